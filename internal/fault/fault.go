@@ -1,0 +1,62 @@
+// Package fault sorts errors into the classes that callers and exit codes tell apart.
+package fault
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/orcsmith/orcsmith/column"
+)
+
+// The classes. An error in none of them is a plain failure.
+var (
+	ErrUsage    = errors.New("wrong usage")
+	ErrData     = errors.New("bad or damaged data")
+	ErrConflict = errors.New("conflict")
+)
+
+// classed adds a class to an error and nothing to its message.
+type classed struct {
+	error
+	class error
+}
+
+func (c classed) Unwrap() []error { return []error{c.error, c.class} }
+
+// Usage formats an error of class ErrUsage.
+func Usage(format string, args ...any) error { return classed{fmt.Errorf(format, args...), ErrUsage} }
+
+// Data formats an error of class ErrData.
+func Data(format string, args ...any) error { return classed{fmt.Errorf(format, args...), ErrData} }
+
+// Conflict formats an error of class ErrConflict.
+func Conflict(format string, args ...any) error {
+	return classed{fmt.Errorf(format, args...), ErrConflict}
+}
+
+// Column returns the position of the named column, or a usage error that
+// suggests the nearest name.
+func Column(schema *column.Schema, name string) (int, error) {
+	if i := schema.Index(name); i >= 0 {
+		return i, nil
+	}
+	return -1, UnknownColumn(name, schema.Names())
+}
+
+// UnknownColumn returns a usage error that suggests the nearest known name.
+func UnknownColumn(name string, known []string) error {
+	if len(known) == 0 {
+		return Usage("unknown column %q: there are no columns", name)
+	}
+	nearest, least := "", -1
+	for _, candidate := range known {
+		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if least < 0 || distance < least {
+			nearest, least = candidate, distance
+		}
+	}
+	return Usage("unknown column %q: did you mean %q?", name, nearest)
+}
