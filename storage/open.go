@@ -1,0 +1,91 @@
+package storage
+
+import (
+	"context"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+// Options configure S3 stores; other stores ignore them. The zero value takes
+// its settings from the AWS environment variables and shared files.
+type Options struct {
+	// Endpoint is the server's URL. The default is $AWS_ENDPOINT_URL, or else AWS.
+	Endpoint string `json:"endpoint,omitempty"`
+	// Region defaults to $AWS_REGION, the profile's region, or us-east-1.
+	Region string `json:"region,omitempty"`
+	// AccessKey, SecretKey and SessionToken replace the environment's credentials.
+	AccessKey    string `json:"-"`
+	SecretKey    string `json:"-"`
+	SessionToken string `json:"-"`
+	// InstanceRole takes credentials from the machine's or container's role.
+	// Without it no metadata address is ever contacted.
+	InstanceRole bool `json:"instance_role,omitempty"`
+	// Encryption asks the server to encrypt new objects: "s3" or "kms".
+	Encryption string `json:"encryption,omitempty"`
+	// KMSKey names the key for "kms" encryption, and implies it.
+	KMSKey string `json:"kms_key,omitempty"`
+	// CAFile holds PEM certificates to trust besides the system's. The default is
+	// $AWS_CA_BUNDLE.
+	CAFile string `json:"ca_file,omitempty"`
+	// Attempts limits the tries of a request that makes no progress. The default is 8.
+	Attempts int `json:"attempts,omitempty"`
+	// StallTimeout is how long a request may move no byte before it is tried
+	// again. The default is 15 seconds.
+	StallTimeout time.Duration `json:"stall_timeout,omitempty"`
+}
+
+var urlScheme = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+]+)://`)
+
+// Open returns the store rooted at a folder, a file:// URL or an s3:// URL. The
+// root need not exist yet. Open sends no request and creates nothing.
+func Open(ctx context.Context, location string, options Options) (Store, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if location == "" {
+		return nil, fault.Usage("the location is empty: give a folder or an s3:// URL")
+	}
+	match := urlScheme.FindStringSubmatch(location)
+	if match == nil {
+		return openLocal(location)
+	}
+	switch rest := location[len(match[0]):]; strings.ToLower(match[1]) {
+	case "file":
+		return openLocal(rest)
+	case "s3", "s3a":
+		return openS3(rest, options)
+	default:
+		return nil, fault.Usage("%s: %s is not supported: give a folder or an s3:// URL", location, match[0])
+	}
+}
+
+// OpenObject takes the location of one object. It returns the store rooted at
+// the folder that holds the object, and the object's name there.
+func OpenObject(ctx context.Context, location string, options Options) (Store, string, error) {
+	folder, name := filepath.Split(location)
+	if folder == "" {
+		folder = "."
+	}
+	if name == "" || strings.HasSuffix(folder, "://") {
+		return nil, "", fault.Usage("%s names a folder where a file is needed", location)
+	}
+	store, err := Open(ctx, folder, options)
+	return store, name, err
+}
+
+// Locate returns the full path or URL of an object.
+func Locate(s Store, name string) string {
+	root := s.Location()
+	switch {
+	case name == "":
+		return root
+	case urlScheme.MatchString(root):
+		return root + "/" + name
+	default:
+		return filepath.Join(root, filepath.FromSlash(name))
+	}
+}
