@@ -1,0 +1,143 @@
+// Package segment writes, reads and merges a table's index: the segments that
+// describe its files and stripes, and the runs of its lookup indexes.
+// docs/format-index.md gives the bytes.
+package segment
+
+import (
+	"slices"
+	"strings"
+)
+
+// Folder holds every index object of a table.
+const Folder = "_orcsmith/index/"
+
+const (
+	segmentSuffix = ".seg"
+	spareSuffix   = ".head"
+	lookupSuffix  = ".lookup"
+)
+
+// State is the index of one snapshot. The zero value is an empty table. Nothing
+// in this package changes a State that it is given.
+type State struct {
+	Segments []Ref       `json:"segments,omitempty"`
+	Lookups  []LookupRef `json:"lookups,omitempty"`
+}
+
+// Added is the index of files that are written but not yet committed.
+type Added = State
+
+// Totals count what is live.
+type Totals struct {
+	Files   int   `json:"files"`
+	Stripes int   `json:"stripes"`
+	Rows    int64 `json:"rows"`
+	// Bytes is the size of the data files.
+	Bytes int64 `json:"bytes"`
+}
+
+func (t *Totals) add(o Totals) {
+	t.Files += o.Files
+	t.Stripes += o.Stripes
+	t.Rows += o.Rows
+	t.Bytes += o.Bytes
+}
+
+// Ref names a segment and says how to open it with one request.
+type Ref struct {
+	ID   string `json:"id"`
+	Size int64  `json:"size"`
+	// Head is the size of the head, which ends the object.
+	Head int64 `json:"head"`
+	// Opening is how many of the object's last bytes are worth reading at once.
+	Opening int64 `json:"opening"`
+	// Dropped lists, in order, the positions of files that have left the table.
+	Dropped []int  `json:"dropped,omitempty"`
+	Live    Totals `json:"live"`
+	// Digest is the sum of the live paths' hashes. It proves a list of files
+	// right when both copies of the head are lost.
+	Digest uint64 `json:"digest,string"`
+}
+
+// Object returns the segment's name in the store.
+func (r Ref) Object() string { return Folder + r.ID + segmentSuffix }
+
+// Spare returns the name of the second copy of the segment's head.
+func (r Ref) Spare() string { return Folder + r.ID + spareSuffix }
+
+// LookupRef names one sorted run of a column's lookup index.
+type LookupRef struct {
+	ID string `json:"id"`
+	// Column is the column's stable id.
+	Column int `json:"column"`
+	// Coding says how values became codes. A run is of use only while the
+	// column's type has the same coding.
+	Coding string `json:"coding"`
+	Size   int64  `json:"size"`
+	// Root is the size of the page directory, which ends the object.
+	Root    int64 `json:"root"`
+	Entries int64 `json:"entries"`
+}
+
+// Object returns the run's name in the store.
+func (r LookupRef) Object() string { return Folder + r.ID + lookupSuffix }
+
+// Objects names every index object that the state needs.
+func (s State) Objects() []string {
+	var names []string
+	for _, ref := range s.Segments {
+		names = append(names, ref.Object(), ref.Spare())
+	}
+	for _, ref := range s.Lookups {
+		names = append(names, ref.Object())
+	}
+	return names
+}
+
+// Totals counts the live files.
+func (s State) Totals() Totals {
+	var t Totals
+	for _, ref := range s.Segments {
+		t.add(ref.Live)
+	}
+	return t
+}
+
+// Size returns the bytes of all index objects.
+func (s State) Size() int64 {
+	var size int64
+	for _, ref := range s.Segments {
+		size += ref.Size + ref.Head
+	}
+	for _, ref := range s.Lookups {
+		size += ref.Size
+	}
+	return size
+}
+
+// Unused names the objects of added that committed does not need, because
+// Apply merged them. The committer deletes them once the commit is certain.
+func Unused(added []Added, committed State) []string {
+	needed := make(map[string]bool)
+	for _, name := range committed.Objects() {
+		needed[name] = true
+	}
+	var names []string
+	for _, a := range added {
+		names = append(names, a.Objects()...)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return needed[name] })
+}
+
+// IsObject reports whether name is one that this package could have written.
+func IsObject(name string) bool {
+	base, inFolder := strings.CutPrefix(name, Folder)
+	id, suffix, _ := strings.Cut(base, ".")
+	return inFolder && validID(id) && slices.Contains([]string{segmentSuffix, spareSuffix, lookupSuffix}, "."+suffix)
+}
+
+const idLength = 32
+
+func validID(id string) bool {
+	return len(id) == idLength && strings.Trim(id, "0123456789abcdef") == ""
+}
