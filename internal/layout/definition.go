@@ -1,0 +1,153 @@
+// Package layout describes a table: its columns, how rows are partitioned and
+// ordered, and how its files are written.
+package layout
+
+import (
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+)
+
+// The settings of a table that asks for no others.
+const (
+	DefaultFileSize   = 256 << 20
+	DefaultStripeSize = 16 << 20
+	DefaultFPP        = 0.01
+	// DefaultIndexFPP is lower than DefaultFPP because each false positive of a
+	// stripe's filter costs a request.
+	DefaultIndexFPP = 0.001
+)
+
+// Column is a table's column. Its ID, from 1, never changes or passes to another.
+type Column struct {
+	ID   int          `json:"id"`
+	Name string       `json:"name"`
+	Type *column.Type `json:"type"`
+}
+
+// Definition is the description of a table that each snapshot holds. Columns
+// are named exactly as in Columns.
+type Definition struct {
+	// Columns include identity partition columns, but not derived ones.
+	Columns    []Column          `json:"columns"`
+	Attributes map[string]string `json:"attributes,omitempty"`
+	// Metadata is the ORC user metadata of every file.
+	Metadata   map[string][]byte `json:"metadata,omitempty"`
+	Partitions []Partition       `json:"partitions,omitempty"`
+	// Adopted marks another engine's folder, whose files are never changed.
+	Adopted bool `json:"adopted,omitempty"`
+
+	// Key is empty for a table in arrival order. Sort starts with the key.
+	Key        string   `json:"key,omitempty"`
+	Sort       []string `json:"sort,omitempty"`
+	Bloom      []string `json:"bloom,omitempty"`
+	Lookups    []string `json:"lookups,omitempty"`
+	RecordKey  []string `json:"record_key,omitempty"`
+	Precombine string   `json:"precombine,omitempty"`
+	Timezone   string   `json:"timezone,omitempty"`
+
+	// FPP is the false-positive rate of a row group's filter, and IndexFPP that
+	// of a stripe's.
+	FPP        float64 `json:"fpp,omitempty"`
+	IndexFPP   float64 `json:"index_fpp,omitempty"`
+	FileSize   int64   `json:"file_size,omitempty"`
+	StripeSize int64   `json:"stripe_size,omitempty"`
+	// Compression, Effort and BloomSizing are spelled as their flags are. Empty
+	// means the writer's default.
+	Compression string `json:"compression,omitempty"`
+	Effort      string `json:"effort,omitempty"`
+	BloomSizing string `json:"bloom_sizing,omitempty"`
+}
+
+// FillDefaults sets the sizes and rates that are zero.
+func (d *Definition) FillDefaults() {
+	if d.FPP == 0 {
+		d.FPP = DefaultFPP
+	}
+	if d.IndexFPP == 0 {
+		d.IndexFPP = DefaultIndexFPP
+	}
+	if d.FileSize == 0 {
+		d.FileSize = DefaultFileSize
+	}
+	if d.StripeSize == 0 {
+		d.StripeSize = DefaultStripeSize
+	}
+}
+
+// SetSchema replaces the columns with those of schema. A column that keeps its
+// name keeps its ID. Copies of d are not affected.
+func (d *Definition) SetSchema(schema *column.Schema) {
+	ids, last := make(map[string]int, len(d.Columns)), 0
+	for _, c := range d.Columns {
+		ids[c.Name], last = c.ID, max(last, c.ID)
+	}
+	columns := make([]Column, len(schema.Fields))
+	for i, f := range schema.Fields {
+		id, known := ids[f.Name]
+		if !known {
+			last++
+			id = last
+		}
+		columns[i] = Column{ID: id, Name: f.Name, Type: f.Type}
+	}
+	d.Columns, d.Attributes = columns, schema.Attributes
+}
+
+// Column returns the column with exactly this name.
+func (d *Definition) Column(name string) (Column, bool) {
+	i := slices.IndexFunc(d.Columns, func(c Column) bool { return c.Name == name })
+	if i < 0 {
+		return Column{}, false
+	}
+	return d.Columns[i], true
+}
+
+// Schema returns the table's columns: what a query shows by default.
+func (d *Definition) Schema() *column.Schema {
+	schema := &column.Schema{Attributes: d.Attributes}
+	for _, c := range d.Columns {
+		schema.Fields = append(schema.Fields, column.Field{Name: c.Name, Type: c.Type})
+	}
+	return schema
+}
+
+// QuerySchema returns what a query can name: Schema, then the derived
+// partition columns.
+func (d *Definition) QuerySchema() *column.Schema {
+	schema := d.Schema()
+	for _, p := range d.Partitions {
+		if p.Derived() {
+			schema.Fields = append(schema.Fields, column.Field{Name: p.Name, Type: d.PartitionType(p)})
+		}
+	}
+	return schema
+}
+
+// FileSchema returns the columns that new files hold. As in Hive, an identity
+// partition column is in the folder's name alone.
+func (d *Definition) FileSchema() *column.Schema {
+	schema := d.Schema()
+	schema.Fields = slices.DeleteFunc(schema.Fields, func(f column.Field) bool { return d.PartitionIndex(f.Name) >= 0 })
+	return schema
+}
+
+// PartitionIndex returns the position in Partitions of the one whose folders
+// give the named column's value, or -1.
+func (d *Definition) PartitionIndex(name string) int {
+	return slices.IndexFunc(d.Partitions, func(p Partition) bool { return p.Name == name })
+}
+
+// PartitionType returns the type of a partition's values: the column's own, a
+// date for days, and text for hours and months.
+func (d *Definition) PartitionType(p Partition) *column.Type {
+	switch p.Unit {
+	case Identity:
+		c, _ := d.Column(p.Column)
+		return c.Type
+	case Day:
+		return &column.Type{Kind: column.Date}
+	default:
+		return &column.Type{Kind: column.String}
+	}
+}

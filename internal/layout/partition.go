@@ -1,0 +1,213 @@
+package layout
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+// Unit is the span of time that a derived partition covers.
+type Unit string
+
+// The units. Identity partitions by the column's own value.
+const (
+	Identity Unit = ""
+	Hour     Unit = "hour"
+	Day      Unit = "day"
+	Month    Unit = "month"
+)
+
+const (
+	secondsPerHour = 60 * 60
+	secondsPerDay  = 24 * secondsPerHour
+)
+
+// NullFolder is Hive's folder name for a null or empty partition value.
+const NullFolder = "__HIVE_DEFAULT_PARTITION__"
+
+var unitFormats = map[Unit]string{Hour: "2006-01-02-15", Day: time.DateOnly, Month: "2006-01"}
+
+// Partition is one level of a table's folders. An identity partition has its
+// column's name.
+type Partition struct {
+	Name   string `json:"name"`
+	Column string `json:"column"`
+	Unit   Unit   `json:"unit,omitempty"`
+}
+
+// Values are one partition's values, a level each, as [column.Vector.Format]
+// writes them. Nil is null.
+type Values []*string
+
+// Derived reports whether the partition is a function of its column.
+func (p Partition) Derived() bool { return p.Unit != Identity }
+
+// String returns the partition as --partition-by spells it.
+func (p Partition) String() string {
+	switch {
+	case !p.Derived():
+		return p.Column
+	case p.Name == string(p.Unit):
+		return fmt.Sprintf("%s(%s)", p.Unit, p.Column)
+	default:
+		return fmt.Sprintf("%s=%s(%s)", p.Name, p.Unit, p.Column)
+	}
+}
+
+var derivedSpec = regexp.MustCompile(`^(?:([^=]+?)\s*=\s*)?(\w+)\(\s*(.+?)\s*\)$`)
+
+// ParsePartitions reads a list such as "region,day(record_time),h=hour(record_time)".
+func ParsePartitions(spec string) ([]Partition, error) {
+	if strings.TrimSpace(spec) == "" {
+		return nil, nil
+	}
+	var partitions []Partition
+	for item := range strings.SplitSeq(spec, ",") {
+		item = strings.TrimSpace(item)
+		p := Partition{Name: item, Column: item}
+		if m := derivedSpec.FindStringSubmatch(item); m != nil {
+			p = Partition{Name: m[1], Column: m[3], Unit: Unit(strings.ToLower(m[2]))}
+			if p.Name == "" {
+				p.Name = string(p.Unit)
+			}
+		}
+		if _, known := unitFormats[p.Unit]; item == "" || p.Derived() && !known {
+			return nil, fault.Usage("--partition-by %q: want COL, or [NAME=]day(COL), hour(COL) or month(COL)", item)
+		}
+		if slices.ContainsFunc(partitions, func(o Partition) bool { return strings.EqualFold(o.Name, p.Name) }) {
+			return nil, fault.Usage("--partition-by: two partitions are named %q; name one with NAME=", p.Name)
+		}
+		partitions = append(partitions, p)
+	}
+	return partitions, nil
+}
+
+// BindPartitions checks partitions against a schema, and returns them with
+// their columns' names spelled as the schema spells them.
+func BindPartitions(partitions []Partition, schema *column.Schema) ([]Partition, error) {
+	bound, inFiles := slices.Clone(partitions), len(schema.Fields)
+	for i, p := range bound {
+		at, err := fault.Column(schema, p.Column)
+		if err != nil {
+			return nil, fmt.Errorf("--partition-by: %w", err)
+		}
+		f := schema.Fields[at]
+		switch kind := f.Type.Kind; {
+		case p.Derived() && !IsTime(f.Type):
+			return nil, fault.Usage("--partition-by %s: column %q is %s, not a time; read it as one with --time-format or --type", p, f.Name, f.Type)
+		case p.Derived() && schema.Index(p.Name) >= 0:
+			return nil, fault.Usage("--partition-by %s: the data already has a column %q; name the partition, as in part_%s=%s(%s)", p, p.Name, p.Unit, p.Unit, p.Column)
+		case f.Type.Nested() || kind == column.Binary || kind == column.Float || kind == column.Double:
+			return nil, fault.Usage("--partition-by %s: a column of type %s cannot name a folder", p, f.Type)
+		case !p.Derived():
+			bound[i].Name = f.Name
+			inFiles--
+		}
+		if name := bound[i].Name; strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") {
+			return nil, fault.Usage("--partition-by %s: Hive and Trino skip folders that start with %q; give the column another name with --schema", p, name[:1])
+		}
+		bound[i].Column = f.Name
+	}
+	if len(bound) > 0 && inFiles == 0 {
+		return nil, fault.Usage("--partition-by names every column; leave one for the files")
+	}
+	return bound, nil
+}
+
+// IsTime reports whether a derived partition can be taken from the type.
+func IsTime(t *column.Type) bool { return t.Kind == column.Date || t.Layout() == column.LayoutTime }
+
+// Start returns the first second of the unit that holds row i of a date or
+// time vector.
+func (u Unit) Start(v *column.Vector, i int) int64 {
+	seconds := v.Ints[i]
+	if v.Type.Kind == column.Date {
+		seconds *= secondsPerDay
+	}
+	switch u {
+	case Hour:
+		return floorTo(seconds, secondsPerHour)
+	case Day:
+		return floorTo(seconds, secondsPerDay)
+	default:
+		return floorTo(seconds, secondsPerDay) - int64(time.Unix(seconds, 0).UTC().Day()-1)*secondsPerDay
+	}
+}
+
+func floorTo(n, step int64) int64 { return n - (n%step+step)%step }
+
+// Span returns the seconds that a derived partition's value covers: from
+// start up to, but not including, end.
+func (u Unit) Span(value string) (start, end int64, ok bool) {
+	t, err := time.Parse(unitFormats[u], value)
+	if err != nil || u == Identity {
+		return 0, 0, false
+	}
+	switch u {
+	case Hour:
+		return t.Unix(), t.Unix() + secondsPerHour, true
+	case Day:
+		return t.Unix(), t.Unix() + secondsPerDay, true
+	default:
+		return t.Unix(), t.AddDate(0, 1, 0).Unix(), true
+	}
+}
+
+// Value returns the partition's value for row i of its column.
+func (p Partition) Value(v *column.Vector, i int) *string {
+	switch {
+	case v.IsNull(i):
+		return nil
+	case p.Derived():
+		return new(time.Unix(p.Unit.Start(v, i), 0).UTC().Format(unitFormats[p.Unit]))
+	default:
+		return new(string(v.Format(nil, i)))
+	}
+}
+
+// Key returns a string that is equal only for equal values, for use in maps.
+func (values Values) Key() string {
+	var key []byte
+	for _, v := range values {
+		if v == nil {
+			key = append(key, "null/"...)
+		} else {
+			key = fmt.Appendf(key, "%q/", *v)
+		}
+	}
+	return string(key)
+}
+
+// Folder returns a partition's path, such as "day=2026-03-02/", or "" if there
+// are no partitions. Null and the empty string share a folder, as in Hive; the
+// index tells their files apart.
+func Folder(partitions []Partition, values Values) string {
+	var path []byte
+	for i, p := range partitions {
+		path = append(appendEscaped(path, p.Name), '=')
+		if values[i] == nil || *values[i] == "" {
+			path = append(path, NullFolder...)
+		} else {
+			path = appendEscaped(path, *values[i])
+		}
+		path = append(path, '/')
+	}
+	return string(path)
+}
+
+// appendEscaped escapes what Hive does, and what Windows forbids in a name.
+func appendEscaped(dst []byte, text string) []byte {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == 0x7f || strings.IndexByte("\"#%'*/:=?\\{[]^<>|", c) >= 0 {
+			dst = fmt.Appendf(dst, "%%%02X", c)
+		} else {
+			dst = append(dst, c)
+		}
+	}
+	return dst
+}
