@@ -1,0 +1,219 @@
+package sortkey
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+)
+
+const (
+	insertionLimit = 20
+	maxRadixBits   = 11
+	// wordBytes of a string go into each word, above a byte that holds how many
+	// remain, up to wordBytes+1.
+	wordBytes = 7
+)
+
+// Column is one level of an order. Descending reverses it whole, nulls included.
+type Column struct {
+	Vector     *column.Vector
+	Descending bool
+}
+
+// item is a row with the 64 bits of its key that are being sorted.
+type item struct {
+	word uint64
+	row  int32
+}
+
+// Sorter orders row numbers. It sorts by 64 bits of one column at a time, and
+// looks further only within ties. The zero value is ready, and keeps its
+// buffers between calls. It is not safe for concurrent use.
+type Sorter struct {
+	items, spare []item
+	counts       []int32
+}
+
+// Sort returns, in dst's buffer, the rows 0 to n-1 in order. It is stable.
+func (s *Sorter) Sort(dst []int32, n int, by []Column) []int32 {
+	s.items, s.spare = slices.Grow(s.items[:0], n)[:n], slices.Grow(s.spare[:0], n)[:n]
+	for i := range s.items {
+		s.items[i].row = int32(i)
+	}
+	s.sortColumns(s.items, by)
+	dst = slices.Grow(dst[:0], n)[:n]
+	for i, it := range s.items {
+		dst[i] = it.row
+	}
+	return dst
+}
+
+func (s *Sorter) sortColumns(items []item, by []Column) {
+	if len(items) < 2 || len(by) == 0 {
+		return
+	}
+	if len(by[0].Vector.Valid) > 0 {
+		var nulls []item
+		nulls, items = s.splitNulls(items, by[0])
+		s.sortColumns(nulls, by[1:])
+	}
+	if len(items) > 1 {
+		s.sortValues(items, by, 0)
+	}
+}
+
+func (s *Sorter) splitNulls(items []item, c Column) (nulls, values []item) {
+	front, back := items[:0], s.spare[:0]
+	for _, it := range items {
+		if c.Vector.IsNull(int(it.row)) != c.Descending {
+			front = append(front, it)
+		} else {
+			back = append(back, it)
+		}
+	}
+	copy(items[len(front):], back)
+	if c.Descending {
+		return items[len(front):], front
+	}
+	return front, items[len(front):]
+}
+
+// sortValues sorts rows that are not null, and equal before word depth of by[0].
+func (s *Sorter) sortValues(items []item, by []Column, depth int) {
+	c := by[0]
+	layout := c.Vector.Type.Layout()
+	loadWords(items, c, layout, depth)
+	s.sortWords(items)
+	for start, end := 0, 0; start < len(items); start = end {
+		word := items[start].word
+		for end = start + 1; end < len(items) && items[end].word == word; {
+			end++
+		}
+		if end-start == 1 {
+			continue
+		}
+		if c.Descending {
+			word = ^word
+		}
+		if hasNextWord(layout, depth, word) {
+			s.sortValues(items[start:end], by, depth+1)
+		} else {
+			s.sortColumns(items[start:end], by[1:])
+		}
+	}
+}
+
+func hasNextWord(layout column.Layout, depth int, word uint64) bool {
+	if layout == column.LayoutBytes {
+		return byte(word) > wordBytes
+	}
+	return depth == 0 && (layout == column.LayoutWide || layout == column.LayoutTime)
+}
+
+func loadWords(items []item, c Column, layout column.Layout, depth int) {
+	switch v := c.Vector; {
+	case layout == column.LayoutBytes:
+		for i := range items {
+			items[i].word = stringWord(v.Bytes(int(items[i].row))[depth*wordBytes:])
+		}
+	case layout == column.LayoutFloat:
+		for i := range items {
+			items[i].word = floatWord(v.Floats[items[i].row])
+		}
+	case layout == column.LayoutWide:
+		for i := range items {
+			n := v.Wide[items[i].row]
+			items[i].word = [2]uint64{intWord(n.Hi), n.Lo}[depth]
+		}
+	case depth > 0:
+		for i := range items {
+			items[i].word = uint64(v.Nanos[items[i].row])
+		}
+	default:
+		for i := range items {
+			items[i].word = intWord(v.Ints[items[i].row])
+		}
+	}
+	if c.Descending {
+		for i := range items {
+			items[i].word = ^items[i].word
+		}
+	}
+}
+
+func stringWord(rest []byte) uint64 {
+	if len(rest) > wordBytes {
+		return binary.BigEndian.Uint64(rest)&^0xff | (wordBytes + 1)
+	}
+	var word uint64
+	if cap(rest) >= 8 {
+		word = binary.BigEndian.Uint64(rest[:8]) &^ (1<<(64-8*len(rest)) - 1)
+	} else {
+		for i, c := range rest {
+			word |= uint64(c) << (56 - 8*i)
+		}
+	}
+	return word | uint64(len(rest))
+}
+
+// sortWords is a stable radix sort from the highest bit that varies.
+func (s *Sorter) sortWords(items []item) {
+	if len(items) <= insertionLimit {
+		insertionSort(items)
+		return
+	}
+	low, high, unsorted := items[0].word, items[0].word, false
+	for _, it := range items {
+		unsorted = unsorted || it.word < high
+		low, high = min(low, it.word), max(high, it.word)
+	}
+	if !unsorted {
+		return
+	}
+	shift := max(0, bits.Len64(high-low)-min(maxRadixBits, bits.Len(uint(len(items)))))
+	base := len(s.counts)
+	s.counts = append(s.counts, make([]int32, (high-low)>>shift+1)...)
+	ends := s.counts[base:]
+	s.distribute(items, ends, low, uint(shift))
+	if shift > 0 {
+		var start int32
+		for _, end := range ends {
+			if end-start > 1 {
+				s.sortWords(items[start:end])
+			}
+			start = end
+		}
+	}
+	s.counts = s.counts[:base]
+}
+
+// distribute groups items by their top bits, and leaves where each group ends.
+func (s *Sorter) distribute(items []item, ends []int32, low uint64, shift uint) {
+	shift &= 63
+	for _, it := range items {
+		ends[(it.word-low)>>shift]++
+	}
+	var total int32
+	for i, count := range ends {
+		ends[i], total = total, total+count
+	}
+	spare := s.spare
+	for _, it := range items {
+		at := &ends[(it.word-low)>>shift]
+		spare[*at] = it
+		*at++
+	}
+	copy(items, spare)
+}
+
+func insertionSort(items []item) {
+	for i := 1; i < len(items); i++ {
+		it, j := items[i], i
+		for ; j > 0 && items[j-1].word > it.word; j-- {
+			items[j] = items[j-1]
+		}
+		items[j] = it
+	}
+}
