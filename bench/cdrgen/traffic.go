@@ -109,7 +109,7 @@ func (t *traffic) start(s *session) {
 	f = append(strconv.AppendInt(f, t.rng.Int64N(256), 10), '.')
 	f = appendNumber(f, 1+t.rng.Int64N(254))
 	f = strconv.AppendInt(append(f, "pgw-"...), 101+gateway, 10)
-	f = append(append(f, ".epc.example.net,"...), service.fields...)
+	f = append(append(f, ".epc,"...), service.fields...)
 	s.fields = append(f, "GBP,"...)
 }
 
