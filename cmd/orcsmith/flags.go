@@ -1,0 +1,105 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+)
+
+// sizeFlag adds a flag that takes a size such as 256MiB. The default is *size.
+func sizeFlag(cmd *cobra.Command, size *int64, name, usage string) {
+	cmd.Flags().Var((*sizeValue)(size), name, usage)
+}
+
+// durationFlag adds a flag that takes a duration such as 7d. The default is *duration.
+func durationFlag(cmd *cobra.Command, duration *time.Duration, name, usage string) {
+	cmd.Flags().Var((*durationValue)(duration), name, usage)
+}
+
+// jsonFlag adds --json to a command that prints a report.
+func jsonFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print the report as JSON")
+}
+
+// positional checks a command's arguments against their names, such as "TABLE",
+// "SRC..." for one or more, or "[DIR]" for an optional one.
+func positional(names ...string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if n := len(args); n < len(names) && !strings.HasPrefix(names[n], "[") {
+			return fmt.Errorf("missing %s", strings.TrimSuffix(names[n], "..."))
+		}
+		if n := len(names); len(args) > n && (n == 0 || !strings.Contains(names[n-1], "...")) {
+			return fmt.Errorf("unexpected argument %q", args[n])
+		}
+		return nil
+	}
+}
+
+type sizeValue int64
+
+func (v *sizeValue) Type() string { return "SIZE" }
+
+func (v *sizeValue) String() string {
+	size, unit := int64(*v), ""
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if size == 0 || size%1024 != 0 {
+			break
+		}
+		size, unit = size/1024, larger
+	}
+	return strconv.FormatInt(size, 10) + unit
+}
+
+func (v *sizeValue) Set(text string) error {
+	size, err := humanize.ParseBytes(text)
+	// The parser drops commas, which would read 1,5GiB as 15GiB.
+	if err != nil || size > math.MaxInt64 || strings.Contains(text, ",") {
+		return errors.New("write a size like 256MiB, 1.5GiB or 500MB")
+	}
+	*v = sizeValue(size)
+	return nil
+}
+
+type durationValue time.Duration
+
+const hoursPerDay = 24
+
+var leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
+
+func (v *durationValue) Type() string { return "DURATION" }
+
+func (v *durationValue) String() string {
+	switch d := time.Duration(*v); {
+	case d == 0:
+		return "0"
+	case d%(hoursPerDay*time.Hour) == 0:
+		return fmt.Sprintf("%dd", d/(hoursPerDay*time.Hour))
+	case d%time.Hour == 0:
+		return fmt.Sprintf("%dh", d/time.Hour)
+	case d%time.Minute == 0:
+		return fmt.Sprintf("%dm", d/time.Minute)
+	default:
+		return d.String()
+	}
+}
+
+func (v *durationValue) Set(text string) error {
+	if match := leadingDays.FindStringSubmatch(text); match != nil {
+		if days, err := strconv.ParseFloat(match[1], 64); err == nil {
+			text = strconv.FormatFloat(days*hoursPerDay, 'f', -1, 64) + "h" + match[2]
+		}
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		return errors.New("write a duration like 7d, 12h, 30m or 0s")
+	}
+	*v = durationValue(d)
+	return nil
+}
