@@ -1,0 +1,137 @@
+package filter
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+)
+
+// maxTreeDepth allows for the OR, AND and NOT that one pair of parentheses holds.
+const maxTreeDepth = 3 * (sqlexpr.MaxDepth + 2)
+
+// Binder gives conditions their meaning over a schema.
+type Binder struct {
+	Schema *column.Schema
+	// Zone is that of the timestamp columns, to which a literal with an offset
+	// is converted. Nil means UTC.
+	Zone *time.Location
+	// Resolve, if set, finds a column in place of the schema's own names.
+	Resolve func(name string) (int, error)
+}
+
+// Bind returns the filter for a condition; pass a predicate.Expr e as
+// sqlexpr.Expr(e). An error is of class fault.ErrUsage.
+func (b Binder) Bind(e sqlexpr.Expr) (*Node, error) { return b.bind(e.Root(), false, 0) }
+
+// bind returns the rows for which n is true or, if negated, false.
+func (b Binder) bind(n *sqlexpr.Node, negated bool, depth int) (*Node, error) {
+	if depth > maxTreeDepth {
+		return nil, fault.Usage("the condition nests more than %d deep", sqlexpr.MaxDepth)
+	}
+	switch n.Op {
+	case sqlexpr.Unknown:
+		return None, nil
+	case sqlexpr.Not:
+		return b.bind(n.Children[0], !negated, depth+1)
+	case sqlexpr.And, sqlexpr.Or:
+		children := make([]*Node, len(n.Children))
+		for i, child := range n.Children {
+			var err error
+			if children[i], err = b.bind(child, negated, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		if (n.Op == sqlexpr.And) != negated {
+			return AllOf(children...), nil
+		}
+		return AnyOf(children...), nil
+	}
+	col, err := b.resolve(n.Column)
+	if err != nil {
+		return nil, err
+	}
+	test, err := b.bindTest(n, col, negated)
+	if err != nil {
+		return nil, fault.Usage("column %q is %s: %w", n.Column, b.Schema.Fields[col].Type, err)
+	}
+	return test, nil
+}
+
+func (b Binder) resolve(name string) (int, error) {
+	if b.Resolve != nil {
+		return b.Resolve(name)
+	}
+	return fault.Column(b.Schema, name)
+}
+
+func (b Binder) bindTest(n *sqlexpr.Node, col int, negated bool) (*Node, error) {
+	t := b.Schema.Fields[col].Type
+	switch {
+	case n.Op == sqlexpr.IsNull && negated:
+		return Within(col, t, []Range{domain(t)}, false), nil
+	case n.Op == sqlexpr.IsNull:
+		return Within(col, t, nil, true), nil
+	case t.Nested():
+		return nil, fmt.Errorf("only IS NULL and IS NOT NULL can test it")
+	case n.Op == sqlexpr.Like:
+		return bindLike(n.Values, col, t, negated)
+	case n.Op != sqlexpr.In && n.Values[0].Kind == sqlexpr.Name:
+		return b.bindComparison(n, col, negated)
+	}
+	ranges, unknown := make([]Range, 0, len(n.Values)), false
+	for _, literal := range n.Values {
+		if literal.Kind == sqlexpr.Null {
+			unknown = true
+			continue
+		}
+		var err error
+		if ranges, err = b.appendRanges(ranges, n.Op, t, literal); err != nil && literal.Kind != sqlexpr.Listed {
+			return nil, err
+		}
+	}
+	switch {
+	case negated && unknown:
+		return None, nil
+	case negated:
+		return Within(col, t, complement(t, normalize(t, ranges)), len(n.Values) == 0), nil
+	}
+	return Within(col, t, ranges, false), nil
+}
+
+// appendRanges adds the values for which a comparison with a literal holds.
+func (b Binder) appendRanges(ranges []Range, op sqlexpr.Op, t *column.Type, literal sqlexpr.Literal) ([]Range, error) {
+	equality := op == sqlexpr.Equal || op == sqlexpr.In
+	if !equality && literal.Kind == sqlexpr.Number && t.Layout() == column.LayoutBytes {
+		return ranges, fmt.Errorf("text is ordered by its bytes, so '10' comes before '9'; write '%.40s' in quotes if that is meant", literal.Text)
+	}
+	equal, err := b.equalTo(t, literal)
+	if err != nil {
+		return ranges, err
+	}
+	switch op {
+	case sqlexpr.Less:
+		return append(ranges, Range{bottom, equal.Lo}), nil
+	case sqlexpr.LessOrEqual:
+		return append(ranges, Range{bottom, equal.Hi}), nil
+	case sqlexpr.Greater:
+		return append(ranges, Range{equal.Hi, top}), nil
+	case sqlexpr.GreaterOrEqual:
+		return append(ranges, Range{equal.Lo, top}), nil
+	}
+	if t.Kind == column.Char {
+		// Writers store a char either bare or fully padded.
+		padded := equal.Hi.Bytes[:len(equal.Hi.Bytes)-1]
+		return append(ranges, Point(t, equal.Lo), Point(t, Bytes(padded))), nil
+	}
+	return append(ranges, equal), nil
+}
+
+// Listed returns the values of type t that an entry in a list of values
+// stands for: none if it is not of that type.
+func (b Binder) Listed(t *column.Type, text string) []Range {
+	ranges, _ := b.appendRanges(nil, sqlexpr.In, t, sqlexpr.Literal{Kind: sqlexpr.Listed, Text: text})
+	return normalize(t, ranges)
+}
