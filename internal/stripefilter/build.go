@@ -1,0 +1,122 @@
+// Package stripefilter builds and probes the bloom filters that the index keeps
+// for whole stripes. They hold the codes of internal/valuecode.
+package stripefilter
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/bits-and-blooms/bloom/v3"
+
+	"github.com/orcsmith/orcsmith/internal/indexwire"
+)
+
+const (
+	// DefaultFPP is far below the rate of the filters inside ORC files, because
+	// each false positive here costs a request.
+	DefaultFPP = 0.001
+
+	maxHashes = 32
+	minSlots  = 1 << 10
+)
+
+// Builder collects the distinct codes of one stripe at a time.
+//
+// A stripe with more of them than fit in memory gets a filter of several parts,
+// each with a lower rate than the last.
+type Builder struct {
+	fpp      float64
+	maxSlots int
+
+	// slots is a hash set at most three quarters full; 0 marks a free slot.
+	slots   []uint64
+	count   int
+	hasZero bool
+
+	parts   int
+	encoded []byte
+}
+
+// NewBuilder returns a builder whose set of codes takes at most about memory bytes.
+func NewBuilder(fpp float64, memory int64) *Builder {
+	return &Builder{fpp: fpp, maxSlots: int(max(memory/8, minSlots)), slots: make([]uint64, minSlots)}
+}
+
+// Add adds codes to the open stripe.
+func (b *Builder) Add(codes []uint64) {
+	for _, code := range codes {
+		if b.count*4 >= len(b.slots)*3 {
+			b.makeRoom()
+		}
+		b.insert(code)
+	}
+}
+
+func (b *Builder) insert(code uint64) {
+	if code == 0 {
+		b.hasZero = true
+		return
+	}
+	mask := uint64(len(b.slots) - 1)
+	for i := (code ^ code>>32) * 0x9e3779b97f4a7c15 >> bits.LeadingZeros64(mask); b.slots[i] != code; i = (i + 1) & mask {
+		if b.slots[i] == 0 {
+			b.slots[i] = code
+			b.count++
+			return
+		}
+	}
+}
+
+func (b *Builder) makeRoom() {
+	if 2*len(b.slots) > b.maxSlots {
+		b.parts++
+		b.flush()
+		return
+	}
+	old := b.slots
+	b.slots, b.count = make([]uint64, 2*len(old)), 0
+	for _, code := range old {
+		if code != 0 {
+			b.insert(code)
+		}
+	}
+}
+
+// flush turns the set into one part. Part i of several gets 1/(i(i+1)) of the
+// rate, and these shares add up to less than 1.
+func (b *Builder) flush() {
+	fpp := b.fpp / float64(max(1, b.parts*(b.parts+1)))
+	size, _ := bloom.EstimateParameters(uint(b.count+1), fpp)
+	words := make([]uint64, (size+63)/64)
+	hashes := min(max(1, uint(math.Round(-math.Log2(fpp)))), maxHashes)
+	filter := bloom.FromWithM(words, uint(len(words))*64, hashes)
+	var key [8]byte
+	if b.hasZero {
+		filter.Add(key[:])
+	}
+	for _, code := range b.slots {
+		if code != 0 {
+			binary.LittleEndian.PutUint64(key[:], code)
+			filter.Add(key[:])
+		}
+	}
+	b.encoded = indexwire.AppendInt(indexwire.AppendInt(b.encoded, int(hashes)), len(words))
+	for _, word := range words {
+		b.encoded = binary.LittleEndian.AppendUint64(b.encoded, word)
+	}
+	clear(b.slots)
+	b.count, b.hasZero = 0, false
+}
+
+// EndStripe returns the encoded filter of the open stripe, which is valid until
+// the next call of any method.
+func (b *Builder) EndStripe() []byte {
+	if b.parts > 0 {
+		b.parts++
+	}
+	b.flush()
+	encoded := b.encoded
+	b.parts, b.encoded = 0, b.encoded[:0]
+	return encoded
+}
