@@ -1,0 +1,60 @@
+package orcrle
+
+import (
+	"encoding/binary"
+	"slices"
+)
+
+// pack appends the low width bits of each value, most significant first, and
+// pads to a whole byte.
+func pack(dst []byte, values []uint64, width int) []byte {
+	size := (len(values)*width + 7) / 8
+	dst = slices.Grow(dst, size+8) // whole words are stored past the end
+	out := dst[len(dst) : len(dst)+size+8]
+	switch {
+	case width == 8:
+		out = out[:len(values)]
+		for i, v := range values {
+			out[i] = byte(v)
+		}
+	case width%8 == 0:
+		packBytes(out, values, width)
+	default:
+		packBits(out, values, width)
+	}
+	return dst[:len(dst)+size]
+}
+
+func packBytes(out []byte, values []uint64, width int) {
+	step, shift := width/8, uint(64-width)&63
+	for i, v := range values {
+		binary.BigEndian.PutUint64(out[i*step:], v<<shift)
+	}
+}
+
+// packBits takes widths of up to 32 bits.
+func packBits(out []byte, values []uint64, width int) {
+	var word uint64
+	w, held, at := uint(width)&63, uint(0), 0
+	mask := uint64(1)<<w - 1
+	for _, v := range values {
+		word = word<<w | v&mask
+		if held += w; held >= 32 {
+			held -= 32
+			binary.BigEndian.PutUint32(out[at:], uint32(word>>(held&63)))
+			at += 4
+		}
+	}
+	binary.BigEndian.PutUint64(out[at:], word<<(64-held))
+}
+
+func zigzag(v int64) uint64 { return uint64(v<<1 ^ v>>63) }
+
+// bounds returns the least and greatest of at least one value.
+func bounds(values []int64) (low, high int64) {
+	low, high = values[0], values[0]
+	for _, v := range values {
+		low, high = min(low, v), max(high, v)
+	}
+	return low, high
+}
