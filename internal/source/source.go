@@ -1,0 +1,126 @@
+// Package source reads dumps of any format as chunks of typed columns.
+//
+// [Resolve] names the files, [Split] may cut big ones for separate processes,
+// and [Read] parses them on several goroutines.
+package source
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/shape"
+)
+
+// DefaultChunkBytes is the default of [Options.ChunkBytes].
+const DefaultChunkBytes = 8 << 20
+
+// Piece is a file, or a run of whole records in one.
+type Piece struct {
+	// Location is an absolute path, an s3:// URL, or "-" for standard input.
+	Location string `json:"location"`
+	// Number is the file's place in the input, which orders its rows.
+	Number int `json:"number"`
+	// Size is the whole file's, or -1 for a pipe. Version may be empty, for any.
+	Size     int64     `json:"size"`
+	Version  string    `json:"version,omitempty"`
+	Modified time.Time `json:"modified,omitzero"`
+	// Offset and Length select part of a plain text file. Length 0 is all of it.
+	Offset int64 `json:"offset,omitempty"`
+	Length int64 `json:"length,omitempty"`
+	// Folders are the name=value folders between the source and the file. Each
+	// becomes a column.
+	Folders []string `json:"folders,omitempty"`
+}
+
+// Options configure [Read].
+type Options struct {
+	Input
+	// Threads is the number of workers; the default is GOMAXPROCS.
+	Threads int
+	// ChunkBytes is about how much input becomes one chunk. Reading takes about
+	// three times this for each worker.
+	ChunkBytes int
+	// Zone is the table's, to which times with an offset are converted. Nil is UTC.
+	Zone *time.Location
+	// Table is the schema of the table being appended to. Its columns keep their
+	// types or widen without loss, and any other value is a bad record.
+	Table *column.Schema
+	// Hash asks for [FileReport.Hash].
+	Hash bool
+	// Sample, if positive, stops reading after about this many bytes of each file.
+	Sample int64
+	// Reject receives each bad record, one call at a time. The record's bytes are
+	// valid only during the call.
+	Reject func(BadRecord) error
+	// Progress is told of each further run of stored bytes that has been read. It
+	// is called concurrently.
+	Progress func(bytes int64)
+}
+
+// Emit receives a chunk on the goroutine of the worker, numbered from 0, that
+// parsed it. The batch is reused once it returns; dictionaries stay valid.
+type Emit func(worker int, chunk shape.Chunk) error
+
+// BadRecord is a record that could not become a row.
+type BadRecord struct {
+	File string
+	// Line is where the record starts, from 1.
+	Line   int64
+	Reason string
+	// Raw is the record without its line end.
+	Raw []byte
+	// Header is the file's header line, if it has one.
+	Header []byte
+}
+
+// Report says what was read.
+type Report struct {
+	// Files has one entry for each piece, in order.
+	Files []FileReport `json:"files"`
+	// Bytes, Rows, Rejected and SkippedLines are sums over the files. The records
+	// read are Rows plus Rejected.
+	Bytes        int64 `json:"bytes"`
+	Rows         int64 `json:"rows"`
+	Rejected     int64 `json:"rejected"`
+	SkippedLines int64 `json:"skipped_lines"`
+	// Warnings are for the user: skipped lines, and choices that a flag can
+	// change. Their number is bounded.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// FileReport says what was read from one piece.
+type FileReport struct {
+	Location string `json:"location"`
+	// Dialect describes the format in words.
+	Dialect string `json:"dialect"`
+	// Bytes are stored bytes, before any decompression.
+	Bytes        int64 `json:"bytes"`
+	Rows         int64 `json:"rows"`
+	Rejected     int64 `json:"rejected"`
+	SkippedLines int64 `json:"skipped_lines"`
+	// Hash identifies the stored bytes of a whole file.
+	Hash string `json:"hash,omitempty"`
+}
+
+// FileError is the error of [Read] when one file is at fault.
+type FileError struct {
+	Location string
+	Err      error
+}
+
+func (e *FileError) Error() string { return e.Err.Error() }
+
+func (e *FileError) Unwrap() error { return e.Err }
+
+// Read parses the pieces and emits their rows, in no set order.
+func Read(ctx context.Context, pieces []Piece, options Options, emit Emit) (*Report, error) {
+	return nil, errors.ErrUnsupported
+}
+
+// Split cuts plain text files into pieces of about size bytes that start and
+// end with whole records. Other files stay whole.
+func Split(ctx context.Context, pieces []Piece, size int64, input Input) ([]Piece, error) {
+	return pieces, nil
+}

@@ -1,0 +1,67 @@
+package table
+
+import (
+	"io"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// InputOptions say how to read sources. The zero value detects everything, for
+// each file, and allows no bad record.
+type InputOptions struct {
+	// Format is "csv" for any delimited text, or "json" for JSON Lines.
+	Format string `json:"format,omitempty"`
+	// Encoding is a name such as "utf-8", "utf-16le" or "windows-1252".
+	Encoding string `json:"encoding,omitempty"`
+	// Delimiter is one ASCII character, "tab", or "blanks" for runs of spaces and tabs.
+	Delimiter string `json:"delimiter,omitempty"`
+	// Quote is one ASCII character, or "none".
+	Quote string `json:"quote,omitempty"`
+	// Escape says how a quote is written inside quotes: "double", "backslash" or "none".
+	Escape string `json:"escape,omitempty"`
+	// LineEnd is "lf", which covers CRLF, or "cr", which also ends a line at a bare CR.
+	LineEnd string `json:"line_end,omitempty"`
+	// Comment starts the lines to skip, or is "none".
+	Comment string `json:"comment,omitempty"`
+	// Header and NoHeader say whether the first record names the columns.
+	Header   bool `json:"header,omitempty"`
+	NoHeader bool `json:"no_header,omitempty"`
+	// Trim and NoTrim say whether spaces around a field are padding.
+	Trim   bool `json:"trim,omitempty"`
+	NoTrim bool `json:"no_trim,omitempty"`
+	// SkipHead and SkipTail count the lines to skip at each end of each file.
+	// Zero detects title rows and trailers; a negative number skips none.
+	SkipHead int `json:"skip_head,omitempty"`
+	SkipTail int `json:"skip_tail,omitempty"`
+	// CheckTrailer demands that each file's trailer hold the number of its records.
+	CheckTrailer bool `json:"check_trailer,omitempty"`
+	// PadRows fills a record that has too few fields with nulls.
+	PadRows bool `json:"pad_rows,omitempty"`
+	// EmptyRows is "keep" or "skip", for rows of bare delimiters. By default they
+	// are rows of nulls, except after a file's last value.
+	EmptyRows string `json:"empty_rows,omitempty"`
+
+	// Schema declares every column. A file without a header has them in this order.
+	Schema *column.Schema `json:"schema,omitempty"`
+	// Types declares single columns. A value that does not fit is a bad record.
+	Types map[string]*column.Type `json:"types,omitempty"`
+	// TimeFormats maps a column to a format such as "dd/MM/yyyy HH:mm", "%d/%m/%Y"
+	// or "epoch_ms". The format under the empty name serves every column of times.
+	TimeFormats map[string]string `json:"time_formats,omitempty"`
+	// Nulls are the spellings of null in every column, besides the empty field.
+	// Without them, the usual ones are null outside text columns.
+	Nulls []string `json:"nulls,omitempty"`
+	// DecimalMark is "." or ",".
+	DecimalMark string `json:"decimal_mark,omitempty"`
+
+	// MaxBad is the most bad records that go to quarantine before the run fails.
+	// MaxBadPercent, if set, replaces it with a share of the records read.
+	MaxBad        int64   `json:"max_bad,omitempty"`
+	MaxBadPercent float64 `json:"max_bad_percent,omitempty"`
+
+	// Storage configures access to s3:// sources.
+	Storage storage.Options `json:"storage,omitzero"`
+	// Stdin is the source named "-". The default is the process's standard input.
+	Stdin io.Reader `json:"-"`
+}
