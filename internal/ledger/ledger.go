@@ -1,0 +1,177 @@
+// Package ledger records which source files and tokens a table has taken in. It
+// is a sorted map held in a few immutable runs, each far larger than the next, so
+// that a look-up or an addition costs about the same however long the history.
+// docs/format-table.md gives the bytes.
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Folder holds every run.
+const Folder = "_orcsmith/ledger/"
+
+// State is the ledger of one snapshot. The zero value is empty.
+type State struct {
+	// Runs are oldest first. Of two records with one key, the later run's counts.
+	Runs []Run `json:"runs,omitempty"`
+	// Watermarks are by source, as an absolute path or URL.
+	Watermarks map[string]Watermark `json:"watermarks,omitempty"`
+}
+
+// Run names one object of records.
+type Run struct {
+	ID      string `json:"id"`
+	Records int64  `json:"records"`
+	Size    int64  `json:"size"`
+	// Directory is the size of the block directory, which ends the object.
+	Directory int64 `json:"directory"`
+}
+
+// Object returns the run's name in the store.
+func (r Run) Object() string { return Folder + r.ID + ".ledger" }
+
+// Watermark says where the search for a source's new files may start.
+type Watermark struct {
+	// After is a file name. All files up to it were dealt with, and were older
+	// than the source's newest file by more than LookBack.
+	After    string        `json:"after,omitempty"`
+	LookBack time.Duration `json:"look_back,omitempty"`
+	// Swept is when the whole source was last listed.
+	Swept time.Time `json:"swept"`
+}
+
+// Objects names the runs.
+func (s State) Objects() []string {
+	var names []string
+	for _, run := range s.Runs {
+		names = append(names, run.Object())
+	}
+	return names
+}
+
+// Status says what became of a source file.
+type Status string
+
+// The statuses.
+const (
+	Loaded    Status = "loaded"
+	Duplicate Status = "duplicate"
+	SetAside  Status = "set aside"
+)
+
+// Entry is the record of one source file.
+type Entry struct {
+	// File is an absolute path or URL. It is the record's key.
+	File    string `json:"-"`
+	Size    int64  `json:"size"`
+	Version string `json:"version,omitempty"`
+	Hash    string `json:"hash,omitempty"`
+	Status  Status `json:"status"`
+	// Note is the file that a duplicate repeats, or why a file was set aside.
+	Note     string `json:"note,omitempty"`
+	Written  int64  `json:"written,omitempty"`
+	Rejected int64  `json:"rejected,omitempty"`
+	Snapshot int64  `json:"snapshot"`
+}
+
+// A key's first byte says what the rest of it is.
+const (
+	fileKey  = "f"
+	hashKey  = "h"
+	tokenKey = "t"
+)
+
+// Reader reads ledgers and caches their runs. It is not safe for concurrent use.
+type Reader struct {
+	store storage.Store
+	runs  map[string]*openRun
+}
+
+// NewReader returns a reader of the table in store.
+func NewReader(store storage.Store) *Reader {
+	return &Reader{store: store, runs: make(map[string]*openRun)}
+}
+
+// Files returns the entries of those files that are recorded.
+func (r *Reader) Files(ctx context.Context, s State, files []string) (map[string]Entry, error) {
+	entries := make(map[string]Entry)
+	err := r.find(ctx, s, fileKey, files, func(file string, value []byte) (err error) {
+		entries[file], err = decodeEntry(file, value)
+		return err
+	})
+	return entries, err
+}
+
+// Hashes returns, for each content hash that is recorded, the file loaded with it.
+func (r *Reader) Hashes(ctx context.Context, s State, hashes []string) (map[string]string, error) {
+	files := make(map[string]string)
+	err := r.find(ctx, s, hashKey, hashes, func(hash string, value []byte) error {
+		files[hash] = string(value)
+		return nil
+	})
+	return files, err
+}
+
+// Token returns the snapshot that recorded a token, or 0.
+func (r *Reader) Token(ctx context.Context, s State, token string) (snapshot int64, err error) {
+	err = r.find(ctx, s, tokenKey, []string{token}, func(_ string, value []byte) error {
+		if err := json.Unmarshal(value, &snapshot); err != nil {
+			return fault.Data("damaged ledger record of token %q: %w", token, err)
+		}
+		return nil
+	})
+	return snapshot, err
+}
+
+// Each visits every file's entry, in order of name. It reads and checks every run.
+func (r *Reader) Each(ctx context.Context, s State, visit func(Entry) error) error {
+	return r.merge(ctx, s.Runs, nil, func(rec record) error {
+		if rec.key[:1] != fileKey {
+			return nil
+		}
+		entry, err := decodeEntry(rec.key[1:], rec.value)
+		if err != nil {
+			return err
+		}
+		return visit(entry)
+	})
+}
+
+func decodeEntry(file string, value []byte) (Entry, error) {
+	entry := Entry{File: file}
+	if err := json.Unmarshal(value, &entry); err != nil {
+		return Entry{}, fault.Data("damaged ledger record of %s: %w", file, err)
+	}
+	return entry, nil
+}
+
+// find visits the newest record of each name that has one.
+func (r *Reader) find(ctx context.Context, s State, kind string, names []string, visit func(name string, value []byte) error) error {
+	keys := make([]string, len(names))
+	for i, name := range names {
+		keys[i] = kind + name
+	}
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	for _, run := range slices.Backward(s.Runs) {
+		if len(keys) == 0 {
+			break
+		}
+		open, err := r.open(ctx, run)
+		if err != nil {
+			return err
+		}
+		keys, err = open.find(ctx, keys, func(rec record) error { return visit(rec.key[1:], rec.value) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
