@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/quarantine"
 	"github.com/orcsmith/orcsmith/internal/shape"
 )
 
@@ -53,7 +54,7 @@ type Options struct {
 	Sample int64
 	// Reject receives each bad record, one call at a time. The record's bytes are
 	// valid only during the call.
-	Reject func(BadRecord) error
+	Reject func(quarantine.Record) error
 	// Progress is told of each further run of stored bytes that has been read. It
 	// is called concurrently.
 	Progress func(bytes int64)
@@ -62,18 +63,6 @@ type Options struct {
 // Emit receives a chunk on the goroutine of the worker, numbered from 0, that
 // parsed it. The batch is reused once it returns; dictionaries stay valid.
 type Emit func(worker int, chunk shape.Chunk) error
-
-// BadRecord is a record that could not become a row.
-type BadRecord struct {
-	File string
-	// Line is where the record starts, from 1.
-	Line   int64
-	Reason string
-	// Raw is the record without its line end.
-	Raw []byte
-	// Header is the file's header line, if it has one.
-	Header []byte
-}
 
 // Report says what was read.
 type Report struct {
