@@ -68,8 +68,8 @@ func (r Ref) Spare() string { return Folder + r.ID + spareSuffix }
 // LookupRef names one sorted run of a column's lookup index.
 type LookupRef struct {
 	ID string `json:"id"`
-	// Column is the column's stable id.
-	Column int `json:"column"`
+	// Column is the name of the indexed column.
+	Column string `json:"column"`
 	// Coding says how values became codes. A run is of use only while the
 	// column's type has the same coding.
 	Coding string `json:"coding"`
