@@ -31,10 +31,10 @@ type Options struct {
 	// CAFile holds PEM certificates to trust besides the system's. The default is
 	// $AWS_CA_BUNDLE.
 	CAFile string `json:"ca_file,omitempty"`
-	// Attempts limits the tries of a request that makes no progress. The default is 8.
+	// Attempts limits the tries of a request that makes no progress. The default is 10.
 	Attempts int `json:"attempts,omitempty"`
 	// StallTimeout is how long a request may move no byte before it is tried
-	// again. The default is 15 seconds.
+	// again. The default is 10 seconds. Writes get three times as long.
 	StallTimeout time.Duration `json:"stall_timeout,omitempty"`
 }
 

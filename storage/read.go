@@ -2,6 +2,7 @@ package storage
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 )
@@ -14,7 +15,17 @@ func ReadAll(ctx context.Context, s Store, name string) ([]byte, error) {
 
 // Read returns a range of an object, in one request, and describes the object.
 // It allocates only once the object is known to hold the range.
-func Read(ctx context.Context, s Store, name string, r Range) ([]byte, Info, error) {
+func Read(ctx context.Context, s Store, name string, r Range) (data []byte, info Info, err error) {
+	// If any version will do, one replaced in mid-read is simply read again.
+	for range 3 {
+		if data, info, err = readOnce(ctx, s, name, r); r.Version != "" || !errors.Is(err, ErrChanged) {
+			break
+		}
+	}
+	return data, info, err
+}
+
+func readOnce(ctx context.Context, s Store, name string, r Range) ([]byte, Info, error) {
 	body, info, err := s.Get(ctx, name, r)
 	if err != nil {
 		return nil, Info{}, err

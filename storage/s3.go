@@ -1,7 +1,128 @@
 package storage
 
-import "errors"
+import (
+	"context"
+	"errors"
+	"strings"
 
-func openS3(path string, _ Options) (Store, error) {
-	return nil, errors.New("s3://" + path + ": this build has no S3 store")
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/encrypt"
+)
+
+// s3 sends each request through minio-go's low-level calls, with that client's
+// own retries off: its high-level calls add hidden requests, drop conditions
+// and do not resume.
+type s3 struct {
+	client     *minio.Core
+	bucket     string
+	prefix     string // empty, or ending in a slash
+	encryption encrypt.ServerSide
+	anonymous  bool
+	attempts   int
+	partSize   int
+}
+
+func (s *s3) Location() string {
+	return strings.TrimSuffix("s3://"+s.bucket+"/"+s.prefix, "/")
+}
+
+// Stat reads a byte, since a HEAD reply has no body to tell a missing key from a
+// missing bucket, or one kind of refusal from another.
+func (s *s3) Stat(ctx context.Context, name string) (Info, error) {
+	_, info, err := Read(ctx, s, name, Range{Offset: -1})
+	return info, err
+}
+
+func (s *s3) List(ctx context.Context, prefix, after string, visit func(Info) error) error {
+	noOwner := false
+	options := minio.ListObjectsOptions{Prefix: s.prefix + prefix, Recursive: true, FetchOwner: &noOwner}
+	if after != "" {
+		options.StartAfter = s.prefix + after
+	}
+	tries := s.newRetry(ctx)
+	for {
+		var failed error
+		for object := range s.client.ListObjectsIter(ctx, s.bucket, options) {
+			if failed = errors.Join(object.Err, ctx.Err()); failed != nil {
+				break
+			}
+			options.StartAfter = object.Key
+			tries.progressed()
+			if strings.HasSuffix(object.Key, "/") {
+				continue // a marker that other tools write for a folder
+			}
+			name := strings.TrimPrefix(object.Key, s.prefix)
+			if err := visit(Info{Name: name, Size: object.Size, Version: object.ETag, Modified: object.LastModified}); err != nil {
+				return err
+			}
+		}
+		if failed == nil {
+			// The iterator ends without an error if the context ends between pages.
+			return failure(s, "list", prefix, ctx.Err())
+		}
+		if err := tries.after(failed); err != nil {
+			return failure(s, "list", prefix, err)
+		}
+	}
+}
+
+func (s *s3) Move(ctx context.Context, from, to string) error {
+	if err := begin(ctx, from, to); err != nil {
+		return failure(s, "move", from, err)
+	}
+	if from == to {
+		_, err := s.Stat(ctx, from)
+		return err
+	}
+	source := minio.CopySrcOptions{Bucket: s.bucket, Object: s.prefix + from}
+	target := minio.CopyDestOptions{Bucket: s.bucket, Object: s.prefix + to, Encryption: s.encryption}
+	err := s.retry(ctx, func() error {
+		_, err := s.client.Client.CopyObject(ctx, target, source)
+		if code := errorCode(err); code == "InvalidRequest" || code == "EntityTooLarge" {
+			// An object of over 5 GiB has to be copied in parts.
+			_, err = s.client.ComposeObject(ctx, target, source)
+		}
+		return err
+	})
+	if err != nil {
+		return failure(s, "move", from, err)
+	}
+	return s.Delete(ctx, from)
+}
+
+func (s *s3) Delete(ctx context.Context, name string) error {
+	if err := begin(ctx, name); err != nil {
+		return failure(s, "delete", name, err)
+	}
+	err := s.retry(ctx, func() error {
+		return s.client.RemoveObject(ctx, s.bucket, s.prefix+name, minio.RemoveObjectOptions{})
+	})
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	}
+	return failure(s, "delete", name, err)
+}
+
+func (s *s3) Sweep(ctx context.Context, discard func(Info) bool) error {
+	const pageSize = 1000
+	for page := (minio.ListMultipartUploadsResult{IsTruncated: true}); page.IsTruncated; {
+		key, id := page.NextKeyMarker, page.NextUploadIDMarker
+		err := s.retry(ctx, func() (err error) {
+			page, err = s.client.ListMultipartUploads(ctx, s.bucket, s.prefix, key, id, "", pageSize)
+			return unlessNoSuchUpload(err)
+		})
+		if err != nil {
+			return failure(s, "list uploads in", "", err)
+		}
+		for _, upload := range page.Uploads {
+			name, inside := strings.CutPrefix(upload.Key, s.prefix)
+			if !inside || !discard(Info{Name: name, Modified: upload.Initiated}) {
+				continue
+			}
+			if err := s.abort(ctx, name, upload.UploadID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -38,7 +38,7 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 	flags.StringVar(&a.storage.Encryption, "s3-sse", "", "encrypt new objects on the server, with `KIND` s3 or kms")
 	flags.StringVar(&a.storage.KMSKey, "s3-kms-key", "", "encrypt new objects with the KMS key of this `ID`")
 	flags.StringVar(&a.storage.CAFile, "s3-ca-file", "", "also trust the PEM certificates in `FILE` (default $AWS_CA_BUNDLE)")
-	flags.Var((*durationValue)(&a.storage.StallTimeout), "s3-stall-timeout", "retry an S3 request that moves no byte for this long (default 15s)")
+	flags.Var((*durationValue)(&a.storage.StallTimeout), "s3-stall-timeout", "retry an S3 request that moves no byte for this long (default 10s)")
 }
 
 // openStore opens a folder or an s3:// URL with the global S3 flags.
