@@ -1,5 +1,7 @@
 package column
 
+import "github.com/orcsmith/orcsmith/internal/bitmap"
+
 // AppendInt adds a row to a vector of [LayoutInt].
 func (v *Vector) AppendInt(n int64) {
 	v.Ints = append(v.Ints, n)
@@ -103,7 +105,7 @@ func (v *Vector) AppendRange(src *Vector, from, to int) {
 		}
 	}
 	v.Extend(to - from)
-	v.copyNulls(v.Len-(to-from), src, from, to)
+	v.Valid = bitmap.CopyNulls(v.Valid, v.Len, src.Valid, from, to)
 }
 
 func (v *Vector) appendStringRange(src *Vector, from, to int) {

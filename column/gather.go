@@ -1,6 +1,10 @@
 package column
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/bitmap"
+)
 
 // AppendRows adds copies of the listed rows of src, which has an equal type.
 // Codes stay codes for as long as all rows come from one dictionary.
@@ -43,7 +47,7 @@ func (v *Vector) AppendRows(src *Vector, rows []int32) {
 // gatherNulls sets the validity of the last len(rows) rows, without branching on it.
 func (v *Vector) gatherNulls(valid []byte, rows []int32) {
 	if len(v.Valid) == 0 {
-		v.markValid(0, v.Len)
+		v.Valid = bitmap.Fill(v.Valid, 0, v.Len)
 	}
 	at := v.Len - len(rows)
 	for len(rows) > 0 {

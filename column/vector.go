@@ -1,5 +1,7 @@
 package column
 
+import "github.com/orcsmith/orcsmith/internal/bitmap"
+
 // Vector holds one column's values for consecutive rows. The type's [Layout]
 // says which buffers are in use. Each has a slot for every row, and a null
 // row's slot is zero or empty. A vector is not safe for concurrent change.
@@ -74,7 +76,7 @@ func (v *Vector) Unscaled(i int) Int128 {
 // to the buffers.
 func (v *Vector) Extend(n int) {
 	if len(v.Valid) > 0 {
-		v.markValid(v.Len, v.Len+n)
+		v.Valid = bitmap.Fill(v.Valid, v.Len, v.Len+n)
 	}
 	v.Len += n
 }
@@ -82,26 +84,15 @@ func (v *Vector) Extend(n int) {
 // SetNull marks row i as null. The caller leaves its slot zero or empty.
 func (v *Vector) SetNull(i int) {
 	if len(v.Valid) == 0 {
-		v.markValid(0, v.Len)
+		v.Valid = bitmap.Fill(v.Valid, 0, v.Len)
 	}
 	v.Valid[i>>3] &^= 1 << (i & 7)
-}
-
-// markValid makes the bitmap end at row to, with all bits set from row from.
-func (v *Vector) markValid(from, to int) {
-	v.Valid = v.Valid[:(from+7)>>3]
-	if from&7 != 0 {
-		v.Valid[from>>3] |= 0xff << (from & 7)
-	}
-	for len(v.Valid) < (to+7)>>3 {
-		v.Valid = append(v.Valid, 0xff)
-	}
 }
 
 // Slice returns a read-only view of rows from to to, which shares v's values.
 func (v *Vector) Slice(from, to int) *Vector {
 	s := &Vector{Type: v.Type, Len: to - from, Children: v.Children}
-	s.copyNulls(0, v, from, to)
+	s.Valid = bitmap.CopyNulls(nil, s.Len, v.Valid, from, to)
 	switch layout := v.Type.Layout(); layout {
 	case LayoutInt:
 		s.Ints = v.Ints[from:to]
@@ -136,18 +127,4 @@ func sliceAll(vectors []*Vector, from, to int) []*Vector {
 		views[i] = v.Slice(from, to)
 	}
 	return views
-}
-
-// copyNulls marks as null, from row at, the rows that are null in src[from:to].
-func (v *Vector) copyNulls(at int, src *Vector, from, to int) {
-	if len(src.Valid) == 0 {
-		return
-	}
-	for i := from; i < to; i++ {
-		if bits := src.Valid[i>>3]; bits == 0xff {
-			i |= 7
-		} else if bits&(1<<(i&7)) == 0 {
-			v.SetNull(at + i - from)
-		}
-	}
 }
