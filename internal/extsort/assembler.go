@@ -1,0 +1,177 @@
+package extsort
+
+import (
+	"fmt"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/sortkey"
+)
+
+// assembler turns units into vectors of one shape. It is not safe for
+// concurrent use, and its results last until its next call.
+type assembler struct {
+	shape *shape.Shape
+	order *order
+	// dictionaryLimit is the bytes that each column's dictionary may keep.
+	dictionaryLimit int
+
+	origins  map[*shape.Shape][]origin
+	recoders []recoder
+	vectors  []*column.Vector
+	keys     []*column.Vector
+	unsorted column.Vector
+	slice    column.Vector
+	sorter   sortkey.Sorter
+	rows     []int32
+}
+
+// origin says where in pages of another shape a column is, if anywhere.
+type origin struct {
+	vector  int
+	convert func(dst, src *column.Vector) error
+}
+
+func newAssembler(s *shape.Shape, keys []Key, unitWeight int) *assembler {
+	a := &assembler{
+		shape: s, order: newOrder(keys, s), dictionaryLimit: unitWeight / 4,
+		origins:  map[*shape.Shape][]origin{},
+		recoders: make([]recoder, len(s.Forms)+1),
+		keys:     make([]*column.Vector, len(s.Forms)+1),
+	}
+	for i := range a.keys {
+		a.vectors = append(a.vectors, column.NewVector(typeAt(s, i)))
+		if a.order.uses(i) {
+			a.keys[i] = column.NewVector(typeAt(s, i))
+		}
+	}
+	return a
+}
+
+func (a *assembler) originsIn(from *shape.Shape) []origin {
+	if origins, ok := a.origins[from]; ok {
+		return origins
+	}
+	origins := make([]origin, len(a.vectors))
+	for i := range origins {
+		origins[i].vector = -1
+	}
+	origins[len(a.shape.Forms)].vector = len(from.Forms)
+	for at, form := range from.Forms {
+		if i := a.shape.Index(form.Name); i >= 0 {
+			origins[i] = origin{at, shape.Converter(form, a.shape.Forms[i])}
+		}
+	}
+	a.origins[from] = origins
+	return origins
+}
+
+// concatenate fills a.vectors with the unit's rows as they come.
+func (a *assembler) concatenate(u unit) error {
+	a.trimDictionaries()
+	for i, v := range a.vectors {
+		if err := a.unpack(v, i, u); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sorted fills a.vectors with the unit's rows in order, but for their arrival
+// numbers. It takes a column at a time, so that each is gathered in the cache.
+func (a *assembler) sorted(u unit) error {
+	a.trimDictionaries()
+	for i, key := range a.keys {
+		if key == nil {
+			continue
+		}
+		if err := a.unpack(key, i, u); err != nil {
+			return err
+		}
+	}
+	a.rows = a.order.sort(&a.sorter, a.rows, a.keys, u.rows)
+	for i, v := range a.vectors[:len(a.shape.Forms)] {
+		unsorted := a.keys[i]
+		if unsorted == nil {
+			unsorted = reuse(&a.unsorted, v.Type)
+			if err := a.unpack(unsorted, i, u); err != nil {
+				return err
+			}
+		}
+		v.Reset()
+		v.AppendRows(unsorted, a.rows)
+	}
+	return nil
+}
+
+// trimDictionaries keeps the dictionaries of all columns together within the limit.
+func (a *assembler) trimDictionaries() {
+	left := a.dictionaryLimit
+	for i := range a.recoders {
+		if r := &a.recoders[i]; r.table != nil {
+			r.startBatch(left)
+			left -= r.table.Memory()
+		}
+	}
+}
+
+// unpack replaces dst with column i of the unit.
+func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
+	dst.Reset()
+	var coder *recoder
+	if dst.Type.Layout() == column.LayoutBytes && a.allCoded(i, u) {
+		if coder = &a.recoders[i]; coder.table == nil {
+			coder.startBatch(0)
+		}
+		dst.Dict = coder.table.Dict()
+	}
+	var (
+		last *shape.Shape
+		from origin
+	)
+	for _, p := range u.parts {
+		if p.page.shape != last {
+			last, from = p.page.shape, a.originsIn(p.page.shape)[i]
+		}
+		if err := a.unpackPart(dst, p, from, coder); err != nil {
+			return fmt.Errorf("column %q of %s: %w", a.shape.Forms[i].Name, last.Origin, err)
+		}
+	}
+	if coder != nil {
+		dst.Dict = coder.snapshot()
+	}
+	return nil
+}
+
+func (a *assembler) allCoded(i int, u unit) bool {
+	for _, p := range u.parts {
+		if from := a.originsIn(p.page.shape)[i]; from.vector >= 0 && (from.convert != nil || p.page.vectors[from.vector].dict == nil) {
+			return false
+		}
+	}
+	return true
+}
+
+func (a *assembler) unpackPart(dst *column.Vector, p part, from origin, coder *recoder) error {
+	if from.vector < 0 {
+		dst.AppendNulls(p.to - p.from)
+		return nil
+	}
+	src := &p.page.vectors[from.vector]
+	if from.convert == nil && src.dict == nil && dst.Dict == nil {
+		src.unpack(dst, p.from, p.to)
+		return nil
+	}
+	slice := reuse(&a.slice, src.typ)
+	src.unpack(slice, p.from, p.to)
+	switch {
+	case from.convert != nil:
+		return from.convert(dst, slice)
+	case coder != nil:
+		dst.Codes = coder.appendCodes(dst.Codes, slice)
+		src.extend(dst, p.from, p.to)
+	default:
+		dst.AppendRange(slice, 0, slice.Len)
+	}
+	return nil
+}

@@ -1,0 +1,221 @@
+package extsort
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/sortkey"
+)
+
+const (
+	// A dictionary beyond these sizes misses the cache more than its codes save.
+	maxDictionaryEntries = 1 << 16
+	maxDictionaryBytes   = 4 << 20
+	// pagesPerDoubling is how many pages are made before they double in size, which
+	// keeps a unit's slices long when there is memory for thousands.
+	pagesPerDoubling = 48
+	maxDoublings     = 3
+	// packedOverhead is the bytes of a page's description of one vector.
+	packedOverhead = 192
+)
+
+// builder makes one worker's rows into sorted pages, and merges those into a
+// spilled run when its share of the memory is full.
+type builder struct {
+	keys  []Key
+	sizes sizes
+	spill *spill
+
+	shape    *shape.Shape
+	order    *order
+	pending  []*column.Vector
+	weight   int // of pending
+	recoders []recoder
+	views    []column.Vector
+	incoming []*column.Vector
+
+	sorter sortkey.Sorter
+	rows   []int32
+	packer packer
+
+	resident      []Run
+	residentBytes int
+	spilled       []Run
+}
+
+// add takes copies of rows: the vectors of shape s, then their arrival numbers.
+func (b *builder) add(ctx context.Context, s *shape.Shape, vectors []*column.Vector) error {
+	if s != b.shape {
+		b.flush()
+		b.setShape(s)
+	}
+	weight := 0
+	for _, v := range vectors {
+		weight += weightOf(v)
+	}
+	target := min(b.sizes.unit<<min(maxDoublings, len(b.resident)/pagesPerDoubling), b.sizes.maxPage)
+	if b.weight+weight > target+target/2 {
+		b.flush()
+	}
+	b.recode(vectors)
+	if b.weight == 0 && 2*weight >= target {
+		b.pack(b.incoming)
+	} else {
+		for i, v := range b.incoming {
+			b.pending[i].AppendRange(v, 0, v.Len)
+		}
+		if b.weight += weight; b.weight >= target {
+			b.flush()
+		}
+	}
+	if b.memory() > b.sizes.resident {
+		return b.spillResident(ctx)
+	}
+	return nil
+}
+
+// setShape keeps the buffers and dictionaries, since shapes often differ only
+// in how a value was spelled.
+func (b *builder) setShape(s *shape.Shape) {
+	n := len(s.Forms) + 1
+	b.shape, b.order = s, newOrder(b.keys, s)
+	for len(b.recoders) < n {
+		b.recoders, b.views = append(b.recoders, recoder{}), append(b.views, column.Vector{})
+	}
+	for len(b.pending) < n {
+		b.pending = append(b.pending, &column.Vector{})
+	}
+	b.pending, b.incoming = b.pending[:n], make([]*column.Vector, n)
+	for i, v := range b.pending {
+		reuse(v, typeAt(s, i))
+	}
+}
+
+// recode sets b.incoming to the vectors, free of their producer's dictionaries.
+func (b *builder) recode(vectors []*column.Vector) {
+	for i, v := range vectors {
+		if b.incoming[i] = v; v.Dict == nil {
+			continue
+		}
+		r, view := &b.recoders[i], reuse(&b.views[i], v.Type)
+		view.Len, view.Valid, b.incoming[i] = v.Len, append(view.Valid, v.Valid...), view
+		if v.Dict.Len() > maxDictionaryEntries || r.table != nil && r.table.Memory() > maxDictionaryBytes {
+			spellOut(&view.Strings, v)
+			continue
+		}
+		r.startBatch(maxDictionaryBytes)
+		view.Codes = r.appendCodes(view.Codes, v)
+		view.Dict = r.table.Dict()
+	}
+}
+
+func spellOut(dst *column.Strings, v *column.Vector) {
+	for i := range v.Len {
+		if v.IsNull(i) {
+			dst.Append(nil)
+		} else {
+			dst.Append(v.Bytes(i))
+		}
+	}
+}
+
+func weightOf(v *column.Vector) int {
+	weight := slotWeight(v.Type) * v.Len
+	if v.Dict != nil {
+		weight += len(v.Dict.Data) / max(1, v.Dict.Len()) * v.Len
+	} else if n := v.Strings.Len(); n > 0 {
+		weight += int(v.Strings.Offsets[n] - v.Strings.Offsets[0])
+	}
+	for _, child := range v.Children {
+		weight += weightOf(child)
+	}
+	return weight
+}
+
+func (b *builder) memory() int {
+	total := b.residentBytes
+	for i := range b.recoders {
+		if table := b.recoders[i].table; table != nil {
+			total += table.Memory()
+		}
+	}
+	return total
+}
+
+// flush makes a page of the pending rows.
+func (b *builder) flush() {
+	if b.weight == 0 {
+		return
+	}
+	b.pack(b.pending)
+	for _, v := range b.pending {
+		v.Reset()
+	}
+	b.weight = 0
+}
+
+func (b *builder) pack(vectors []*column.Vector) {
+	arrivals := vectors[len(vectors)-1]
+	b.rows = b.order.sort(&b.sorter, b.rows, vectors, arrivals.Len)
+	b.packer.keepDictionaries = true
+	data := bytes.Clone(b.packer.pack(vectors, b.rows))
+	run := Run{
+		Shape: b.shape, resident: openPage(b.shape, arrivals.Len, data, b.packer.kept),
+		size: cap(data) + packedOverhead*len(vectors), arrival: arrivals.Ints[0],
+	}
+	b.resident, b.residentBytes = append(b.resident, run), b.residentBytes+run.size
+}
+
+// spillResident writes out all rows in memory, as one run for each shape.
+func (b *builder) spillResident(ctx context.Context) error {
+	b.flush()
+	rest := b.resident
+	b.resident, b.residentBytes = nil, 0
+	for len(rest) > 0 {
+		s := rest[0].Shape
+		other := func(r Run) bool { return r.Shape != s }
+		run, err := b.merge(ctx, slices.DeleteFunc(slices.Clone(rest), other), s, Range{})
+		if err != nil {
+			return err
+		}
+		b.spilled = append(b.spilled, run)
+		rest = slices.DeleteFunc(rest, func(r Run) bool { return !other(r) })
+	}
+	clear(b.recoders)
+	return nil
+}
+
+// merge writes the keys in r of several runs as one run of shape s.
+func (b *builder) merge(ctx context.Context, runs []Run, s *shape.Shape, r Range) (Run, error) {
+	merged := Run{Shape: s}
+	a := newAssembler(s, b.keys, b.sizes.unit)
+	if s == b.shape && b.weight == 0 {
+		a.vectors = b.pending
+		defer func() {
+			for _, v := range b.pending {
+				v.Reset()
+			}
+		}()
+	}
+	b.packer.keepDictionaries = false
+	var key []byte
+	c := cutter{target: b.sizes.unit, emit: func(_ context.Context, u unit) error {
+		if err := a.concatenate(u); err != nil {
+			return err
+		}
+		b.rows = a.order.sort(&b.sorter, b.rows, a.vectors, u.rows)
+		pages := (u.weight + b.sizes.spilledPage - 1) / b.sizes.spilledPage
+		for rows := range slices.Chunk(b.rows, (u.rows+pages-1)/pages) {
+			key = a.order.appendKey(key[:0], a.vectors, int(rows[0]))
+			if err := b.spill.write(&merged, b.packer.pack(a.vectors, rows), len(rows), key); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+	err := c.cut(ctx, runs, b.keys, r)
+	return merged, err
+}

@@ -1,0 +1,183 @@
+package extsort
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/shape"
+)
+
+// unit is all rows of a narrow range of keys, as slices of many runs. It is
+// small enough to be sorted in the processor's cache, so no heap ever merges
+// row by row.
+type unit struct {
+	parts        []part
+	rows, weight int
+	// before and after count the rows of a divided key that are in other units.
+	before, after int64
+}
+
+func (u *unit) add(p part) {
+	u.parts, u.rows, u.weight = append(u.parts, p), u.rows+p.to-p.from, u.weight+p.weight()
+}
+
+func (u *unit) join(o *unit) {
+	u.parts, u.rows, u.weight = append(u.parts, o.parts...), u.rows+o.rows, u.weight+o.weight
+}
+
+// cutter divides runs into units, in key order.
+type cutter struct {
+	// target is the weight to aim for.
+	target int
+	emit   func(context.Context, unit) error
+	// hotKey, if set, takes the rows of a key that is too large for one unit, a
+	// piece at a time; last marks the final piece. Otherwise emit takes them.
+	hotKey func(ctx context.Context, piece unit, last bool) error
+
+	cursors []*cursor
+	to      []byte
+	step    int // how far to look ahead in each run
+	bound   []byte
+	stops   []int
+	open    unit
+}
+
+func (c *cutter) cut(ctx context.Context, runs []Run, keys []Key, r Range) error {
+	orders := map[*shape.Shape]*order{}
+	for _, run := range Within(runs, r) {
+		if orders[run.Shape] == nil {
+			orders[run.Shape] = newOrder(keys, run.Shape)
+		}
+		cur := &cursor{run: run, order: orders[run.Shape]}
+		if err := cur.seek(r.From); err != nil {
+			return err
+		}
+		c.cursors = append(c.cursors, cur)
+	}
+	c.to, c.step = r.To, 1
+	for {
+		c.cursors = slices.DeleteFunc(c.cursors, func(cur *cursor) bool {
+			return cur.page == nil || len(c.to) > 0 && !cur.before(c.to)
+		})
+		if len(c.cursors) == 0 {
+			return c.flush(ctx)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := c.advance(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+// advance takes the rows below a bound that is within every loaded page.
+func (c *cutter) advance(ctx context.Context) error {
+	c.chooseBound()
+	var taken unit
+	c.stops = c.stops[:0]
+	for _, cur := range c.cursors {
+		stop := cur.pos
+		if cur.before(c.bound) {
+			stop = cur.search(c.bound, cur.ahead(c.step))
+			taken.add(part{cur.page, cur.pos, stop})
+		}
+		c.stops = append(c.stops, stop)
+	}
+	tooLarge := taken.weight > c.target && c.step > 1
+	c.adjustStep(taken.weight)
+	if tooLarge {
+		return nil
+	}
+	if taken.rows == 0 {
+		return c.takeKey(ctx)
+	}
+	for i, cur := range c.cursors {
+		if c.stops[i] > cur.pos {
+			if err := cur.moveTo(c.stops[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return c.take(ctx, &taken)
+}
+
+// chooseBound finds the least key that is step rows ahead in any run.
+func (c *cutter) chooseBound() {
+	c.bound = append(c.bound[:0], c.to...)
+	for _, cur := range c.cursors {
+		if len(c.bound) > 0 && !cur.before(c.bound) {
+			continue
+		}
+		if key := cur.keyAt(cur.ahead(c.step)); len(c.bound) == 0 || bytes.Compare(key, c.bound) < 0 {
+			c.bound = append(c.bound[:0], key...)
+		}
+	}
+}
+
+// adjustStep aims the next take at seven eighths of a unit.
+func (c *cutter) adjustStep(weight int) {
+	const maxStep = 1 << 20
+	aim := c.target - c.target/8
+	if weight <= aim/2 {
+		c.step = min(2*c.step, maxStep)
+	} else {
+		c.step = max(1, min(c.step*aim/weight, maxStep))
+	}
+}
+
+// takeKey takes every row whose key is the bound, from however many pages.
+func (c *cutter) takeKey(ctx context.Context) error {
+	successor := append(c.bound, 0)
+	var group unit
+	hot := false
+	for _, cur := range c.cursors {
+		for cur.before(successor) {
+			if group.weight > c.target {
+				if err := c.takeHot(ctx, group, false); err != nil {
+					return err
+				}
+				group, hot = unit{}, true
+			}
+			stop := cur.search(successor, min(cur.page.rows, cur.pos+1+c.target/cur.page.weight(cur.pos, cur.pos+1)))
+			group.add(part{cur.page, cur.pos, stop})
+			if err := cur.moveTo(stop); err != nil {
+				return err
+			}
+		}
+	}
+	if hot {
+		return c.takeHot(ctx, group, true)
+	}
+	return c.take(ctx, &group)
+}
+
+func (c *cutter) takeHot(ctx context.Context, piece unit, last bool) error {
+	if err := c.flush(ctx); err != nil {
+		return err
+	}
+	if c.hotKey == nil {
+		return c.emit(ctx, piece)
+	}
+	return c.hotKey(ctx, piece, last)
+}
+
+func (c *cutter) take(ctx context.Context, rows *unit) error {
+	if c.open.weight+rows.weight > c.target {
+		if err := c.flush(ctx); err != nil {
+			return err
+		}
+	}
+	c.open.join(rows)
+	return nil
+}
+
+func (c *cutter) flush(ctx context.Context) error {
+	if c.open.rows == 0 {
+		return nil
+	}
+	full := c.open
+	c.open = unit{}
+	return c.emit(ctx, full)
+}

@@ -1,0 +1,139 @@
+package extsort
+
+import (
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/sortkey"
+)
+
+// Key is one level of an order. A row whose shape lacks the column, or has it
+// in a type that cannot be ordered, counts as null.
+type Key struct {
+	Column string
+	// Unit, if set, orders a time by its hour, day or month alone.
+	Unit layout.Unit
+	// Descending reverses the level whole, so nulls come last.
+	Descending bool
+
+	arrival bool
+}
+
+var byArrival = Key{arrival: true}
+
+// vectorIn returns the position of the key's vector in pages of shape s, or -1.
+func (k Key) vectorIn(s *shape.Shape) int {
+	if k.arrival {
+		return len(s.Forms)
+	}
+	i := s.Index(k.Column)
+	if i < 0 || s.Forms[i].Type.Nested() || k.Unit != layout.Identity && !layout.IsTime(s.Forms[i].Type) {
+		return -1
+	}
+	return i
+}
+
+// order is a list of keys bound to one shape, with scratch space. It is not
+// safe for concurrent use.
+type order struct {
+	levels  []level
+	columns []sortkey.Column
+}
+
+type level struct {
+	Key
+	vector       int
+	row, floored column.Vector
+}
+
+func newOrder(keys []Key, s *shape.Shape) *order {
+	o := &order{levels: make([]level, len(keys))}
+	for i, k := range keys {
+		o.levels[i] = level{Key: k, vector: k.vectorIn(s)}
+	}
+	return o
+}
+
+// uses reports whether the order reads a page's vector i.
+func (o *order) uses(i int) bool {
+	for l := range o.levels {
+		if o.levels[l].vector == i {
+			return true
+		}
+	}
+	return false
+}
+
+// sort returns, in dst's buffer, the vectors' rows in order.
+func (o *order) sort(sorter *sortkey.Sorter, dst []int32, vectors []*column.Vector, rows int) []int32 {
+	o.columns = o.columns[:0]
+	for i := range o.levels {
+		if l := &o.levels[i]; l.vector >= 0 {
+			o.columns = append(o.columns, sortkey.Column{Vector: l.floor(vectors[l.vector], 0, rows), Descending: l.Descending})
+		}
+	}
+	return sorter.Sort(dst, rows, o.columns)
+}
+
+// floor returns v, or for a level with a unit, the units of rows from to to.
+func (l *level) floor(v *column.Vector, from, to int) *column.Vector {
+	if l.Unit == layout.Identity {
+		return v
+	}
+	floored := reuse(&l.floored, arrivalType)
+	for i := from; i < to; i++ {
+		if v.IsNull(i) {
+			floored.AppendNulls(1)
+		} else {
+			floored.AppendInt(l.Unit.Start(v, i))
+		}
+	}
+	return floored
+}
+
+// appendKey appends the bytes that order row i of the vectors.
+func (o *order) appendKey(dst []byte, vectors []*column.Vector, i int) []byte {
+	for n := range o.levels {
+		l := &o.levels[n]
+		if l.vector < 0 {
+			dst = l.appendKey(dst, nil, 0)
+		} else {
+			dst = l.appendKey(dst, vectors[l.vector], i)
+		}
+	}
+	return dst
+}
+
+// appendPageKey is appendKey for row i of a page.
+func (o *order) appendPageKey(dst []byte, p *page, i int) []byte {
+	for n := range o.levels {
+		l := &o.levels[n]
+		var row *column.Vector
+		if l.vector >= 0 {
+			v := &p.vectors[l.vector]
+			row = reuse(&l.row, v.typ)
+			v.unpack(row, i, i+1)
+		}
+		dst = l.appendKey(dst, row, 0)
+	}
+	return dst
+}
+
+// nullRow stands for a column that a shape lacks.
+var nullRow = &column.Vector{Type: arrivalType, Len: 1, Valid: []byte{0}}
+
+func (l *level) appendKey(dst []byte, v *column.Vector, i int) []byte {
+	if v == nil {
+		v = nullRow
+	} else if l.Unit != layout.Identity {
+		v, i = l.floor(v, i, i+1), 0
+	}
+	start := len(dst)
+	dst = sortkey.Append(dst, v, i)
+	if l.Descending {
+		for at := start; at < len(dst); at++ {
+			dst[at] = ^dst[at]
+		}
+	}
+	return dst
+}

@@ -1,0 +1,68 @@
+package extsort
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/shape"
+)
+
+// shapeSet holds one pointer for all shapes that differ only in where they were
+// met, so that the rows of many files share pages and runs.
+type shapeSet struct {
+	mu     sync.Mutex
+	byText map[string]*equalShapes
+	list   []*equalShapes
+}
+
+type equalShapes struct{ shared, earliest *shape.Shape }
+
+func (set *shapeSet) add(s *shape.Shape) *shape.Shape {
+	var text strings.Builder
+	for _, f := range s.Forms {
+		fmt.Fprintf(&text, "%q %s %q %q,", f.Name, f.Type, f.Type.Attributes, f.Spelling)
+	}
+	fmt.Fprintf(&text, "%q %q", s.Attributes, s.Metadata)
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	equal := set.byText[text.String()]
+	if equal == nil {
+		if set.byText == nil {
+			set.byText = map[string]*equalShapes{}
+		}
+		equal = &equalShapes{s, s}
+		set.byText[text.String()], set.list = equal, append(set.list, equal)
+	}
+	if s.First < equal.earliest.First {
+		equal.earliest = s
+	}
+	return equal.shared
+}
+
+func (set *shapeSet) earliest() []*shape.Shape {
+	shapes := make([]*shape.Shape, len(set.list))
+	for i, equal := range set.list {
+		shapes[i] = equal.earliest
+	}
+	slices.SortStableFunc(shapes, func(a, b *shape.Shape) int { return cmp.Compare(a.First, b.First) })
+	return shapes
+}
+
+// checkHeldBy makes sure that every column has a place of its own in final.
+func (set *shapeSet) checkHeldBy(final *shape.Shape) error {
+	for _, s := range set.earliest() {
+		taken := make([]bool, len(final.Forms))
+		for _, f := range s.Forms {
+			i := final.Index(f.Name)
+			if i < 0 || taken[i] {
+				return fault.Data("%s: column %q matches no single column of the table; spell its name as the other sources do", s.Origin, f.Name)
+			}
+			taken[i] = true
+		}
+	}
+	return nil
+}
