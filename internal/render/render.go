@@ -1,0 +1,129 @@
+// Package render writes batches of rows as a table for people, or as CSV, JSON
+// Lines or an Arrow stream for programs.
+package render
+
+import (
+	"io"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+// Format names a kind of output.
+type Format string
+
+// The formats.
+const (
+	Table Format = "table"
+	CSV   Format = "csv"
+	JSON  Format = "json"
+	Arrow Format = "arrow"
+)
+
+// Options choose the output.
+type Options struct {
+	Format Format
+	// Spreadsheet writes CSV that Excel opens without running or altering a value.
+	Spreadsheet bool
+	// TimeUnit is that of Arrow timestamps: s, ms, us or ns. Finer digits are cut.
+	// If it is empty nothing is cut: a column is in ns, or in us if its first batch
+	// has a time that ns cannot reach.
+	TimeUnit string
+}
+
+// Validate reports a usage error in the options.
+func (o Options) Validate() error {
+	_, knownUnit := timeUnits[o.TimeUnit]
+	switch {
+	case o.Format != Table && o.Format != CSV && o.Format != JSON && o.Format != Arrow:
+		return fault.Usage("unknown format %q: use table, csv, json or arrow", o.Format)
+	case o.Spreadsheet && o.Format != CSV:
+		return fault.Usage("--spreadsheet needs the format csv, not %s", o.Format)
+	case o.TimeUnit != "" && !knownUnit:
+		return fault.Usage("unknown time unit %q: use s, ms, us or ns", o.TimeUnit)
+	case o.TimeUnit != "" && o.Format != Arrow:
+		return fault.Usage("a time unit needs the format arrow, not %s", o.Format)
+	default:
+		return nil
+	}
+}
+
+// Writer writes rows. It is not safe for concurrent use.
+type Writer interface {
+	// Write takes a batch of the writer's schema, and does not keep it.
+	Write(*column.Batch) error
+	// Close completes the output. After a failure, leave it out: a header or an end
+	// marker would make the output look whole.
+	Close() error
+}
+
+// New returns a writer that buffers by itself, and writes nothing until it has rows
+// or is closed.
+func New(w io.Writer, schema *column.Schema, options Options) (Writer, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	switch options.Format {
+	case Table:
+		return newTable(w, schema), nil
+	case CSV:
+		return newCSV(w, schema, options.Spreadsheet), nil
+	case JSON:
+		return newJSON(w, schema), nil
+	default:
+		return &arrowWriter{out: w, schema: schema, unit: options.TimeUnit}, nil
+	}
+}
+
+// cell appends the text of a row that is not null.
+type cell func(dst []byte, v *column.Vector, row int) []byte
+
+const flushBytes = 64 << 10
+
+// lineWriter writes one line for each row.
+type lineWriter struct {
+	out    io.Writer
+	buffer []byte
+	cells  []cell
+	// before holds what precedes each cell.
+	before    []string
+	null, end string
+}
+
+func (w *lineWriter) Write(batch *column.Batch) error {
+	for row := range batch.Len {
+		line := w.buffer
+		for c, v := range batch.Columns {
+			if before := w.before[c]; len(before) == 1 {
+				line = append(line, before[0])
+			} else {
+				line = append(line, before...)
+			}
+			if v.IsNull(row) {
+				line = append(line, w.null...)
+			} else {
+				line = w.cells[c](line, v, row)
+			}
+		}
+		if w.buffer = append(line, w.end...); len(w.buffer) >= flushBytes {
+			if err := w.flush(); err != nil {
+				return err
+			}
+		}
+	}
+	if batch.Len == 0 {
+		return nil
+	}
+	return w.flush()
+}
+
+func (w *lineWriter) Close() error { return w.flush() }
+
+func (w *lineWriter) flush() error {
+	if len(w.buffer) == 0 {
+		return nil
+	}
+	_, err := w.out.Write(w.buffer)
+	w.buffer = w.buffer[:0]
+	return err
+}
