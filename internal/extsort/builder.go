@@ -52,10 +52,7 @@ func (b *builder) add(ctx context.Context, s *shape.Shape, vectors []*column.Vec
 		b.flush()
 		b.setShape(s)
 	}
-	weight := 0
-	for _, v := range vectors {
-		weight += weightOf(v)
-	}
+	weight := Weight(vectors)
 	target := min(b.sizes.unit<<min(maxDoublings, len(b.resident)/pagesPerDoubling), b.sizes.maxPage)
 	if b.weight+weight > target+target/2 {
 		b.flush()
@@ -122,15 +119,16 @@ func spellOut(dst *column.Strings, v *column.Vector) {
 	}
 }
 
-func weightOf(v *column.Vector) int {
-	weight := slotWeight(v.Type) * v.Len
-	if v.Dict != nil {
-		weight += len(v.Dict.Data) / max(1, v.Dict.Len()) * v.Len
-	} else if n := v.Strings.Len(); n > 0 {
-		weight += int(v.Strings.Offsets[n] - v.Strings.Offsets[0])
-	}
-	for _, child := range v.Children {
-		weight += weightOf(child)
+// Weight estimates the bytes of the vectors' values, with codes spelled out.
+func Weight(vectors []*column.Vector) int {
+	weight := 0
+	for _, v := range vectors {
+		weight += slotWeight(v.Type)*v.Len + Weight(v.Children)
+		if v.Dict != nil {
+			weight += len(v.Dict.Data) / max(1, v.Dict.Len()) * v.Len
+		} else if n := v.Strings.Len(); n > 0 {
+			weight += int(v.Strings.Offsets[n] - v.Strings.Offsets[0])
+		}
 	}
 	return weight
 }

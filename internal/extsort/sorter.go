@@ -104,12 +104,8 @@ func (s *Sorter) Add(ctx context.Context, workerIndex int, chunk shape.Chunk) er
 	if chunk.Shape != w.source {
 		w.source, w.seen = chunk.Shape, s.shapes.add(chunk.Shape)
 	}
-	total := 0
-	for _, v := range chunk.Batch.Columns {
-		total += weightOf(v)
-	}
 	// A chunk far larger than a page goes in pieces, to keep within the budget.
-	pieces := 1 + total/(2*s.sizes.maxPage)
+	pieces := 1 + Weight(chunk.Batch.Columns)/(2*s.sizes.maxPage)
 	for from, step := 0, (chunk.Batch.Len+pieces-1)/pieces; from < chunk.Batch.Len; from += step {
 		piece := chunk.Batch
 		if pieces > 1 {
@@ -130,6 +126,20 @@ func (s *Sorter) Add(ctx context.Context, workerIndex int, chunk shape.Chunk) er
 
 // Shapes returns the distinct shapes that Add has seen, in order of arrival.
 func (s *Sorter) Shapes() []*shape.Shape { return s.shapes.earliest() }
+
+// PackedBytes returns the size of the rows so far, in memory and spilled.
+func (s *Sorter) PackedBytes() int64 {
+	runs := s.runs
+	for i := range s.workers {
+		runs = slices.Concat(runs, s.workers[i].spilled, s.workers[i].resident)
+	}
+	var total int64
+	for _, run := range runs {
+		stored, _ := run.storedBytes()
+		total += stored + int64(run.size)
+	}
+	return total
+}
 
 // Emit passes on all rows in order, in the final shape, which holds those of
 // Shapes. A batch lasts until emit returns. Emit may be called again.

@@ -1,0 +1,97 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/orcwriter"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+const filePrefix = "part-"
+
+// WriterOptions returns the options with which a table's files are written.
+func WriterOptions(table *layout.Definition) orcwriter.Options {
+	return orcwriter.Options{
+		Compression: orcwriter.Compression(table.Compression), Effort: orcwriter.Effort(table.Effort),
+		FPP: table.FPP, BloomSizing: orcwriter.BloomSizing(table.BloomSizing),
+		Bloom: table.Bloom, Metadata: table.Metadata, ManualStripes: true,
+	}
+}
+
+// fileWriter writes a lane's files one after another, and their index. A file
+// starts with its first row, so none is empty.
+type fileWriter struct {
+	ctx     context.Context
+	store   storage.Store
+	table   *layout.Definition
+	options orcwriter.Options
+	id      string
+	written *Written
+
+	partition layout.Values
+	upload    storage.Upload
+	hash      *xxh3.Hasher
+	orc       *orcwriter.Writer
+}
+
+func newFileWriter(ctx context.Context, store storage.Store, table *layout.Definition, config *Config, threads int, job string, written *Written) *fileWriter {
+	w := &fileWriter{
+		ctx: ctx, store: store, table: table, options: WriterOptions(table),
+		id: job + snapshot.NewID()[len(job):], written: written, hash: xxh3.New(),
+	}
+	w.options.Concurrency = threads
+	return w
+}
+
+func (w *fileWriter) start(schema *column.Schema) (err error) {
+	name := fmt.Sprintf("%s%s%s-%05d.orc", layout.Folder(w.table.Partitions, w.partition), filePrefix, w.id, len(w.written.Files))
+	if w.upload, err = w.store.Create(w.ctx, name); err != nil {
+		return err
+	}
+	w.written.Files = append(w.written.Files, name)
+	w.hash.Reset()
+	w.orc, err = orcwriter.New(io.MultiWriter(w.upload, w.hash), schema, w.options)
+	return err
+}
+
+func (w *fileWriter) write(rows *column.Batch) error {
+	if w.orc == nil {
+		if err := w.start(rows.Schema); err != nil {
+			return err
+		}
+	}
+	return w.orc.Write(rows)
+}
+
+func (w *fileWriter) endStripe() error { return w.orc.EndStripe() }
+
+func (w *fileWriter) sizes() (file, stripe int64) { return w.orc.Size(), w.orc.StripeSize() }
+
+func (w *fileWriter) endFile() error {
+	if w.orc == nil {
+		return nil
+	}
+	if err := w.orc.Close(); err != nil {
+		return err
+	}
+	_, err := w.upload.Commit()
+	w.orc, w.upload = nil, nil
+	return err
+}
+
+// finish stores the index of the files.
+func (w *fileWriter) finish() error { return nil }
+
+// close discards a file that was not ended.
+func (w *fileWriter) close() {
+	if w.upload != nil {
+		_ = w.upload.Abort() // Vacuum sweeps what is left.
+	}
+}

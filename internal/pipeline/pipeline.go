@@ -1,0 +1,213 @@
+// Package pipeline turns a stream of rows into a table's files and index: it
+// sorts them, plans what is left open, and writes ranges of keys. It commits
+// nothing.
+//
+// [Run] does it all in one process. [MakeRuns], [PlanRanges] and [WriteRange]
+// are the same steps for tasks that share only an object store.
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orcsmith/orcsmith/internal/extsort"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/planning"
+	"github.com/orcsmith/orcsmith/internal/segment"
+	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/sortplan"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Feed calls emit with every chunk of the input, and stops at its first error.
+// Each worker, from 0 to Budget.Threads-1, is one goroutine.
+type Feed func(ctx context.Context, emit func(worker int, chunk shape.Chunk) error) error
+
+// Config says what to write. All but its functions is a JSON value.
+type Config struct {
+	// Table holds what is settled. If it has columns, they keep their ids and
+	// may only widen. An empty Key is chosen from the data, and so are a Sort and a
+	// Bloom that are nil rather than empty.
+	Table layout.Definition `json:"table"`
+	// Planned takes Key, Sort and Bloom as they are, as an existing table needs.
+	Planned  bool               `json:"planned,omitempty"`
+	Workload *sortplan.Workload `json:"workload,omitempty"`
+	// Budget comes from NewBudget.
+	Budget   Budget `json:"budget"`
+	SpillDir string `json:"spill_dir,omitempty"`
+
+	// OnKey, if set, is told the key as soon as it is chosen.
+	OnKey func(sortplan.Key) `json:"-"`
+	// Progress, if set, is told the rows written, one call at a time.
+	Progress func(written, total int64) `json:"-"`
+	// Warn, if set, is told what the user should know before the run ends.
+	Warn func(message string) `json:"-"`
+}
+
+// Output is what a commit needs.
+type Output struct {
+	// Table has no columns if it had none and the feed gave no chunk.
+	Table layout.Definition `json:"table"`
+	Plan  sortplan.Plan     `json:"plan"`
+	Added []segment.Added   `json:"added"`
+	Rows  int64             `json:"rows"`
+}
+
+// Run writes the feed's rows to the store. If it fails, it removes them again.
+func Run(ctx context.Context, store storage.Store, feed Feed, config Config) (_ *Output, err error) {
+	in := intake{config: config}
+	defer func() { err = errors.Join(err, in.close()) }()
+	if err := in.read(ctx, feed); err != nil {
+		return nil, err
+	}
+	out, final, err := config.settle(ctx, in.sorter.Shapes(), in.collector)
+	if err != nil || final == nil {
+		return out, err
+	}
+	in.collector = nil
+	lanes := config.Budget.lanes(in.sorter.PackedBytes()/packedPerByte, out.Table.FileSize, out.Table.StripeSize)
+	if err := in.sorter.Finish(ctx, final, extsort.Range{}, lanes); err != nil {
+		return nil, err
+	}
+	rows := sorted{in.sorter, in.sorter.Histogram(), final, &out.Table}
+	out.Rows = rows.histogram.Rows()
+	written, err := config.write(ctx, store, rows, rows.histogram.Ranges(lanes), "")
+	if err != nil {
+		return nil, err
+	}
+	out.Added = written.Added
+	return out, nil
+}
+
+func (c *Config) request() planning.Request {
+	return planning.Request{
+		Key: c.Table.Key, Sort: c.Table.Sort, Bloom: c.Table.Bloom, Partitions: c.Table.Partitions,
+		Workload: c.Workload, Compression: c.Table.Compression, FPP: c.Table.FPP, Threads: c.Budget.Threads,
+	}
+}
+
+func (c *Config) sortOptions(key string) extsort.Options {
+	options := extsort.Options{Memory: c.Budget.sortMemory(), Threads: c.Budget.Threads, SpillDir: c.SpillDir}
+	for _, p := range c.Table.Partitions {
+		options.By = append(options.By, extsort.Key{Column: p.Column, Unit: p.Unit})
+	}
+	if key != "" {
+		options.By = append(options.By, extsort.Key{Column: key})
+	}
+	return options
+}
+
+// settle makes the schema and the plan final. The shape is nil if there is no column.
+func (c *Config) settle(ctx context.Context, shapes []*shape.Shape, collector *planning.Collector) (*Output, *shape.Shape, error) {
+	out := &Output{Table: c.Table}
+	table := &out.Table
+	table.FillDefaults()
+	final, err := c.finalShape(shapes)
+	if err != nil || final == nil {
+		return out, nil, err
+	}
+	schema := final.Schema()
+	table.SetSchema(schema)
+	table.Metadata = final.Metadata
+	if table.Partitions, err = layout.BindPartitions(table.Partitions, schema); err != nil {
+		return nil, nil, err
+	}
+	out.Plan = sortplan.Plan{Key: table.Key, Sort: table.Sort, Bloom: table.Bloom}
+	if !c.Planned {
+		if out.Plan, err = collector.Finish(ctx, final); err != nil {
+			return nil, nil, err
+		}
+		table.Key, table.Sort, table.Bloom = out.Plan.Key, out.Plan.Sort, out.Plan.Bloom
+	}
+	if table.PartitionIndex(table.Key) >= 0 {
+		return nil, nil, fault.Usage("column %q cannot be both the key and a partition; choose another --key", table.Key)
+	}
+	return out, final, nil
+}
+
+func (c *Config) finalShape(shapes []*shape.Shape) (*shape.Shape, error) {
+	if len(c.Table.Columns) > 0 {
+		existing := shape.Of(c.Table.Schema())
+		existing.Origin, existing.First, existing.Metadata = "the table", -1, c.Table.Metadata
+		shapes = slices.Concat([]*shape.Shape{existing}, shapes)
+	}
+	if len(shapes) == 0 {
+		return nil, nil
+	}
+	final, err := shape.Unify(shapes...)
+	if err != nil || len(final.Forms) == 0 {
+		return nil, err
+	}
+	for _, old := range c.Table.Columns {
+		now := final.Forms[final.Index(old.Name)].Type
+		if joined, ok := widen.Join(now, old.Type); !ok || joined != now {
+			return nil, fault.Data("column %q is %s in the table, which does not widen to the input's %s", old.Name, old.Type, now)
+		}
+	}
+	return final, nil
+}
+
+// Written is the files of some ranges.
+type Written struct {
+	Added []segment.Added `json:"added"`
+	Files []string        `json:"files"`
+}
+
+func (w *Written) remove(ctx context.Context, store storage.Store) error {
+	names := w.Files
+	for _, added := range w.Added {
+		names = append(names, added.Objects()...)
+	}
+	for _, name := range names {
+		if err := store.Delete(context.WithoutCancel(ctx), name); err != nil {
+			return fmt.Errorf("remove the unfinished files (vacuum will): %w", err)
+		}
+	}
+	return nil
+}
+
+// write gives each range a lane of its own. File names start with job.
+func (c *Config) write(ctx context.Context, store storage.Store, rows sorted, ranges []extsort.Range, job string) (*Written, error) {
+	var (
+		mu    sync.Mutex
+		done  int64
+		total = rows.histogram.Rows()
+	)
+	progress := func(rows int64) {
+		mu.Lock()
+		defer mu.Unlock()
+		if done += rows; c.Progress != nil {
+			c.Progress(done, total)
+		}
+	}
+	threads, results := max(1, c.Budget.Threads/len(ranges)), make([]Written, len(ranges))
+	group, groupCtx := errgroup.WithContext(ctx)
+	for i, keys := range ranges {
+		group.Go(func() error {
+			files := newFileWriter(groupCtx, store, rows.table, c, threads, job, &results[i])
+			defer files.close()
+			l := lane{sorted: rows, keys: keys, files: files, progress: progress}
+			l.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeSize, rows.table.FileSize, c.Budget.maxStripe()))}
+			if err := l.write(groupCtx, threads); err != nil {
+				return err
+			}
+			return files.finish()
+		})
+	}
+	err := group.Wait()
+	var all Written
+	for _, r := range results {
+		all.Added, all.Files = append(all.Added, r.Added...), append(all.Files, r.Files...)
+	}
+	if err != nil {
+		return nil, errors.Join(err, all.remove(ctx, store))
+	}
+	return &all, nil
+}

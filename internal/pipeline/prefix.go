@@ -1,0 +1,82 @@
+package pipeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/extsort"
+	"github.com/orcsmith/orcsmith/internal/planning"
+	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/sortplan"
+)
+
+// prefixRows is how many rows the key is chosen from.
+const prefixRows = 16 << 10
+
+// prefix holds copies of the first chunks, until the key can be chosen.
+type prefix struct {
+	chunks       []shape.Chunk
+	rows, weight int
+}
+
+func (p *prefix) add(chunk shape.Chunk) {
+	batch := column.NewBatch(chunk.Batch.Schema)
+	batch.AppendRange(chunk.Batch, 0, chunk.Batch.Len)
+	copyDictionaries(batch.Columns)
+	chunk.Batch = batch
+	p.chunks, p.rows, p.weight = append(p.chunks, chunk), p.rows+batch.Len, p.weight+extsort.Weight(batch.Columns)
+}
+
+func copyDictionaries(vectors []*column.Vector) {
+	for _, v := range vectors {
+		if v.Dict != nil {
+			v.Dict = &column.Strings{Offsets: slices.Clone(v.Dict.Offsets), Data: slices.Clone(v.Dict.Data)}
+		}
+		copyDictionaries(v.Children)
+	}
+}
+
+// full waits for a chunk for each worker, so that the first is likely among them.
+func (p *prefix) full(b Budget) bool {
+	return p.rows >= prefixRows && len(p.chunks) >= b.Threads || int64(p.weight) > b.sortMemory()/4
+}
+
+func (p *prefix) chooseKey(request planning.Request) (sortplan.Key, error) {
+	slices.SortFunc(p.chunks, func(a, b shape.Chunk) int { return cmp.Compare(a.Arrival, b.Arrival) })
+	shapes := make([]*shape.Shape, len(p.chunks))
+	for i, chunk := range p.chunks {
+		shapes[i] = chunk.Shape
+	}
+	likely := &shape.Shape{}
+	if len(shapes) > 0 {
+		var err error
+		if likely, err = shape.Likely(shapes...); err != nil {
+			return sortplan.Key{}, err
+		}
+	}
+	head := column.NewBatch(likely.Schema())
+	for _, chunk := range p.chunks {
+		rows := chunk.Batch.Slice(0, min(chunk.Batch.Len, prefixRows-head.Len))
+		for i, form := range likely.Forms {
+			if err := appendAs(head.Columns[i], form, chunk.Shape, rows); err != nil {
+				return sortplan.Key{}, err
+			}
+		}
+		head.Len += rows.Len
+	}
+	return planning.ChooseKey(shape.Chunk{Shape: likely, Batch: head}, request)
+}
+
+func appendAs(dst *column.Vector, form shape.Form, from *shape.Shape, rows *column.Batch) error {
+	i := from.Index(form.Name)
+	if i < 0 {
+		dst.AppendNulls(rows.Len)
+		return nil
+	}
+	if convert := shape.Converter(from.Forms[i], form); convert != nil {
+		return convert(dst, rows.Columns[i])
+	}
+	dst.AppendRange(rows.Columns[i], 0, rows.Len)
+	return nil
+}
