@@ -78,11 +78,13 @@ func withinSlack(target, size float64) float64 {
 
 // targets returns the sizes at which the open file and stripe should end.
 func (c *cutter) targets() (file, stripe float64) {
-	file = c.fileSize
+	// A file of few stripes can only be near a whole number of them.
+	wholeStripes := c.fileSize / evenPart(c.fileSize, c.stripeSize) * c.stripeSize
+	file = withinSlack(c.fileSize, wholeStripes)
 	room := file - c.file
 	if c.rowsLeft > 0 && c.rowBytes > 0 {
 		rest := c.file + c.stripe + float64(c.rowsLeft)*c.rowBytes
-		file = withinSlack(evenPart(rest, c.fileSize), c.fileSize)
+		file = withinSlack(withinSlack(evenPart(rest, c.fileSize), c.fileSize), wholeStripes)
 		room = min(file, rest) - c.file
 		if rest <= c.fileSize*(1+slack) {
 			// Estimates err, so the last file and stripe leave room for the last rows.

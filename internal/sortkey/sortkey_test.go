@@ -1,0 +1,61 @@
+package sortkey
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/orcsmith/orcsmith/internal/columntest"
+)
+
+func TestTheOrder(t *testing.T) {
+	for typ, ascending := range map[string][]string{
+		"double":        {"NULL", "-Infinity", "-1", "0", "1e-300", "Infinity", "NaN"},
+		"string":        {"NULL", "", "\x00", "\x00\x00", "\x00a", "a", "abcdefg", "abcdefg\x00", "abcdefgh", "\xff"},
+		"decimal(38,0)": {"NULL", "-18446744073709551617", "-1", "0", "9223372036854775808", "18446744073709551616"},
+		"timestamp":     {"NULL", "1969-12-31 23:59:59", "1969-12-31 23:59:59.5", "1970-01-01 00:00:00"},
+	} {
+		v := columntest.Batch(t, "struct<v:"+typ+">", ascending...).Columns[0]
+		for i := 1; i < v.Len; i++ {
+			if Compare(v, i-1, v, i) >= 0 {
+				t.Errorf("%s: %q is not before %q", typ, ascending[i-1], ascending[i])
+			}
+		}
+	}
+	zeros := columntest.Batch(t, "struct<v:double>", "-0", "0").Columns[0]
+	if Compare(zeros, 0, zeros, 1) != 0 {
+		t.Error("the zeros differ")
+	}
+}
+
+func TestKeysCompareAndSorterAgree(t *testing.T) {
+	var sorter Sorter
+	for seed := range uint64(300) {
+		rng := rand.New(rand.NewPCG(seed, 4))
+		b := columntest.RandomBatch(rng, columntest.RandomSchema(rng, 1+rng.IntN(3), false), rng.IntN(600))
+		var by []Column
+		keys, want := make([][]byte, b.Len), make([]int32, b.Len)
+		for _, v := range b.Columns {
+			by = append(by, Column{Vector: v})
+			for i := range keys {
+				keys[i], want[i] = Append(keys[i], v, i), int32(i)
+			}
+		}
+		slices.SortStableFunc(want, func(i, j int32) int {
+			order := 0
+			for _, v := range b.Columns {
+				if order == 0 {
+					order = Compare(v, int(i), v, int(j))
+				}
+			}
+			if bytes.Compare(keys[i], keys[j]) != order {
+				t.Fatalf("seed %d: the keys of rows %d and %d disagree with Compare", seed, i, j)
+			}
+			return order
+		})
+		if !slices.Equal(sorter.Sort(nil, b.Len, by), want) {
+			t.Fatalf("seed %d: %s is sorted wrongly", seed, b.Schema)
+		}
+	}
+}
