@@ -53,12 +53,13 @@ const (
 // The defaults of [Options].
 const (
 	DefaultStripeSize   = 16 << 20
-	DefaultBlockSize    = 64 << 10
+	DefaultBlockSize    = 256 << 10
 	DefaultRowGroupRows = 10_000
 	DefaultFPP          = 0.01
 )
 
 const (
+	maxStripeSize   = 1 << 30 // readers need each stream to be under 2 GiB
 	minBlockSize    = 1 << 10
 	maxBlockSize    = 4 << 20 // the most that Trino reads
 	maxRowGroupRows = 1 << 20
@@ -138,8 +139,8 @@ func (o Options) withDefaults() Options {
 func (o Options) Validate() error {
 	o = o.withDefaults()
 	switch {
-	case o.StripeSize < 0:
-		return fault.Usage("stripe size %d is negative", o.StripeSize)
+	case o.StripeSize < 0 || o.StripeSize > maxStripeSize:
+		return fault.Usage("a stripe size of %d bytes is outside 1 byte to 1GiB", o.StripeSize)
 	case o.BlockSize < minBlockSize || o.BlockSize > maxBlockSize:
 		return fault.Usage("block size %d is outside 1KiB to 4MiB", o.BlockSize)
 	case o.RowGroupRows < 1 || o.RowGroupRows > maxRowGroupRows:

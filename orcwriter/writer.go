@@ -1,35 +1,192 @@
 // Package orcwriter writes standard ORC files from column batches.
+//
+// It writes every ORC type, with row indexes, statistics and optional bloom
+// filters, each sized for the distinct values of its own row group. Encodings are
+// chosen by their size after compression, so sorted data comes out much smaller
+// than from a stock writer. Rows are compressed as they arrive: a writer holds
+// about one compressed stripe.
 package orcwriter
 
 import (
+	"bufio"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
 )
 
-// Writer writes one ORC file. It is not safe for concurrent use.
-type Writer struct{}
+var errClosed = errors.New("the ORC writer is closed")
 
-// New returns a writer of rows of the schema to out.
-func New(out io.Writer, schema *column.Schema, options Options) (*Writer, error) {
-	return nil, errors.ErrUnsupported
+// Writer writes one ORC file. It is not safe for concurrent use. After an error
+// the file is incomplete, and every later call returns the same error.
+type Writer struct {
+	options Options
+	schema  *column.Schema
+	out     *bufio.Writer
+	stripe  *openStripe
+	sizer   sizer
+
+	size       int64
+	stripes    []orcmeta.StripeInfo
+	statistics orcmeta.Metadata
+	tail       []byte
+	err        error
 }
 
-// Write adds the rows of a batch, and keeps no reference to its vectors.
-func (w *Writer) Write(batch *column.Batch) error { return errors.ErrUnsupported }
+// New returns a writer of rows of the schema to out. It writes nothing yet.
+func New(out io.Writer, schema *column.Schema, options Options) (*Writer, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if err := checkSchema(schema); err != nil {
+		return nil, err
+	}
+	bloom, err := bloomColumns(schema, options.Bloom)
+	if err != nil {
+		return nil, err
+	}
+	options = options.withDefaults()
+	return &Writer{
+		options: options,
+		schema:  schema,
+		out:     bufio.NewWriterSize(out, 32<<10),
+		stripe:  newOpenStripe(schema, options, bloom),
+	}, nil
+}
+
+func bloomColumns(schema *column.Schema, names []string) ([]bool, error) {
+	bloom := make([]bool, len(schema.Fields))
+	for _, name := range names {
+		i, err := fault.Column(schema, name)
+		if err != nil {
+			return nil, err
+		}
+		if f := schema.Fields[i]; !SupportsBloom(f.Type) {
+			return nil, fault.Usage("column %q cannot have bloom filters: ORC readers ignore or misread those of %v", f.Name, f.Type)
+		}
+		bloom[i] = true
+	}
+	return bloom, nil
+}
+
+// Write adds the rows of a batch, which the caller may reuse afterwards. A value
+// that does not fit its type, or that ORC cannot hold, is an error of this or a
+// later call. Batches that end with row groups are encoded without a copy.
+func (w *Writer) Write(batch *column.Batch) error {
+	if w.err == nil {
+		w.err = w.write(batch)
+	}
+	return w.err
+}
+
+func (w *Writer) write(batch *column.Batch) error {
+	if err := checkBatch(w.schema, batch); err != nil {
+		return err
+	}
+	for from := 0; from < batch.Len; {
+		rows := w.stripe.next(batch, from)
+		nearlyFull := false
+		if !w.options.ManualStripes {
+			rows, nearlyFull = w.sizer.fit(w.stripe, rows, w.options.StripeSize)
+		}
+		if err := w.stripe.add(rows); err != nil {
+			return err
+		}
+		from += rows.Len
+		if nearlyFull && w.sizer.full(w.stripe, w.options.StripeSize) ||
+			!w.options.ManualStripes && w.stripe.rows >= maxAutomaticRows {
+			if err := w.endStripe(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // EndStripe writes the open stripe, if it has rows.
-func (w *Writer) EndStripe() error { return errors.ErrUnsupported }
+func (w *Writer) EndStripe() error {
+	if w.err == nil {
+		w.err = w.endStripe()
+	}
+	return w.err
+}
 
-// StripeSize estimates the compressed bytes of the open stripe.
-func (w *Writer) StripeSize() int64 { return 0 }
+func (w *Writer) endStripe() error {
+	rows, weight := w.stripe.rows, w.stripe.weight
+	if rows == 0 {
+		return nil
+	}
+	parts, err := w.stripe.finish()
+	if err != nil {
+		return err
+	}
+	stripe, err := assemble(parts, w.stripe.config.Format.Codec)
+	if err != nil {
+		return err
+	}
+	w.writeHeader()
+	stripe.Offset, stripe.Rows = w.size, rows
+	if err := writeStripe(w.out, stripe, parts); err != nil {
+		return fmt.Errorf("write ORC stripe: %w", err)
+	}
+	info := orcmeta.StripeInfo{
+		Offset: stripe.Offset, IndexLength: stripe.IndexLength, DataLength: stripe.DataLength,
+		FooterLength: stripe.FooterLength, Rows: rows,
+	}
+	w.size += info.Length()
+	w.stripes = append(w.stripes, info)
+	w.statistics.Stripes = append(w.statistics.Stripes, stripeStatistics(parts))
+	w.sizer.ended(weight, info.Length())
+	w.stripe.reset()
+	if w.options.OnStripe != nil {
+		return w.options.OnStripe(stripe)
+	}
+	return nil
+}
+
+func (w *Writer) writeHeader() {
+	if w.size == 0 {
+		w.out.WriteString(orcmeta.Magic) // an error comes back from Flush
+		w.size = int64(len(orcmeta.Magic))
+	}
+}
+
+// StripeSize estimates the compressed bytes of the open stripe, usually within
+// a tenth. It is cheap enough to call after every batch.
+func (w *Writer) StripeSize() int64 {
+	if w.err != nil {
+		return 0
+	}
+	return w.sizer.estimate(w.stripe)
+}
 
 // Size returns the bytes written to the output so far, without the open stripe.
-func (w *Writer) Size() int64 { return 0 }
+func (w *Writer) Size() int64 { return w.size }
 
-// Close ends the open stripe and writes the file's tail. It leaves the output open.
-func (w *Writer) Close() error { return errors.ErrUnsupported }
+// Close ends the open stripe and writes the file's tail. It leaves the output
+// open. A second call does nothing.
+func (w *Writer) Close() error {
+	if errors.Is(w.err, errClosed) {
+		return nil
+	}
+	if err := w.EndStripe(); err != nil {
+		return err
+	}
+	w.writeHeader()
+	tail := w.marshalTail()
+	w.out.Write(tail) // an error comes back from Flush
+	if err := w.out.Flush(); err != nil {
+		w.err = fmt.Errorf("write ORC footer: %w", err)
+		return w.err
+	}
+	w.size += int64(len(tail))
+	w.tail, w.stripe, w.err = tail, nil, errClosed
+	return nil
+}
 
 // Tail returns, after Close, all bytes that follow the last stripe.
-func (w *Writer) Tail() []byte { return nil }
+func (w *Writer) Tail() []byte { return slices.Clone(w.tail) }

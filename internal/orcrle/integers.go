@@ -32,9 +32,6 @@ func (e *Encoder) Append(dst []byte, values []int64, signed bool, plan Plan) []b
 		return dst
 	}
 	e.plan, e.signed = plan, signed
-	if Constant(values) {
-		return e.appendRepeat(dst, values[0], len(values))
-	}
 	if plan.MinRepeat == 0 {
 		return e.appendLiterals(dst, values)
 	}
@@ -50,7 +47,13 @@ func (e *Encoder) Append(dst []byte, values []int64, signed bool, plan Plan) []b
 	return e.appendLiterals(dst, values[done:])
 }
 
-// Constant reports whether all values are equal, in which case plans hardly differ.
+// AppendRepeat appends count copies of one value.
+func (e *Encoder) AppendRepeat(dst []byte, value int64, count int, signed bool) []byte {
+	e.plan, e.signed = Plan{}, signed
+	return e.appendRepeat(dst, value, count)
+}
+
+// Constant reports whether all values are equal.
 func Constant(values []int64) bool { return len(values) == 0 || repeats(values) == len(values) }
 
 // repeats counts the leading values that equal the first.

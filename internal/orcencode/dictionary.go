@@ -1,0 +1,235 @@
+package orcencode
+
+import (
+	"bytes"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/intern"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orcrle"
+)
+
+const (
+	// judgeAfter is how many values show whether a dictionary pays.
+	judgeAfter = 30_000
+	// minUniqueSample is how many values show that nearly all are distinct.
+	minUniqueSample = 1000
+	maxPause        = 16
+	// replayValues bounds the values that are rewritten at once.
+	replayValues = 1 << 14
+)
+
+// dictionary holds a stripe's distinct values, in order of first appearance,
+// and a code for each row. That order lets everything be compressed as it
+// comes, and gives rising codes to values that follow the sort order.
+type dictionary struct {
+	table   *intern.Table
+	remap   intern.Remap
+	codes   *intTrack
+	data    track
+	lengths *intTrack
+
+	// counts has, by code, the rows in the piece at hand. It is zero between pieces.
+	counts []int32
+	// groupValues has the number of codes in each row group so far.
+	groupValues []int
+	values      int
+	// novelty is the share of the last piece's distinct values that were new.
+	novelty float64
+	judged  bool
+}
+
+func newDictionary(config *Config) *dictionary {
+	return &dictionary{
+		table:   intern.New(),
+		codes:   newIntTrack(config, orcmeta.StreamData, formRuns, false),
+		data:    newTrack(config, orcmeta.StreamDictionaryData, formWhole),
+		lengths: newIntTrack(config, orcmeta.StreamLength, formWhole, false),
+	}
+}
+
+func (d *dictionary) tracks() []*track { return []*track{&d.codes.track, &d.data, &d.lengths.track} }
+
+func (d *dictionary) reset() {
+	for _, t := range d.tracks() {
+		t.Reset()
+	}
+	d.table, d.remap, d.counts = intern.New(), intern.Remap{}, nil
+	d.groupValues, d.values, d.judged = d.groupValues[:0], 0, false
+}
+
+// lookUp returns the code of each value of v that is not null.
+func (d *dictionary) lookUp(s *Scratch, v *column.Vector) []int32 {
+	if v.Dict != nil {
+		s.rows = d.remap.Append(s.rows[:0], d.table, v)
+		return dense(&s.codes, s.rows, v.Valid)
+	}
+	codes, offsets, data := resize(&s.codes, v.Len)[:0], v.Strings.Offsets[:v.Len+1], v.Strings.Data
+	var previous []byte
+	code := int32(-1)
+	for i := range v.Len {
+		if v.IsNull(i) {
+			continue
+		}
+		if value := data[offsets[i]:offsets[i+1]]; code < 0 || !bytes.Equal(value, previous) {
+			code, previous = d.table.Code(value), value
+		}
+		codes = append(codes, code)
+	}
+	return codes
+}
+
+func (e *texts) writeCoded(s *Scratch, v *column.Vector) error {
+	d := e.dict
+	known := d.table.Len()
+	codes := d.lookUp(s, v)
+	entries := d.table.Dict()
+	if total := d.values + len(codes); total >= minUniqueSample && entries.Len() > total-total/32 {
+		if err := e.abandonDictionary(s); err != nil {
+			return err
+		}
+		return e.writeDirect(s, v)
+	}
+
+	d.counts = append(d.counts, make([]int32, entries.Len()-known)...)
+	wide, counts, distinct := resize(&s.ints, len(codes)), d.counts, resize(&s.slots, len(codes))[:0]
+	for i, code := range codes {
+		if counts[code] == 0 {
+			distinct = append(distinct, code)
+		}
+		counts[code]++
+		wide[i] = int64(code)
+	}
+	var length int64
+	for _, code := range distinct {
+		value := entries.At(int(code))
+		if err := e.observe(value); err != nil {
+			return err
+		}
+		length += int64(counts[code]) * int64(len(value))
+		counts[code] = 0
+	}
+	e.c.group.add(column.Int128Of(length))
+	d.novelty = float64(entries.Len()-known) / float64(len(distinct))
+	d.writeCodes(s, wide, len(e.c.index.Entries))
+	d.writeEntries(s, known)
+	if !d.judged && d.values >= judgeAfter {
+		// Entries that later rows use again will cost less and less.
+		return e.judge(s, d.novelty)
+	}
+	return nil
+}
+
+func (d *dictionary) writeCodes(s *Scratch, codes []int64, group int) {
+	d.codes.write(s, codes)
+	d.groupValues = append(d.groupValues, make([]int, group+1-len(d.groupValues))...)
+	d.groupValues[group] += len(codes)
+	d.values += len(codes)
+}
+
+// writeEntries writes the entries from code from on.
+func (d *dictionary) writeEntries(s *Scratch, from int) {
+	entries := d.table.Dict()
+	offsets := entries.Offsets[from:]
+	lengths := resize(&s.ints, len(offsets)-1)
+	for i := range lengths {
+		lengths[i] = int64(offsets[i+1] - offsets[i])
+	}
+	d.data.writeRaw(s, entries.Data[offsets[0]:])
+	d.lengths.write(s, lengths)
+}
+
+// judge writes the stripe so far directly too, and keeps the smaller form. The
+// dictionary's entries count at the given weight.
+func (e *texts) judge(s *Scratch, weight float64) error {
+	d, compressor := e.dict, &s.compressor
+	d.judged = true
+	if d.values == 0 {
+		// Direct is the plainer way to store nothing, and says nothing of later stripes.
+		err := e.replay(s)
+		e.useDict = false
+		d.reset()
+		return err
+	}
+	// A few short values always do better as codes.
+	if entries := d.table.Dict(); entries.Len()*128 < d.values && len(entries.Data)*8 < d.values {
+		return nil
+	}
+	coded := d.codes.Measure(compressor) + int(weight*float64(d.data.Measure(compressor)+d.lengths.Measure(compressor)))
+	if err := e.replay(s); err != nil {
+		return err
+	}
+	if e.direct.data.Measure(compressor)+e.direct.lengths.Measure(compressor) < coded {
+		e.dropDictionary()
+	} else {
+		e.direct = newDirectTexts(e.c.config)
+	}
+	return nil
+}
+
+func (e *texts) abandonDictionary(s *Scratch) error {
+	err := e.replay(s)
+	e.dropDictionary()
+	return err
+}
+
+func (e *texts) dropDictionary() {
+	e.useDict = false
+	e.pause = min(2*e.pause+2, maxPause)
+	e.directStripes = e.pause
+	e.dict = newDictionary(e.c.config)
+}
+
+// replay writes the dictionary-coded rows of the open stripe directly. It reads
+// the codes back from their stream, so that they need not be kept.
+func (e *texts) replay(s *Scratch) error {
+	d := e.dict
+	stream, err := d.codes.Content()
+	if err != nil {
+		return err
+	}
+	groups := len(e.c.index.Entries)
+	if e.c.inGroup {
+		groups++
+	}
+	for group := range groups {
+		e.direct.data.Mark(&s.compressor)
+		e.direct.lengths.Mark(&s.compressor)
+		if group >= len(d.groupValues) {
+			continue
+		}
+		for left := d.groupValues[group]; left > 0; left -= len(s.ints) {
+			for s.ints = s.ints[:0]; len(s.ints) < min(left, replayValues); {
+				s.ints, stream = orcrle.DecodeRun(s.ints, stream)
+			}
+			writeCodes(e.direct, s, d.table.Dict(), s.ints)
+		}
+	}
+	return nil
+}
+
+// Dictionary is the dictionary of one column in the open stripe.
+type Dictionary struct {
+	// Size estimates its compressed bytes, and Memory is what its table holds.
+	Size, Memory int
+	// Novelty is the share of recent distinct values that were new to it. Near 1,
+	// the dictionary saves little.
+	Novelty float64
+	owner   *texts
+}
+
+// Abandon writes the column's open stripe again, without a dictionary.
+func (d Dictionary) Abandon(s *Scratch) error { return d.owner.abandonDictionary(s) }
+
+// AppendDictionaries appends the dictionaries of the column and its descendants.
+func (c *Column) AppendDictionaries(dst []Dictionary, s *Scratch) []Dictionary {
+	if e, ok := c.values.(*texts); ok && e.useDict {
+		d := e.dict
+		size := d.data.Estimate(&s.compressor) + d.lengths.Estimate(&s.compressor)
+		dst = append(dst, Dictionary{Size: size, Memory: d.table.Memory(), Novelty: d.novelty, owner: e})
+	}
+	for _, child := range c.children {
+		dst = child.AppendDictionaries(dst, s)
+	}
+	return dst
+}

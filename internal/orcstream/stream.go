@@ -1,0 +1,177 @@
+// Package orcstream compresses the streams of an ORC stripe as they are written,
+// and records where each row group starts in them.
+//
+// Chunks end where row groups do, as soon as they are large enough to compress
+// well. Reading one row group then takes little more than its own bytes.
+package orcstream
+
+import (
+	"io"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/codec"
+)
+
+const (
+	// chunkTarget is the compressed size from which a chunk ends with its row
+	// group. Each chunk costs some 100 bytes in headers and code tables.
+	chunkTarget = 8 << 10
+	// frameOverhead is what a chunk costs however little it holds.
+	frameOverhead = 13
+)
+
+// Format is how the streams of one file are compressed.
+type Format struct {
+	Codec codec.Codec
+	// Buffer is the most bytes that a stream holds uncompressed, up to
+	// Codec.MaxChunk.
+	Buffer int
+	// Levels are the ZSTD levels to choose among, fastest first. There is at
+	// least one, whatever the codec.
+	Levels []int
+}
+
+// mark is a place in a stream: a chunk's offset, and an offset in its content.
+type mark struct{ chunk, offset int }
+
+// Stream is one stream of the open stripe.
+type Stream struct {
+	// Buf holds the bytes not yet compressed. Append to it, then call Settle.
+	Buf []byte
+
+	format *Format
+	chunks [][]byte
+	size   int
+	marks  []mark
+	end    mark // of the last chunk's content
+
+	// What follows outlives a stripe.
+	method   method
+	trials   Schedule
+	ratio    float64 // of the last chunk, or 0
+	measured struct{ raw, stored int }
+}
+
+// New returns an empty stream.
+func New(format *Format) *Stream { return &Stream{format: format} }
+
+// Settle compresses whatever exceeds the buffer.
+func (s *Stream) Settle(c *Compressor) {
+	done, limit := 0, s.format.Buffer
+	for ; len(s.Buf)-done >= limit; done += limit {
+		s.addChunk(c, s.Buf[done:done+limit])
+	}
+	if done > 0 {
+		s.Buf = s.Buf[:copy(s.Buf, s.Buf[done:])]
+	}
+}
+
+// Mark records that a row group starts here, after ending the open chunk if it
+// is large enough or the group would probably overflow it.
+func (s *Stream) Mark(c *Compressor) {
+	ratio, lastGroup := s.ratio, len(s.Buf)
+	if ratio == 0 {
+		ratio = 1
+	}
+	if n := len(s.marks); n > 0 && s.marks[n-1].chunk == s.size {
+		lastGroup -= s.marks[n-1].offset
+	}
+	if float64(len(s.Buf))*ratio >= chunkTarget || len(s.Buf)+lastGroup*9/8 > s.format.Buffer {
+		s.flush(c)
+	}
+	s.marks = append(s.marks, mark{s.size, len(s.Buf)})
+}
+
+// Retune says that the content has changed its nature, so that the next chunk
+// tries every method of compression.
+func (s *Stream) Retune() { s.trials = Schedule{} }
+
+func (s *Stream) flush(c *Compressor) {
+	if len(s.Buf) > 0 {
+		s.addChunk(c, s.Buf)
+		s.Buf = s.Buf[:0]
+	}
+}
+
+func (s *Stream) addChunk(c *Compressor, raw []byte) {
+	var chunk []byte
+	if s.trials.Due() {
+		before := s.method
+		chunk, s.method = c.best(s.format, raw)
+		s.trials.Tried(s.method != before)
+	} else {
+		chunk = c.compress(s.format, raw, s.method)
+	}
+	s.chunks = append(s.chunks, slices.Clone(chunk))
+	s.end = mark{s.size, len(raw)}
+	s.size += len(chunk)
+	s.ratio = float64(len(chunk)) / float64(len(raw))
+	s.measured.raw = 0
+}
+
+// Finish compresses the rest of the stream.
+func (s *Stream) Finish(c *Compressor) {
+	s.flush(c)
+	// Java and Trino cannot seek to a chunk that was never written.
+	for i := len(s.marks) - 1; i >= 0 && s.marks[i].chunk == s.size; i-- {
+		s.marks[i] = s.end
+	}
+}
+
+// AppendPosition appends the row index's numbers for the start of a row group.
+func (s *Stream) AppendPosition(dst []uint64, group int) []uint64 {
+	m := s.marks[group]
+	if s.format.Codec.Kind == codec.None {
+		return append(dst, uint64(m.chunk+m.offset))
+	}
+	return append(dst, uint64(m.chunk), uint64(m.offset))
+}
+
+// Size returns the bytes compressed so far, which after Finish are all of them.
+func (s *Stream) Size() int { return s.size }
+
+// Measure returns the size that Finish would give now.
+func (s *Stream) Measure(c *Compressor) int {
+	if len(s.Buf) == 0 {
+		return s.size
+	}
+	return s.size + c.Size(s.format, s.Buf)
+}
+
+// Estimate is like Measure, but compresses only when it has no recent ratio.
+func (s *Stream) Estimate(c *Compressor) int {
+	m := &s.measured
+	switch {
+	case len(s.Buf) == 0:
+		return s.size
+	case s.size > 0:
+		return s.size + int(float64(len(s.Buf))*s.ratio)
+	case m.raw == 0 || len(s.Buf) > 2*m.raw:
+		m.raw, m.stored = len(s.Buf), c.Size(s.format, s.Buf)
+	}
+	return m.stored + int(int64(max(m.stored-frameOverhead, 0))*int64(len(s.Buf)-m.raw)/int64(m.raw))
+}
+
+// Content returns all bytes of the stream, uncompressed.
+func (s *Stream) Content() ([]byte, error) {
+	content, err := s.format.Codec.Decompress(slices.Concat(s.chunks...), len(s.chunks)*s.format.Buffer)
+	return append(content, s.Buf...), err
+}
+
+// WriteTo writes the finished stream.
+func (s *Stream) WriteTo(w io.Writer) (int64, error) {
+	var total int64
+	for _, chunk := range s.chunks {
+		n, err := w.Write(chunk)
+		if total += int64(n); err != nil {
+			return total, err
+		}
+	}
+	return total, nil
+}
+
+// Reset empties the stream for the next stripe, and keeps what it has learnt.
+func (s *Stream) Reset() {
+	s.Buf, s.chunks, s.marks = s.Buf[:0], nil, s.marks[:0]
+	s.size, s.end, s.measured.raw = 0, mark{}, 0
+}

@@ -1,0 +1,58 @@
+package orcwriter
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/orcencode"
+)
+
+// scratchPool is shared by all writers, since some callers make many small files.
+var scratchPool = sync.Pool{New: func() any { return new(orcencode.Scratch) }}
+
+func getScratch() *orcencode.Scratch { return scratchPool.Get().(*orcencode.Scratch) }
+
+// crew runs one job for each column on a few goroutines.
+type crew struct {
+	workers int
+	// order has the columns, slowest first, so that no worker is left with a long
+	// job at the end.
+	order []int
+	took  []time.Duration
+	errs  []error
+}
+
+func newCrew(columns, workers int) crew {
+	c := crew{workers: min(workers, columns), order: make([]int, columns), took: make([]time.Duration, columns), errs: make([]error, columns)}
+	for i := range c.order {
+		c.order[i] = i
+	}
+	return c
+}
+
+// run returns once all jobs have, with the error of the first column that failed.
+func (c *crew) run(job func(scratch *orcencode.Scratch, column int) error) error {
+	var next atomic.Int64
+	work := func() {
+		scratch := getScratch()
+		defer scratchPool.Put(scratch)
+		for n := int(next.Add(1)); n <= len(c.order); n = int(next.Add(1)) {
+			i, start := c.order[n-1], time.Now()
+			c.errs[i] = job(scratch, i)
+			c.took[i] = (3*c.took[i] + time.Since(start)) / 4
+		}
+	}
+	var helpers sync.WaitGroup
+	for range c.workers - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+	if c.workers > 1 {
+		slices.SortFunc(c.order, func(a, b int) int { return cmp.Compare(c.took[b], c.took[a]) })
+	}
+	return cmp.Or(c.errs...)
+}

@@ -1,0 +1,107 @@
+package orcwriter
+
+import (
+	"bufio"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/codec"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/orcencode"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+)
+
+const (
+	// writerVersion is where writers other than ORC Java start counting. It tells
+	// readers that the statistics have none of the early faults.
+	writerVersion = 6
+	// software names this way of writing. Its number rises if a fault is found that
+	// readers must know of, and not with every release.
+	software = "orcsmith 1"
+)
+
+// assemble lays out a stripe: all indexes, then all data, then the footer.
+func assemble(parts []orcencode.Part, c codec.Codec) (Stripe, error) {
+	var stripe Stripe
+	footer := orcmeta.StripeFooter{Timezone: "UTC"}
+	list := func(part orcencode.Part, kind orcmeta.StreamKind, length int) {
+		footer.Streams = append(footer.Streams, orcmeta.Stream{Kind: kind, Column: part.ID, Length: int64(length)})
+	}
+	for _, part := range parts {
+		footer.Encodings = append(footer.Encodings, part.Encoding)
+		list(part, orcmeta.StreamRowIndex, len(part.RowIndex))
+		if part.Bloom != nil {
+			list(part, orcmeta.StreamBloomUTF8, len(part.Bloom))
+		}
+		stripe.Index = append(append(stripe.Index, part.RowIndex...), part.Bloom...)
+	}
+	for _, part := range parts {
+		for _, stream := range part.Streams {
+			if stream.Size() > math.MaxInt32 {
+				return Stripe{}, fault.Usage("a column takes over 2GiB in one stripe, which readers refuse: end stripes sooner")
+			}
+			list(part, stream.Kind, stream.Size())
+			stripe.DataLength += int64(stream.Size())
+		}
+	}
+	stripe.Footer = c.Compress(nil, footer.Marshal(nil))
+	stripe.IndexLength, stripe.FooterLength = int64(len(stripe.Index)), int64(len(stripe.Footer))
+	return stripe, nil
+}
+
+// writeStripe relies on out to remember its first error.
+func writeStripe(out *bufio.Writer, stripe Stripe, parts []orcencode.Part) error {
+	out.Write(stripe.Index)
+	for _, part := range parts {
+		for _, stream := range part.Streams {
+			if _, err := stream.WriteTo(out); err != nil {
+				return err
+			}
+		}
+	}
+	out.Write(stripe.Footer)
+	return out.Flush()
+}
+
+func stripeStatistics(parts []orcencode.Part) orcmeta.StripeStatistics {
+	columns := make([]orcmeta.Statistics, len(parts))
+	for i, part := range parts {
+		columns[i] = part.Statistics
+	}
+	return orcmeta.StripeStatistics{Columns: columns}
+}
+
+// marshalTail returns the stripe statistics, the footer and the postscript.
+func (w *Writer) marshalTail() []byte {
+	footer := orcmeta.Footer{
+		HeaderLength:  int64(len(orcmeta.Magic)),
+		ContentLength: w.size,
+		Stripes:       w.stripes,
+		Types:         orcmeta.Types(w.schema),
+		Stride:        w.options.RowGroupRows,
+		Writer:        orcmeta.WriterOrcsmith,
+		Calendar:      orcmeta.CalendarProleptic,
+		Software:      software,
+	}
+	for _, stripe := range w.stripes {
+		footer.Rows += stripe.Rows
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.options.Metadata)) {
+		footer.Metadata = append(footer.Metadata, orcmeta.Item{Name: name, Value: w.options.Metadata[name]})
+	}
+	footer.Statistics = w.stripe.root.AppendStatistics(nil)
+	for _, f := range w.stripe.fields {
+		footer.Statistics = f.encoder.AppendStatistics(footer.Statistics)
+	}
+
+	c := w.stripe.config.Format.Codec
+	script := orcmeta.PostScript{Compression: c.Kind, BlockSize: c.BlockSize, Version: orcmeta.Version12, WriterVersion: writerVersion}
+	tail := c.Compress(nil, w.statistics.Marshal(nil))
+	script.MetadataLength = int64(len(tail))
+	tail = c.Compress(tail, footer.Marshal(nil))
+	script.FooterLength = int64(len(tail)) - script.MetadataLength
+	before := len(tail)
+	tail = script.Marshal(tail)
+	return append(tail, byte(len(tail)-before))
+}
