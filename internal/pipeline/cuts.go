@@ -11,7 +11,9 @@ import (
 const (
 	// slack is how far a size may be moved from its setting so that no stripe or
 	// file is left a stub.
-	slack = 0.22
+	slack = 0.2
+	// leastShare is the least of its setting at which a stripe or file may end by choice.
+	leastShare = 0.74
 	// nearlyFull is the share of its target at which a stripe ends.
 	nearlyFull = 0.96
 	// firstStep is how many rows are written before anything is known of their size.
@@ -173,7 +175,7 @@ func (c *cutter) write(s span, from, to int) error {
 	}
 }
 
-// endStripe ends the file too, if another stripe would take it further from its target.
+// endStripe ends the file too, if it has no room for another.
 func (c *cutter) endStripe(fileTarget float64) error {
 	if err := c.out.endStripe(); err != nil {
 		return err
@@ -183,7 +185,7 @@ func (c *cutter) endStripe(fileTarget float64) error {
 	c.rowBytes, c.stripeRows = max(c.file-before, 1)/float64(c.stripeRows), 0
 	room := fileTarget - c.file
 	restFits := c.rowsLeft > 0 && float64(c.rowsLeft)*c.rowBytes < room
-	if !restFits && room < min(c.stripeSize/2, c.fileSize*slack) || c.file > c.fileSize*(1+slack) && !math.IsInf(fileTarget, 1) {
+	if !restFits && room < c.stripeSize*leastShare && c.file >= c.fileSize*leastShare || c.file > c.fileSize*(1+slack) && !math.IsInf(fileTarget, 1) {
 		return c.endFile()
 	}
 	return nil
