@@ -1,0 +1,157 @@
+package segment
+
+import (
+	"cmp"
+	"encoding/binary"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+)
+
+// Source says which object a data file is.
+type Source struct {
+	// Path is relative to the table.
+	Path string
+	Size int64
+	// Version is set for adopted files alone, and pins every read of them. Our own
+	// files never change, and must survive being copied.
+	Version string
+	// Hash is the 128-bit XXH3 of a file that we wrote, in hexadecimal, or empty.
+	Hash      string
+	Partition layout.Values
+}
+
+// File is a data file as the index knows it.
+type File struct {
+	Source
+	// ID is how lookup runs name the file. Indexing it again gives it a new one.
+	ID   uint64
+	Rows int64
+	// Layout has the file's own schema. Files of a segment that were written
+	// alike share one.
+	Layout  *orcmeta.Layout
+	Stripes []Stripe
+	// First is the position of its first stripe among those of its segment.
+	First int
+	// Key bounds the table's key, in the table's type. The bounds may be wider
+	// than the values.
+	Key filter.Bounds
+	// Place is Partition in a form that compares, as bytes, as the values do.
+	Place string
+}
+
+// Stripe is a stripe of a data file.
+type Stripe struct {
+	orcmeta.StripeInfo
+	// Block is where the segment keeps the stripe's footer and row indexes.
+	Block indexwire.Extent
+}
+
+func (f *File) totals() Totals {
+	return Totals{Files: 1, Stripes: len(f.Stripes), Rows: f.Rows, Bytes: f.Size}
+}
+
+// Digest returns a path's share of [Ref.Digest].
+func Digest(path string) uint64 { return xxh3.HashString(path) }
+
+// Field returns the position in a file's schema of the table's column with that
+// name, or -1 if the file reads as null there. Case is ignored, unless the table
+// has both spellings.
+func Field(file, table *column.Schema, name string) int {
+	i := file.Index(name)
+	if i >= 0 && file.Fields[i].Name != name {
+		if other := table.Index(file.Fields[i].Name); other >= 0 && table.Fields[other].Name != name {
+			return -1
+		}
+	}
+	return i
+}
+
+// Compare orders files by partition, then by least key, then by path.
+func Compare(a, b *File) int {
+	if a.Place != b.Place {
+		return strings.Compare(a.Place, b.Place)
+	}
+	if order := cmp.Compare(keyClass(a.Key), keyClass(b.Key)); order != 0 {
+		return order
+	}
+	return cmp.Or(a.Key.Min.Compare(b.Key.Min), a.Key.Max.Compare(b.Key.Max), strings.Compare(a.Path, b.Path))
+}
+
+// keyClass puts nulls first, as the sort does, and keys without bounds last.
+func keyClass(b filter.Bounds) int {
+	switch {
+	case b.NoValues:
+		return 0
+	case b.HasMin && !b.NoNulls:
+		return 1
+	case b.HasMin:
+		return 2
+	default:
+		return 3
+	}
+}
+
+// The bits of the byte that starts encoded bounds.
+const (
+	hasMin = 1 << iota
+	hasMax
+	noNulls
+	noValues
+)
+
+func appendBounds(dst []byte, b filter.Bounds, t *column.Type) []byte {
+	var flags byte
+	for bit, set := range [...]bool{b.HasMin, b.HasMax, b.NoNulls, b.NoValues} {
+		if set {
+			flags |= 1 << bit
+		}
+	}
+	dst = append(dst, flags)
+	if b.HasMin {
+		dst = appendValue(dst, b.Min, t.Layout())
+	}
+	if b.HasMax {
+		dst = appendValue(dst, b.Max, t.Layout())
+	}
+	return dst
+}
+
+func appendValue(dst []byte, v filter.Value, l column.Layout) []byte {
+	switch l {
+	case column.LayoutBytes:
+		return indexwire.AppendBytes(dst, v.Bytes)
+	case column.LayoutWide, column.LayoutTime:
+		dst = binary.AppendVarint(dst, v.Num.Hi)
+	}
+	return binary.AppendVarint(dst, int64(v.Num.Lo))
+}
+
+func readBounds(d *indexwire.Decoder, t *column.Type) filter.Bounds {
+	flags := d.Int(hasMin | hasMax | noNulls | noValues)
+	b := filter.Bounds{HasMin: flags&hasMin != 0, HasMax: flags&hasMax != 0, NoNulls: flags&noNulls != 0, NoValues: flags&noValues != 0}
+	if b.HasMin {
+		b.Min = readValue(d, t.Layout())
+	}
+	if b.HasMax {
+		b.Max = readValue(d, t.Layout())
+	}
+	return b
+}
+
+func readValue(d *indexwire.Decoder, l column.Layout) filter.Value {
+	switch l {
+	case column.LayoutBytes:
+		return filter.Bytes(d.Bytes())
+	case column.LayoutWide, column.LayoutTime:
+		return filter.Wide(column.Int128{Hi: d.Varint(), Lo: uint64(d.Varint())})
+	default:
+		return filter.Int(d.Varint())
+	}
+}
