@@ -39,6 +39,7 @@ var plainTypes = map[column.Kind]arrow.DataType{
 
 // ToSchema returns the Arrow form of a schema, with times in the given unit.
 // Char and varchar become strings, an instant has the zone UTC, and a union is sparse.
+// Arrow does not tell a null union from a null variant, so both come back as the first.
 func ToSchema(schema *column.Schema, unit arrow.TimeUnit) *arrow.Schema {
 	return arrow.NewSchema(toFields(schema.Fields, unit), nil)
 }
