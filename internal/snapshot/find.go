@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/storage"
@@ -17,8 +20,12 @@ var ErrNoTable = errors.New("no orcsmith table")
 // errAnchorGone means that the snapshot a search began from has expired.
 var errAnchorGone = errors.New("the snapshot has expired")
 
-// listings bounds the searches that one call lets vacuums spoil.
-const listings = 10
+const (
+	// listings bounds the searches that one call lets vacuums spoil.
+	listings = 10
+	// parallelReads is how many snapshots are fetched at once.
+	parallelReads = 16
+)
 
 // hint names a snapshot that was once the newest.
 type hint struct {
@@ -175,6 +182,29 @@ func AtTime(ctx context.Context, store storage.Store, latest *Snapshot, t time.T
 			t.UTC().Format(time.RFC3339Nano), earliest.Number, earliest.Time.Format(time.RFC3339Nano))
 	}
 	return found, nil
+}
+
+// Each reads the snapshots from first to latest, and gives each or its
+// error to visit, one at a time and in no set order.
+func Each(ctx context.Context, store storage.Store, latest *Snapshot, first int64, visit func(int64, *Snapshot, error) error) error {
+	if err := visit(latest.Number, latest, nil); err != nil {
+		return err
+	}
+	var mu sync.Mutex
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelReads)
+	for number := first; number < latest.Number && groupCtx.Err() == nil; number++ {
+		group.Go(func() error {
+			s, err := Read(ctx, store, number)
+			mu.Lock()
+			defer mu.Unlock()
+			return visit(number, s, err)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	return ctx.Err()
 }
 
 // Pinned returns the data files that the given exports name.

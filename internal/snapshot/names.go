@@ -7,22 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/quarantine"
+	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
 // The places in a table's folder. Engines that list the folder skip all of them,
 // as they start with an underscore.
 const (
-	Root             = "_orcsmith/"
-	HintObject       = Root + "hint"
-	Folder           = Root + "snapshots/"
-	ReplacedFolder   = Root + "replaced/"
-	QuarantineFolder = Root + "quarantine/"
-	ExportFolder     = Root + "iceberg/"
-	PinFolder        = Root + "pins/"
+	Root           = "_orcsmith/"
+	HintObject     = Root + "hint"
+	Folder         = Root + "snapshots/"
+	ReplacedFolder = Root + "replaced/"
+	ExportFolder   = Root + "iceberg/"
+	PinFolder      = Root + "pins/"
 	// ScratchFolder holds what a run needs only while it lasts, under a NewID of its own.
 	ScratchFolder = Root + "scratch/"
 )
@@ -42,6 +46,20 @@ func Object(number int64) string { return fmt.Sprintf("%s%020d.json", Folder, nu
 func NumberOf(name string) (int64, bool) {
 	number, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(name, Folder), ".json"), 10, 64)
 	return number, err == nil && number > 0 && Object(number) == name
+}
+
+var (
+	dataFileName = regexp.MustCompile(`^([^/]+=[^/]*/)*part-[0-9a-f]{32}(-[0-9]+)?\.orc$`)
+	ownFolders   = []string{ledger.Folder, quarantine.Folder, ExportFolder, PinFolder, ScratchFolder}
+	anID         = regexp.MustCompile(`[0-9a-f]{32}`)
+)
+
+// IsOurs reports whether orcsmith gives its objects such names, the hint aside.
+func IsOurs(name string) bool {
+	_, isSnapshot := NumberOf(name)
+	inOwnFolder := slices.ContainsFunc(ownFolders, func(folder string) bool { return strings.HasPrefix(name, folder) })
+	return isSnapshot || segment.IsObject(name) || inOwnFolder && anID.MatchString(name) ||
+		dataFileName.MatchString(strings.TrimPrefix(name, ReplacedFolder))
 }
 
 // Replaced returns where a data file moves when it leaves the table.

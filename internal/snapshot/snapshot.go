@@ -15,6 +15,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/quarantine"
 	"github.com/orcsmith/orcsmith/internal/segment"
 )
 
@@ -73,19 +74,12 @@ type Snapshot struct {
 
 // Content is the part of a snapshot that a rollback brings back.
 type Content struct {
-	Definition *layout.Definition `json:"definition"`
-	Index      segment.State      `json:"index"`
-	Quarantine []Quarantine       `json:"quarantine,omitempty"`
-	Ledger     ledger.State       `json:"ledger,omitzero"`
+	Definition *layout.Definition  `json:"definition"`
+	Index      segment.State       `json:"index"`
+	Quarantine []quarantine.Object `json:"quarantine,omitempty"`
+	Ledger     ledger.State        `json:"ledger,omitzero"`
 	// Positions say how far each named stream has been read, in the caller's terms.
 	Positions map[string]string `json:"positions,omitempty"`
-}
-
-// Quarantine names an object of bad records, under [QuarantineFolder].
-type Quarantine struct {
-	Object  string    `json:"object"`
-	Records int64     `json:"records"`
-	Time    time.Time `json:"time"`
 }
 
 // Pin is an export. The data files that it names are neither moved nor deleted.
@@ -100,6 +94,9 @@ type Pin struct {
 	// Files is the object that lists the data files. The commit writes it.
 	Files string `json:"files"`
 }
+
+// Needs names the objects that the export needs, apart from data files.
+func (p Pin) Needs() []string { return append([]string{p.Files, p.Metadata}, p.Objects...) }
 
 // Cutoff bounds what vacuums have deleted, or are about to.
 type Cutoff struct {
@@ -151,7 +148,7 @@ func (s *Snapshot) IDOf(number int64) (string, bool) {
 func (c *Content) Objects() []string {
 	names := append(c.Index.Objects(), c.Ledger.Objects()...)
 	for _, q := range c.Quarantine {
-		names = append(names, q.Object)
+		names = append(names, q.Name)
 	}
 	return names
 }
