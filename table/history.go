@@ -1,0 +1,96 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Commit describes one snapshot. Its counts are of the whole table at that point.
+type Commit struct {
+	Snapshot  int64     `json:"snapshot"`
+	ID        string    `json:"id"`
+	Time      time.Time `json:"time"`
+	Operation string    `json:"operation"`
+	Rows      int64     `json:"rows"`
+	Files     int       `json:"files"`
+	// Bytes is the size of the data files.
+	Bytes       int64 `json:"bytes"`
+	Quarantined int64 `json:"quarantined"`
+	// Positions are the latest of [RewriteOptions.Positions] for each stream.
+	Positions map[string]string `json:"positions,omitempty"`
+}
+
+func describeCommit(s *snapshot.Snapshot) Commit {
+	totals := s.Index.Totals()
+	return Commit{
+		Snapshot: s.Number, ID: s.ID, Time: s.Time, Operation: s.Operation,
+		Rows: totals.Rows, Files: totals.Files, Bytes: totals.Bytes,
+		Quarantined: s.Quarantined(), Positions: s.Positions,
+	}
+}
+
+// History describes the snapshots that are kept, oldest first. If last is
+// positive, it describes only that many of the newest.
+func History(ctx context.Context, store storage.Store, last int) ([]Commit, error) {
+	latest, err := snapshot.Latest(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	first := latest.Oldest()
+	if last > 0 {
+		first = max(first, latest.Number-int64(last)+1)
+	}
+	commits := make([]Commit, latest.Number-first+1)
+	err = snapshot.Each(ctx, store, latest, first, func(number int64, s *snapshot.Snapshot, err error) error {
+		if errors.Is(err, storage.ErrNotFound) {
+			s, err = snapshot.At(ctx, store, latest, number)
+		}
+		if err == nil {
+			commits[number-first] = describeCommit(s)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return commits, nil
+}
+
+// SourceFile is what the ledger records of one source file.
+type SourceFile struct {
+	// File is an absolute path or URL.
+	File string `json:"file"`
+	// Status is "loaded", "duplicate" or "set aside". [IngestReport] also has "changed".
+	Status string `json:"status"`
+	// Note is the file that a duplicate repeats, or why a file was not loaded.
+	Note string `json:"note,omitempty"`
+	Size int64  `json:"size"`
+	Hash string `json:"hash,omitempty"`
+	// Read is Written plus Rejected.
+	Read     int64 `json:"rows_read"`
+	Written  int64 `json:"rows_written"`
+	Rejected int64 `json:"rows_rejected"`
+	// Snapshot is the commit that recorded the file, or 0.
+	Snapshot int64 `json:"snapshot"`
+}
+
+func describeSource(e ledger.Entry) SourceFile {
+	return SourceFile{
+		File: e.File, Status: string(e.Status), Note: e.Note, Size: e.Size, Hash: e.Hash,
+		Read: e.Written + e.Rejected, Written: e.Written, Rejected: e.Rejected, Snapshot: e.Snapshot,
+	}
+}
+
+// Ledger visits the source files that the newest snapshot records, in order of name.
+func Ledger(ctx context.Context, store storage.Store, visit func(SourceFile) error) error {
+	latest, err := snapshot.Latest(ctx, store)
+	if err != nil {
+		return err
+	}
+	return ledger.NewReader(store).Each(ctx, latest.Ledger, func(e ledger.Entry) error { return visit(describeSource(e)) })
+}

@@ -1,0 +1,95 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// RollbackOptions configure [Rollback].
+type RollbackOptions struct {
+	// Warn, if set, is told of failures that do not change the outcome.
+	Warn func(message string)
+}
+
+// RollbackReport says what a rollback did.
+type RollbackReport struct {
+	// Snapshot is the new snapshot, or 0 if the table was already in that state.
+	Snapshot      int64 `json:"snapshot"`
+	Rows          int64 `json:"rows"`
+	FilesRestored int   `json:"files_restored"`
+	FilesRemoved  int   `json:"files_removed"`
+}
+
+// Rollback commits the state of an earlier snapshot again: its rows, schema,
+// quarantine and ledger. The snapshots in between stay readable. If another
+// writer changes the table meanwhile, it fails with [ErrConflict].
+func Rollback(ctx context.Context, store storage.Store, to int64, options RollbackOptions) (*RollbackReport, error) {
+	txn, err := beginOnTable(ctx, store, snapshot.Rollback, options.Warn)
+	if err != nil {
+		return nil, err
+	}
+	report, err := rollback(ctx, txn, to)
+	return report, txn.End(ctx, err)
+}
+
+func rollback(ctx context.Context, txn *commit.Txn, to int64) (*RollbackReport, error) {
+	store := txn.Store()
+	target, err := snapshot.At(ctx, store, txn.Base, to)
+	if err != nil {
+		return nil, err
+	}
+	report := &RollbackReport{Rows: target.Index.Totals().Rows}
+	if reflect.DeepEqual(target.Content, txn.Base.Content) {
+		return report, nil
+	}
+	now, err := commit.Files(ctx, store, txn.Base)
+	if err != nil {
+		return nil, err
+	}
+	then, err := commit.Files(ctx, store, target)
+	if err != nil {
+		return nil, err
+	}
+	dropped, restored := commit.Paths(commit.Except(now, then)), commit.Paths(commit.Except(then, now))
+	if err := checkPresent(ctx, store, append(target.Objects(), restored...)); err != nil {
+		return nil, fmt.Errorf("snapshot %d is no longer whole: %w", to, err)
+	}
+	committed, err := txn.Commit(ctx, func(a *commit.Attempt) error {
+		if !reflect.DeepEqual(a.Base.Content, txn.Base.Content) || to < a.Base.Oldest() {
+			return fault.Conflict("the table changed during the rollback, which was not made: see `orcsmith history`")
+		}
+		a.Next.Content, a.Next.Dropped, a.Next.Restored = target.Content, dropped, restored
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	report.Snapshot, report.FilesRestored, report.FilesRemoved = committed.Number, len(restored), len(dropped)
+	return report, nil
+}
+
+func checkPresent(ctx context.Context, store storage.Store, names []string) error {
+	return commit.ForEach(ctx, names, func(ctx context.Context, name string) error {
+		_, err := store.Stat(ctx, name)
+		if errors.Is(err, storage.ErrNotFound) {
+			return fault.Data("%w", err)
+		}
+		return err
+	})
+}
+
+// beginOnTable begins a transaction on a table that must exist.
+func beginOnTable(ctx context.Context, store storage.Store, operation string, warn func(string)) (*commit.Txn, error) {
+	txn, err := commit.Begin(ctx, store, operation, warn)
+	if err == nil && txn.Base == nil {
+		return nil, fmt.Errorf("%w at %s", snapshot.ErrNoTable, store.Location())
+	}
+	return txn, err
+}
