@@ -141,7 +141,7 @@ func (e *Evidence) addNumber(text []byte, r *Rules) {
 	}
 	whole, scale := n.size()
 	e.Traits |= hasFinite | n.markTraits(r)
-	e.Digits = max(e.Digits, min(whole, column.MaxPrecision+1))
+	e.Digits = max(e.Digits, 1, min(whole, column.MaxPrecision+1))
 	if n.sign == '-' && whole+scale == 0 {
 		e.Traits |= hasNegativeZero
 	}

@@ -1,0 +1,280 @@
+package dialect
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+// Options are the user's choices, which detection does not question.
+type Options struct {
+	// Syntax has a Delimiter of 0 if that is open. Its Trim is ignored.
+	Syntax                                            Syntax
+	FixedQuote, FixedEscape, FixedCR, FixedComment    bool
+	Comment                                           string
+	JSON, Delimited, Header, NoHeader, Trim, NoTrim   bool
+	PadRows, CheckTrailer, KeepEmptyRows, NoEmptyRows bool
+	// SkipHead and SkipTail are 0 to detect, and negative for no lines.
+	SkipHead, SkipTail int
+	Nulls              []string
+	// Known are column names that the user has mentioned. Width, if not 0, is the
+	// declared number of columns.
+	Known []string
+	Width int
+}
+
+// Skip is a run of lines that are not records.
+type Skip struct {
+	Line, Lines int64
+	Why         string
+}
+
+// Table describes a text file.
+type Table struct {
+	Syntax
+	JSON bool
+	// Comment starts the lines to skip, if it is not empty.
+	Comment string
+	// Names has an entry for each column of delimited text, and Types may have the
+	// file's own word for each: "string", "boolean", or "" for any other.
+	Names, Types []string
+	// Header is the line that gave the names, if one did.
+	Header []byte
+	// Stride is the usual number of fields. Those past Names are empty.
+	Stride int
+	// Nulls are null in every column, when bare or, with QuotedNulls, quoted too.
+	// EmptyWord, if set, stands for the empty string.
+	Nulls       []string
+	QuotedNulls bool
+	EmptyWord   string
+	// Start is where the records begin, after Lines lines.
+	Start   int
+	Lines   int64
+	Skipped []Skip
+	// Notes tell the user of choices that may be wrong.
+	Notes []string
+
+	options *Options
+	// framed means that a header record opens the file, so that a trailer is expected.
+	framed bool
+	// typedHeader means that no record could equal the header.
+	typedHeader bool
+	body        []row
+}
+
+var (
+	separatorLine = regexp.MustCompile(`^"?sep=(.)"?[,;\t]*$`)
+	wholeJSON     = regexp.MustCompile(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{\s*\n\s*")`)
+)
+
+// Detect describes the file that starts with data, which is all of it if final.
+func Detect(data []byte, final bool, o *Options) (*Table, error) {
+	t := &Table{Syntax: o.Syntax, Comment: o.Comment, Nulls: slices.Clone(o.Nulls), options: o}
+	if !o.FixedCR {
+		t.CR = bareCR(data)
+	}
+	if !final {
+		data = data[:t.WholeLines(data)]
+	}
+	for range o.SkipHead {
+		if t.Start == len(data) && !final {
+			return nil, fault.Usage("--skip-head %d reaches past the first %d bytes, which is the limit", o.SkipHead, len(data))
+		}
+		_, next := t.Line(data, t.Start)
+		t.skipTo(data, next, "--skip-head")
+	}
+	if t.JSON = o.JSON || !o.Delimited && t.looksLikeJSON(data); t.JSON {
+		return t, nil
+	}
+	if !o.Delimited && wholeJSON.Match(data[t.Start:]) {
+		return nil, fault.Data("this is one JSON document, not one object a line: convert it with jq -c '.[]' if it is an array, or else jq -c .")
+	}
+	if end, next := t.Line(data, t.Start); separatorLine.Match(data[t.Start:end]) {
+		if t.Delimiter == 0 {
+			t.Delimiter = separatorLine.FindSubmatch(data[t.Start:end])[1][0]
+		}
+		t.skipTo(data, next, "separator")
+	}
+	err := t.readTable(&sample{data: data, at: t.Start, final: final})
+	if err == nil && len(t.Names) > MaxColumns {
+		err = fault.Data("there are more than %d columns, which is the limit", MaxColumns)
+	}
+	return t, err
+}
+
+func (t *Table) looksLikeJSON(data []byte) bool {
+	for at, tried := t.Start, 0; at < len(data) && tried < 5; {
+		end, next := t.Line(data, at)
+		line := bytes.TrimSpace(data[at:end])
+		if bytes.HasPrefix(line, []byte("{")) && (json.Valid(line) || tried == 0 && bytes.HasPrefix(line, []byte(`{"`))) {
+			// Only comments and broken objects come before the first; any other line is a header.
+			return true
+		}
+		if len(line) > 0 && !bytes.ContainsAny(line[:1], "{#/`") {
+			return false
+		}
+		if at = next; len(line) > 0 && line[0] != '#' {
+			tried++
+		}
+	}
+	return false
+}
+
+// skipTo moves the start of the records, and notes each line that it passes.
+func (t *Table) skipTo(data []byte, to int, why string) {
+	for t.Start < to {
+		end, next := t.Line(data, t.Start)
+		reason := why
+		if line := data[t.Start:end]; t.IsBlank(line) {
+			reason = "blank"
+		} else if IsComment(line, t.Comment) {
+			reason = "comment"
+		}
+		t.Start, t.Lines = next, t.Lines+1
+		t.Skipped = AddSkip(t.Skipped, Skip{Line: t.Lines, Lines: 1, Why: reason})
+	}
+}
+
+// AddSkip appends a run of lines, or extends the last run if it continues that.
+func AddSkip(skips []Skip, s Skip) []Skip {
+	if n := len(skips) - 1; n >= 0 && skips[n].Why == s.Why && skips[n].Line+skips[n].Lines == s.Line {
+		skips[n].Lines += s.Lines
+		return skips
+	}
+	return append(skips, s)
+}
+
+func (t *Table) notef(format string, args ...any) {
+	t.Notes = append(t.Notes, fmt.Sprintf(format, args...))
+}
+
+func (t *Table) readTable(s *sample) error {
+	comments := t.openingComments(s.data)
+	if !t.options.FixedComment && len(comments) > 0 {
+		t.Comment = "#"
+	}
+	s.comment = t.Comment
+	if t.readZeek(s, comments) {
+		return nil
+	}
+	t.Syntax = s.chooseSyntax(t.Syntax, t.options)
+	rows := s.rows(t.Syntax, sampleRows)
+	if !t.options.FixedComment && len(comments) > 0 && t.hashesAreRecords(s, comments, rows) {
+		t.Comment, s.comment, comments = "", "", nil
+		t.Syntax = s.chooseSyntax(t.options.Syntax.withCR(t.CR), t.options)
+		rows = s.rows(t.Syntax, sampleRows)
+	}
+	if t.isOneColumn(s, rows) {
+		t.Delimiter = ','
+		t.Syntax = s.refine(t.Syntax, t.options, sampleRows)
+		rows = s.rows(t.Syntax, sampleRows)
+	}
+	if err := t.readHead(s, rows, comments); err != nil {
+		return err
+	}
+	t.findNulls()
+	t.noteSyntax(s)
+	return nil
+}
+
+func (s Syntax) withCR(cr bool) Syntax {
+	s.CR = cr
+	return s
+}
+
+// isOneColumn reports whether one bare name heads values that only happen to hold a delimiter.
+func (t *Table) isOneColumn(s *sample, rows []row) bool {
+	if t.options.Syntax.Delimiter != 0 || t.Delimiter == ',' || len(rows) < 2 || len(rows[0].values) != 1 {
+		return false
+	}
+	return isPlainName(rows[0].value(0)) && rows[1].start == rows[0].next && judge(rows[1], rows[2:], nil) != isHeader && s.at == 0
+}
+
+// findNulls takes a bare NULL for null where all other text is quoted, and \N anywhere.
+func (t *Table) findNulls() {
+	bareText, quoted, bare, words := 0, 0, 0, map[string]bool{}
+	for _, r := range t.body {
+		for i, f := range r.fields {
+			switch v := r.values[i]; {
+			case f.Quoted:
+				quoted++
+			case v == "NULL" || v == `\N`:
+				words[v] = true
+				bare++
+			case v != "":
+				if bare++; bareText == 0 && !isDatum(v) {
+					bareText++
+				}
+			}
+		}
+	}
+	t.QuotedNulls = quoted > 0 && bare == 0
+	if len(t.Nulls) > 0 {
+		return
+	}
+	if words[`\N`] {
+		t.Nulls = append(t.Nulls, `\N`)
+	}
+	if words["NULL"] && quoted > 0 && bareText == 0 {
+		t.Nulls = append(t.Nulls, "NULL")
+	} else if words["NULL"] {
+		t.notef("NULL is read as null except in text columns; use --null NULL for those too")
+	}
+}
+
+func (t *Table) noteSyntax(s *sample) {
+	o := t.options
+	if !o.FixedQuote && t.Quote == '\'' {
+		t.notef("single quotes are read as quoting; if they are part of the values, use --quote '\"'")
+	}
+	if !o.FixedEscape && t.Escape == Unescaped {
+		t.notef("quotes inside quoted fields are not doubled, and are kept as they are; use --escape double to refuse such records")
+	}
+	if !o.Trim && t.Trim {
+		t.notef("spaces around fields are dropped as padding; use --no-trim to keep them")
+	}
+	if o.Syntax.Delimiter == 0 && len(t.Names) == 1 && most(t.body, func(r row) bool {
+		return !r.faulty && !r.fields[0].Quoted && strings.ContainsAny(r.value(0), " \t;|:^~") && !isTyped(r.value(0))
+	}) {
+		t.notef("each line is read as one column; if it has several, name the --delimiter")
+	}
+	if t.Delimiter == Blanks && o.Syntax.Delimiter == 0 && s.has(' ') {
+		t.notef("runs of blanks are read as delimiters; for one column, use --delimiter ,")
+	}
+}
+
+// Examples returns the first values of a column that are not null.
+func (t *Table) Examples(column int) []string { return columnValues(t.body, column) }
+
+// Forget drops the sample, which [Table.Examples] needs.
+func (t *Table) Forget() { t.body = nil }
+
+// RepeatsHeader reports whether a record is the header again, as in joined files.
+func (t *Table) RepeatsHeader(record []byte) bool {
+	return t.typedHeader && len(record) == len(t.Header) && bytes.Equal(record, t.Header)
+}
+
+func (t *Table) String() string {
+	switch {
+	case t.JSON:
+		return "JSON Lines"
+	case len(t.Names) == 0:
+		return "no records"
+	}
+	text := t.Syntax.String()
+	if t.Comment != "" {
+		text += ", comments after " + t.Comment
+	}
+	if len(t.Nulls) > 0 {
+		text += ", null as " + strings.Join(t.Nulls, " or ")
+	}
+	if t.Header == nil {
+		return text + ", no header"
+	}
+	return text + ", header"
+}

@@ -1,0 +1,134 @@
+package dialect
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// verdict says what a file's first record is.
+type verdict int
+
+const (
+	inDoubt verdict = iota
+	isData
+	// likelyHeader has nothing against it, and isHeader has types for it as well.
+	likelyHeader
+	isHeader
+)
+
+var (
+	// callerWord stands where a number is withheld, and extensionWord is one of
+	// Asterisk's special extensions. Both are values in columns of digits.
+	callerWord    = regexp.MustCompile(`(?i)^(anonymous|unknown|restricted|private|unavailable|withheld)$`)
+	extensionWord = regexp.MustCompile(`^[sthi]$`)
+	typeWord      = regexp.MustCompile(`(?i)^((tiny|small|big)?int(eger|\d+)?|long|float\d*|double|real|numeric|decimal|number|bool(ean)?|bit|` +
+		`date|time|datetime|timestamp|uniqueidentifier|n?(var)?char2?|l?varchar|string|text)( ?\(\d+(, ?\d+)?\))?$`)
+	textTypeWord = regexp.MustCompile(`(?i)char|string|text|uniqueidentifier`)
+)
+
+// votes count the columns that speak for and against a first record being names.
+type votes struct {
+	names, data, recurring, words, years, blank int
+}
+
+func vote(first row, body []row) (v votes) {
+	body = slices.DeleteFunc(slices.Clone(body[:min(len(body), judgedRows)]), func(r row) bool {
+		return r.faulty || slices.Equal(r.values, first.values)
+	})
+	for i := range first.used() {
+		name, values := first.value(i), columnValues(body, i)
+		switch {
+		case name == "" && i > 0:
+			v.blank++
+		case isNull(name):
+		case isDatum(name):
+			if v.data++; isYear(name) && len(values) > 0 && !slices.ContainsFunc(values, func(s string) bool { return len(s) == 4 && isDigits(s) }) {
+				v.years++
+			}
+		case (callerWord.MatchString(name) || extensionWord.MatchString(name)) && most(values, isDigits):
+			v.words++
+		case slices.Contains(values, name):
+			v.recurring++
+		case most(values, isDatum), !hasDigit(name) && all(values, hasDigit):
+			v.names++
+		}
+	}
+	return v
+}
+
+func isYear(value string) bool {
+	year, err := strconv.Atoi(value)
+	return err == nil && year >= 1900 && year <= 2100
+}
+
+// judge says what the first row is, given the names that the user has mentioned.
+func judge(first row, body []row, known []string) verdict {
+	if first.faulty {
+		return isData
+	}
+	mentioned := count(first.values, func(name string) bool {
+		return slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, strings.TrimSpace(name)) })
+	})
+	if mentioned > 0 && 2*mentioned >= min(len(known), first.filled()) {
+		return isHeader
+	}
+	v := vote(first, body)
+	switch {
+	case v.data > 0 && v.years == v.data && v.data < first.filled():
+		if v.names > 0 {
+			return likelyHeader
+		}
+		return inDoubt
+	case v.data > 0 && v.data+v.recurring >= 3*v.names:
+		return isData
+	case v.data > 0 && v.names >= 2*(v.data+v.recurring):
+		return likelyHeader
+	case v.data > 0, v.words == first.filled() && (len(first.values) > 1 || len(first.value(0)) > 1):
+		return inDoubt
+	case v.names > 0 && v.names >= v.recurring:
+		return isHeader
+	case v.recurring > 0 && 2*(v.recurring+v.words) > first.filled(), v.blank > 0 && v.names == 0:
+		return inDoubt
+	default:
+		return likelyHeader
+	}
+}
+
+// isTypesRow reports whether the first of the rows under a header gives SQL types.
+func isTypesRow(rows []row) bool {
+	allTypes := func(r row) bool {
+		return all(r.values[:r.used()], func(v string) bool { return typeWord.MatchString(strings.TrimSpace(v)) })
+	}
+	return len(rows) > 0 && rows[0].used() > 1 && allTypes(rows[0]) && (len(rows) == 1 || !allTypes(rows[1]))
+}
+
+// columnNames gives every column a name that no other has, whatever the case.
+func columnNames(header []string, width int) []string {
+	names := make([]string, width)
+	taken := map[string]int{}
+	for _, name := range header {
+		taken[strings.ToLower(strings.TrimSpace(name))] = 0
+	}
+	for i := range names {
+		base := ""
+		if i < len(header) {
+			base = strings.TrimSpace(header[i])
+		}
+		if base == "" {
+			base = fmt.Sprintf("_col%d", i)
+		}
+		key := strings.ToLower(base)
+		names[i] = base
+		for taken[key]++; taken[key] > 1; taken[key]++ {
+			names[i] = fmt.Sprintf("%s_%d", base, taken[key])
+			if _, ok := taken[strings.ToLower(names[i])]; !ok {
+				taken[strings.ToLower(names[i])] = 1
+				break
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,133 @@
+package dialect
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+var (
+	trailerWord = regexp.MustCompile("(?i)^((t|tr|trl|trlr|tlr|trailer|ftr|footer|eof|end|summary|totals?|grand total|count|records?|record_?count|rows)([^a-z].*)?|" +
+		`\(?\d+ (rows?|records?)\b.*|` + "```)$")
+	// sureTrailerWord is one even in a record that is as wide as the table.
+	sureTrailerWord = regexp.MustCompile(`(?i)^(trl|trlr|tlr|trailer|footer|eof)$`)
+	totalWord       = regexp.MustCompile(`(?i)^(trl|trlr|tlr|trailer|footer|eof|(grand )?totals?|sum):?$`)
+	digitRun        = regexp.MustCompile(`\d+`)
+)
+
+// Trailer is what follows a file's records.
+type Trailer struct {
+	// Start is the length of the data if there is none.
+	Start int
+	Why   string
+	// Note, if set, is for the user.
+	Note string
+}
+
+// TailBytes returns how much of the end of a file [Table.FindTrailer] needs.
+func (t *Table) TailBytes() int {
+	const least, perLine = 32 << 10, 8 << 10
+	return least + min(max(0, t.options.SkipTail), MaxRecordBytes/perLine/2)*perLine
+}
+
+// FindTrailer looks at the end of a file, from the start of some record.
+func (t *Table) FindTrailer(data []byte, isWholeFile bool) (Trailer, error) {
+	if n := t.options.SkipTail; n > 0 {
+		return t.lastLines(data, n, isWholeFile)
+	}
+	trailer := Trailer{Start: len(data), Why: "trailer"}
+	if t.JSON {
+		return trailer, nil
+	}
+	rows := t.rows(data, 0, true, t.Comment, math.MaxInt)
+	n := t.trailerRow(rows, len(t.Names))
+	if n == len(rows) && len(t.Names) > 1 && !t.options.KeepEmptyRows {
+		for n > 0 && rows[n-1].isEmpty() {
+			n--
+		}
+		if trailer.Why = "empty"; n == 0 && isWholeFile {
+			n = len(rows)
+		}
+	}
+	if n < len(rows) {
+		trailer.Start = rows[n].start
+	}
+	if n > 1 && t.options.SkipTail == 0 && totalWord.MatchString(rows[n-1].value(0)) && isOnlySuch(rows[:n], n-1) {
+		trailer.Note = "the last record, " + Excerpt(data[rows[n-1].start:rows[n-1].end]) + ", is read as data; if it is a trailer or a total, use --skip-tail"
+	}
+	return trailer, nil
+}
+
+func (r *row) isEmpty() bool {
+	return !r.faulty && r.used() == 0 && !slices.ContainsFunc(r.fields, func(f Field) bool { return f.Quoted })
+}
+
+// isOnlySuch reports whether no row before row i starts as it does.
+func isOnlySuch(rows []row, i int) bool {
+	return !slices.ContainsFunc(rows[:i], func(r row) bool { return r.value(0) == rows[i].value(0) || trailerWord.MatchString(r.value(0)) })
+}
+
+// trailerRow returns the first row of the trailer, or the number of rows. A cut
+// record is short as well, so a trailer must show that it is one.
+func (t *Table) trailerRow(rows []row, width int) int {
+	const maxTrailerRows = 12
+	n := len(rows)
+	if t.options.SkipTail > 0 && len(rows) > 0 {
+		return max(0, n-t.options.SkipTail)
+	}
+	if t.options.SkipTail < 0 || n == 0 {
+		return n
+	}
+	last := rows[n-1]
+	for i := max(0, n-maxTrailerRows); i < n; i++ {
+		r, word := rows[i], rows[i].value(0)
+		if !trailerWord.MatchString(word) || !isOnlySuch(rows, i) {
+			continue
+		}
+		isExpected := t.framed && (i == 0 || sureTrailerWord.MatchString(word)) || t.options.CheckTrailer
+		if i == n-1 && (isExpected || word == "```") || !r.fits(width) && !slices.ContainsFunc(rows[i:], func(r row) bool { return r.fits(width) && !r.isEmpty() }) {
+			return i
+		}
+	}
+	// Where every record starts with its type, the trailer has another.
+	types := columnValues(rows[max(0, n-1-judgedRows):n-1], 0)
+	isOtherType := len(types) > 1 && count(types, func(v string) bool { return v != types[len(types)-1] }) <= 1 &&
+		len(last.value(0)) >= len(types[len(types)-1]) && !slices.Contains(types, last.value(0))
+	if !last.faulty && !last.fits(width) && (t.framed && isOtherType || t.options.CheckTrailer) {
+		return n - 1
+	}
+	return n
+}
+
+// lastLines makes a trailer of the last n lines that are not blank.
+func (t *Table) lastLines(data []byte, n int, isWholeFile bool) (Trailer, error) {
+	var starts []int
+	for at := 0; at < len(data); {
+		end, next := t.Line(data, at)
+		if !t.IsBlank(data[at:end]) {
+			starts = append(starts, at)
+		}
+		at = next
+	}
+	if len(starts) < n && !isWholeFile {
+		return Trailer{}, fault.Usage("--skip-tail %d reaches back past the last %d bytes, which is the limit", n, len(data))
+	}
+	return Trailer{Start: append(starts, len(data))[max(0, len(starts)-n)], Why: "--skip-tail"}, nil
+}
+
+// CheckCount fails unless the trailer holds the number of records.
+func CheckCount(trailer []byte, records int64) error {
+	if len(trailer) == 0 {
+		return fault.Data("there is no trailer to check, so the file may be cut short; if its last line is one, use --skip-tail 1")
+	}
+	for _, digits := range digitRun.FindAll(trailer, -1) {
+		if n, err := strconv.ParseInt(string(digits), 10, 64); err == nil && n == records {
+			return nil
+		}
+	}
+	return fault.Data("%d records were read, but the trailer %s has no such count", records, Excerpt(bytes.TrimSpace(trailer)))
+}

@@ -1,0 +1,92 @@
+package textcol
+
+import (
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/intern"
+	"github.com/orcsmith/orcsmith/internal/spelling"
+)
+
+// A dictionary is given up past these sizes, where it no longer stays in the CPU's cache.
+const (
+	maxDictionaryEntries = 32 << 10
+	maxDictionaryBytes   = 512 << 10
+)
+
+// dictionary adds text to vectors as codes, for as long as values are few.
+type dictionary struct {
+	table *intern.Table
+	full  bool
+}
+
+// attach makes an empty vector use the dictionary, unless that is full.
+func (d *dictionary) attach(v *column.Vector) {
+	if v.Len > 0 || d.full {
+		return
+	}
+	if d.table == nil {
+		d.table = intern.New()
+	}
+	v.Dict = d.table.Dict()
+}
+
+func (d *dictionary) add(v *column.Vector, values Values) {
+	if d.attach(v); v.Dict == nil {
+		addPlain(&v.Strings, values)
+		extend(v, values.Spans, values.HasNulls)
+		return
+	}
+	v.Codes = slices.Grow(v.Codes, len(values.Spans))[:v.Len+len(values.Spans)]
+	codes := v.Codes[v.Len:]
+	for i, s := range values.Spans {
+		if s.Len == spelling.Null {
+			codes[i] = 0
+		} else {
+			codes[i] = d.table.Code(s.Of(values.Data))
+		}
+	}
+	extend(v, values.Spans, values.HasNulls)
+	if v.Dict.Len() > maxDictionaryEntries || len(v.Dict.Data) > maxDictionaryBytes {
+		d.table, d.full = nil, true
+		expand(v)
+	}
+}
+
+// expand replaces a vector's codes with its strings.
+func expand(v *column.Vector) {
+	for i := range v.Len {
+		if v.IsNull(i) {
+			v.Strings.Append(nil)
+		} else {
+			v.Strings.Append(v.Bytes(i))
+		}
+	}
+	v.Dict, v.Codes = nil, nil
+}
+
+func addPlain(dst *column.Strings, values Values) {
+	// A short value is copied with what follows it, in fixed moves.
+	const move = 32
+	total := move
+	for _, s := range values.Spans {
+		total += int(max(s.Len, 0))
+	}
+	if len(dst.Offsets) == 0 {
+		dst.Offsets = append(dst.Offsets, 0)
+	}
+	first, end := len(dst.Offsets), int32(len(dst.Data))
+	dst.Offsets = slices.Grow(dst.Offsets, len(values.Spans))[:first+len(values.Spans)]
+	offsets, data := dst.Offsets[first:], slices.Grow(dst.Data, total)[:len(dst.Data)+total]
+	for i, s := range values.Spans {
+		if s.Len <= move {
+			to, from := (*[move]byte)(data[end:]), (*[move]byte)(values.Data[s.Start:])
+			*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = *(*[16]byte)(from[:]), *(*[16]byte)(from[16:])
+		} else {
+			copy(data[end:], s.Of(values.Data))
+		}
+		end += max(s.Len, 0)
+		offsets[i] = end
+	}
+	dst.Data = data[:end]
+}
