@@ -4,45 +4,31 @@ package hive
 
 import (
 	"context"
-	"net/url"
-	"regexp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/widen"
 	"github.com/orcsmith/orcsmith/storage"
 )
-
-var acidFolder = regexp.MustCompile(`(^|/)((delete_)?delta_\d+_\d+(_\d+)?|base_\d+)(_v\d+)?/`)
 
 // List returns the data files of a store, in order of name. It leaves out
 // hidden and empty ones, and refuses the folders of a transactional table.
 func List(ctx context.Context, store storage.Store) ([]storage.Info, error) {
 	var files []storage.Info
 	err := store.List(ctx, "", "", func(info storage.Info) error {
-		switch {
-		case info.Size == 0 || hidden(info.Name):
-		case acidFolder.MatchString(info.Name):
-			return fault.Data("%s belongs to a Hive ACID table, whose rows depend on its delta folders; export the table as plain ORC first",
-				storage.Locate(store, info.Name))
-		default:
-			files = append(files, info)
+		if info.Size == 0 || Hidden(info.Name) {
+			return nil
 		}
+		if err := CheckFolders(info.Name); err != nil {
+			return fmt.Errorf("%s: %w", storage.Locate(store, info.Name), err)
+		}
+		files = append(files, info)
 		return nil
 	})
 	return files, err
-}
-
-func hidden(path string) bool {
-	for name := range strings.SplitSeq(path, "/") {
-		if name == "" || name[0] == '.' || name[0] == '_' && !strings.Contains(name, "=") {
-			return true
-		}
-	}
-	return strings.HasSuffix(path, "._COPYING_") || strings.HasSuffix(path, "_$folder$")
 }
 
 // Partitions returns the columns that the name=value folders of some paths
@@ -53,19 +39,17 @@ func Partitions(paths []string) ([]column.Field, []layout.Values) {
 	values := make([]layout.Values, len(paths))
 	for i, path := range paths {
 		folders := strings.Split(path, "/")
-		for _, folder := range folders[:len(folders)-1] {
-			name, value, ok := strings.Cut(folder, "=")
-			if !ok || name == "" {
+		for _, name := range folders[:len(folders)-1] {
+			folder, ok := ParseFolder(name)
+			if !ok {
 				continue
 			}
-			name = unescape(name)
-			level := slices.IndexFunc(fields, func(f column.Field) bool { return strings.EqualFold(f.Name, name) })
+			level := slices.IndexFunc(fields, func(f column.Field) bool { return strings.EqualFold(f.Name, folder.Name) })
 			if level < 0 {
-				level, fields = len(fields), append(fields, column.Field{Name: name})
+				level, fields = len(fields), append(fields, column.Field{Name: folder.Name})
 			}
-			if values[i] = pad(values[i], level+1); value != layout.NullFolder {
-				values[i][level] = new(unescape(value))
-			}
+			values[i] = pad(values[i], level+1)
+			values[i][level] = folder.Value
 		}
 	}
 	for i := range values {
@@ -79,13 +63,6 @@ func Partitions(paths []string) ([]column.Field, []layout.Values) {
 
 func pad(values layout.Values, n int) layout.Values {
 	return append(values, make(layout.Values, max(0, n-len(values)))...)
-}
-
-func unescape(text string) string {
-	if plain, err := url.PathUnescape(text); err == nil {
-		return plain
-	}
-	return text
 }
 
 func inferType(values []layout.Values, level int) *column.Type {

@@ -33,8 +33,7 @@ func (c *columnReader) readTimes(v *column.Vector, r rows) {
 	c.zone.toWallClock(seconds)
 	if early < 0 && c.stripe.Layout.Hybrid() {
 		for i, s := range seconds {
-			day := floorDiv(s, secondsPerDay)
-			seconds[i] += (ProlepticDay(day) - day) * secondsPerDay
+			seconds[i] = ProlepticSeconds(s)
 		}
 	}
 	spread(secondSlots, r)
@@ -102,6 +101,12 @@ func ProlepticDay(day int64) int64 {
 	year := floorDiv(4*days+3, daysPerCycle)
 	dayOfYear := days - floorDiv(year*daysPerCycle, 4)
 	return time.Date(int(year), time.March, 1, 0, 0, 0, 0, time.UTC).Unix()/secondsPerDay + dayOfYear
+}
+
+// ProlepticSeconds is [ProlepticDay] for a time, which keeps its time of day.
+func ProlepticSeconds(seconds int64) int64 {
+	day := floorDiv(seconds, secondsPerDay)
+	return seconds + (ProlepticDay(day)-day)*secondsPerDay
 }
 
 func floorDiv(a, b int64) int64 {

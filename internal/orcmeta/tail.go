@@ -146,6 +146,9 @@ func (t *Tail) checkStripes(tailOffset int64) error {
 		}
 		end, rows = s.Offset+s.Length(), rows+s.Rows
 	}
+	if t.Footer.Rows == 0 { // Some writers leave it out.
+		t.Footer.Rows = rows
+	}
 	if rows != t.Footer.Rows {
 		return fault.Data("the file declares %d rows, but its stripes hold %d", t.Footer.Rows, rows)
 	}

@@ -1,0 +1,289 @@
+package columnar
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
+	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/column/arrowbridge"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/shape"
+)
+
+const parquetMagic, encryptedParquetMagic = "PAR1", "PARE"
+
+type parquetFile struct {
+	name   string
+	source *watchedSource
+	size   int64
+	meta   *metadata.FileMetaData
+	schema *column.Schema
+	rows   []int64
+	// hybrid says that days before 1582 are Julian, as in files of Spark 2.
+	hybrid bool
+}
+
+// watchedSource remembers a failed read, so that it is not taken for damage.
+type watchedSource struct {
+	io.ReaderAt
+	failure atomic.Pointer[error]
+}
+
+func (s *watchedSource) ReadAt(dst []byte, offset int64) (int, error) {
+	n, err := s.ReaderAt.ReadAt(dst, offset)
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.failure.Store(&err)
+	}
+	return n, err
+}
+
+// guard runs a step of the Parquet library, which panics on some damage.
+func (f *parquetFile) guard(place string, step func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it is damaged: %v", cause)
+		}
+		if failure := f.source.failure.Load(); err != nil && failure != nil {
+			err = fmt.Errorf("%s: %s: %w", f.name, place, *failure)
+		} else if err != nil {
+			err = fault.Data("%s: %s: %s", f.name, place, err.Error())
+		}
+	}()
+	return step()
+}
+
+func openParquet(name string, source io.ReaderAt, size int64) (format, error) {
+	f := &parquetFile{name: name, source: &watchedSource{ReaderAt: source}, size: size}
+	return f, f.guard("Parquet footer", f.readFooter)
+}
+
+func (f *parquetFile) readFooter() error {
+	const trailerSize = 8
+	trailer, err := orcmeta.ReadRange(f.source, max(0, f.size-trailerSize), trailerSize)
+	if err != nil || string(trailer[4:]) != parquetMagic {
+		return errors.New("it is missing: the file is cut short, or is not Parquet")
+	}
+	if length := binary.LittleEndian.Uint32(trailer); length > orcmeta.MaxSectionSize {
+		return fmt.Errorf("its %d bytes are over the limit of %d", length, orcmeta.MaxSectionSize)
+	}
+	reader, err := f.newReader(0)
+	if err != nil {
+		return err
+	}
+	f.meta = reader.ParquetReader().MetaData()
+	if f.meta.IsSetEncryptionAlgorithm() {
+		return fmt.Errorf("encrypted columns are not supported (%s): decrypt the file with the engine that holds its keys",
+			strings.Join(f.encryptedColumns(), ", "))
+	}
+	var total int64
+	for _, group := range f.meta.RowGroups {
+		f.rows, total = append(f.rows, group.NumRows), total+group.NumRows
+	}
+	if total != f.meta.NumRows {
+		return fmt.Errorf("the file declares %d rows, but its row groups hold %d", f.meta.NumRows, total)
+	}
+	notes := f.meta.KeyValueMetadata()
+	version := notes.FindValue("org.apache.spark.version")
+	f.hybrid = notes.FindValue("org.apache.spark.legacyDateTime") != nil || version != nil && strings.HasPrefix(*version, "2.")
+	return f.readSchema(reader)
+}
+
+func (f *parquetFile) encryptedColumns() []string {
+	var names []string
+	for _, group := range f.meta.RowGroups[:min(1, len(f.meta.RowGroups))] {
+		for i, chunk := range group.Columns {
+			if chunk.CryptoMetadata != nil {
+				names = append(names, f.meta.Schema.Column(i).Path())
+			}
+		}
+	}
+	return names
+}
+
+func (f *parquetFile) readSchema(reader *pqarrow.FileReader) error {
+	fields := make([]arrow.Field, len(reader.Manifest.Fields))
+	for i, field := range reader.Manifest.Fields {
+		if fields[i] = *field.Field; f.isInt96(field) {
+			fields[i].Type = &arrow.TimestampType{Unit: arrow.Nanosecond}
+		}
+	}
+	var err error
+	f.schema, err = arrowbridge.FromSchema(arrow.NewSchema(fields, nil))
+	return err
+}
+
+// newReader returns a reader for one goroutine, which reads window bytes of a column at once.
+func (f *parquetFile) newReader(window int) (*pqarrow.FileReader, error) {
+	const leastWindow = 16 << 10
+	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
+	properties.BufferedStreamEnabled, properties.PageStreamingEnabled = true, true
+	properties.BufferSize = int64(max(window, leastWindow))
+	options := []file.ReadOption{file.WithReadProps(properties)}
+	if f.meta != nil {
+		options = append(options, file.WithMetadata(f.meta))
+	}
+	reader, err := file.NewParquetReader(io.NewSectionReader(f.source, 0, f.size), options...)
+	if err != nil {
+		return nil, err
+	}
+	return pqarrow.NewFileReader(reader, pqarrow.ArrowReadProperties{}, memory.DefaultAllocator)
+}
+
+func (f *parquetFile) describe() string { return "Parquet" }
+
+func (f *parquetFile) partRows() []int64 { return f.rows }
+
+// formatNotes start the metadata keys that describe the Parquet file and not its data.
+var formatNotes = []string{"ARROW:", "pandas", "org.apache.spark.", "parquet.", "writer.", "iceberg."}
+
+func (f *parquetFile) shape() *shape.Shape {
+	s := shape.Of(f.schema)
+	for _, note := range f.meta.KeyValueMetadata() {
+		if slices.ContainsFunc(formatNotes, func(prefix string) bool { return strings.HasPrefix(note.Key, prefix) }) {
+			continue
+		}
+		if s.Metadata == nil {
+			s.Metadata = make(map[string][]byte)
+		}
+		s.Metadata[note.Key] = []byte(note.GetValue())
+	}
+	return s
+}
+
+// fieldReader appends up to n rows to a vector.
+type fieldReader func(dst *column.Vector, n int) error
+
+func (f *parquetFile) read(part, batchBytes int, emit func(*column.Batch) error) error {
+	var readers []fieldReader
+	err := f.guard(fmt.Sprintf("row group %d", part), func() (err error) {
+		readers, err = f.fieldReaders(part, batchBytes)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	// The file does not tell the size of decoded rows, so a small batch finds it out.
+	const firstRows = 64
+	batch, rows := column.NewBatch(f.schema), firstRows
+	for left := f.rows[part]; left > 0; left -= int64(batch.Len) {
+		batch.Reset()
+		batch.Len = int(min(left, int64(rows)))
+		size := 0
+		for i, v := range batch.Columns {
+			place := fmt.Sprintf("row group %d: column %s", part, f.schema.Fields[i].Name)
+			if err := f.guard(place, func() error { return f.fill(v, batch.Len, readers[i]) }); err != nil {
+				return err
+			}
+			size += vectorBytes(v)
+		}
+		// Arrow holds a second copy of each batch.
+		rows = min(8*rows, batchRows(batchBytes/2, size/batch.Len+1))
+		if err := emit(batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *parquetFile) fill(v *column.Vector, n int, read fieldReader) error {
+	if err := read(v, n); err != nil {
+		return err
+	}
+	if v.Len != n {
+		return errors.New("its values do not match the row group's number of rows")
+	}
+	if f.hybrid {
+		toProleptic(v)
+	}
+	return nil
+}
+
+func (f *parquetFile) fieldReaders(part, batchBytes int) ([]fieldReader, error) {
+	leaves := make(map[int]bool)
+	for leaf := range f.meta.Schema.NumColumns() {
+		leaves[leaf] = true
+	}
+	reader, err := f.newReader(batchBytes / max(1, len(leaves)))
+	if err != nil {
+		return nil, err
+	}
+	readers := make([]fieldReader, len(f.schema.Fields))
+	for i, field := range reader.Manifest.Fields {
+		if f.isInt96(field) {
+			readers[i], err = newInt96Reader(reader.ParquetReader().RowGroup(part), field.ColIndex)
+		} else {
+			readers[i], err = newArrowReader(reader, part, i, leaves)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", field.Field.Name, err)
+		}
+	}
+	return readers, nil
+}
+
+func newArrowReader(reader *pqarrow.FileReader, part, field int, leaves map[int]bool) (fieldReader, error) {
+	// The library takes only its own settings from this context.
+	values, err := reader.GetFieldReader(context.Background(), field, leaves, []int{part})
+	if err != nil {
+		return nil, err
+	}
+	schema := arrow.NewSchema([]arrow.Field{*values.Field()}, nil)
+	return func(dst *column.Vector, n int) error {
+		chunks, err := values.NextBatch(int64(n))
+		if err != nil {
+			return err
+		}
+		defer chunks.Release()
+		one := &column.Schema{Fields: []column.Field{{Name: schema.Field(0).Name, Type: dst.Type}}}
+		for _, chunk := range chunks.Chunks() {
+			record := array.NewRecordBatch(schema, []arrow.Array{chunk}, int64(chunk.Len()))
+			err := arrowbridge.AppendRecord(&column.Batch{Schema: one, Len: dst.Len, Columns: []*column.Vector{dst}}, record)
+			record.Release()
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}, nil
+}
+
+func vectorBytes(v *column.Vector) int {
+	const slotSize = 8
+	size := slotSize*v.Len + len(v.Strings.Data)
+	for _, child := range v.Children {
+		size += vectorBytes(child)
+	}
+	return size
+}
+
+func toProleptic(v *column.Vector) {
+	switch v.Type.Kind {
+	case column.Date:
+		for i, day := range v.Ints {
+			v.Ints[i] = orcdecode.ProlepticDay(day)
+		}
+	case column.Timestamp, column.Instant:
+		for i, seconds := range v.Ints {
+			v.Ints[i] = orcdecode.ProlepticSeconds(seconds)
+		}
+	}
+	for _, child := range v.Children {
+		toProleptic(child)
+	}
+}
