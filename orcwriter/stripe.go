@@ -29,6 +29,8 @@ const (
 	stripeBytesPerDictionary  = 48
 	// dictionaryMemoryFactor bounds the hash tables, as a multiple of that budget.
 	dictionaryMemoryFactor = 32
+	// steadyNovelty marks a dictionary that grows in step with the stripe.
+	steadyNovelty = 0.97
 )
 
 var codecs = map[Compression]codec.Kind{Zstd: codec.Zstd, Snappy: codec.Snappy, Zlib: codec.Zlib, LZ4: codec.LZ4, None: codec.None}
@@ -87,15 +89,17 @@ func newOpenStripe(schema *column.Schema, options Options, bloom []bool) *openSt
 func newConfig(options Options, width int) *orcencode.Config {
 	c := codec.Codec{Kind: codecs[options.Compression], BlockSize: options.BlockSize}
 	config := &orcencode.Config{
-		Format:        orcstream.Format{Codec: c, Buffer: min(c.MaxChunk(), max(bufferBudget/width, minBuffer)), Levels: []int{1, 3}},
-		SampleChanges: 4096,
-		Bloom:         orcencode.BloomConfig{FPP: options.FPP, Uniform: options.BloomSizing == SizePerStripe},
+		Format:          orcstream.Format{Codec: c, Buffer: min(c.MaxChunk(), max(bufferBudget/width, minBuffer)), Levels: []int{1, 3}},
+		SampleChanges:   4096,
+		RawBytesPerByte: 128,
+		Bloom:           orcencode.BloomConfig{FPP: options.FPP, Uniform: options.BloomSizing == SizePerStripe},
 	}
 	switch options.Effort {
 	case EffortFast:
 		config.Format.Levels, config.SampleChanges = []int{1}, 512
 	case EffortMax:
-		config.Format.Levels, config.SampleChanges, config.Thorough = []int{1, 3, 7, 11}, 1<<16, true
+		config.Format.Levels, config.Format.Patient = []int{1, 3, 7, 11}, true
+		config.SampleChanges, config.RawBytesPerByte, config.Thorough = 1<<16, 1<<16, true
 	}
 	if options.BloomSizing == SizeStock {
 		config.Bloom.Fixed = options.RowGroupRows
@@ -190,8 +194,12 @@ func (s *openStripe) encodePiece(last span) error {
 func (s *openStripe) boundDictionaries(scratch *orcencode.Scratch) error {
 	var all []orcencode.Dictionary
 	var size, memory int
+	growth := s.growth()
 	for _, f := range s.fields {
 		for _, d := range f.dictionaries {
+			if d.Novelty > steadyNovelty {
+				d.Size = int(float64(d.Size) * growth) // no use waiting until it overflows
+			}
 			all, size, memory = append(all, d), size+d.Size, memory+d.Memory
 		}
 	}
@@ -210,6 +218,19 @@ func (s *openStripe) boundDictionaries(scratch *orcencode.Scratch) error {
 		}
 	}
 	return nil
+}
+
+// growth returns how many times larger the stripe will be when full, or 1 while
+// it is too early to say.
+func (s *openStripe) growth() float64 {
+	var compressed int64
+	for _, f := range s.fields {
+		compressed += f.encoder.Compressed()
+	}
+	if compressed < s.options.StripeSize/16 || compressed >= s.options.StripeSize {
+		return 1
+	}
+	return float64(s.options.StripeSize) / float64(compressed)
 }
 
 // finish encodes the rest of the stripe, and returns its parts by column id.

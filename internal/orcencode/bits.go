@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orcrle"
 )
 
 // bitTrack is a stream of bits, the first in the highest place, in byte RLE.
@@ -24,6 +25,11 @@ func (t *bitTrack) noteGroup() { t.bitsUsed = append(t.bitsUsed, uint8(t.used)) 
 // writeBitmap appends n bits of a bitmap in Arrow's order, or n ones if it is
 // empty. It returns how many were ones.
 func (t *bitTrack) writeBitmap(s *Scratch, bitmap []byte, n int) (ones int) {
+	if len(bitmap) == 0 && t.used == 0 && n%8 == 0 {
+		t.Buf = orcrle.AppendByteRepeat(t.Buf, 0xff, n/8)
+		t.Settle(&s.compressor)
+		return n
+	}
 	packed := resize(&s.bytes, (n+7)/8+1)
 	source := packed[:len(packed)-1]
 	if len(bitmap) == 0 {

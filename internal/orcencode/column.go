@@ -167,6 +167,19 @@ func (c *Column) Estimate(s *Scratch) int64 {
 	return total
 }
 
+// Compressed returns the bytes of the open stripe that the column and its
+// descendants have compressed so far.
+func (c *Column) Compressed() int64 {
+	var total int64
+	for _, t := range c.tracks() {
+		total += int64(t.Size())
+	}
+	for _, child := range c.children {
+		total += child.Compressed()
+	}
+	return total
+}
+
 // estimateIndex compresses the row index whenever it has doubled.
 func (c *Column) estimateIndex(s *Scratch) int {
 	groups, last := len(c.index.Entries), &c.indexEstimate

@@ -24,19 +24,33 @@ const (
 // comes, and gives rising codes to values that follow the sort order.
 type dictionary struct {
 	table   *intern.Table
-	remap   intern.Remap
 	codes   *intTrack
 	data    track
 	lengths *intTrack
 
-	// counts has, by code, the rows in the piece at hand. It is zero between pieces.
-	counts []int32
+	// source is the last piece's own dictionary, or nil. Its entries are known
+	// from piece number sourceSince on.
+	source             *column.Strings
+	bySource           []sighting
+	piece, sourceSince uint32
+	// lastSeen has, by code, the last piece of plain strings that held the value.
+	lastSeen []uint32
+	// distinct has the codes of the piece at hand.
+	distinct []int32
+
 	// groupValues has the number of codes in each row group so far.
 	groupValues []int
-	values      int
+	// values counts the codes, and length the bytes that they stand for.
+	values, length int
 	// novelty is the share of the last piece's distinct values that were new.
 	novelty float64
 	judged  bool
+}
+
+// sighting is what is known of an entry in a vector's own dictionary.
+type sighting struct {
+	piece        uint32 // the last one that used it
+	code, length int32
 }
 
 func newDictionary(config *Config) *dictionary {
@@ -54,17 +68,52 @@ func (d *dictionary) reset() {
 	for _, t := range d.tracks() {
 		t.Reset()
 	}
-	d.table, d.remap, d.counts = intern.New(), intern.Remap{}, nil
-	d.groupValues, d.values, d.judged = d.groupValues[:0], 0, false
+	d.table, d.source, d.lastSeen = intern.New(), nil, nil
+	d.groupValues, d.values, d.length, d.judged = d.groupValues[:0], 0, 0, false
 }
 
-// lookUp returns the code of each value of v that is not null.
-func (d *dictionary) lookUp(s *Scratch, v *column.Vector) []int32 {
-	if v.Dict != nil {
-		s.rows = d.remap.Append(s.rows[:0], d.table, v)
-		return dense(&s.codes, s.rows, v.Valid)
+// recode returns the code of each value of v that is not null, and their total
+// length. It hashes each entry of v's dictionary once, however many pieces use it.
+func (d *dictionary) recode(s *Scratch, v *column.Vector) (codes []int64, length int64) {
+	if d.source != v.Dict {
+		d.source, d.sourceSince = v.Dict, d.piece
 	}
-	codes, offsets, data := resize(&s.codes, v.Len)[:0], v.Strings.Offsets[:v.Len+1], v.Strings.Data
+	d.bySource = append(d.bySource, make([]sighting, max(v.Dict.Len()-len(d.bySource), 0))...)
+	theirs := dense(&s.codes, v.Codes[:v.Len], v.Valid)
+	codes = resize(&s.ints, len(theirs))
+	for done := 0; ; {
+		n, sum := translate(codes[done:], theirs[done:], d.bySource, d.piece)
+		if done, length = done+n, length+sum; done == len(codes) {
+			return codes, length
+		}
+		entry := &d.bySource[theirs[done]]
+		if entry.piece < d.sourceSince {
+			value := v.Dict.At(int(theirs[done]))
+			entry.code, entry.length = d.table.Code(value), int32(len(value))
+		}
+		entry.piece, d.distinct = d.piece, append(d.distinct, entry.code)
+	}
+}
+
+// translate stops at the first entry that the piece has not used yet. With no
+// call in its loop, it keeps everything in registers.
+func translate(dst []int64, src []int32, entries []sighting, piece uint32) (done int, length int64) {
+	dst = dst[:len(src)]
+	for i, code := range src {
+		entry := &entries[code]
+		if entry.piece != piece {
+			return i, length
+		}
+		dst[i] = int64(entry.code)
+		length += int64(entry.length)
+	}
+	return len(src), length
+}
+
+// lookUp is like recode for plain strings. It hashes only where the value changes.
+func (d *dictionary) lookUp(s *Scratch, v *column.Vector) (codes []int64, length int64) {
+	codes = resize(&s.ints, v.Len)[:0]
+	offsets, data := v.Strings.Offsets[:v.Len+1], v.Strings.Data
 	var previous []byte
 	code := int32(-1)
 	for i := range v.Len {
@@ -73,16 +122,24 @@ func (d *dictionary) lookUp(s *Scratch, v *column.Vector) []int32 {
 		}
 		if value := data[offsets[i]:offsets[i+1]]; code < 0 || !bytes.Equal(value, previous) {
 			code, previous = d.table.Code(value), value
+			d.lastSeen = append(d.lastSeen, make([]uint32, d.table.Len()-len(d.lastSeen))...)
+			if d.lastSeen[code] != d.piece {
+				d.lastSeen[code], d.distinct = d.piece, append(d.distinct, code)
+			}
 		}
-		codes = append(codes, code)
+		codes, length = append(codes, int64(code)), length+int64(len(previous))
 	}
-	return codes
+	return codes, length
 }
 
 func (e *texts) writeCoded(s *Scratch, v *column.Vector) error {
 	d := e.dict
-	known := d.table.Len()
-	codes := d.lookUp(s, v)
+	known, find := d.table.Len(), d.lookUp
+	if v.Dict != nil {
+		find = d.recode
+	}
+	d.piece, d.distinct = d.piece+1, d.distinct[:0]
+	codes, length := find(s, v)
 	entries := d.table.Dict()
 	if total := d.values + len(codes); total >= minUniqueSample && entries.Len() > total-total/32 {
 		if err := e.abandonDictionary(s); err != nil {
@@ -90,28 +147,15 @@ func (e *texts) writeCoded(s *Scratch, v *column.Vector) error {
 		}
 		return e.writeDirect(s, v)
 	}
-
-	d.counts = append(d.counts, make([]int32, entries.Len()-known)...)
-	wide, counts, distinct := resize(&s.ints, len(codes)), d.counts, resize(&s.slots, len(codes))[:0]
-	for i, code := range codes {
-		if counts[code] == 0 {
-			distinct = append(distinct, code)
-		}
-		counts[code]++
-		wide[i] = int64(code)
-	}
-	var length int64
-	for _, code := range distinct {
-		value := entries.At(int(code))
-		if err := e.observe(value); err != nil {
+	for _, code := range d.distinct {
+		if err := e.observe(entries.At(int(code))); err != nil {
 			return err
 		}
-		length += int64(counts[code]) * int64(len(value))
-		counts[code] = 0
 	}
 	e.c.group.add(column.Int128Of(length))
-	d.novelty = float64(entries.Len()-known) / float64(len(distinct))
-	d.writeCodes(s, wide, len(e.c.index.Entries))
+	d.length += int(length)
+	d.novelty = float64(entries.Len()-known) / float64(len(d.distinct))
+	d.writeCodes(s, codes, len(e.c.index.Entries))
 	d.writeEntries(s, known)
 	if !d.judged && d.values >= judgeAfter {
 		// Entries that later rows use again will cost less and less.
@@ -159,7 +203,8 @@ func (e *texts) judge(s *Scratch, weight float64) error {
 	if err := e.replay(s); err != nil {
 		return err
 	}
-	if e.direct.data.Measure(compressor)+e.direct.lengths.Measure(compressor) < coded {
+	direct := e.direct.data.Measure(compressor) + e.direct.lengths.Measure(compressor)
+	if direct+d.length/e.c.config.RawBytesPerByte < coded {
 		e.dropDictionary()
 	} else {
 		e.direct = newDirectTexts(e.c.config)

@@ -16,13 +16,8 @@ const (
 	formBits              // and the bits used of the first byte
 )
 
-const (
-	// minTrialValues is the smallest sample that says anything about an encoding.
-	minTrialValues = 32
-	// rawBytesPerByte prices the time to compress and later decompress a stream:
-	// so many bytes before compression count as one byte after it.
-	rawBytesPerByte = 512
-)
+// minTrialValues is the smallest sample that says anything about an encoding.
+const minTrialValues = 32
 
 // track is a stream with its role in a column.
 type track struct {
@@ -62,7 +57,7 @@ func (t *track) writeRaw(s *Scratch, data []byte) {
 
 // cost is the price of the trial encoding in s.
 func (t *track) cost(s *Scratch) int {
-	return s.compressor.Size(&t.config.Format, s.trial) + len(s.trial)/rawBytesPerByte
+	return s.compressor.Size(&t.config.Format, s.trial) + len(s.trial)/t.config.RawBytesPerByte
 }
 
 // intTrack is a stream of integer RLE v2.

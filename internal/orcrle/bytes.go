@@ -26,6 +26,14 @@ func AppendBytes(dst, values []byte, minRepeat int) []byte {
 	return appendByteLiterals(dst, values[done:])
 }
 
+// AppendByteRepeat appends count copies of one value.
+func AppendByteRepeat(dst []byte, value byte, count int) []byte {
+	for ; count >= minByteRun; count -= min(count, maxByteRun) {
+		dst = append(dst, byte(min(count, maxByteRun)-minByteRun), value)
+	}
+	return appendByteLiterals(dst, []byte{value, value}[:count])
+}
+
 func appendByteLiterals(dst, values []byte) []byte {
 	for len(values) > 0 {
 		n := min(len(values), maxByteLiterals)

@@ -142,7 +142,7 @@ func (p *profile) tryPatched(try func(Plan), thorough bool) {
 func (p *profile) tryDeltas(try func(Plan)) {
 	width := p.steps.cheapestWidth(func(_, width int) int { return deltaBreakCost - width })
 	try(Plan{Shape: Delta, Rounding: Exact, Width: uint8(width)})
-	if width <= 4 {
+	if width == 3 {
 		try(Plan{Shape: Delta, Rounding: Aligned, Width: uint8(Aligned.width(width))})
 	}
 	try(Plan{Shape: Delta, Width: uint8(Bytes.width(width))})

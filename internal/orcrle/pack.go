@@ -27,25 +27,29 @@ func pack(dst []byte, values []uint64, width int) []byte {
 
 func packBytes(out []byte, values []uint64, width int) {
 	step, shift := width/8, uint(64-width)&63
-	for i, v := range values {
-		binary.BigEndian.PutUint64(out[i*step:], v<<shift)
+	for _, v := range values {
+		binary.BigEndian.PutUint64(out, v<<shift)
+		out = out[step:]
 	}
 }
 
-// packBits takes widths of up to 32 bits.
+// packBits takes widths of up to 28 bits two at a time, and up to 32 singly.
 func packBits(out []byte, values []uint64, width int) {
 	var word uint64
-	w, held, at := uint(width)&63, uint(0), 0
+	w, held := uint(width)&63, uint(0)
 	mask := uint64(1)<<w - 1
+	for ; w <= 28 && len(values) >= 2; values = values[2:] {
+		word = word<<(2*w&63) | values[0]&mask<<w | values[1]&mask
+		held += 2 * w
+		binary.BigEndian.PutUint64(out, word<<((64-held)&63))
+		out, held = out[held>>3:], held&7
+	}
 	for _, v := range values {
 		word = word<<w | v&mask
-		if held += w; held >= 32 {
-			held -= 32
-			binary.BigEndian.PutUint32(out[at:], uint32(word>>(held&63)))
-			at += 4
-		}
+		held += w
+		binary.BigEndian.PutUint64(out, word<<((64-held)&63))
+		out, held = out[held>>3:], held&7
 	}
-	binary.BigEndian.PutUint64(out[at:], word<<(64-held))
 }
 
 func zigzag(v int64) uint64 { return uint64(v<<1 ^ v>>63) }

@@ -39,7 +39,11 @@ func (c *Compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
 	}
 	for m := huffmanOnly; int(m) < len(f.Levels); m++ {
 		size := len(c.compress(f, raw, m))
-		if m == huffmanOnly || size+size/128 < len(chunk) {
+		margin := size / 128
+		if m > 0 && !f.Patient {
+			margin = size/32 + len(raw)/512
+		}
+		if m == huffmanOnly || size+margin < len(chunk) {
 			chunk, winner = c.out, m
 			c.out, c.spare = c.spare, c.out
 		}

@@ -29,6 +29,8 @@ type Format struct {
 	// Levels are the ZSTD levels to choose among, fastest first. There is at
 	// least one, whatever the codec.
 	Levels []int
+	// Patient takes a slower level even for a small gain.
+	Patient bool
 }
 
 // mark is a place in a stream: a chunk's offset, and an offset in its content.
@@ -84,7 +86,7 @@ func (s *Stream) Mark(c *Compressor) {
 
 // Retune says that the content has changed its nature, so that the next chunk
 // tries every method of compression.
-func (s *Stream) Retune() { s.trials = Schedule{} }
+func (s *Stream) Retune() { s.trials, s.ratio = Schedule{}, 0 }
 
 func (s *Stream) flush(c *Compressor) {
 	if len(s.Buf) > 0 {
@@ -93,6 +95,8 @@ func (s *Stream) flush(c *Compressor) {
 	}
 }
 
+// addChunk compresses the next bytes of the stream. If they turn out far larger
+// than the last chunk foretold, it cuts them in two at a row group.
 func (s *Stream) addChunk(c *Compressor, raw []byte) {
 	var chunk []byte
 	if s.trials.Due() {
@@ -102,11 +106,42 @@ func (s *Stream) addChunk(c *Compressor, raw []byte) {
 	} else {
 		chunk = c.compress(s.format, raw, s.method)
 	}
+	if len(chunk) > 4*chunkTarget {
+		if first := s.middleMark(len(raw)); first >= 0 {
+			s.splitChunk(c, raw, first)
+			return
+		}
+	}
 	s.chunks = append(s.chunks, slices.Clone(chunk))
 	s.end = mark{s.size, len(raw)}
 	s.size += len(chunk)
 	s.ratio = float64(len(chunk)) / float64(len(raw))
 	s.measured.raw = 0
+}
+
+// middleMark returns the middle one of the marks inside the open chunk, or -1.
+func (s *Stream) middleMark(length int) int {
+	from, to := len(s.marks), len(s.marks)
+	for ; from > 0 && s.marks[from-1].chunk == s.size && s.marks[from-1].offset > 0; from-- {
+		if s.marks[from-1].offset >= length {
+			to = from - 1
+		}
+	}
+	if from == to {
+		return -1
+	}
+	return (from + to) / 2
+}
+
+// splitChunk compresses raw as two parts, the second from the given mark on.
+func (s *Stream) splitChunk(c *Compressor, raw []byte, first int) {
+	at, later := s.marks[first].offset, slices.Clone(s.marks[first:])
+	s.marks = s.marks[:first]
+	s.addChunk(c, raw[:at])
+	for _, m := range later {
+		s.marks = append(s.marks, mark{s.size, m.offset - at})
+	}
+	s.addChunk(c, raw[at:])
 }
 
 // Finish compresses the rest of the stream.
@@ -144,12 +179,12 @@ func (s *Stream) Estimate(c *Compressor) int {
 	switch {
 	case len(s.Buf) == 0:
 		return s.size
-	case s.size > 0:
+	case s.size > 0 && s.ratio > 0:
 		return s.size + int(float64(len(s.Buf))*s.ratio)
 	case m.raw == 0 || len(s.Buf) > 2*m.raw:
 		m.raw, m.stored = len(s.Buf), c.Size(s.format, s.Buf)
 	}
-	return m.stored + int(int64(max(m.stored-frameOverhead, 0))*int64(len(s.Buf)-m.raw)/int64(m.raw))
+	return s.size + m.stored + int(int64(max(m.stored-frameOverhead, 0))*int64(len(s.Buf)-m.raw)/int64(m.raw))
 }
 
 // Content returns all bytes of the stream, uncompressed.
