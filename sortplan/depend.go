@@ -16,27 +16,33 @@ const (
 	maxPairColumns = 24
 )
 
-// repeat is a row, and the nearest earlier row with the same determinant.
+// repeat is a row, and an earlier one with the same values in some columns.
 type repeat struct{ row, earlier int32 }
 
-// repeats returns the evidence on what the columns determine.
+// repeats returns the evidence on what the columns determine. It pairs each row
+// with the one halfway back through its group, as neighbours often agree for
+// reasons of their own.
 func repeats(by ...*profile) []repeat {
-	var found []repeat
-	if len(by) == 1 {
-		last := slices.Repeat([]int32{-1}, by[0].distinct())
-		for row, rank := range by[0].ranks {
-			if last[rank] >= 0 {
-				found = append(found, repeat{int32(row), last[rank]})
-			}
-			last[rank] = int32(row)
-		}
-		return found
-	}
-	var sorter rankSorter
-	order := sorter.sort(by)
+	return pairUp(by, func(position int) int { return position / 2 })
+}
+
+// neighbouringTies pairs each row with the one before it in its group.
+func neighbouringTies(by ...*profile) []repeat {
+	return pairUp(by, func(position int) int { return position - 1 })
+}
+
+func pairUp(by []*profile, partner func(position int) int) []repeat {
+	order := new(rankSorter).sort(by)
+	found := make([]repeat, 0, len(order)-by[0].distinct())
+	start := 0
 	for i := 1; i < len(order); i++ {
-		if !slices.ContainsFunc(by, func(p *profile) bool { return p.ranks[order[i]] != p.ranks[order[i-1]] }) {
-			found = append(found, repeat{order[i], order[i-1]})
+		for _, p := range by {
+			if p.ranks[order[i]] != p.ranks[order[i-1]] {
+				start = i
+			}
+		}
+		if start < i {
+			found = append(found, repeat{order[i], order[start+partner(i-start)]})
 		}
 	}
 	return found
@@ -45,13 +51,18 @@ func repeats(by ...*profile) []repeat {
 // agreement returns the share of repeats that agree on a column, or 0 as soon as
 // it is clearly too low for a dependency.
 func agreement(evidence []repeat, to *profile) float64 {
+	// A prime stride visits every pair, and those of many groups early on.
+	const stride = 1<<31 - 1
 	tolerated := (1 - leastStrength) * (1 - to.chance)
-	misses := 0
-	for i, r := range evidence {
-		if to.ranks[r.row] == to.ranks[r.earlier] {
+	misses, at, step := 0, 0, stride%max(len(evidence), 1)
+	for seen := range evidence {
+		if at += step; at >= len(evidence) {
+			at -= len(evidence)
+		}
+		if r := evidence[at]; to.ranks[r.row] == to.ranks[r.earlier] {
 			continue
 		}
-		if misses++; float64(misses) > 8+4*tolerated*float64(i) {
+		if misses++; float64(misses) > 8+4*tolerated*float64(seen) {
 			return 0
 		}
 	}

@@ -117,6 +117,7 @@ func newEntities(columns []*profile) []*entity {
 		evidence := repeats(e.profile)
 		repeated := len(evidence)
 		evidence = slices.DeleteFunc(evidence, func(r repeat) bool { return rowHashes[r.row] == rowHashes[r.earlier] })
+		evidence = beyondBursts(evidence)
 		e.likeness, e.bits = identifierLikeness(e.profile, repeated), e.entropy
 		for _, other := range entities {
 			if other != e && strength(evidence, other.profile) > 0 {
@@ -128,6 +129,17 @@ func newEntities(columns []*profile) []*entity {
 	return entities
 }
 
+// beyondBursts returns the repeats that lie far apart, if there are enough. A port
+// number fixes the host within a burst of records, but not in the whole input.
+func beyondBursts(evidence []repeat) []repeat {
+	const burstRows, enough = 64, 32
+	distant := slices.DeleteFunc(slices.Clone(evidence), func(r repeat) bool { return r.row-r.earlier <= burstRows })
+	if len(distant) < enough {
+		return evidence
+	}
+	return distant
+}
+
 func (e *entity) score() float64 { return e.likeness * e.bits }
 
 // bestEntity starts from the column that fixes the most. If that fixes a coarser
@@ -137,14 +149,27 @@ func bestEntity(entities []*entity) *entity {
 	best := highest(entities)
 	for {
 		coarser := slices.DeleteFunc(slices.Clone(best.dependents), func(e *entity) bool {
-			return !slices.Contains(entities, e) || e.distinct() >= best.distinct() || slices.Contains(e.dependents, best) ||
-				e.score() < best.score()/4 || e.entropy < 0.7*best.entropy || e.distinct() < 100
+			return !slices.Contains(entities, e) || !e.contains(best)
 		})
 		if len(coarser) == 0 {
 			return best
 		}
 		best = highest(coarser)
 	}
+}
+
+// contains reports whether e, which finer fixes, is an entity too and not a mere
+// attribute, such as a model of handset.
+func (e *entity) contains(finer *entity) bool {
+	switch values := e.distinct(); {
+	case values < 100 || values >= finer.distinct() || slices.Contains(e.dependents, finer) || e.score() < finer.score()/4:
+		return false
+	case len(e.dependents) == 0:
+		return values >= max(500, finer.distinct()/3)
+	}
+	// A column that hardly repeats, and fixes little but e, is a reading of e's.
+	reading := 20*finer.distinct() > 19*len(finer.ranks) && e.bits > 0.6*(finer.bits-finer.entropy)
+	return reading || e.entropy >= 0.75*finer.entropy
 }
 
 // highest returns the first of the entities whose score is about the best.

@@ -66,7 +66,7 @@ type ColumnProfile struct {
 type Dependency struct {
 	From []string `json:"from"`
 	To   string   `json:"to"`
-	// Strength is the share of rows that agree with the previous row of the same
+	// Strength is the share of rows that agree with an earlier row of the same
 	// From values. It is 1 for an exact dependency.
 	Strength float64 `json:"strength"`
 }

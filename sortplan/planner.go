@@ -17,8 +17,8 @@ const (
 	modelRows = 8000
 	// At most maxFinalists orders are encoded: those that the model puts within
 	// finalistMargin of its best.
-	maxFinalists   = 6
-	finalistMargin = 0.06
+	maxFinalists   = 4
+	finalistMargin = 0.04
 	// With fewer rows than this, headers outweigh what an order changes.
 	leastRowsToEncode = 500
 )

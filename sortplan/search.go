@@ -55,7 +55,7 @@ type searchScratch struct {
 func newSearch(profiles []*profile, f fixed, threads int) *search {
 	s := &search{threads: threads, profiles: profiles, trials: map[string]trial{}}
 	s.leading = pick(profiles, slices.Concat(f.partitions, f.order[:1]))
-	ties := repeats(s.leading...)
+	ties := s.ties(nil)
 	for _, p := range flat(profiles, f) {
 		if !fixedIn(ties, p) {
 			s.open, s.models = append(s.open, p), append(s.models, newColumnModel(p))
@@ -74,7 +74,7 @@ func fixedIn(ties []repeat, p *profile) bool {
 
 // ties returns the neighbours that an order leaves in arrival order.
 func (s *search) ties(columns []int) []repeat {
-	return repeats(slices.Concat(s.leading, pick(s.profiles, columns))...)
+	return neighbouringTies(slices.Concat(s.leading, pick(s.profiles, columns))...)
 }
 
 // run returns every order that it tried, best first.

@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	maxRows  = 24_000
+	maxRows  = 20_000
 	minRows  = 256
 	maxCells = 1 << 20
 	// The sampler holds up to this many times the sample's bytes: the sample across
