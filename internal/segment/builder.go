@@ -74,7 +74,10 @@ type lookupColumn struct {
 	sorter       *lookup.Sorter
 }
 
-type rawStripe struct{ index, footer indexwire.Extent }
+type rawStripe struct {
+	index, footer indexwire.Extent
+	rows          int64
+}
 
 // NewBuilder returns a builder for files of a table, whose definition must not
 // change afterwards. The caller must call Finish or Close.
@@ -133,7 +136,7 @@ func (b *Builder) observeLookup(c *lookupColumn, v *column.Vector) error {
 // EndStripe ends the open stripe. index and footer are the stored bytes of
 // those two areas, as the ORC writer's OnStripe hook gives them.
 func (b *Builder) EndStripe(index, footer []byte) error {
-	b.raw = append(b.raw, rawStripe{b.rawSpool.Add(index), b.rawSpool.Add(footer)})
+	b.raw = append(b.raw, rawStripe{b.rawSpool.Add(index), b.rawSpool.Add(footer), b.rows})
 	return cmp.Or(b.endRows(), b.rawSpool.Err)
 }
 
@@ -163,7 +166,8 @@ func (b *Builder) EndFile(source Source, rawTail []byte) error {
 	if err != nil {
 		return fmt.Errorf("index %s: %w", source.Path, err)
 	}
-	if len(b.raw) != len(tail.Footer.Stripes) || len(b.lookups) > 0 && int64(tail.Layout.Stride) != b.stride {
+	sameRows := func(raw rawStripe, info orcmeta.StripeInfo) bool { return raw.rows == info.Rows }
+	if !slices.EqualFunc(b.raw, tail.Footer.Stripes, sameRows) || len(b.lookups) > 0 && int64(tail.Layout.Stride) != b.stride {
 		return fmt.Errorf("index %s: its stripes and row groups are not those that were observed", source.Path)
 	}
 	err = b.endFile(source, tail, func(i int) io.ReaderAt { return spooledStripe{&b.rawSpool, tail.Footer.Stripes[i], b.raw[i]} })

@@ -2,7 +2,10 @@ package segment
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -12,6 +15,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/indexwire"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/storage"
 )
 
 // Source says which object a data file is.
@@ -55,6 +59,16 @@ type Stripe struct {
 
 func (f *File) totals() Totals {
 	return Totals{Files: 1, Stripes: len(f.Stripes), Rows: f.Rows, Bytes: f.Size}
+}
+
+// Reader reads the file, with one request for each call.
+func (s Source) Reader(ctx context.Context, store storage.Store) io.ReaderAt {
+	return storage.NewReaderAt(ctx, store, storage.Info{Name: s.Path, Size: s.Size, Version: s.Version})
+}
+
+// HasGroups reports whether the file's stripes have these numbers of row groups.
+func (f *File) HasGroups(groups []uint32) bool {
+	return slices.EqualFunc(f.Stripes, groups, func(s Stripe, n uint32) bool { return s.Rows == 0 || f.Layout.Groups(s.Rows) == int(n) })
 }
 
 // Digest returns a path's share of [Ref.Digest].

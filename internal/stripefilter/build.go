@@ -17,7 +17,7 @@ const (
 	// each false positive here costs a request.
 	DefaultFPP = 0.001
 
-	maxHashes = 32
+	maxHashes = 20
 	minSlots  = 1 << 10
 )
 

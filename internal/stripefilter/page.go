@@ -35,6 +35,8 @@ type Page struct {
 	parts []part
 	// The parts of stripe i are those from first[i] to first[i+1].
 	first []uint32
+	// hashes is the most that any part has.
+	hashes uint32
 }
 
 // AppendStripe adds a stripe to an encoded page. An empty filter stands for a
@@ -70,6 +72,7 @@ func Parse(data []byte, stripes int) (*Page, error) {
 				filter.Fail("a filter has no bits")
 			}
 			p.parts = append(p.parts, part{uint32(start), uint32(size), stripe, uint32(hashes)})
+			p.hashes = max(p.hashes, uint32(hashes))
 		}
 		if filter.Err != nil {
 			return nil, filter.Err
@@ -102,31 +105,34 @@ parts:
 	return false
 }
 
-// Mark sets passed[i] for each stripe i, from from to to, that may hold the
-// probe's code.
-//
-// It tests one bit of many filters, then the next bit of the survivors, and so
-// on. No branch depends on a loaded bit, so the cache misses overlap.
-func (p *Page) Mark(passed []bool, from, to int, probe Probe) {
-	var buffer [512]uint32
-	for next, end := p.first[from], p.first[to]; next < end; {
-		alive := buffer[:min(uint32(len(buffer)), end-next)]
-		for i := range alive {
-			alive[i] = next
-			next++
-		}
-		for round := uint32(0); len(alive) > 0; round++ {
-			kept := uint32(0)
-			for _, i := range alive {
-				f := &p.parts[i]
-				if f.hashes == round {
-					passed[f.stripe] = true
-					continue
-				}
-				alive[kept] = i
-				kept += p.bit(f, probe[round])
-			}
-			alive = alive[:kept]
-		}
+// AppendParts appends what stands, in [Page.Sift], for the stripes from to to.
+func (p *Page) AppendParts(dst []uint32, from, to int) []uint32 {
+	for i := p.first[from]; i < p.first[to]; i++ {
+		dst = append(dst, i)
 	}
+	return dst
+}
+
+// Sift returns, in the buffer of parts, the stripes that may hold the probe's
+// code. They are in order, and may repeat.
+//
+// It tests one bit of every filter, then the next bit of the survivors, and so
+// on. No branch depends on a loaded bit, so the cache misses overlap.
+func (p *Page) Sift(parts []uint32, probe Probe) []uint32 {
+	for round := uint32(0); round < p.hashes && len(parts) > 0; round++ {
+		kept, location := uint32(0), probe[round]
+		for _, i := range parts {
+			parts[kept] = i
+			if f := &p.parts[i]; round < f.hashes {
+				kept += p.bit(f, location)
+			} else {
+				kept++
+			}
+		}
+		parts = parts[:kept]
+	}
+	for n, i := range parts {
+		parts[n] = p.parts[i].stripe
+	}
+	return parts
 }

@@ -1,0 +1,129 @@
+package hotcache
+
+import (
+	"sort"
+	"sync"
+	"sync/atomic"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/segment"
+	"github.com/orcsmith/orcsmith/internal/stripefilter"
+	"github.com/orcsmith/orcsmith/internal/valuecode"
+)
+
+// probes hashes each literal of a leaf when a filter first needs it.
+type probes struct {
+	points *column.Vector
+	once   sync.Once
+	hashed []atomic.Pointer[stripefilter.Probe]
+}
+
+func (p *probes) at(i int) stripefilter.Probe {
+	p.once.Do(func() { p.hashed = make([]atomic.Pointer[stripefilter.Probe], p.points.Len) })
+	if probe := p.hashed[i].Load(); probe != nil {
+		return *probe
+	}
+	probe := stripefilter.NewProbe(valuecode.Of(p.points, i))
+	p.hashed[i].Store(&probe)
+	return probe
+}
+
+// filterPages returns a column's pages that hold any of the stripes.
+func (r *resident) filterPages(c *segment.Column, stripes spans) (*blockSet, []segment.Page) {
+	var pages []segment.Page
+	set := &blockSet{object: r.Object(), id: r.ID, segment: r.Segment}
+	rest := c.Pages
+	for _, s := range stripes {
+		if len(rest) > 0 && rest[0].To <= s.from {
+			rest = rest[sort.Search(len(rest), func(i int) bool { return rest[i].To > s.from }):]
+		}
+		for ; len(rest) > 0 && rest[0].From < s.to; rest = rest[1:] {
+			pages, set.extents = append(pages, rest[0]), append(set.extents, rest[0].Extent)
+		}
+	}
+	set.parse = func(i int, payload []byte) (any, int64, error) {
+		page, err := stripefilter.Parse(payload, pages[i].To-pages[i].From)
+		if err != nil {
+			return nil, 0, err
+		}
+		return page, page.Size(), nil
+	}
+	return set, pages
+}
+
+// prober tests the stripes of one page after another against a leaf.
+type prober struct {
+	*probes
+	null bool
+	// ranges are the leaf's from position first, in the numbers of bounds.
+	bounds *level
+	ranges []filter.IntRange
+	first  int
+
+	parts  []uint32
+	passed spans
+}
+
+// probe returns the stripes of in whose filters may hold a value of the leaf.
+func (p *pruner) probe(t *test, c *segment.Column, in spans) (spans, error) {
+	bounds, err := p.tree(t.Leaf.Column)
+	if err != nil {
+		return nil, err
+	}
+	pr := prober{probes: t.probes, null: t.Leaf.Null, bounds: &bounds.levels[0]}
+	pr.ranges, pr.first = bounds.ranges(t.Leaf)
+	set, pages := p.part.filterPages(c, in)
+	err = p.part.cache.each(p.ctx, set, p.wait, func(i int, value any) error {
+		place := pages[i]
+		for len(in) > 0 && in[0].to <= place.From {
+			in = in[1:]
+		}
+		n := sort.Search(len(in), func(s int) bool { return in[s].from >= place.To })
+		page, _ := value.(*stripefilter.Page)
+		pr.probePage(page, place.From, intersect(in[:n], spans{{place.From, place.To}}))
+		return p.ctx.Err()
+	})
+	return pr.passed, err
+}
+
+// probePage takes a nil page for one that is damaged.
+func (p *prober) probePage(page *stripefilter.Page, start int, in spans) {
+	switch {
+	case page == nil:
+		for _, s := range in {
+			p.passed = p.passed.add(s.from, s.to)
+		}
+	case p.points.Len == 1 && !p.null:
+		p.parts = p.parts[:0]
+		for _, s := range in {
+			p.parts = page.AppendParts(p.parts, s.from-start, s.to-start)
+		}
+		for _, stripe := range page.Sift(p.parts, p.at(0)) {
+			p.passed = p.passed.add(start+int(stripe), start+int(stripe)+1)
+		}
+	default:
+		for _, s := range in {
+			for i := s.from; i < s.to; i++ {
+				if p.mayHold(page, i-start, i) {
+					p.passed = p.passed.add(i, i+1)
+				}
+			}
+		}
+	}
+}
+
+// mayHold probes only the literals within the stripe's bounds, which keeps a
+// long list of keys both fast and selective.
+func (p *prober) mayHold(page *stripefilter.Page, inPage, stripe int) bool {
+	if p.null && p.bounds.flags[stripe]&mayBeNull != 0 {
+		return true
+	}
+	from, to := overlap(p.ranges, p.bounds.lo[stripe], p.bounds.hi[stripe])
+	for i := from; i < to; i++ {
+		if page.MayContain(inPage, p.at(p.first+i)) {
+			return true
+		}
+	}
+	return false
+}

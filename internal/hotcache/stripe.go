@@ -1,0 +1,177 @@
+package hotcache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/segment"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Stripe is a stripe that may hold a match. Its methods serve its metadata
+// from the cache; what they return is shared, and must not be changed.
+type Stripe struct {
+	File   *segment.File
+	Number int
+	// Groups, unless nil, are the only row groups that can match.
+	Groups []int
+
+	segment *resident
+}
+
+// Info returns the stripe's place in its file, and its rows.
+func (s *Stripe) Info() orcmeta.StripeInfo { return s.File.Stripes[s.Number].StripeInfo }
+
+// Bounds returns a column's bounds, in the table's type.
+func (s *Stripe) Bounds(ctx context.Context, col int) (filter.Bounds, error) {
+	t, err := s.segment.tree(ctx, col)
+	if err != nil {
+		return filter.Bounds{}, err
+	}
+	return t.bounds(s.File.First + s.Number), nil
+}
+
+// Reduce returns the filter without the tests that the stripe's bounds settle:
+// filter.All if every row passes. It uses only the bounds that are in memory.
+func (s *Stripe) Reduce(f *filter.Node) *filter.Node {
+	return f.Reduce(func(leaf *filter.Leaf) filter.Verdict {
+		if t := s.segment.trees[leaf.Column].value.Load(); t != nil {
+			return leaf.Judge(t.bounds(s.File.First + s.Number))
+		}
+		return filter.Maybe
+	})
+}
+
+// metaBlocks returns the blocks of some of the segment's stripes.
+func (r *resident) metaBlocks(stripes ...Stripe) *blockSet {
+	set := &blockSet{object: r.Object(), id: r.ID, segment: r.Segment, parse: func(i int, payload []byte) (any, int64, error) {
+		meta, err := segment.ParseStripeMeta(payload, stripes[i].File.Layout, stripes[i].Info())
+		if err != nil {
+			return nil, 0, err
+		}
+		return meta, meta.Size(), nil
+	}}
+	for _, s := range stripes {
+		set.extents = append(set.extents, s.File.Stripes[s.Number].Block)
+	}
+	return set
+}
+
+// key names something else that is cached about the stripe.
+func (s *Stripe) key(kind string, n int) string {
+	return blockKey(s.segment.ID+kind, indexwire.Extent{Offset: int64(s.File.First + s.Number), Length: int64(n)})
+}
+
+// meta falls back on the data file if the segment's block is damaged.
+func (s *Stripe) meta(ctx context.Context) (meta *segment.StripeMeta, err error) {
+	c := s.segment.cache
+	err = c.each(ctx, s.segment.metaBlocks(*s), true, func(_ int, value any) (err error) {
+		if value == (lost{}) {
+			value, err = c.value(ctx, s.key("footer", 0), func() (any, int64, error) {
+				meta, err := segment.ReadStripeMeta(s.File.Reader(ctx, c.store), s.File.Layout, s.Info())
+				if err != nil {
+					return nil, 0, s.wrap(err)
+				}
+				return meta, meta.Size(), nil
+			})
+		}
+		meta, _ = value.(*segment.StripeMeta)
+		return err
+	})
+	return meta, err
+}
+
+func (s *Stripe) wrap(err error) error {
+	store := s.segment.cache.store
+	if stale := Stale(store, s.File.Path, err); stale != nil {
+		return stale
+	}
+	return fmt.Errorf("%s: stripe %d: %w", storage.Locate(store, s.File.Path), s.Number, err)
+}
+
+// Stale returns the error for a read that found an indexed file replaced, or
+// nil if err is of another kind.
+func Stale(store storage.Store, path string, err error) error {
+	if !errors.Is(err, storage.ErrChanged) {
+		return nil
+	}
+	return fault.Data("stale index: %s: %w since it was indexed; run `orcsmith index %s`",
+		storage.Locate(store, path), storage.ErrChanged, store.Location())
+}
+
+// Open returns what decoding the stripe needs.
+func (s *Stripe) Open(ctx context.Context) (orcdecode.Stripe, error) {
+	meta, err := s.meta(ctx)
+	if err != nil {
+		return orcdecode.Stripe{}, err
+	}
+	name := storage.Locate(s.segment.cache.store, s.File.Path)
+	return orcdecode.Stripe{File: name, Number: s.Number, Layout: s.File.Layout, Info: s.Info(), Footer: meta.Footer}, nil
+}
+
+// RowIndexes returns, by column id, the row indexes of some fields of the file
+// and of their descendants. A column that has none is left out.
+func (s *Stripe) RowIndexes(ctx context.Context, _ orcdecode.Stripe, fields []int) (map[int]*orcmeta.RowIndex, error) {
+	const entryCost = 256 // about what a parsed entry takes
+	var meta *segment.StripeMeta
+	l, indexes := s.File.Layout, make(map[int]*orcmeta.RowIndex, len(fields))
+	for _, field := range fields {
+		for id := l.FieldIDs[field]; id < l.Columns[l.FieldIDs[field]].End; id++ {
+			value, err := s.segment.cache.value(ctx, s.key("rows", id), func() (_ any, _ int64, err error) {
+				if meta == nil {
+					if meta, err = s.meta(ctx); err != nil {
+						return nil, 0, err
+					}
+				}
+				return meta.RowIndex(id), int64(entryCost * l.Groups(s.Info().Rows)), nil
+			})
+			if err != nil {
+				return nil, err
+			}
+			if index := value.(*orcmeta.RowIndex); index != nil {
+				indexes[id] = index
+			}
+		}
+	}
+	return indexes, nil
+}
+
+// Blooms returns the filters of a field's row groups, or nil if it has none of
+// that kind or they are malformed. They are not in the segment, which would
+// double their cost, so a miss reads them from the data file.
+func (s *Stripe) Blooms(ctx context.Context, orc orcdecode.Stripe, field int, kind orcmeta.StreamKind) (*orcmeta.BloomIndex, error) {
+	c, id := s.segment.cache, s.File.Layout.FieldIDs[field]
+	stream, ok := orc.Footer.Find(id, kind)
+	if !ok || stream.Length == 0 {
+		return nil, nil
+	}
+	key := s.key(kind.String(), id)
+	value, err := c.value(ctx, key, func() (_ any, cost int64, err error) {
+		stored := c.disk.get(key)
+		onDisk := stored != nil
+		if !onDisk {
+			if stored, err = orcmeta.ReadRange(s.File.Reader(ctx, c.store), orc.Info.Offset+stream.Offset, stream.Length); err != nil {
+				return nil, 0, s.wrap(err)
+			}
+		}
+		index, err := orc.Layout.ParseBloomIndex(stored, orc.Info.Rows)
+		if err != nil {
+			return (*orcmeta.BloomIndex)(nil), 1, nil
+		}
+		if !onDisk {
+			c.disk.put(key, stored)
+		}
+		for _, f := range index.Filters {
+			cost += int64(32 + len(f.Bits))
+		}
+		return index, cost, nil
+	})
+	index, _ := value.(*orcmeta.BloomIndex)
+	return index, err
+}

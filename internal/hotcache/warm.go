@@ -1,0 +1,137 @@
+package hotcache
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/orcstats"
+	"github.com/orcsmith/orcsmith/internal/segment"
+	"github.com/orcsmith/orcsmith/internal/stripefilter"
+)
+
+// errFull stops a warm-up that would only evict what it has loaded.
+var errFull = errors.New("the cache is full")
+
+// warmer loads blocks until they add up to the cache's budget.
+type warmer struct {
+	*View
+	columns []int
+	room    atomic.Int64
+}
+
+// Warm loads what pruning on the columns needs: their bounds, their filters and
+// the roots of their lookups. With rowGroups it goes on to the footers and row
+// indexes of stripes, and the columns' filters for row groups. It stops early,
+// and without error, once it has filled the memory budget.
+func (v *View) Warm(ctx context.Context, columns []int, rowGroups bool) error {
+	w := &warmer{View: v, columns: columns}
+	w.room.Store(v.cache.options.Memory)
+	for _, col := range columns {
+		if v.lookups[col] != nil {
+			if _, err := v.lookupIndex(ctx, col); err != nil {
+				return err
+			}
+		}
+	}
+	err := inParallel(ctx, v.parts, w.bounds)
+	if err == nil {
+		err = inParallel(ctx, v.parts, w.filters)
+	}
+	if err == nil && rowGroups {
+		err = inParallel(ctx, v.parts, w.stripes)
+	}
+	if errors.Is(err, errFull) {
+		return nil
+	}
+	return err
+}
+
+func inParallel[T any](ctx context.Context, items []T, work func(context.Context, *T) error) error {
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(segment.Parallel)
+	for i := 0; i < len(items) && groupCtx.Err() == nil; i++ {
+		group.Go(func() error { return work(groupCtx, &items[i]) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+func (w *warmer) spend(size int64) error {
+	if w.room.Add(-size) <= 0 {
+		return errFull
+	}
+	return nil
+}
+
+func (w *warmer) bounds(ctx context.Context, p *part) error {
+	for _, col := range w.columns {
+		if _, err := p.tree(ctx, col); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *warmer) filters(ctx context.Context, p *part) error {
+	for _, col := range w.columns {
+		field := w.Schema.Fields[col]
+		c := p.Column(field.Name)
+		if c == nil || !c.FiltersServe(field.Type) {
+			continue
+		}
+		set, _ := p.filterPages(c, p.live)
+		err := w.cache.each(ctx, set, true, func(_ int, value any) error {
+			if page, ok := value.(*stripefilter.Page); ok {
+				return w.spend(page.Size())
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *warmer) stripes(ctx context.Context, p *part) error {
+	all := pruner{part: p, test: w.prepare(filter.All), passed: p.live}
+	stripes := all.appendStripes(nil)
+	err := w.cache.each(ctx, p.metaBlocks(stripes...), true, func(_ int, value any) error {
+		if meta, ok := value.(*segment.StripeMeta); ok {
+			return w.spend(meta.Size())
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return inParallel(ctx, stripes, w.blooms)
+}
+
+func (w *warmer) blooms(ctx context.Context, s *Stripe) error {
+	orc, err := s.Open(ctx)
+	if err != nil {
+		return err
+	}
+	for _, col := range w.columns {
+		field := segment.Field(orc.Layout.Schema, w.Schema, w.Schema.Fields[col].Name)
+		if field < 0 {
+			continue
+		}
+		stream, ok := orcstats.Column{Layout: orc.Layout, Footer: orc.Footer, ID: orc.Layout.FieldIDs[field]}.BloomStream()
+		if !ok {
+			continue
+		}
+		if _, err := s.Blooms(ctx, orc, field, stream.Kind); err != nil {
+			return err
+		}
+		if err := w.spend(stream.Length); err != nil {
+			return err
+		}
+	}
+	return nil
+}
