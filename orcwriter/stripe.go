@@ -89,17 +89,21 @@ func newOpenStripe(schema *column.Schema, options Options, bloom []bool) *openSt
 func newConfig(options Options, width int) *orcencode.Config {
 	c := codec.Codec{Kind: codecs[options.Compression], BlockSize: options.BlockSize}
 	config := &orcencode.Config{
-		Format:          orcstream.Format{Codec: c, Buffer: min(c.MaxChunk(), max(bufferBudget/width, minBuffer)), Levels: []int{1, 3}},
-		SampleChanges:   4096,
-		RawBytesPerByte: 128,
-		Bloom:           orcencode.BloomConfig{FPP: options.FPP, Uniform: options.BloomSizing == SizePerStripe},
+		Format: orcstream.Format{
+			Codec:           c,
+			Buffer:          min(c.MaxChunk(), max(bufferBudget/width, minBuffer)),
+			Levels:          []int{1, 3},
+			RawBytesPerByte: 128,
+		},
+		SampleChanges: 4096,
+		Bloom:         orcencode.BloomConfig{FPP: options.FPP, Uniform: options.BloomSizing == SizePerStripe},
 	}
 	switch options.Effort {
 	case EffortFast:
 		config.Format.Levels, config.SampleChanges = []int{1}, 512
 	case EffortMax:
-		config.Format.Levels, config.Format.Patient = []int{1, 3, 7, 11}, true
-		config.SampleChanges, config.RawBytesPerByte, config.Thorough = 1<<16, 1<<16, true
+		config.Format.Levels, config.Format.RawBytesPerByte = []int{1, 3, 7, 11}, 1<<16
+		config.SampleChanges, config.Thorough = 1<<16, true
 	}
 	if options.BloomSizing == SizeStock {
 		config.Bloom.Fixed = options.RowGroupRows

@@ -16,9 +16,6 @@ type Config struct {
 	Format orcstream.Format
 	// SampleChanges ends a trial's sample after so many changes of value.
 	SampleChanges int
-	// RawBytesPerByte prices the time to compress a stream, and to decompress it on
-	// every read: so many bytes before compression count as one byte after it.
-	RawBytesPerByte int
 	// Thorough tries more encodings, on every piece.
 	Thorough bool
 	Bloom    BloomConfig

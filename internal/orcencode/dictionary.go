@@ -204,7 +204,7 @@ func (e *texts) judge(s *Scratch, weight float64) error {
 		return err
 	}
 	direct := e.direct.data.Measure(compressor) + e.direct.lengths.Measure(compressor)
-	if direct+d.length/e.c.config.RawBytesPerByte < coded {
+	if direct+d.length/e.c.config.Format.RawBytesPerByte < coded {
 		e.dropDictionary()
 	} else {
 		e.direct = newDirectTexts(e.c.config)

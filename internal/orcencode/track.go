@@ -57,7 +57,7 @@ func (t *track) writeRaw(s *Scratch, data []byte) {
 
 // cost is the price of the trial encoding in s.
 func (t *track) cost(s *Scratch) int {
-	return s.compressor.Size(&t.config.Format, s.trial) + len(s.trial)/t.config.RawBytesPerByte
+	return s.compressor.Size(&t.config.Format, s.trial) + len(s.trial)/t.config.Format.RawBytesPerByte
 }
 
 // intTrack is a stream of integer RLE v2.

@@ -40,8 +40,8 @@ func (c *Compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
 	for m := huffmanOnly; int(m) < len(f.Levels); m++ {
 		size := len(c.compress(f, raw, m))
 		margin := size / 128
-		if m > 0 && !f.Patient {
-			margin = size/32 + len(raw)/512
+		if m > 0 {
+			margin += len(raw) / f.RawBytesPerByte
 		}
 		if m == huffmanOnly || size+margin < len(chunk) {
 			chunk, winner = c.out, m

@@ -29,8 +29,9 @@ type Format struct {
 	// Levels are the ZSTD levels to choose among, fastest first. There is at
 	// least one, whatever the codec.
 	Levels []int
-	// Patient takes a slower level even for a small gain.
-	Patient bool
+	// RawBytesPerByte prices the time to compress a stream, and to decompress it on
+	// every read: so many bytes before compression count as one byte after it.
+	RawBytesPerByte int
 }
 
 // mark is a place in a stream: a chunk's offset, and an offset in its content.
