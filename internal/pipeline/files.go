@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"encoding/hex"
 	"fmt"
 	"io"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/storage"
@@ -34,6 +36,7 @@ type fileWriter struct {
 	options orcwriter.Options
 	id      string
 	written *Written
+	index   *segment.Builder
 
 	partition layout.Values
 	upload    storage.Upload
@@ -46,7 +49,9 @@ func newFileWriter(ctx context.Context, store storage.Store, table *layout.Defin
 		ctx: ctx, store: store, table: table, options: WriterOptions(table),
 		id: job + snapshot.NewID()[len(job):], written: written, hash: xxh3.New(),
 	}
+	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.maxStripe(), SpillDir: config.SpillDir})
 	w.options.Concurrency = threads
+	w.options.OnStripe = func(s orcwriter.Stripe) error { return w.index.EndStripe(s.Index, s.Footer) }
 	return w
 }
 
@@ -67,6 +72,7 @@ func (w *fileWriter) write(rows *column.Batch) error {
 			return err
 		}
 	}
+	w.index.Observe(rows)
 	return w.orc.Write(rows)
 }
 
@@ -81,16 +87,28 @@ func (w *fileWriter) endFile() error {
 	if err := w.orc.Close(); err != nil {
 		return err
 	}
-	_, err := w.upload.Commit()
+	object, err := w.upload.Commit()
+	tail := w.orc.Tail()
 	w.orc, w.upload = nil, nil
-	return err
+	if err != nil {
+		return err
+	}
+	hash := w.hash.Sum128().Bytes()
+	return w.index.EndFile(segment.Source{Path: object.Name, Size: object.Size, Hash: hex.EncodeToString(hash[:]), Partition: w.partition}, tail)
 }
 
 // finish stores the index of the files.
-func (w *fileWriter) finish() error { return nil }
+func (w *fileWriter) finish() error {
+	added, err := w.index.Finish(w.ctx, w.store)
+	if len(added.Segments) > 0 {
+		w.written.Added = append(w.written.Added, added)
+	}
+	return err
+}
 
 // close discards a file that was not ended.
 func (w *fileWriter) close() {
+	_ = w.index.Close()
 	if w.upload != nil {
 		_ = w.upload.Abort() // Vacuum sweeps what is left.
 	}
