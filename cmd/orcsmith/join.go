@@ -1,0 +1,81 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newJoinCommand) }
+
+func newJoinCommand(a *app) *cobra.Command {
+	var flags queryFlags
+	var on table.JoinOn
+	var columns, kind string
+	cmd := &cobra.Command{
+		Use:     "join LEFT RIGHT --on COL[=COL]",
+		GroupID: groupRead,
+		Short:   "Join two tables, reading only the ranges that can match",
+		Long: `Join two tables on equal values of one column each. Null keys never match.
+
+--where, --in, --select and --order-by take columns of both tables. Write left.
+or right. before a name that is in both. The keys that pass on one side prune
+the other.
+
+If both tables are keyed on the join column, the join is a merge, of any size.
+Otherwise the smaller side must fit in --memory.`,
+		Example: `  orcsmith join cdr subscribers --on msisdn --where "right.plan = 'gold'" --stats
+  orcsmith join cdr cells --on cell_id=id --left --select msisdn,cell_id,site`,
+		Args: positional("LEFT", "RIGHT"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := completeJoin(&on, columns, kind); err != nil {
+				return err
+			}
+			q, err := flags.query(cmd, a)
+			if err != nil {
+				return err
+			}
+			var sides [2]*openedTable
+			for i, asOf := range asOfEachSide(flags.asOf) {
+				if sides[i], err = flags.open(cmd.Context(), a, args[i], asOf); err != nil {
+					return err
+				}
+				defer sides[i].Close()
+			}
+			result, err := sides[0].Join(cmd.Context(), sides[1].Table, on, q)
+			if err != nil {
+				return err
+			}
+			return flags.print(a, result, sides[:]...)
+		},
+	}
+	cmd.Flags().StringVar(&columns, "on", "", "the column to join on, or the left and the right one: `COL[=COL]`")
+	cmd.Flags().StringVar(&kind, "type", "inner", "the `KIND` of join: inner or left")
+	cmd.Flags().BoolVar(&on.KeepUnmatched, "left", false, "keep left rows that match nothing; the same as --type left")
+	cmd.Flags().BoolVar(&on.NoPropagation, "no-propagation", false, "prune each table by its own conditions alone, for comparison")
+	flags.add(cmd, "read both tables as of a snapshot or a time, or each as of its own: `N|TIME[,N|TIME]`")
+	return cmd
+}
+
+func completeJoin(on *table.JoinOn, columns, kind string) error {
+	left, right, two := strings.Cut(columns, "=")
+	on.Left, on.Right = unquoteValue(strings.TrimSpace(left)), unquoteValue(strings.TrimSpace(right))
+	if on.Left == "" || two && on.Right == "" {
+		return fault.Usage("name the join column: --on COL, or --on LEFT_COL=RIGHT_COL")
+	}
+	if kind != "inner" && kind != "left" {
+		return fault.Usage("--type %q: want inner or left", kind)
+	}
+	on.KeepUnmatched = on.KeepUnmatched || kind == "left"
+	return nil
+}
+
+func asOfEachSide(asOf string) [2]string {
+	if left, right, two := strings.Cut(asOf, ","); two {
+		return [2]string{left, right}
+	}
+	return [2]string{asOf, asOf}
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/render"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func printStats(w io.Writer, stats table.Stats, elapsed time.Duration, asJSON bool) error {
+	if asJSON {
+		return json.NewEncoder(w).Encode(struct {
+			table.Stats
+			Seconds float64 `json:"seconds"`
+		}{stats, elapsed.Seconds()})
+	}
+	var text strings.Builder
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(&text, "%-12s %s\n", label, fmt.Sprintf(format, args...))
+	}
+	line("result", "%s in %s", countOf(stats.Rows, "row"), formatDuration(elapsed))
+	labels := []string{"table"}
+	if stats.Strategy != "" {
+		labels = []string{"left", "right"}
+		line("strategy", "%s join", stats.Strategy)
+	}
+	for i, t := range stats.Tables {
+		state := fmt.Sprintf("snapshot %d", t.Snapshot)
+		if t.Snapshot == 0 {
+			state = "no index"
+		}
+		line(labels[i], "%s, %s", render.Printable(t.Location), state)
+		line("  files", "%s", readAndSkipped(t.FilesRead, t.Files))
+		line("  stripes", "%s", readAndSkipped(t.StripesRead, t.Stripes))
+		line("  row groups", "%s within stripes", readAndSkipped(t.RowGroupsRead, t.RowGroups))
+		line("  requests", "%s", formatCount(t.Requests))
+		line("  bytes", "%s read (%s), of a table of %s", formatCount(t.BytesRead), formatBytes(t.BytesRead), formatBytes(t.Bytes))
+	}
+	if stats.NotFound != nil {
+		line("not found", "%s", countOf(len(stats.NotFound), "value"))
+		for _, value := range stats.NotFound {
+			fmt.Fprintf(&text, "  %s\n", render.Printable(value))
+		}
+	}
+	_, err := io.WriteString(w, text.String())
+	return err
+}
+
+func readAndSkipped(read, total int) string {
+	return formatCount(int64(read)) + " read, " + formatCount(int64(total-read)) + " skipped"
+}

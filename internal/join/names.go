@@ -1,0 +1,77 @@
+package join
+
+import (
+	"strings"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+var (
+	sideNames = [2]string{"left", "right"}
+	prefixes  = [2]string{"left.", "right."}
+)
+
+// Schema returns the join's columns. A name that is in both tables gets left.
+// or right. before it, except that a join column of one name is bare on the left.
+func (j *Join) Schema() *column.Schema {
+	all := &column.Schema{}
+	for s, schema := range j.schemas {
+		for i, f := range schema.Fields {
+			if j.schemas[1-s].Index(f.Name) >= 0 && (s != left || i != j.keys[left] || !j.sharedKeyName()) {
+				f.Name = prefixes[s] + f.Name
+			}
+			all.Fields = append(all.Fields, f)
+		}
+	}
+	return all
+}
+
+func (j *Join) sharedKeyName() bool {
+	return j.schemas[right].Index(j.schemas[left].Fields[j.keys[left]].Name) == j.keys[right]
+}
+
+// DefaultColumns returns both tables' own columns. A join column of one name
+// comes once, as with SQL's USING.
+func (j *Join) DefaultColumns() []int {
+	var columns []int
+	for s, t := range j.tables {
+		for i := range t.Definition.Columns {
+			if s == left || i != j.keys[right] || !j.sharedKeyName() {
+				columns = append(columns, j.number(s, i))
+			}
+		}
+	}
+	return columns
+}
+
+// number is the inverse of locate.
+func (j *Join) number(side, position int) int { return side*len(j.schemas[left].Fields) + position }
+
+// Resolve finds a column by a name that may start with left. or right., and
+// returns it with the heading that suits how it was asked for.
+func (j *Join) Resolve(name string) (col int, heading string, err error) {
+	for s, schema := range j.schemas {
+		if rest, ok := cutPrefixFold(name, prefixes[s]); ok && schema.Index(rest) >= 0 {
+			i := schema.Index(rest)
+			return j.number(s, i), prefixes[s] + schema.Fields[i].Name, nil
+		}
+	}
+	l, r := j.schemas[left].Index(name), j.schemas[right].Index(name)
+	switch {
+	case l >= 0 && (r < 0 || l == j.keys[left] && r == j.keys[right]):
+		return l, j.schemas[left].Fields[l].Name, nil
+	case l >= 0:
+		return 0, "", fault.Usage("column %q is in both tables: write left.%s or right.%s", name, name, name)
+	case r >= 0:
+		return j.number(right, r), j.schemas[right].Fields[r].Name, nil
+	}
+	return 0, "", fault.UnknownColumn(name, j.Schema().Names())
+}
+
+func cutPrefixFold(name, prefix string) (string, bool) {
+	if len(name) > len(prefix) && strings.EqualFold(name[:len(prefix)], prefix) {
+		return name[len(prefix):], true
+	}
+	return name, false
+}

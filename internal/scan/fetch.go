@@ -1,0 +1,147 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+const (
+	// To save requests, a fetch may read wasteFloor bytes, or one byte in
+	// wasteShare, that it does not need.
+	wasteFloor = 96 << 10
+	wasteShare = 16
+	// partSize splits a long range, as one connection gives limited throughput.
+	partSize = 8 << 20
+)
+
+// fetcher holds bytes of one file, and reads no byte twice until it is reset.
+type fetcher struct {
+	orcdecode.Fetched
+	store    storage.Store
+	file     *File
+	requests chan struct{}
+	held     []orcdecode.Range // sorted and apart
+}
+
+func (f *fetcher) reset() {
+	f.Reset()
+	f.held = nil
+}
+
+// fetch reads what it lacks of the ranges, with all requests in flight at once.
+func (f *fetcher) fetch(ctx context.Context, ranges []orcdecode.Range) error {
+	missing := subtract(bridge(subtract(orcdecode.Coalesce(ranges, 0), f.held)), f.held)
+	group, ctx := errgroup.WithContext(ctx)
+	for _, r := range missing {
+		data := make([]byte, r.Length)
+		f.Add(r.Offset, data)
+		for at := int64(0); at < r.Length; at += partSize {
+			group.Go(func() error {
+				return holding(ctx, f.requests, func() error {
+					return readAt(ctx, f.store, f.file, data[at:min(at+partSize, r.Length)], r.Offset+at)
+				})
+			})
+		}
+	}
+	f.held = orcdecode.Coalesce(append(f.held, missing...), 0)
+	return group.Wait()
+}
+
+// bridge joins sorted ranges across their smallest gaps, while the waste allows.
+func bridge(ranges []orcdecode.Range) []orcdecode.Range {
+	var needed int64
+	var gaps []int64
+	for i, r := range ranges {
+		needed += r.Length
+		if i > 0 {
+			gaps = append(gaps, r.Offset-ranges[i-1].End())
+		}
+	}
+	slices.Sort(gaps)
+	waste, widest := max(wasteFloor, needed/wasteShare), int64(0)
+	for _, gap := range gaps {
+		if waste -= gap; waste < 0 {
+			widest = min(widest, gap-1) // gaps of one size go together
+			break
+		}
+		widest = gap
+	}
+	return orcdecode.Coalesce(ranges, widest)
+}
+
+// subtract returns the parts of ranges that are not in held. Both are sorted and apart.
+func subtract(ranges, held []orcdecode.Range) []orcdecode.Range {
+	var rest []orcdecode.Range
+	for _, r := range ranges {
+		for len(held) > 0 && held[0].End() <= r.Offset {
+			held = held[1:]
+		}
+		at := r.Offset
+		for _, h := range held {
+			if h.Offset >= r.End() {
+				break
+			}
+			if h.Offset > at {
+				rest = append(rest, orcdecode.Range{Offset: at, Length: h.Offset - at})
+			}
+			at = h.End()
+		}
+		if at < r.End() {
+			rest = append(rest, orcdecode.Range{Offset: at, Length: r.End() - at})
+		}
+	}
+	return rest
+}
+
+// readAt fills dst from a file, provided that it is still the one described.
+func readAt(ctx context.Context, store storage.Store, file *File, dst []byte, offset int64) error {
+	if len(dst) == 0 {
+		return nil
+	}
+	body, info, err := store.Get(ctx, file.Path, storage.Range{Offset: offset, Length: int64(len(dst)), Version: file.Version})
+	if err != nil {
+		return explain(err, file)
+	}
+	defer body.Close()
+	if info.Size != file.Size {
+		return explain(fmt.Errorf("%s: %w from %d to %d bytes", storage.Locate(store, file.Path), storage.ErrChanged, file.Size, info.Size), file)
+	}
+	_, err = io.ReadFull(body, dst)
+	return explain(err, file)
+}
+
+// explain adds the fix to the error of a file that is not as it was described.
+func explain(err error, file *File) error {
+	switch {
+	case !errors.Is(err, storage.ErrNotFound) && !errors.Is(err, storage.ErrChanged) && !errors.Is(err, storage.ErrRange):
+		return err
+	case file.listed:
+		return fault.Data("%w, since the query began; run it again", err)
+	case file.Version != "":
+		return fault.Data("stale index: %w; run `orcsmith index` on the table to bring its index up to date", err)
+	}
+	return fault.Data("%w; if the snapshot has not just been vacuumed, `orcsmith verify` shows what is damaged", err)
+}
+
+// fileReader reads a file with one request for each call.
+type fileReader struct {
+	ctx   context.Context
+	store storage.Store
+	file  *File
+}
+
+func (r fileReader) ReadAt(dst []byte, offset int64) (int, error) {
+	if err := readAt(r.ctx, r.store, r.file, dst, offset); err != nil {
+		return 0, err
+	}
+	return len(dst), nil
+}

@@ -1,0 +1,244 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/hive"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orcstats"
+	"github.com/orcsmith/orcsmith/internal/segment"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Footers is a [Source] that learns everything from the files themselves, as
+// an engine without an index does.
+type Footers struct {
+	// NoPrune gives every stripe, whatever the statistics say.
+	NoPrune bool
+
+	store      storage.Store
+	definition *layout.Definition
+	files      []*footer
+}
+
+// footer is a file with its tail.
+type footer struct {
+	*File
+	tail *orcmeta.Tail
+}
+
+// ReadFooters reads the tails of some files of a table.
+func ReadFooters(ctx context.Context, store storage.Store, d *layout.Definition, files []*File) (Footers, error) {
+	source := Footers{store: store, definition: d, files: make([]*footer, len(files))}
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.SetLimit(maxStripes)
+	for i, file := range files {
+		tasks.Go(func() error {
+			orc, err := orcdecode.Open(storage.Locate(store, file.Path), fileReader{ctx, store, file}, file.Size)
+			if err == nil {
+				source.files[i] = &footer{file, orc.Tail}
+			}
+			return err
+		})
+	}
+	return source, tasks.Wait()
+}
+
+// FileOf returns the file that an index describes.
+func FileOf(s segment.Source) *File {
+	return &File{Path: s.Path, Size: s.Size, Version: s.Version, Partition: s.Partition}
+}
+
+// ReadFiles scans some files of a snapshot, in the order given and wherever
+// they now lie. It uses their own footers, and skips nothing.
+func ReadFiles(ctx context.Context, store storage.Store, d *layout.Definition, files []segment.File, r Request, emit func(*column.Batch) error) error {
+	store = snapshot.FindingReplaced(store)
+	for part := range slices.Chunk(files, maxStripes) {
+		described := make([]*File, len(part))
+		for i, f := range part {
+			described[i] = FileOf(f.Source)
+		}
+		source, err := ReadFooters(ctx, store, d, described)
+		if err != nil {
+			return err
+		}
+		source.NoPrune = true
+		t := Table{Store: store, Definition: d, Source: source, NoPrune: true}
+		var rows int64
+		err = t.Scan(ctx, r, func(b *column.Batch) error {
+			rows += int64(b.Len)
+			return emit(b)
+		})
+		if err != nil || r.Limit > 0 && rows == r.Limit {
+			return err
+		}
+		r.Limit = max(0, r.Limit-rows)
+	}
+	return nil
+}
+
+// Discover makes a table of listed ORC files. Its columns are theirs, matched
+// by name and widened, and then those that their folders name.
+func Discover(ctx context.Context, store storage.Store, listed []storage.Info) (*layout.Definition, Footers, error) {
+	paths := make([]string, len(listed))
+	for i, info := range listed {
+		paths[i] = info.Name
+	}
+	partitions, values := hive.Partitions(paths)
+	files := make([]*File, len(listed))
+	for i, info := range listed {
+		files[i] = &File{Path: info.Name, Size: info.Size, Version: info.Version, Partition: values[i], listed: true}
+	}
+	d := &layout.Definition{Adopted: true}
+	source, err := ReadFooters(ctx, store, d, files)
+	if err != nil {
+		return nil, source, err
+	}
+	schema, err := source.commonSchema()
+	if err != nil {
+		return nil, source, err
+	}
+	for _, p := range partitions {
+		schema.Fields = slices.DeleteFunc(schema.Fields, func(f column.Field) bool { return strings.EqualFold(f.Name, p.Name) })
+		d.Partitions = append(d.Partitions, layout.Partition{Name: p.Name, Column: p.Name})
+	}
+	schema.Fields = append(schema.Fields, partitions...)
+	d.SetSchema(schema)
+	return d, source, nil
+}
+
+func (s Footers) commonSchema() (*column.Schema, error) {
+	all := &column.Schema{}
+	var origins []string
+	for i, f := range s.files {
+		own := f.tail.Layout.Schema
+		if i > 0 && own.Equal(s.files[i-1].tail.Layout.Schema) {
+			continue
+		}
+		known := make([]bool, len(own.Fields))
+		for c, at := range matchFields(s.definition, all, own) {
+			if at < 0 {
+				continue
+			}
+			mine, theirs := all.Fields[c], own.Fields[at]
+			wider, ok := widen.Join(mine.Type, theirs.Type)
+			if !ok {
+				return nil, fault.Data("column %q is %s in %s, but %s in %s", mine.Name, mine.Type, origins[c], theirs.Type, f.Path)
+			}
+			all.Fields[c].Type, known[at] = wider, true
+		}
+		for at, field := range own.Fields {
+			if !known[at] {
+				all.Fields, origins = append(all.Fields, field), append(origins, f.Path)
+			}
+		}
+	}
+	return all, nil
+}
+
+// Totals counts the files.
+func (s Footers) Totals() segment.Totals {
+	totals := segment.Totals{Files: len(s.files)}
+	for _, f := range s.files {
+		totals.Bytes += f.Size
+		for _, info := range f.tail.Footer.Stripes {
+			totals.Stripes, totals.Rows = totals.Stripes+1, totals.Rows+info.Rows
+		}
+	}
+	return totals
+}
+
+// Stripes implements [Source].
+func (s Footers) Stripes(_ context.Context, f *filter.Node) ([]Stripe, error) {
+	schema := s.definition.QuerySchema()
+	var stripes []Stripe
+	for _, file := range s.files {
+		reduce := func(int) *filter.Node { return f }
+		if !s.NoPrune && f != filter.All {
+			reduce = s.reducer(schema, file, f)
+		}
+		for i, info := range file.tail.Footer.Stripes {
+			if rest := reduce(i); rest != filter.None && info.Rows > 0 {
+				stripes = append(stripes, Stripe{File: file.File, Number: i, Info: info, Filter: rest, Metadata: inFile{file, s.store, i}})
+			}
+		}
+	}
+	return stripes, nil
+}
+
+// reducer returns a function that reduces a filter by the statistics of one of a file's stripes.
+func (s Footers) reducer(schema *column.Schema, file *footer, f *filter.Node) func(stripe int) *filter.Node {
+	layout := file.tail.Layout
+	fields := matchFields(s.definition, schema, layout.Schema)
+	statistics, _ := file.tail.StripeStatistics() // damaged ones prove nothing
+	// Only the stripe's footer names its zone. Ours is always UTC.
+	unread := &orcmeta.StripeFooter{}
+	if layout.Writer == orcmeta.WriterOrcsmith {
+		unread.Timezone = "UTC"
+	}
+	return func(stripe int) *filter.Node {
+		return f.Reduce(func(l *filter.Leaf) filter.Verdict {
+			field := fields[l.Column]
+			if field < 0 {
+				return judgeConstant(s.definition, schema, file.File, l)
+			}
+			c := orcstats.Column{Layout: layout, Footer: unread, ID: layout.FieldIDs[field]}
+			if len(statistics) != len(file.tail.Footer.Stripes) || c.ID >= len(statistics[stripe].Columns) {
+				return filter.Maybe
+			}
+			bounds := c.Stripe(&statistics[stripe].Columns[c.ID], file.tail.Footer.Stripes[stripe].Rows)
+			return l.Judge(orcstats.Widen(bounds, layout.Schema.Fields[field].Type, l.Type))
+		})
+	}
+}
+
+// inFile is the [Metadata] of a stripe, read from its file.
+type inFile struct {
+	*footer
+	store  storage.Store
+	stripe int
+}
+
+func (m inFile) open(ctx context.Context) *orcdecode.File {
+	return &orcdecode.File{Tail: m.tail, Name: storage.Locate(m.store, m.Path), Source: fileReader{ctx, m.store, m.File}}
+}
+
+func (m inFile) Open(ctx context.Context) (orcdecode.Stripe, error) {
+	return m.open(ctx).Stripe(m.stripe)
+}
+
+func (m inFile) RowIndexes(ctx context.Context, s orcdecode.Stripe, fields []int) (map[int]*orcmeta.RowIndex, error) {
+	return optional(m.open(ctx).RowIndexes(s, fields))
+}
+
+func (m inFile) Blooms(ctx context.Context, s orcdecode.Stripe, field int, kind orcmeta.StreamKind) (*orcmeta.BloomIndex, error) {
+	blooms, err := optional(m.open(ctx).BloomIndexes(s, []int{field}, kind))
+	return blooms[s.Layout.FieldIDs[field]], err
+}
+
+// optional treats a damaged index as a missing one: the rows can be read
+// without it. If the file itself is gone or changed, reading them says so.
+func optional[T any](indexes map[int]*T, err error) (map[int]*T, error) {
+	if errors.Is(err, fault.ErrData) {
+		return nil, nil
+	}
+	return indexes, err
+}
+
+// Through returns the same source, reading through another store.
+func (s Footers) Through(store storage.Store) Footers {
+	s.store = store
+	return s
+}

@@ -1,0 +1,171 @@
+package scan
+
+import (
+	"context"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orcstats"
+)
+
+// maxProbes is the most values worth trying against one row group's bloom
+// filter: with more, one is almost sure to pass.
+const maxProbes = 500
+
+// group is a row group that may hold a match.
+type group struct {
+	number       int
+	matchesWhole bool
+	// likely is set if an index of values, not just bounds, says so.
+	likely bool
+}
+
+// chooseGroups returns the row groups that metadata does not rule out.
+func (r *stripeReader) chooseGroups(ctx context.Context) ([]group, error) {
+	r.Tally.open(r.stripe, r.groupCount())
+	numbers := r.stripe.Groups
+	if numbers == nil {
+		for g := range r.groupCount() {
+			numbers = append(numbers, g)
+		}
+	}
+	if !r.NoPrune {
+		r.stripe.Filter = r.stripe.Filter.Reduce(func(l *filter.Leaf) filter.Verdict {
+			if r.fields[l.Column] >= 0 {
+				return filter.Maybe
+			}
+			return judgeConstant(r.Definition, r.schema, r.stripe.File, l)
+		})
+		if err := r.loadIndexes(ctx, r.storedFields(r.stripe.Filter.Columns())); err != nil {
+			return nil, err
+		}
+	}
+	judge := groupJudge{stripeReader: r, ctx: ctx, blooms: map[int]*orcmeta.BloomIndex{}}
+	var groups []group
+	for _, g := range numbers {
+		if g >= r.groupCount() {
+			continue
+		}
+		judge.group, judge.confirmed = g, r.stripe.Likely
+		if verdict := r.stripe.Filter.Judge(judge.leaf); verdict != filter.Never {
+			groups = append(groups, group{g, verdict == filter.Always, judge.confirmed && r.stripe.Filter.Op == filter.Test})
+		}
+	}
+	return groups, judge.err
+}
+
+// groupJudge judges leaves on one row group after another. It loads a column's
+// bloom filters only when bounds do not suffice.
+type groupJudge struct {
+	*stripeReader
+	ctx       context.Context
+	blooms    map[int]*orcmeta.BloomIndex
+	group     int
+	confirmed bool
+	err       error
+}
+
+func (j *groupJudge) leaf(l *filter.Leaf) filter.Verdict {
+	field := j.fields[l.Column]
+	if field < 0 || j.NoPrune {
+		return filter.Maybe
+	}
+	bounds := j.groupBounds(l.Column, j.group)
+	verdict := l.Judge(bounds)
+	if verdict != filter.Maybe || l.Points == nil || l.Null && !bounds.NoNulls || j.confirmed && j.stripe.Filter.Op == filter.Test {
+		return verdict
+	}
+	from, to := l.Span(bounds)
+	if to-from > maxProbes {
+		return filter.Maybe
+	}
+	blooms := j.bloomsOf(field)
+	switch {
+	case blooms == nil:
+		return filter.Maybe
+	case !j.statistics(field).MayContain(blooms.Filters[j.group], l.Points, from, to):
+		return filter.Never
+	}
+	j.confirmed = to-from == 1
+	return filter.Maybe
+}
+
+func (j *groupJudge) bloomsOf(field int) *orcmeta.BloomIndex {
+	blooms, loaded := j.blooms[field]
+	if !loaded && j.err == nil && j.orc.Layout.Stride > 0 {
+		if stream, ok := j.statistics(field).BloomStream(); ok {
+			blooms, j.err = j.stripe.Metadata.Blooms(j.ctx, j.orc, field, stream.Kind)
+		}
+		j.blooms[field] = blooms
+	}
+	return blooms
+}
+
+func (r *stripeReader) statistics(field int) orcstats.Column {
+	return orcstats.Column{Layout: r.orc.Layout, Footer: r.orc.Footer, ID: r.orc.Layout.FieldIDs[field]}
+}
+
+// groupBounds returns the bounds, in the table's type, of a column that the
+// file stores and whose row index has been loaded.
+func (r *stripeReader) groupBounds(col, g int) filter.Bounds {
+	field := r.fields[col]
+	statistics := r.statistics(field)
+	index := r.indexes[statistics.ID]
+	if index == nil {
+		return filter.Bounds{}
+	}
+	bounds := statistics.Group(&index.Entries[g].Statistics, r.groupRows(g))
+	return orcstats.Widen(bounds, r.orc.Layout.Schema.Fields[field].Type, r.schema.Fields[col].Type)
+}
+
+// Span is a row group's size, and a lower bound of one of its columns.
+type Span struct {
+	Min  filter.Value
+	Rows int64
+}
+
+// Spans describes, in no order, the row groups that may match a filter and
+// have a lower bound for a column.
+func (t *Table) Spans(ctx context.Context, f *filter.Node, col int) ([]Span, error) {
+	stripes, err := t.Source.Stripes(ctx, f)
+	if err != nil {
+		return nil, err
+	}
+	s := t.newScanner(Request{})
+	var mu sync.Mutex
+	var all []Span
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.SetLimit(maxStripes)
+	for _, stripe := range stripes {
+		tasks.Go(func() error {
+			spans, err := s.spansOf(ctx, stripe, col)
+			mu.Lock()
+			defer mu.Unlock()
+			all = append(all, spans...)
+			return err
+		})
+	}
+	err = tasks.Wait()
+	return all, err
+}
+
+func (s *scanner) spansOf(ctx context.Context, stripe Stripe, col int) ([]Span, error) {
+	r, err := s.openStripe(ctx, stripe)
+	if err != nil || r.fields[col] < 0 {
+		return nil, err
+	}
+	groups, err := r.chooseGroups(ctx)
+	if err == nil {
+		err = r.loadIndexes(ctx, []int{r.fields[col]})
+	}
+	var spans []Span
+	for _, g := range groups {
+		if bounds := r.groupBounds(col, g.number); bounds.HasMin {
+			spans = append(spans, Span{bounds.Min, r.groupRows(g.number)})
+		}
+	}
+	return spans, err
+}

@@ -1,0 +1,237 @@
+// Package scan reads the rows of a table that pass a filter.
+//
+// A [Source] rules out files and stripes. In each stripe that is left, row
+// indexes and bloom filters rule out row groups. The filter's columns are then
+// fetched and evaluated, and the other columns are fetched only for the groups
+// that hold a match. Stripes are read side by side, and come out in order.
+package scan
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// DefaultMemory is the budget of a scan that names none.
+const DefaultMemory = 256 << 20
+
+const (
+	// maxStripes are under way at once, to hide the store's latency.
+	maxStripes = 32
+	// maxRequests is enough for a lookup to ask for all its streams at once.
+	maxRequests = 128
+)
+
+// File is a data file of a table.
+type File struct {
+	Path string
+	Size int64
+	// Version, if set, pins every read to that version of the object.
+	Version   string
+	Partition layout.Values
+
+	// listed marks a file that no index describes.
+	listed bool
+}
+
+// Stripe is a stripe that may hold a match.
+type Stripe struct {
+	File   *File
+	Number int
+	Info   orcmeta.StripeInfo
+	// Groups, unless nil, are the only row groups that can match.
+	Groups []int
+	// Likely is set if an index of values, and not just bounds, says that it has a match.
+	Likely bool
+	// Filter is what the stripe's rows have yet to pass.
+	Filter   *filter.Node
+	Metadata Metadata
+}
+
+// Metadata describes one stripe, from a cache or from its file. Fields are
+// positions in the file's schema, and the maps are by ORC column id.
+type Metadata interface {
+	Open(ctx context.Context) (orcdecode.Stripe, error)
+	RowIndexes(ctx context.Context, s orcdecode.Stripe, fields []int) (map[int]*orcmeta.RowIndex, error)
+	// Blooms returns a field's filters in a stream of the given kind, or nil.
+	Blooms(ctx context.Context, s orcdecode.Stripe, field int, kind orcmeta.StreamKind) (*orcmeta.BloomIndex, error)
+}
+
+// Source finds the stripes of a table. It is safe for concurrent use.
+type Source interface {
+	// Stripes returns, in the table's order, those that may hold a match.
+	Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error)
+}
+
+// Table is what a scan reads. Columns are positions in the definition's
+// QuerySchema, and filters are bound to that schema.
+type Table struct {
+	Store      storage.Store
+	Definition *layout.Definition
+	Source     Source
+	// NoPrune reads every row group of the stripes that Source gives.
+	NoPrune bool
+	// Tally, if set, records what is read.
+	Tally *Tally
+}
+
+// Request says what to read.
+type Request struct {
+	Filter  *filter.Node
+	Columns []int
+	// Limit, if positive, is the most rows wanted.
+	Limit int64
+	// Memory is the budget in bytes, and Threads the most cores used. Zero means
+	// DefaultMemory and every core.
+	Memory  int64
+	Threads int
+}
+
+// Schema returns the schema of the given columns.
+func (t *Table) Schema(columns []int) *column.Schema {
+	return Project(t.Definition.QuerySchema(), columns)
+}
+
+// Project returns a schema of some columns of another.
+func Project(all *column.Schema, columns []int) *column.Schema {
+	schema := &column.Schema{Attributes: all.Attributes}
+	for _, c := range columns {
+		schema.Fields = append(schema.Fields, all.Fields[c])
+	}
+	return schema
+}
+
+// Scan calls emit with the rows that pass, in the table's order. A batch is
+// never empty, and lasts until emit returns. With no columns it has only a Len.
+func (t *Table) Scan(ctx context.Context, r Request, emit func(*column.Batch) error) error {
+	stripes, err := t.Source.Stripes(ctx, r.Filter)
+	if err != nil {
+		return err
+	}
+	return t.ScanStripes(ctx, stripes, r, emit)
+}
+
+// ScanStripes is Scan over stripes that Source has given, with their own filters.
+func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, emit func(*column.Batch) error) error {
+	s := t.newScanner(r)
+	counted := column.NewBatch(Project(s.schema, r.Columns))
+	if len(r.Columns) == 0 && !t.NoPrune {
+		stripes, counted.Len = countWhole(stripes)
+	}
+	ordered := Ordered{
+		Schema: counted.Schema, Tasks: len(stripes), Window: maxStripes,
+		Reserved: s.Memory * 3 / 4, Buffered: s.Memory / 8,
+	}
+	if r.Limit > 0 {
+		ordered.Tasks, ordered.Ramp = enoughStripes(stripes, r.Limit), true
+	}
+	return Limit(r.Limit, emit, func(emit func(*column.Batch) error) error {
+		if counted.Len > 0 {
+			if err := emit(counted); err != nil {
+				return err
+			}
+		}
+		return ordered.Run(ctx, func(ctx context.Context, i int, out *Output) error {
+			return s.readStripe(ctx, stripes[i], out)
+		}, emit)
+	})
+}
+
+// countWhole counts the rows of the stripes that match whole, and returns the others.
+func countWhole(stripes []Stripe) (rest []Stripe, rows int) {
+	for _, s := range stripes {
+		if s.matchesWhole() {
+			rows += int(s.Info.Rows)
+		} else {
+			rest = append(rest, s)
+		}
+	}
+	return rest, rows
+}
+
+// enoughStripes returns how many leading stripes are sure to hold limit matches.
+func enoughStripes(stripes []Stripe, limit int64) int {
+	for i, s := range stripes {
+		if s.matchesWhole() {
+			limit -= s.Info.Rows
+		}
+		if limit <= 0 {
+			return i + 1
+		}
+	}
+	return len(stripes)
+}
+
+func (s *Stripe) matchesWhole() bool { return s.Filter == filter.All && s.Groups == nil }
+
+var errEnough = errors.New("the limit is reached")
+
+// Limit passes on the first rows that run emits, and then stops it. A limit
+// that is not positive is none.
+func Limit(limit int64, emit func(*column.Batch) error, run func(emit func(*column.Batch) error) error) error {
+	if limit <= 0 {
+		return run(emit)
+	}
+	err := run(func(b *column.Batch) error {
+		if int64(b.Len) > limit {
+			b = b.Slice(0, int(limit))
+		}
+		limit -= int64(b.Len)
+		if err := emit(b); err != nil || limit > 0 {
+			return err
+		}
+		return errEnough
+	})
+	if limit == 0 && errors.Is(err, errEnough) {
+		return nil
+	}
+	return err
+}
+
+// scanner is what the stripes of one scan share.
+type scanner struct {
+	*Table
+	Request
+	schema          *column.Schema
+	cores, requests chan struct{}
+	// fields caches, for each *orcmeta.Layout, the result of matchFields.
+	fields sync.Map
+}
+
+func (t *Table) newScanner(r Request) *scanner {
+	r.Memory = cmp.Or(r.Memory, DefaultMemory)
+	return &scanner{
+		Table: t, Request: r, schema: t.Definition.QuerySchema(),
+		cores:    make(chan struct{}, cmp.Or(r.Threads, runtime.GOMAXPROCS(0))),
+		requests: make(chan struct{}, maxRequests),
+	}
+}
+
+// holding runs work while it holds one of a limited number of slots.
+func holding(ctx context.Context, slots chan struct{}, work func() error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	slots <- struct{}{}
+	defer func() { <-slots }()
+	return work()
+}
+
+// Include returns the position of a column in a list, adding it if need be.
+func Include(columns *[]int, col int) int {
+	at := slices.Index(*columns, col)
+	if at < 0 {
+		at, *columns = len(*columns), append(*columns, col)
+	}
+	return at
+}

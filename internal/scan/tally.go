@@ -1,0 +1,67 @@
+package scan
+
+import "sync"
+
+// Tally records the files, stripes and row groups whose data some scans of one
+// table read, each once however often it was read. The zero value is ready, a
+// nil one records nothing, and it is safe for concurrent use.
+type Tally struct {
+	mu      sync.Mutex
+	stripes map[stripeID][]bool
+}
+
+type stripeID struct {
+	path   string
+	number int
+}
+
+// Counts are a tally's totals. GroupsSeen is the row groups of the stripes that
+// the source did not rule out.
+type Counts struct{ Files, Stripes, Groups, GroupsSeen int }
+
+func (t *Tally) open(s Stripe, groups int) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.stripes == nil {
+		t.stripes = map[stripeID][]bool{}
+	}
+	if id := (stripeID{s.File.Path, s.Number}); t.stripes[id] == nil {
+		t.stripes[id] = make([]bool, groups)
+	}
+}
+
+func (t *Tally) read(s Stripe, groups []int) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	read := t.stripes[stripeID{s.File.Path, s.Number}]
+	for _, g := range groups {
+		read[g] = true
+	}
+}
+
+// Counts returns the totals so far.
+func (t *Tally) Counts() Counts {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var c Counts
+	files := map[string]bool{}
+	for id, groups := range t.stripes {
+		before := c.Groups
+		for _, read := range groups {
+			if c.GroupsSeen++; read {
+				c.Groups++
+			}
+		}
+		if c.Groups > before {
+			c.Stripes, files[id.path] = c.Stripes+1, true
+		}
+	}
+	c.Files = len(files)
+	return c
+}

@@ -1,0 +1,131 @@
+package table
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/scan"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// reading is one query's use of one table.
+type reading struct {
+	scan.Table
+	view    *view
+	counter *storage.Counter
+}
+
+func (t *Table) newReading(ctx context.Context, noPrune bool) (*reading, error) {
+	v := t.current.Load()
+	r := &reading{view: v, counter: storage.NewCounter(t.store)}
+	r.Table = scan.Table{Store: r.counter, Definition: v.definition, NoPrune: noPrune, Tally: new(scan.Tally)}
+	if v.index == nil {
+		footers := v.footers.Through(r.Store)
+		footers.NoPrune = noPrune
+		r.Source = footers
+		return r, nil
+	}
+	r.Store, r.Source = snapshot.FindingReplaced(r.counter), scan.Indexed{View: v.index}
+	if !noPrune {
+		return r, nil
+	}
+	var files []*scan.File
+	for _, f := range v.index.Files() {
+		files = append(files, scan.FileOf(f.Source))
+	}
+	footers, err := scan.ReadFooters(ctx, r.Store, v.definition, files)
+	footers.NoPrune = true
+	r.Source = footers
+	return r, err
+}
+
+// billedStore is the store of a table's shared cache. It sends each read
+// through the counter of the query that caused it.
+type billedStore struct{ storage.Store }
+
+// billKey finds, in a context, a query's counter for one table's store.
+type billKey struct{ location string }
+
+func (s billedStore) Get(ctx context.Context, name string, r storage.Range) (io.ReadCloser, storage.Info, error) {
+	if counter, ok := ctx.Value(billKey{s.Location()}).(*storage.Counter); ok {
+		return counter.Get(ctx, name, r)
+	}
+	return s.Store.Get(ctx, name, r)
+}
+
+func (r *reading) bill(ctx context.Context) context.Context {
+	return context.WithValue(ctx, billKey{r.counter.Location()}, r.counter)
+}
+
+func (r *reading) scan(ctx context.Context, request scan.Request, splits []Split, emit func(*column.Batch) error) error {
+	if splits == nil && request.Filter == filter.All && len(request.Columns) == 0 && !r.NoPrune {
+		return scan.Limit(request.Limit, emit, func(emit func(*column.Batch) error) error {
+			return emit(&column.Batch{Len: int(r.view.totals.Rows)})
+		})
+	}
+	stripes, err := r.Source.Stripes(ctx, request.Filter)
+	if err == nil && splits != nil {
+		stripes, err = r.within(ctx, stripes, splits)
+	}
+	if err != nil {
+		return err
+	}
+	return r.ScanStripes(ctx, stripes, request, emit)
+}
+
+// within keeps the stripes that the splits select. A split of a file that the
+// snapshot lacks is an error, since its rows would silently go missing.
+func (r *reading) within(ctx context.Context, stripes []scan.Stripe, splits []Split) ([]scan.Stripe, error) {
+	byFile, unseen := map[string][]Split{}, map[string]bool{}
+	for _, s := range splits {
+		path := r.relative(s.File)
+		byFile[path], unseen[path] = append(byFile[path], s), true
+	}
+	stripes = slices.DeleteFunc(stripes, func(stripe scan.Stripe) bool {
+		delete(unseen, stripe.File.Path)
+		return !slices.ContainsFunc(byFile[stripe.File.Path], func(s Split) bool {
+			return s.Offset <= stripe.Info.Offset && stripe.Info.Offset-s.Offset < max(s.Length, 1)
+		})
+	})
+	if len(unseen) == 0 {
+		return stripes, nil
+	}
+	all, err := r.Source.Stripes(ctx, filter.All)
+	if err != nil {
+		return nil, err
+	}
+	for _, stripe := range all {
+		delete(unseen, stripe.File.Path)
+	}
+	for _, s := range splits {
+		if unseen[r.relative(s.File)] {
+			return nil, fault.Usage("%s is not a file of snapshot %d; read the snapshot that the splits came from", s.File, r.view.number())
+		}
+	}
+	return stripes, nil
+}
+
+// relative returns a file's name in the snapshot, wherever it now lies.
+func (r *reading) relative(file string) string {
+	if rest, ok := strings.CutPrefix(file, r.Store.Location()); ok && strings.IndexAny(rest, `/\`) == 0 {
+		file = strings.ReplaceAll(rest[1:], rest[:1], "/")
+	}
+	return strings.TrimPrefix(file, snapshot.ReplacedFolder)
+}
+
+func (r *reading) stats() TableStats {
+	read, requests := r.Tally.Counts(), r.counter.Counts()
+	return TableStats{
+		Location: r.Store.Location(), Snapshot: r.view.number(),
+		Files: r.view.totals.Files, FilesRead: read.Files,
+		Stripes: r.view.totals.Stripes, StripesRead: read.Stripes,
+		RowGroups: read.GroupsSeen, RowGroupsRead: read.Groups,
+		Requests: requests.Requests(), Bytes: r.view.totals.Bytes, BytesRead: requests.BytesRead,
+	}
+}
