@@ -68,6 +68,8 @@ type Snapshot struct {
 
 	// Exports are the exports that must stay readable, oldest first.
 	Exports []Pin `json:"exports,omitempty"`
+	// LastRollback is the number of the latest rollback's snapshot.
+	LastRollback int64 `json:"last_rollback,omitempty"`
 	// Cutoff is what the vacuums so far may have deleted.
 	Cutoff Cutoff `json:"cutoff,omitzero"`
 }
@@ -128,7 +130,10 @@ func (s *Snapshot) Next(operation string, now time.Time) *Snapshot {
 	next.Quarantine = slices.Clone(s.Quarantine)
 	next.Positions = maps.Clone(s.Positions)
 	next.Ledger.Watermarks = maps.Clone(s.Ledger.Watermarks)
-	next.Exports, next.Cutoff = slices.Clone(s.Exports), s.Cutoff
+	next.Exports, next.LastRollback, next.Cutoff = slices.Clone(s.Exports), s.LastRollback, s.Cutoff
+	if operation == Rollback {
+		next.LastRollback = next.Number
+	}
 	return next
 }
 

@@ -1,0 +1,216 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/pipeline"
+	"github.com/orcsmith/orcsmith/orcwriter"
+	"github.com/orcsmith/orcsmith/sortplan"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newRewriteCommand) }
+
+func newRewriteCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "rewrite SRC... --to TABLE",
+		GroupID: groupWrite,
+		Short:   "Turn dumps into a table of small, sorted ORC files",
+		Long: `Read the sources, sort their rows, and commit them as ORC files with an index.
+Either every row is published or none. A source is a file, folder, glob, s3:// URL
+or - for standard input; the table is a folder or an s3:// URL.
+
+The key, sort order and bloom filters are chosen from the data unless flags give
+them. The table remembers them, and an append needs no flag but --append.`,
+		Example: `  orcsmith rewrite cdr.csv --to cdr
+  orcsmith rewrite dumps/ --to s3://lake/cdr --key msisdn --partition-by 'day(event_time)'
+  orcsmith rewrite late.csv.gz --to cdr --append
+  orcsmith rewrite monday.csv --to cdr --overwrite-partitions`,
+		Args: positional("SRC..."),
+	}
+	var asJSON bool
+	parsed := a.rewriteFlags(cmd)
+	jsonFlag(cmd, &asJSON)
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		to, options, err := parsed()
+		if err != nil {
+			return err
+		}
+		store, err := a.openStore(cmd.Context(), to)
+		if err != nil {
+			return err
+		}
+		defer limitMemory(options.Resources)()
+		report, err := table.Rewrite(cmd.Context(), store, sources, options)
+		if err != nil {
+			return err
+		}
+		return a.report(asJSON, report, func(w io.Writer) { printRewrite(w, to, report) })
+	}
+	return cmd
+}
+
+// rewriteFlags adds the flags of every command that loads rows. Call the returned
+// function once they are parsed, for the table's location and the options.
+func (a *app) rewriteFlags(cmd *cobra.Command) func() (string, table.RewriteOptions, error) {
+	var to string
+	options := table.RewriteOptions{Warn: a.warn, Progress: a.showStage, OnKey: a.showKey}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().StringVar(&to, "to", "", "write the `TABLE` at this folder or s3:// URL")
+	mode := modeFlags(cmd, &options)
+	planFlags(cmd, &options)
+	fileFlags(cmd, &options)
+	resourceFlags(cmd, &options.Resources)
+	input := a.inputFlags(cmd)
+	return func() (_ string, _ table.RewriteOptions, err error) {
+		if to == "" {
+			return "", options, fault.Usage("missing --to TABLE: the folder or s3:// URL to write")
+		}
+		for _, name := range []string{"file-size", "stripe-size", "memory", "threads"} {
+			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "0" {
+				return "", options, fault.Usage("--%s cannot be 0", name)
+			}
+		}
+		options.Input = input()
+		options.Mode, err = mode()
+		return to, options, err
+	}
+}
+
+func modeFlags(cmd *cobra.Command, options *table.RewriteOptions) func() (table.Mode, error) {
+	flags := cmd.Flags()
+	modes := map[table.Mode]*bool{
+		table.Append:              flags.Bool("append", false, "add the rows to the table, under its plan"),
+		table.Overwrite:           flags.Bool("overwrite", false, "replace the table's rows, schema and plan"),
+		table.OverwritePartitions: flags.Bool("overwrite-partitions", false, "replace only the partitions that the input has rows for"),
+	}
+	flags.BoolVar(&options.Force, "force", false, "let --overwrite drop partitions that the input lacks")
+	flags.StringVar(&options.Token, "token", "", "do nothing if the table has recorded this `TEXT`, which makes a retry harmless")
+	return func() (table.Mode, error) {
+		chosen := table.Create
+		for mode, given := range modes {
+			if *given && chosen != table.Create {
+				return chosen, fault.Usage("give only one of --append, --overwrite and --overwrite-partitions")
+			} else if *given {
+				chosen = mode
+			}
+		}
+		return chosen, nil
+	}
+}
+
+func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
+	flags := cmd.Flags()
+	flags.StringVar(&options.Key, "key", "", "range-partition on `COL` (default: chosen from the workload or the data)")
+	flags.Func("sort", "sort by `COL,...` after the key (default: planned)", columnList(&options.Sort))
+	flags.Func("bloom", "give `COL,...` bloom filters, or none (default: planned)", columnList(&options.Bloom))
+	flags.Func("workload", "choose the key and the filters from the SELECT statements in `FILE`", workloadFile(&options.Workload))
+	flags.Func("plan", "follow the plan in `FILE`, as written by plan --json", func(path string) error {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		plan, err := sortplan.Parse(data)
+		options.Plan = &plan
+		return err
+	})
+	flags.StringVar(&options.PartitionBy, "partition-by", "", "make folders by `SPEC`: COL, or [NAME=]day(COL), hour(COL) or month(COL), with commas between")
+	flags.StringVar(&options.Timezone, "timezone", "", "convert times that have an offset to `ZONE` (default UTC)")
+	flags.Func("record-key", "keep one row for each value of `COL,...` in a partition", columnList(&options.RecordKey))
+	flags.StringVar(&options.Precombine, "precombine", "", "of rows with one record key, keep that with the greatest `COL`")
+}
+
+func fileFlags(cmd *cobra.Command, options *table.RewriteOptions) {
+	flags := cmd.Flags()
+	sizeFlag(cmd, &options.FileSize, "file-size", "aim at files of this compressed size (default 256MiB)")
+	sizeFlag(cmd, &options.StripeSize, "stripe-size", "aim at stripes of this compressed size (default 16MiB)")
+	flags.Func("compression", "compress with `CODEC`: zstd, snappy, zlib, lz4 or none (default zstd)", func(name string) error {
+		options.Compression = orcwriter.Compression(strings.ToLower(name))
+		return nil
+	})
+	flags.StringVar((*string)(&options.Effort), "effort", "", "trade time for size at `LEVEL`: fast, default or max")
+	flags.Func("fpp", "size bloom filters for the false-positive rate `P` (default 0.01)", func(text string) (err error) {
+		if options.FPP, err = strconv.ParseFloat(text, 64); err != nil || !(options.FPP > 0 && options.FPP < 1) {
+			return errors.New("write a rate between 0 and 1, like 0.01")
+		}
+		return nil
+	})
+	flags.StringVar((*string)(&options.BloomSizing), "bloom-sizing", "", "size bloom filters by `RULE`: group, stripe or stock (default group)")
+}
+
+func resourceFlags(cmd *cobra.Command, resources *table.Resources) {
+	sizeFlag(cmd, &resources.Memory, "memory", "use about this much memory (default: half of the machine's or container's)")
+	cmd.Flags().IntVar(&resources.Threads, "threads", 0, "use `N` threads (default: one for each core)")
+	cmd.Flags().StringVar(&resources.SpillDir, "spill-dir", "", "put what does not fit in memory in `DIR` (default: the temporary folder)")
+}
+
+// limitMemory makes the garbage collector keep to the budget, unless GOMEMLIMIT
+// is set. It returns the function that lifts the limit.
+func limitMemory(resources table.Resources) (lift func()) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	// Below this the program itself does not fit, and would do little but collect.
+	const least = 64 << 20
+	before := debug.SetMemoryLimit(max(pipeline.NewBudget(resources.Memory, resources.Threads).Memory, least))
+	return func() { debug.SetMemoryLimit(before) }
+}
+
+func (a *app) showStage(stage table.Stage, done, total int64) {
+	unit := inItems
+	if stage == table.Reading {
+		unit = inBytes
+	}
+	a.progress(string(stage), unit, done, total)
+}
+
+func (a *app) showKey(key sortplan.Key) {
+	if key.Reason != "" {
+		a.notef("Chose the key %s: %s. Use --key for another.", key.Column, strings.TrimSuffix(key.Reason, "."))
+	}
+}
+
+func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
+	switch {
+	case r.Repeated:
+		fmt.Fprintf(w, "Nothing to do: snapshot %d has already recorded this token.\n", r.Snapshot)
+		return
+	case r.Snapshot == 0:
+		fmt.Fprintln(w, "Nothing to commit: the input has no rows.")
+		return
+	}
+	fmt.Fprintf(w, "Wrote %s to %s in %s (snapshot %d)\n", countOf(r.RowsWritten, "row"), to, formatDuration(r.Elapsed), r.Snapshot)
+	line := func(label, format string, args ...any) {
+		fmt.Fprintf(w, "  %-8s %s\n", label, fmt.Sprintf(format, args...))
+	}
+	balance := fmt.Sprintf("%s read = %s written + %s quarantined", formatCount(r.RecordsRead), formatCount(r.RowsWritten), formatCount(r.Quarantined))
+	if r.Outdated > 0 {
+		balance += fmt.Sprintf(" + %s outdated", formatCount(r.Outdated))
+	}
+	if r.SkippedLines > 0 {
+		balance += fmt.Sprintf("; %s skipped", countOf(r.SkippedLines, "other line"))
+	}
+	line("records", "%s", balance)
+	sizes := fmt.Sprintf("%s in, %s out in %s", formatBytes(r.BytesIn), formatBytes(r.BytesOut), countOf(r.Files, "file"))
+	if r.BytesOut > 0 && r.BytesIn > r.BytesOut && r.Replaced == 0 {
+		sizes += fmt.Sprintf(" (%.1f times smaller)", float64(r.BytesIn)/float64(r.BytesOut))
+	}
+	line("bytes", "%s", sizes)
+	line("order", "%s", cmp.Or(strings.Join(r.Sort, ", "), "arrival"))
+	line("filters", "%s", cmp.Or(strings.Join(r.Bloom, ", "), "none"))
+	total := fmt.Sprintf("%s, %s of index", countOf(r.TableRows, "row"), formatBytes(r.IndexBytes))
+	if r.Replaced > 0 {
+		total += fmt.Sprintf("; %s replaced", countOf(r.Replaced, "earlier row"))
+	}
+	line("table", "%s", total)
+}

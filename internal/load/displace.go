@@ -1,0 +1,106 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/segment"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+)
+
+// displace works out which of the table's rows the new ones replace.
+func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
+	operation, store := l.Settings.Operation, l.Txn.Store()
+	overwrites := operation == snapshot.Overwrite || operation == snapshot.OverwritePartitions
+	if !overwrites && len(c.definition.RecordKey) == 0 {
+		return nil
+	}
+	staged, err := segment.Apply(ctx, store, segment.State{}, c.definition, c.added, nil)
+	if err != nil {
+		return err
+	}
+	c.added = []segment.Added{staged}
+	fresh, err := segment.Files(ctx, store, staged, c.definition)
+	if err != nil {
+		return err
+	}
+	c.claimed = make(map[string]bool)
+	for _, file := range fresh {
+		c.claimed[file.Partition.Key()] = true
+	}
+	if overwrites {
+		if err := l.overwrite(ctx, c, result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Load) overwrite(ctx context.Context, c *change, result *Result) error {
+	files, err := commit.Files(ctx, l.Txn.Store(), l.Txn.Base)
+	if err != nil {
+		return err
+	}
+	if l.Settings.Operation == snapshot.OverwritePartitions {
+		files = slices.DeleteFunc(files, func(f segment.File) bool { return !c.claimed[f.Partition.Key()] })
+	} else if err := l.checkCovered(ctx, c, files); err != nil {
+		return err
+	}
+	c.dropped = commit.Paths(files)
+	for _, file := range files {
+		result.Replaced += file.Rows
+	}
+	return nil
+}
+
+// checkCovered stops an overwrite that would drop partitions which the input lacks.
+func (l *Load) checkCovered(ctx context.Context, c *change, files []segment.File) error {
+	if l.Settings.Force || len(files) == 0 || len(l.Txn.Base.Definition.Partitions) == 0 {
+		return nil
+	}
+	partitions, covered := l.Txn.Base.Definition.Partitions, c.claimed
+	_ = ctx
+	lacking := make(map[string]bool)
+	for _, file := range files {
+		if !covered[file.Partition.Key()] {
+			lacking[strings.TrimSuffix(layout.Folder(partitions, file.Partition), "/")] = true
+		}
+	}
+	if len(lacking) == 0 {
+		return nil
+	}
+	const shown = 3
+	names := slices.Sorted(maps.Keys(lacking))
+	if len(names) > shown {
+		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
+	}
+	return fault.Conflict("--overwrite would drop partitions that the input lacks (%s): add --force to drop them, or use --overwrite-partitions to keep them",
+		strings.Join(names, ", "))
+}
+
+// bindRecordKey spells the record key's columns as the table does.
+func bindRecordKey(def *layout.Definition) error {
+	if def.Precombine == "" {
+		return nil
+	}
+	schema, names := def.Schema(), append(slices.Clone(def.RecordKey), def.Precombine)
+	for i, name := range names {
+		at, err := fault.Column(schema, name)
+		if err != nil {
+			return fmt.Errorf("--record-key or --precombine: %w", err)
+		}
+		field := schema.Fields[at]
+		if field.Type.Nested() {
+			return fault.Usage("--record-key or --precombine: column %q is %s, which has no order", field.Name, field.Type)
+		}
+		names[i] = field.Name
+	}
+	def.RecordKey, def.Precombine = names[:len(names)-1], names[len(names)-1]
+	return nil
+}

@@ -1,0 +1,199 @@
+package table
+
+import (
+	"context"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/load"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/source"
+	"github.com/orcsmith/orcsmith/orcwriter"
+	"github.com/orcsmith/orcsmith/sortplan"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Mode says what a rewrite does if the table exists. If it does not, every mode creates it.
+type Mode int
+
+// The modes.
+const (
+	// Create fails with [ErrConflict].
+	Create Mode = iota
+	// Append adds the rows, under the table's plan. The schema may gain columns
+	// and widen without loss.
+	Append
+	// Overwrite replaces all rows, the schema and the plan. It keeps the table's
+	// partitioning and time zone, unless others are given, and its lookups.
+	Overwrite
+	// OverwritePartitions replaces the partitions that the input has rows for.
+	OverwritePartitions
+)
+
+// Stage names what a progress report counts.
+type Stage string
+
+// The stages.
+const (
+	// Reading counts bytes.
+	Reading Stage = load.StageReading
+	// Writing counts rows.
+	Writing Stage = load.StageWriting
+)
+
+// Resources limit a change to a table. The zero value suits the machine.
+type Resources struct {
+	// Memory is the budget in bytes. The default is half of the machine's, or of its container's.
+	Memory int64
+	// Threads is GOMAXPROCS by default.
+	Threads int
+	// SpillDir holds what does not fit in memory. The default is the system's temporary folder.
+	SpillDir string
+}
+
+// RewriteOptions configure [Rewrite]. The zero value creates a table, and leaves
+// every choice to the planner. For an existing table, Key to Precombine may only
+// repeat its plan, and FPP to BloomSizing hold for this run alone.
+type RewriteOptions struct {
+	Mode Mode
+	// Force lets Overwrite drop partitions that the input lacks.
+	Force bool
+	Input InputOptions
+
+	// Key, Sort, Bloom and Workload mean what they do in [sortplan.Options].
+	Key         string
+	Sort, Bloom []string
+	Workload    *sortplan.Workload
+	// Plan, if set, gives whichever of Key, Sort, Bloom and PartitionBy are left open.
+	Plan *sortplan.Plan
+	// PartitionBy is a list such as "region,day(event_time)", or "none".
+	PartitionBy string
+	// Timezone is the table's, such as "Europe/Paris". It is UTC by default.
+	Timezone string
+	// RecordKey identifies a record. Of a partition's rows with one record key,
+	// only that with the greatest Precombine value stays, in this run and all later
+	// ones. On a tie the later run's row stays. Rows with a null in their record
+	// key all stay. A table that has no record key may be given one.
+	RecordKey  []string
+	Precombine string
+
+	// FPP is the false-positive rate of the files' bloom filters: 0.01 by default.
+	FPP float64
+	// FileSize and StripeSize are compressed bytes: 256 MiB and 16 MiB by default.
+	FileSize, StripeSize int64
+	Compression          orcwriter.Compression
+	Effort               orcwriter.Effort
+	BloomSizing          orcwriter.BloomSizing
+
+	Resources
+
+	// Token, if set, makes a retry harmless: the table records it with the rows,
+	// and a run whose token is already recorded does nothing.
+	Token string
+	// Positions are stored with the rows, for [Commit.Positions]. A streaming
+	// writer keeps its offsets there.
+	Positions map[string]string
+
+	// Progress, if set, is called one call at a time. A total of 0 is unknown.
+	Progress func(stage Stage, done, total int64)
+	// OnKey, if set, is told a new table's key as soon as it is known.
+	OnKey func(sortplan.Key)
+	// Warn, if set, is told of skipped lines, and of failures that do not change the outcome.
+	Warn func(message string)
+}
+
+// RewriteReport says what a rewrite did. RecordsRead is always RowsWritten plus
+// Quarantined plus Outdated.
+type RewriteReport struct {
+	// Snapshot holds the rows. It is 0 if there was nothing to commit.
+	Snapshot int64 `json:"snapshot"`
+	// Repeated means that Snapshot had already recorded the token, and nothing was done.
+	Repeated bool `json:"repeated,omitempty"`
+
+	RecordsRead int64 `json:"records_read"`
+	RowsWritten int64 `json:"rows_written"`
+	Quarantined int64 `json:"quarantined"`
+	// Outdated counts the input's rows that lost to another with their record key.
+	Outdated int64 `json:"outdated"`
+	// Replaced counts the table's rows that lost so, or were overwritten.
+	Replaced     int64 `json:"replaced"`
+	SkippedLines int64 `json:"skipped_lines"`
+
+	// BytesIn is the stored size of the sources, and BytesOut that of the data files written.
+	BytesIn  int64 `json:"bytes_in"`
+	BytesOut int64 `json:"bytes_out"`
+	Files    int   `json:"files"`
+	// TableRows and IndexBytes are those of the whole table afterwards.
+	TableRows  int64 `json:"table_rows"`
+	IndexBytes int64 `json:"index_bytes"`
+
+	Key     string        `json:"key"`
+	Sort    []string      `json:"sort"`
+	Bloom   []string      `json:"bloom"`
+	Elapsed time.Duration `json:"elapsed_ns"`
+}
+
+// Rewrite reads the sources and commits their rows to the table in store, as
+// sorted ORC files with their index. A source is a file, a folder, a glob, an
+// s3:// URL of any of these, or "-" for standard input. Either all rows are
+// published or none. The ledger records the files, so that [Ingest] skips them.
+func Rewrite(ctx context.Context, store storage.Store, sources []string, options RewriteOptions) (*RewriteReport, error) {
+	start := time.Now()
+	settings, err := options.settings()
+	if err != nil {
+		return nil, err
+	}
+	result, err := load.Files(ctx, store, sources, settings, options.events())
+	if err != nil {
+		return nil, err
+	}
+	report := new(RewriteReport)
+	report.add(result, start)
+	return report, nil
+}
+
+func (o *RewriteOptions) settings() (load.Settings, error) {
+	operation, known := map[Mode]string{
+		Create: snapshot.Rewrite, Append: snapshot.Append, Overwrite: snapshot.Overwrite, OverwritePartitions: snapshot.OverwritePartitions,
+	}[o.Mode]
+	if !known {
+		return load.Settings{}, fault.Usage("unknown mode %d", o.Mode)
+	}
+	return load.Settings{
+		Operation: operation, Force: o.Force, Input: source.Input(o.Input),
+		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Plan: o.Plan, Workload: o.Workload,
+		PartitionBy: o.PartitionBy, Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine,
+		FPP: o.FPP, FileSize: o.FileSize, StripeSize: o.StripeSize,
+		Compression: string(o.Compression), Effort: string(o.Effort), BloomSizing: string(o.BloomSizing),
+		Memory: o.Memory, Threads: o.Threads, SpillDir: o.SpillDir, Token: o.Token, Positions: o.Positions,
+	}, nil
+}
+
+func (o *RewriteOptions) events() load.Events {
+	events := load.Events{OnKey: o.OnKey, Warn: o.Warn}
+	if o.Progress != nil {
+		events.Progress = func(stage string, done, total int64) { o.Progress(Stage(stage), done, total) }
+	}
+	return events
+}
+
+// add counts one more commit of a run that began at start.
+func (r *RewriteReport) add(result *load.Result, start time.Time) {
+	r.RecordsRead += result.Rows + result.Quarantined
+	r.RowsWritten += result.Rows - result.Outdated
+	r.Quarantined += result.Quarantined
+	r.Outdated += result.Outdated
+	r.Replaced += result.Replaced
+	r.SkippedLines += result.SkippedLines
+	r.BytesIn += result.BytesRead
+	r.BytesOut += result.Written.Bytes
+	r.Files += result.Written.Files
+	r.Elapsed = time.Since(start)
+	if result.Repeated > 0 {
+		r.Snapshot, r.Repeated = result.Repeated, true
+	}
+	if s := result.Committed; s != nil {
+		r.Snapshot, r.TableRows, r.IndexBytes = s.Number, s.Index.Totals().Rows, s.Index.Size()
+		r.Key, r.Sort, r.Bloom = s.Definition.Key, append([]string{}, s.Definition.Sort...), append([]string{}, s.Definition.Bloom...)
+	}
+}
