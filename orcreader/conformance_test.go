@@ -16,32 +16,9 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/orctest"
 	"github.com/orcsmith/orcsmith/orcreader"
 )
-
-// examples returns the files of Apache ORC's examples folder, but for the one
-// from the future.
-func examples(t *testing.T) []string {
-	paths, err := filepath.Glob(filepath.Join(examplesFolder(t), "*.orc"))
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no ORC files in $ORCSMITH_ORC_EXAMPLES: %v", err)
-	}
-	var readable []string
-	for _, path := range paths {
-		if filepath.Base(path) != "version1999.orc" {
-			readable = append(readable, path)
-		}
-	}
-	return readable
-}
-
-func examplesFolder(t *testing.T) string {
-	folder := os.Getenv("ORCSMITH_ORC_EXAMPLES")
-	if folder == "" {
-		t.Skip("set ORCSMITH_ORC_EXAMPLES to the examples folder of apache/orc")
-	}
-	return folder
-}
 
 func open(t testing.TB, path string) *orcreader.Reader {
 	r, err := orcreader.Open(path)
@@ -53,7 +30,7 @@ func open(t testing.TB, path string) *orcreader.Reader {
 }
 
 func TestExamplesReadToTheirExpectedRows(t *testing.T) {
-	for _, path := range examples(t) {
+	for _, path := range orctest.Examples(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			name := strings.TrimSuffix(filepath.Base(path), ".orc") + ".jsn.gz"
 			packed, err := os.Open(filepath.Join(filepath.Dir(path), "expected", name))
@@ -88,14 +65,14 @@ func countRows(t *testing.T, r *orcreader.Reader) {
 }
 
 func TestExampleFromTheFutureIsRefused(t *testing.T) {
-	_, err := orcreader.Open(filepath.Join(examplesFolder(t), "version1999.orc"))
+	_, err := orcreader.Open(filepath.Join(orctest.ExamplesFolder(t), "version1999.orc"))
 	if !errors.Is(err, orcreader.ErrInvalid) || !strings.Contains(err.Error(), "version1999.orc: ORC format version 19.99") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestExampleOfHive11KeepsEveryDecimalDigit(t *testing.T) {
-	r := open(t, filepath.Join(examplesFolder(t), "orc-file-11-format.orc"))
+	r := open(t, filepath.Join(orctest.ExamplesFolder(t), "orc-file-11-format.orc"))
 	rows := readRows(t, r, orcreader.Selection{Columns: []string{"decimal1"}})
 	if want := "12345678.654745600000000000"; rows[0] != want {
 		t.Errorf("got %s, want %s", rows[0], want)
@@ -104,7 +81,7 @@ func TestExampleOfHive11KeepsEveryDecimalDigit(t *testing.T) {
 
 func TestExamplesSeekToTheSameRows(t *testing.T) {
 	const mostRows = 100_000
-	for _, path := range examples(t) {
+	for _, path := range orctest.Examples(t) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			r := open(t, path)
 			rng := rand.New(rand.NewPCG(1, 2))

@@ -9,7 +9,9 @@ func (c *columnReader) readStrings(v *column.Vector, r rows) {
 		if c.dictionary == nil {
 			c.readDictionary(encoding.DictionarySize)
 		}
-		c.readCodes(v, r)
+		if c.check() == nil {
+			c.readCodes(v, r)
+		}
 		return
 	}
 	total := c.readOffsets(&v.Strings.Offsets, c.values[1], r, c.scratch.room)
@@ -70,7 +72,7 @@ func (c *columnReader) readCodes(v *column.Vector, r rows) {
 		outside |= code | (size - 1 - code)
 		values[i] = int32(code)
 	}
-	if outside < 0 && c.check() == nil {
+	if outside < 0 {
 		c.values[0].fail("a code lies outside the dictionary of %d entries", size)
 	}
 	spread(slots, r)
