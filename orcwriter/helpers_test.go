@@ -11,7 +11,9 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/orcbloom"
 	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 
@@ -145,4 +147,32 @@ func randomOptions(rng *rand.Rand, schema *column.Schema) orcwriter.Options {
 		}
 	}
 	return options
+}
+
+// filtersOf returns the bloom filters of a file's first column.
+func filtersOf(t testing.TB, data []byte) []orcbloom.Filter {
+	t.Helper()
+	file := open(t, data)
+	var filters []orcbloom.Filter
+	for _, stripe := range stripesOf(t, file) {
+		indexes, err := file.BloomIndexes(stripe, []int{0}, orcmeta.StreamBloomUTF8)
+		check(t, err)
+		for _, filter := range indexes[1].Filters {
+			filters = append(filters, orcbloom.Filter(filter))
+		}
+	}
+	return filters
+}
+
+func hashOf(v *column.Vector, row int) uint64 {
+	switch {
+	case v.Type.Kind == column.Decimal:
+		return orcbloom.HashDecimal(v.Unscaled(row), v.Type.Scale)
+	case v.Type.Layout() == column.LayoutFloat:
+		return orcbloom.HashFloat(v.Floats[row])
+	case v.Type.Layout() == column.LayoutBytes:
+		return orcbloom.HashBytes(v.Bytes(row))
+	default:
+		return orcbloom.HashInt(v.Ints[row])
+	}
 }

@@ -1,23 +1,26 @@
 package orcwriter_test
 
 import (
-	"fmt"
+	"bytes"
 	"testing"
-
-	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/columntest"
 )
 
-func TestRandomRowsComeBack(t *testing.T) {
-	for seed := range 60 {
-		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			rng := newRand(seed)
-			schema := columntest.RandomSchema(rng, 1+rng.IntN(5), true)
-			var batches []*column.Batch
-			for range 1 + rng.IntN(3) {
-				batches = append(batches, cut(rng, columntest.RandomBatch(rng, schema, 1+rng.IntN(2000)), pick(rng, 20, 5000))...)
-			}
-			checkRows(t, write(t, randomOptions(rng, schema), batches...), rowsOf(batches...))
+func TestRowsComeBack(t *testing.T) {
+	for _, c := range allCases(t, 40) {
+		t.Run(c.name, func(t *testing.T) {
+			checkRows(t, write(t, c.options, c.batches...), rowsOf(c.batches...))
 		})
+	}
+}
+
+func TestConcurrencyChangesNoByte(t *testing.T) {
+	for seed := range 8 {
+		c := randomCase(seed)
+		c.options.Concurrency = 1
+		alone := write(t, c.options, c.batches...)
+		c.options.Concurrency = 4
+		if !bytes.Equal(write(t, c.options, c.batches...), alone) {
+			t.Errorf("%s: four workers wrote other bytes than one", c.name)
+		}
 	}
 }

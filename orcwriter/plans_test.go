@@ -1,0 +1,74 @@
+package orcwriter_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orcrle"
+)
+
+// everyPlan returns a bare file in which each integer encoding, whether or not a
+// trial would choose it, holds each kind of sequence: signed as a bigint, and
+// unsigned as the nanoseconds of a time.
+func everyPlan(t testing.TB) ([]byte, *column.Batch) {
+	rng := newRand(7)
+	var encoder orcrle.Encoder
+	var numbers, seconds, nanos []byte
+	batch := build(t, "struct<c:bigint,t:timestamp>", 0, nil)
+	for _, plan := range allPlans() {
+		for range 4 {
+			next := pattern(rng)
+			signed, unsigned := make([]int64, pick(rng, 1, 2, 3, 11, 40, 513, 700)), []int64(nil)
+			for i := range signed {
+				signed[i] = next()
+				fraction := int32(uint64(signed[i]) % (1 << 29))
+				unsigned = append(unsigned, int64(fraction)<<3)
+				batch.Columns[0].AppendInt(signed[i])
+				batch.Columns[1].AppendTime(1420070400, fraction)
+			}
+			numbers = encoder.Append(numbers, signed, true, plan)
+			nanos = encoder.Append(nanos, unsigned, false, plan)
+			seconds = encoder.AppendRepeat(seconds, 0, len(signed), true)
+			batch.Len += len(signed)
+		}
+	}
+
+	stripe := (&orcmeta.StripeFooter{
+		Streams: []orcmeta.Stream{
+			{Kind: orcmeta.StreamData, Column: 1, Length: int64(len(numbers))},
+			{Kind: orcmeta.StreamData, Column: 2, Length: int64(len(seconds))},
+			{Kind: orcmeta.StreamSecondary, Column: 2, Length: int64(len(nanos))},
+		},
+		Encodings: []orcmeta.Encoding{{}, {Kind: orcmeta.DirectV2}, {Kind: orcmeta.DirectV2}},
+		Timezone:  "UTC",
+	}).Marshal(nil)
+	file := fmt.Appendf(nil, "%s%s%s%s%s", orcmeta.Magic, numbers, seconds, nanos, stripe)
+	content := int64(len(file))
+	file = (&orcmeta.Footer{
+		HeaderLength: 3, ContentLength: content, Rows: int64(batch.Len), Types: orcmeta.Types(batch.Schema), Writer: orcmeta.WriterOrcsmith,
+		Stripes: []orcmeta.StripeInfo{{Offset: 3, DataLength: content - 3 - int64(len(stripe)), FooterLength: int64(len(stripe)), Rows: int64(batch.Len)}},
+	}).Marshal(file)
+	script := (&orcmeta.PostScript{FooterLength: int64(len(file)) - content, Version: orcmeta.Version12, WriterVersion: 6}).Marshal(nil)
+	return append(append(file, script...), byte(len(script))), batch
+}
+
+func allPlans() []orcrle.Plan {
+	var plans []orcrle.Plan
+	for _, shape := range []orcrle.Shape{orcrle.Direct, orcrle.Framed, orcrle.Patched, orcrle.Delta} {
+		for _, rounding := range []orcrle.Rounding{orcrle.Bytes, orcrle.Aligned, orcrle.Exact} {
+			for _, width := range []uint8{1, 4, 8, 13, 24, 30, 56, 64} {
+				for _, repeat := range []uint8{0, 1, 3, 32} {
+					plans = append(plans, orcrle.Plan{Shape: shape, Rounding: rounding, Width: width, MinRepeat: repeat, ShortRepeats: repeat == 3})
+				}
+			}
+		}
+	}
+	return plans
+}
+
+func TestEveryPlanComesBack(t *testing.T) {
+	data, batch := everyPlan(t)
+	checkRows(t, data, rowsOf(batch))
+}

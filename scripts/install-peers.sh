@@ -1,0 +1,61 @@
+#!/usr/bin/env bash
+# Installs, from conda-forge, the programs that the interop tests and the
+# benchmarks run against, and prints the variables that lead to them.
+set -euo pipefail
+
+usage() {
+	cat <<'TEXT'
+usage: scripts/install-peers.sh [--spark3] [--trino] DIR
+
+Installs Spark 4.1 (with ORC Java), ORC C++, pyarrow, DuckDB, pyiceberg, MinIO
+and the Python linters in DIR/peers. It needs micromamba. A second run does
+nothing, unless the list of packages has changed.
+
+  --spark3  also install Spark 3.5 in DIR/spark3
+  --trino   also install Trino in DIR/trino
+
+example: eval "$(scripts/install-peers.sh ~/.cache/orcsmith-peers)"
+TEXT
+}
+
+# install VARIABLE FOLDER PACKAGE...
+install() {
+	local variable=$1 prefix=$root/$2
+	shift 2
+	local stamp=$prefix/.orcsmith-packages
+	if [[ ! -f $stamp || $(<"$stamp") != "$*" ]]; then
+		if ! command -v micromamba >/dev/null; then
+			echo "install-peers.sh: micromamba is not on the PATH; install it first" >&2
+			exit 1
+		fi
+		micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+		echo "$*" >"$stamp" # last, so that an interrupted run starts again
+	fi
+	printf 'export %s=%q\n' "$variable" "$prefix"
+}
+
+spark3=false trino=false root=
+for argument; do
+	case $argument in
+	--spark3) spark3=true ;;
+	--trino) trino=true ;;
+	-h | --help) usage && exit 0 ;;
+	-*) usage >&2 && exit 2 ;;
+	*) if [[ -z $root ]]; then root=$argument; else usage >&2 && exit 2; fi ;;
+	esac
+done
+if [[ -z $root ]]; then
+	usage >&2
+	exit 2
+fi
+mkdir -p "$root"
+root=$(cd "$root" && pwd)
+
+install ORCSMITH_PEERS peers python=3.13 pyspark=4.1.2 pyarrow python-duckdb orc minio-server pyiceberg \
+	openjdk=17 ruff mypy pytest pandas
+if $spark3; then
+	install ORCSMITH_SPARK3 spark3 python=3.11 pyspark=3.5.5 openjdk=17
+fi
+if $trino; then
+	install ORCSMITH_TRINO trino trino-server=434 openjdk=17
+fi
