@@ -149,8 +149,9 @@ func (l *local) List(ctx context.Context, prefix, after string, visit func(Info)
 
 func (l *local) Sweep(ctx context.Context, discard func(Info) bool) error {
 	return l.walk(ctx, "", "", func(info Info) error {
-		if isTemporary(info.Name) && discard(info) {
-			return l.Delete(ctx, info.Name)
+		temporary := info.Name
+		if info.Name = targetOf(temporary); isTemporary(temporary) && discard(info) {
+			return l.Delete(ctx, temporary)
 		}
 		return nil
 	})

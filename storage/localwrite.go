@@ -19,6 +19,19 @@ const temporaryPrefix = ".orcsmith-upload-"
 
 func isTemporary(name string) bool { return strings.HasPrefix(path.Base(name), temporaryPrefix) }
 
+// temporaryName holds the target's name, or as much as fits, so that Sweep can report it.
+func temporaryName(target string) string {
+	const longest = 200
+	base := path.Base(target)
+	return temporaryPrefix + rand.Text() + "-" + strings.ToValidUTF8(base[:min(len(base), longest)], "")
+}
+
+func targetOf(temporary string) string {
+	folder, name := path.Split(temporary)
+	_, target, _ := strings.Cut(strings.TrimPrefix(name, temporaryPrefix), "-")
+	return folder + target
+}
+
 type localUpload struct {
 	ctx        context.Context
 	store      *local
@@ -43,7 +56,7 @@ func (l *local) create(ctx context.Context, name string) (*localUpload, error) {
 	upload := &localUpload{ctx: ctx, store: l, name: name, path: target}
 	folder := filepath.Dir(target)
 	err = l.inFolder(folder, func() (err error) {
-		upload.file, err = os.OpenFile(filepath.Join(folder, temporaryPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		upload.file, err = os.OpenFile(filepath.Join(folder, temporaryName(name)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		return err
 	})
 	return upload, l.failure("write", name, err)

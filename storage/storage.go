@@ -60,7 +60,7 @@ type Store interface {
 	Delete(ctx context.Context, name string) error
 	// Sweep visits the uploads that were neither committed nor aborted, such as
 	// those of a killed process, and removes those for which discard is true.
-	// Their Size is 0 where the store does not report it.
+	// Each has the name that it was to get. Its Size is 0 where the store does not report it.
 	Sweep(ctx context.Context, discard func(Info) bool) error
 }
 

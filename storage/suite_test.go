@@ -248,8 +248,10 @@ func checkUpload(t *testing.T, s storage.Store) {
 
 func countUnfinished(t *testing.T, s storage.Store, discard bool) (count int) {
 	t.Helper()
-	must(t, s.Sweep(t.Context(), func(storage.Info) bool {
-		count++
+	must(t, s.Sweep(t.Context(), func(upload storage.Info) bool {
+		if count++; upload.Name != "day=1/part" {
+			t.Errorf("an upload is named %s", upload.Name)
+		}
 		return discard
 	}))
 	return count

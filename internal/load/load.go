@@ -185,6 +185,13 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 	if err := l.Txn.Probe(ctx); err != nil {
 		return nil, err
 	}
+	if delegate, ok := ctx.Value(delegateKey{}).(Delegate); ok {
+		out, intakes, err := delegate(ctx, l, intake.Pieces)
+		if err != nil {
+			return nil, err
+		}
+		return l.Commit(ctx, out, intakes, record)
+	}
 	out, err := pipeline.Run(ctx, l.Txn.Store(), feed, l.Config)
 	if err != nil {
 		return nil, err

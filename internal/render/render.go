@@ -4,6 +4,7 @@ package render
 
 import (
 	"io"
+	"iter"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/fault"
@@ -73,6 +74,23 @@ func New(w io.Writer, schema *column.Schema, options Options) (Writer, error) {
 	default:
 		return &arrowWriter{out: w, schema: schema, unit: options.TimeUnit}, nil
 	}
+}
+
+// All writes every batch and completes the output, unless there is an error.
+func All(w io.Writer, schema *column.Schema, options Options, batches iter.Seq2[*column.Batch, error]) error {
+	writer, err := New(w, schema, options)
+	if err != nil {
+		return err
+	}
+	for batch, err := range batches {
+		if err == nil {
+			err = writer.Write(batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return writer.Close()
 }
 
 // cell appends the text of a row that is not null.

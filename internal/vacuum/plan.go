@@ -35,7 +35,7 @@ func list(ctx context.Context, store storage.Store) (listing, error) {
 		return found, err
 	}
 	err = store.Sweep(ctx, func(upload storage.Info) bool {
-		if snapshot.IsOurs(upload.Name) || upload.Name == snapshot.HintObject || strings.Contains("/"+upload.Name, "/.orcsmith-upload-") {
+		if snapshot.IsOurs(upload.Name) || upload.Name == snapshot.HintObject {
 			found.uploads = append(found.uploads, upload)
 		}
 		return false
