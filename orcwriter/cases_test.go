@@ -51,7 +51,7 @@ func valueCases(t testing.TB) []fileCase {
 		newCase("integers", columntest.Batch(t, "struct<c:bigint,d:tinyint>",
 			"-7|-128", "0|127", "4294967296|0", "-9223372036854775808|-1", "9223372036854775807|NULL"), "c", "d"),
 		newCase("doubles", columntest.Batch(t, "struct<c:double,d:double,e:float>",
-			"2.5|NaN|-0", "NaN|1|0", "2.5|8|0.1", "-Infinity|Infinity|NULL"), "c", "d", "e"),
+			"2.5|NaN|-0", "NaN|1|0.1", "2.5|8|0", "-Infinity|Infinity|NULL"), "c", "d", "e"),
 		newCase("strings", columntest.Batch(t, "struct<c:string,d:varchar(1501)>",
 			"Al|"+long+"a", "Al\t|"+long+"b", "\uff21|\ud7ff\ue000", "\U0001f4de|a\U0001f4de", "|a\uff21"), "c", "d"),
 	}

@@ -52,7 +52,7 @@ func testPeer(t *testing.T, probe *peers.Probe, java bool) {
 			got, err := probe.Scan(path)
 			check(t, err)
 			columntest.EqualRows(t, got, want)
-			checkSeeks(t, probe, path, groupEdges(t, data), want)
+			checkSeeks(t, probe, path, seekTargets(t, data, java), want)
 			for i := range c.batches[0].Columns {
 				checkFinds(t, probe, path, c, i)
 			}
@@ -88,16 +88,23 @@ func save(t *testing.T, data []byte) string {
 	return path
 }
 
-// groupEdges returns the first and last row of each row group, in random order.
-func groupEdges(t *testing.T, data []byte) []int {
+// seekTargets returns the first and last row of each row group, in random order.
+// ORC C++ 2.3 gets only first rows, in order. In any writer's files it fails to
+// skip nothing but null or empty strings, and loses its place if it seeks back
+// without having read from a stream.
+func seekTargets(t *testing.T, data []byte, java bool) []int {
 	file, first := open(t, data), 0
-	var rows []int
+	var starts, ends []int
 	for _, stripe := range file.Footer.Stripes {
 		for start := 0; start < int(stripe.Rows); start += file.Footer.Stride {
-			rows = append(rows, first+start, first+min(start+file.Footer.Stride, int(stripe.Rows))-1)
+			starts, ends = append(starts, first+start), append(ends, first+min(start+file.Footer.Stride, int(stripe.Rows))-1)
 		}
 		first += int(stripe.Rows)
 	}
+	if !java {
+		return starts
+	}
+	rows := append(starts, ends...)
 	newRand(1).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	return rows
 }

@@ -52,7 +52,7 @@ mkdir -p "$root"
 root=$(cd "$root" && pwd)
 
 install ORCSMITH_PEERS peers python=3.13 pyspark=4.1.2 pyarrow python-duckdb orc minio-server pyiceberg \
-	openjdk=17 ruff mypy pytest pandas
+	openjdk=17 ruff mypy pytest pandas setuptools
 if $spark3; then
 	install ORCSMITH_SPARK3 spark3 python=3.11 pyspark=3.5.5 openjdk=17
 fi

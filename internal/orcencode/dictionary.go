@@ -188,15 +188,8 @@ func (d *dictionary) writeEntries(s *Scratch, from int) {
 func (e *texts) judge(s *Scratch, weight float64) error {
 	d, compressor := e.dict, &s.compressor
 	d.judged = true
-	if d.values == 0 {
-		// Direct is the plainer way to store nothing, and says nothing of later stripes.
-		err := e.replay(s)
-		e.useDict = false
-		d.reset()
-		return err
-	}
-	// A few short values always do better as codes.
-	if entries := d.table.Dict(); entries.Len()*128 < d.values && len(entries.Data)*8 < d.values {
+	// A few short values, or none, always do better as codes.
+	if entries := d.table.Dict(); entries.Len()*128 <= d.values && len(entries.Data)*8 <= d.values {
 		return nil
 	}
 	coded := d.codes.Measure(compressor) + int(weight*float64(d.data.Measure(compressor)+d.lengths.Measure(compressor)))
