@@ -21,6 +21,7 @@ type View struct {
 	// Schema is the definition's QuerySchema. Filters are bound to it, and
 	// columns are positions in it.
 	Schema *column.Schema
+	Totals segment.Totals
 
 	cache *Cache
 	// parts are in the order of their first files.
@@ -60,7 +61,7 @@ func (c *Cache) Open(ctx context.Context, s *snapshot.Snapshot) (*View, error) {
 	if previous != nil && previous.Snapshot.ID == s.ID {
 		return previous, nil
 	}
-	v := &View{Snapshot: s, Schema: s.Definition.QuerySchema(), cache: c, parts: make([]part, len(s.Index.Segments))}
+	v := &View{Snapshot: s, Schema: s.Definition.QuerySchema(), Totals: s.Index.Totals(), cache: c, parts: make([]part, len(s.Index.Segments))}
 	known := map[string]*resident{}
 	if previous != nil && v.sameColumns(previous) {
 		for _, p := range previous.parts {

@@ -147,7 +147,7 @@ func merge(ctx context.Context, out *pager, sources []*Source) error {
 // Write merges the sources into a run that covers files. It returns the place
 // of the root and the number of entries.
 func Write(ctx context.Context, w *indexwire.Writer, files []File, sources []*Source) (indexwire.Extent, int64, error) {
-	w.Raw([]byte(magic))
+	w.Raw([]byte(Magic))
 	out := pager{write: w.Block}
 	if err := merge(ctx, &out, sources); err != nil {
 		return indexwire.Extent{}, 0, err

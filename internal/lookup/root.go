@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	magic = "OSLK\x01" // the format's name and version
+	// Magic starts a run and its root: the format's name, and its version.
+	Magic = "OSLK\x01"
 	// MaxGroups is the most row groups that one run covers.
 	MaxGroups = math.MaxUint32
 )
@@ -37,7 +38,7 @@ type Root struct {
 }
 
 func (r *Root) encode() []byte {
-	b := indexwire.AppendInt([]byte(magic), len(r.Files))
+	b := indexwire.AppendInt([]byte(Magic), len(r.Files))
 	for _, f := range r.Files {
 		b = indexwire.AppendInt(binary.LittleEndian.AppendUint64(b, f.ID), len(f.Groups))
 		for _, n := range f.Groups {
@@ -56,7 +57,7 @@ func (r *Root) encode() []byte {
 // ParseRoot reads the root that lies at the given offset of its run.
 func ParseRoot(payload []byte, offset int64) (*Root, error) {
 	d := indexwire.Decoder{Data: payload}
-	d.Magic(magic[:4], uint64(magic[4]))
+	d.Magic(Magic[:4], uint64(Magic[4]))
 	r := &Root{Files: make([]File, d.Count(9))}
 	total := int64(0)
 	for i := range r.Files {
@@ -69,7 +70,7 @@ func ParseRoot(payload []byte, offset int64) (*Root, error) {
 	}
 	r.starts = append(r.starts, uint32(total))
 	r.Fences = make([]Fence, d.Count(3))
-	previous := Fence{Extent: indexwire.Extent{Length: int64(len(magic))}}
+	previous := Fence{Extent: indexwire.Extent{Length: int64(len(Magic))}}
 	for i := range r.Fences {
 		f := &r.Fences[i]
 		f.First = previous.Last + d.Uvarint()

@@ -16,7 +16,11 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-const filePrefix = "part-"
+const (
+	filePrefix = "part-"
+	// A lane may use this fraction of the budget for filters and lookups.
+	indexShare = 16
+)
 
 // WriterOptions returns the options with which a table's files are written.
 func WriterOptions(table *layout.Definition) orcwriter.Options {
@@ -49,7 +53,7 @@ func newFileWriter(ctx context.Context, store storage.Store, table *layout.Defin
 		ctx: ctx, store: store, table: table, options: WriterOptions(table),
 		id: job + snapshot.NewID()[len(job):], written: written, hash: xxh3.New(),
 	}
-	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.maxStripe(), SpillDir: config.SpillDir})
+	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.Memory / indexShare, SpillDir: config.SpillDir})
 	w.options.Concurrency = threads
 	w.options.OnStripe = func(s orcwriter.Stripe) error { return w.index.EndStripe(s.Index, s.Footer) }
 	return w

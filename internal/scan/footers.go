@@ -106,45 +106,52 @@ func Discover(ctx context.Context, store storage.Store, listed []storage.Info) (
 	if err != nil {
 		return nil, source, err
 	}
-	schema, err := source.commonSchema()
+	schemas := make([]*column.Schema, len(files))
+	for i, f := range source.files {
+		schemas[i] = f.tail.Layout.Schema
+	}
+	schema, err := CommonSchema(paths, schemas, partitions)
 	if err != nil {
 		return nil, source, err
 	}
 	for _, p := range partitions {
-		schema.Fields = slices.DeleteFunc(schema.Fields, func(f column.Field) bool { return strings.EqualFold(f.Name, p.Name) })
 		d.Partitions = append(d.Partitions, layout.Partition{Name: p.Name, Column: p.Name})
 	}
-	schema.Fields = append(schema.Fields, partitions...)
 	d.SetSchema(schema)
 	return d, source, nil
 }
 
-func (s Footers) commonSchema() (*column.Schema, error) {
+// CommonSchema returns the columns of some files, matched by name and widened,
+// and then the partitions, which hide columns of the same name.
+func CommonSchema(paths []string, schemas []*column.Schema, partitions []column.Field) (*column.Schema, error) {
 	all := &column.Schema{}
 	var origins []string
-	for i, f := range s.files {
-		own := f.tail.Layout.Schema
-		if i > 0 && own.Equal(s.files[i-1].tail.Layout.Schema) {
+	for i, own := range schemas {
+		if i > 0 && own.Equal(schemas[i-1]) {
 			continue
 		}
 		known := make([]bool, len(own.Fields))
-		for c, at := range matchFields(s.definition, all, own) {
+		for c, at := range matchFields(&layout.Definition{}, all, own) {
 			if at < 0 {
 				continue
 			}
 			mine, theirs := all.Fields[c], own.Fields[at]
 			wider, ok := widen.Join(mine.Type, theirs.Type)
 			if !ok {
-				return nil, fault.Data("column %q is %s in %s, but %s in %s", mine.Name, mine.Type, origins[c], theirs.Type, f.Path)
+				return nil, fault.Data("column %q is %s in %s, but %s in %s", mine.Name, mine.Type, origins[c], theirs.Type, paths[i])
 			}
 			all.Fields[c].Type, known[at] = wider, true
 		}
 		for at, field := range own.Fields {
 			if !known[at] {
-				all.Fields, origins = append(all.Fields, field), append(origins, f.Path)
+				all.Fields, origins = append(all.Fields, field), append(origins, paths[i])
 			}
 		}
 	}
+	for _, p := range partitions {
+		all.Fields = slices.DeleteFunc(all.Fields, func(f column.Field) bool { return strings.EqualFold(f.Name, p.Name) })
+	}
+	all.Fields = append(all.Fields, partitions...)
 	return all, nil
 }
 

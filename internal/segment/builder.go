@@ -171,8 +171,11 @@ func (b *Builder) EndFile(source Source, rawTail []byte) error {
 		return fmt.Errorf("index %s: its stripes and row groups are not those that were observed", source.Path)
 	}
 	err = b.endFile(source, tail, func(i int) io.ReaderAt { return spooledStripe{&b.rawSpool, tail.Footer.Stripes[i], b.raw[i]} })
+	if err != nil {
+		return fmt.Errorf("index %s: %w", source.Path, err)
+	}
 	b.raw = b.raw[:0]
-	return errors.Join(err, b.rawSpool.Close())
+	return b.rawSpool.Close()
 }
 
 // spooledStripe reads the parts of a data file that EndStripe was given.
@@ -205,7 +208,7 @@ func (b *Builder) endFile(source Source, tail *orcmeta.Tail, stripeAt func(int) 
 	for i, info := range tail.Footer.Stripes {
 		meta, err := ReadStripeMeta(stripeAt(i), f.Layout, info)
 		if err != nil {
-			return fmt.Errorf("%s: stripe %d: %w", source.Path, i, err)
+			return fmt.Errorf("stripe %d: %w", i, err)
 		}
 		var columns []orcmeta.Statistics
 		if len(statistics) == len(tail.Footer.Stripes) {

@@ -179,7 +179,7 @@ func (r LookupRef) reader(store storage.Store) *blockReader {
 	return &blockReader{store: store, id: r.ID, object: r.Object(), size: r.Size}
 }
 
-func (r *blockReader) read(ctx context.Context, e indexwire.Extent) ([]byte, error) {
+func (r *blockReader) bytes(ctx context.Context, e indexwire.Extent) ([]byte, error) {
 	if e.Offset < r.start || e.End() > r.start+int64(len(r.window)) {
 		length := min(max(e.Length, readAhead), r.size-e.Offset)
 		window, _, err := storage.Read(ctx, r.store, r.object, storage.Range{Offset: e.Offset, Length: length})
@@ -188,5 +188,14 @@ func (r *blockReader) read(ctx context.Context, e indexwire.Extent) ([]byte, err
 		}
 		r.window, r.start = window, e.Offset
 	}
-	return indexwire.Unseal(r.window[e.Offset-r.start:][:e.Length], r.id, e.Offset)
+	return r.window[e.Offset-r.start:][:e.Length], nil
+}
+
+// read returns a block's payload.
+func (r *blockReader) read(ctx context.Context, e indexwire.Extent) ([]byte, error) {
+	block, err := r.bytes(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	return indexwire.Unseal(block, r.id, e.Offset)
 }

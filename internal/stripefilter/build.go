@@ -91,20 +91,15 @@ func (b *Builder) flush() {
 	words := make([]uint64, (size+63)/64)
 	hashes := min(max(1, uint(math.Round(-math.Log2(fpp)))), maxHashes)
 	filter := bloom.FromWithM(words, uint(len(words))*64, hashes)
-	var key [8]byte
 	if b.hasZero {
-		filter.Add(key[:])
+		Add(filter, 0)
 	}
 	for _, code := range b.slots {
 		if code != 0 {
-			binary.LittleEndian.PutUint64(key[:], code)
-			filter.Add(key[:])
+			Add(filter, code)
 		}
 	}
-	b.encoded = indexwire.AppendInt(indexwire.AppendInt(b.encoded, int(hashes)), len(words))
-	for _, word := range words {
-		b.encoded = binary.LittleEndian.AppendUint64(b.encoded, word)
-	}
+	b.encoded = AppendPart(b.encoded, filter)
 	clear(b.slots)
 	b.count, b.hasZero = 0, false
 }
@@ -119,4 +114,21 @@ func (b *Builder) EndStripe() []byte {
 	encoded := b.encoded
 	b.parts, b.encoded = 0, b.encoded[:0]
 	return encoded
+}
+
+// Add puts a code in a filter.
+func Add(filter *bloom.BloomFilter, code uint64) {
+	var key [8]byte
+	binary.LittleEndian.PutUint64(key[:], code)
+	filter.Add(key[:])
+}
+
+// AppendPart adds to an encoded filter a part whose size is a multiple of 64 bits.
+func AppendPart(dst []byte, filter *bloom.BloomFilter) []byte {
+	words := filter.BitSet().Words()
+	dst = indexwire.AppendInt(indexwire.AppendInt(dst, int(filter.K())), len(words))
+	for _, word := range words {
+		dst = binary.LittleEndian.AppendUint64(dst, word)
+	}
+	return dst
 }

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/stripecache"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newPruneCommand) }
+
+func newPruneCommand(a *app) *cobra.Command {
+	var where whereFlags
+	var asOf string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "prune TABLE --where SQL",
+		GroupID: groupRead,
+		Short:   "List the stripes that may match a condition, for any ORC reader",
+		Long: `List the stripes that may hold a matching row, from the index alone. Give a split's
+offset and length to an ORC reader as its range, and it reads just that stripe.
+The reader must still apply the condition.
+
+With --json, each split also has its file's full location and partition values.`,
+		Example: `  orcsmith prune cdr --where "msisdn = 447700900123"
+  orcsmith prune s3://lake/cdr --where "day = '2026-03-02'" --in imsi=sims.txt --json`,
+		Args: positional("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			condition, err := where.condition(ctx, a)
+			if err != nil {
+				return err
+			}
+			var at table.Options
+			if err := parseAsOf(asOf, &at); err != nil {
+				return err
+			}
+			store, err := a.openStore(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			cache, err := stripecache.Open(ctx, store, stripecache.Options{Snapshot: at.Snapshot, Time: at.Time, CacheDir: a.cacheDir(), Warn: a.warn})
+			if errors.Is(err, stripecache.ErrNoTable) {
+				return fmt.Errorf("%w; `orcsmith index` makes one of a folder of ORC files", err)
+			} else if err != nil {
+				return err
+			}
+			defer cache.Close()
+			result, err := cache.Prune(ctx, condition)
+			if err != nil {
+				return err
+			}
+			return a.report(asJSON, result, func(w io.Writer) { printSplits(w, result) })
+		},
+	}
+	where.add(cmd)
+	cmd.Flags().StringVar(&asOf, "as-of", "", "use the snapshot of this number, or the last one by this time: `N|TIME`")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printSplits(w io.Writer, r *stripecache.Result) {
+	var lines [][]string
+	var rows int64
+	for _, s := range r.Splits {
+		rows += s.Rows
+		lines = append(lines, []string{
+			s.File, strconv.Itoa(s.Stripe), strconv.FormatInt(s.Offset, 10), strconv.FormatInt(s.Length, 10), strconv.FormatInt(s.Rows, 10),
+		})
+	}
+	if len(lines) > 0 {
+		printTable(w, []string{"file", "stripe", "offset", "length", "rows"}, lines)
+	}
+	fmt.Fprintf(w, "%s of %s may match, with %s of %s (snapshot %d).\n",
+		formatCount(int64(len(lines))), countOf(r.StripesTotal, "stripe"), formatCount(rows), countOf(r.RowsTotal, "row"), r.Snapshot)
+}

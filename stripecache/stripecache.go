@@ -1,0 +1,187 @@
+// Package stripecache turns a predicate into the stripes of a table that may
+// match it, from memory and without reading a data file.
+//
+// Open a [Cache] once, call [Cache.Prune] from any number of goroutines, and
+// [Cache.Refresh] to follow new snapshots. The splits that it returns are byte
+// ranges that any ORC reader accepts. A stripe is left out only if the index
+// proves that it has no match.
+package stripecache
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/hotcache"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// ErrNoTable means that the store holds no snapshot. `orcsmith rewrite` makes a
+// table, and `orcsmith index` makes one of a folder of ORC files.
+var ErrNoTable = snapshot.ErrNoTable
+
+// Options configure [Open]. The zero value follows the newest snapshot, with
+// 256 MiB of memory and no disk.
+type Options struct {
+	// Snapshot stays on the kept snapshot of that number, and Time on the last
+	// one committed by then. Set at most one.
+	Snapshot int64
+	Time     time.Time
+	// CacheBytes bounds the filters and lookup pages held in memory. Bounds are
+	// not counted: they take about 18 bytes for each stripe and integer column
+	// that has been used.
+	CacheBytes int64
+	// CacheDir, if set, keeps parts of the index on disk for later processes, up
+	// to DiskBytes: 1 GiB by default.
+	CacheDir  string
+	DiskBytes int64
+	// Warn, if set, is told once of each damaged index object, one call at a time.
+	// Damage only makes Prune return more stripes.
+	Warn func(message string)
+}
+
+// Cache is a table's index. It is safe for concurrent use.
+type Cache struct {
+	store storage.Store
+	hot   *hotcache.Cache
+	// pinned is set if the cache stays on one snapshot.
+	pinned *hotcache.View
+	// outdated is set if later commits may have moved that snapshot's files.
+	outdated bool
+	zone     atomic.Pointer[time.Location]
+}
+
+// Open reads a table's snapshot and the heads of its index segments. It lists
+// nothing. The caller must close the cache.
+func Open(ctx context.Context, store storage.Store, options Options) (*Cache, error) {
+	if options.Snapshot != 0 && !options.Time.IsZero() {
+		return nil, fault.Usage("choose a snapshot by number or by time, not both")
+	}
+	hot, err := hotcache.New(store, hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn})
+	if err != nil {
+		return nil, err
+	}
+	c := &Cache{store: store, hot: hot}
+	if options.Snapshot == 0 && options.Time.IsZero() {
+		_, err = hot.Refresh(ctx)
+	} else {
+		err = c.pin(ctx, options)
+	}
+	if err != nil {
+		hot.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Cache) pin(ctx context.Context, options Options) error {
+	latest, err := snapshot.Latest(ctx, c.store)
+	if err != nil {
+		return err
+	}
+	var s *snapshot.Snapshot
+	if options.Snapshot != 0 {
+		s, err = snapshot.At(ctx, c.store, latest, options.Snapshot)
+	} else {
+		s, err = snapshot.AtTime(ctx, c.store, latest, options.Time)
+	}
+	if err != nil {
+		return err
+	}
+	c.outdated = s.Number < latest.Number && !s.Definition.Adopted
+	c.pinned, err = c.hot.Open(ctx, s)
+	return err
+}
+
+func (c *Cache) view() *hotcache.View {
+	if c.pinned != nil {
+		return c.pinned
+	}
+	return c.hot.Current()
+}
+
+// Close frees the cache's memory and stops its goroutines.
+func (c *Cache) Close() error {
+	c.hot.Close()
+	return nil
+}
+
+// Refresh moves to the newest snapshot, and reads only the segments that are
+// new. Calls of Prune go on meanwhile, each with one snapshot throughout. It
+// does nothing if [Options] chose a snapshot.
+func (c *Cache) Refresh(ctx context.Context) error {
+	if c.pinned != nil {
+		return nil
+	}
+	_, err := c.hot.Refresh(ctx)
+	return err
+}
+
+// Snapshot returns the number of the snapshot that Prune now uses.
+func (c *Cache) Snapshot() int64 { return c.view().Snapshot.Number }
+
+// Schema returns the columns that a predicate can name: the table's, then its
+// partitions that are derived from a time.
+func (c *Cache) Schema() *column.Schema { return c.view().Schema }
+
+// Warm loads the bounds and filters of the named columns, or of all if none is
+// named, until the memory budget is full. What fits is then pruned on with no
+// request, except for one page for each value of a lookup index.
+func (c *Cache) Warm(ctx context.Context, columns ...string) error {
+	v := c.view()
+	if len(columns) == 0 {
+		columns = v.Schema.Names()
+	}
+	positions := make([]int, len(columns))
+	for i, name := range columns {
+		var err error
+		if positions[i], err = fault.Column(v.Schema, name); err != nil {
+			return err
+		}
+	}
+	return v.Warm(ctx, positions, false)
+}
+
+// Prune returns the stripes that may hold a row for which where is true.
+func (c *Cache) Prune(ctx context.Context, where predicate.Expr) (*Result, error) {
+	v := c.view()
+	zone, err := c.location(v.Snapshot.Definition.Timezone)
+	if err != nil {
+		return nil, err
+	}
+	bound, err := filter.Binder{Schema: v.Schema, Zone: zone}.Bind(sqlexpr.Expr(where))
+	if err != nil {
+		return nil, err
+	}
+	stripes, err := v.Prune(ctx, bound)
+	if err != nil {
+		return nil, err
+	}
+	result := c.describe(v, stripes)
+	if c.outdated {
+		if err := c.followMoves(ctx, result.Splits); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// location keeps the table's zone, as loading one reads a file.
+func (c *Cache) location(name string) (*time.Location, error) {
+	if zone := c.zone.Load(); zone != nil && zone.String() == name {
+		return zone, nil
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, fmt.Errorf("the table's time zone: %w", err)
+	}
+	c.zone.Store(zone)
+	return zone, nil
+}

@@ -1,0 +1,99 @@
+package table
+
+import (
+	"context"
+
+	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/indexer"
+	"github.com/orcsmith/orcsmith/internal/pipeline"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// IndexOptions configure [Index]. The zero value keeps the table's filters and lookups.
+type IndexOptions struct {
+	// Bloom adds columns that get a filter for each stripe, and Lookups columns
+	// that get an exact index from value to row groups. Later commits keep both.
+	Bloom, Lookups []string
+	// ReplaceBloom and ReplaceLookups first drop the columns that the table has.
+	ReplaceBloom, ReplaceLookups bool
+	// FPP changes the false-positive rate of stripe filters, which starts at 0.001.
+	FPP float64
+	// Rebuild reads every file again, even if its index looks current.
+	Rebuild bool
+	// Memory is the budget in bytes, and Threads the cores to use. Zero means half
+	// of the machine's memory, and every core.
+	Memory  int64
+	Threads int
+	// SpillDir holds temporary files. It is the system's by default.
+	SpillDir string
+	// Progress, if set, is told the files indexed, one call at a time.
+	Progress func(done, total int64)
+	// Warn, if set, is told what does not change the outcome.
+	Warn func(message string)
+}
+
+// IndexReport says what [Index] did, and what the table holds now.
+type IndexReport struct {
+	// Snapshot is the new snapshot, or 0 if the index was already current.
+	Snapshot int64 `json:"snapshot"`
+	Adopted  bool  `json:"adopted"`
+	// FilesIndexed counts the files that were read. The next three compare an
+	// adopted table's folder with its previous index.
+	FilesIndexed int `json:"files_indexed"`
+	FilesNew     int `json:"files_new"`
+	FilesChanged int `json:"files_changed"`
+	FilesGone    int `json:"files_gone"`
+	// Repaired counts the damaged index objects that were replaced.
+	Repaired int `json:"repaired"`
+
+	Files      int      `json:"files"`
+	Stripes    int      `json:"stripes"`
+	Rows       int64    `json:"rows"`
+	DataBytes  int64    `json:"data_bytes"`
+	IndexBytes int64    `json:"index_bytes"`
+	Bloom      []string `json:"bloom"`
+	Lookups    []string `json:"lookups"`
+}
+
+// Index brings a table's index up to date, and changes no data file.
+//
+// A folder of ORC files that is not yet a table is adopted. Later calls read only
+// the files that are new or have changed, and forget those that have gone. On
+// any table it builds the filters and lookups that files lack, and rebuilds
+// what is damaged.
+func Index(ctx context.Context, store storage.Store, options IndexOptions) (*IndexReport, error) {
+	const minFPP, maxFPP = 1e-6, 0.5
+	if options.FPP != 0 && !(options.FPP >= minFPP && options.FPP <= maxFPP) {
+		return nil, fault.Usage("--fpp %v: the rate must be from 0.000001 to 0.5", options.FPP)
+	}
+	budget := pipeline.NewBudget(options.Memory, options.Threads)
+	options.Memory, options.Threads = budget.Memory, budget.Threads
+	if options.Progress == nil {
+		options.Progress = func(int64, int64) {}
+	}
+	if options.Warn == nil {
+		options.Warn = func(string) {}
+	}
+	txn, err := commit.Begin(ctx, store, snapshot.Index, options.Warn)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := indexer.Run(ctx, txn, indexer.Options(options))
+	if err = txn.End(ctx, err); err != nil {
+		return nil, err
+	}
+	def, totals := outcome.Snapshot.Definition, outcome.Snapshot.Index.Totals()
+	report := &IndexReport{
+		Adopted: def.Adopted, FilesIndexed: outcome.Indexed, Repaired: outcome.Repaired,
+		FilesNew: outcome.New, FilesChanged: outcome.Changed, FilesGone: outcome.Gone,
+		Files: totals.Files, Stripes: totals.Stripes, Rows: totals.Rows,
+		DataBytes: totals.Bytes, IndexBytes: outcome.Snapshot.Index.Size(),
+		Bloom: append([]string{}, def.Bloom...), Lookups: append([]string{}, def.Lookups...),
+	}
+	if outcome.Committed {
+		report.Snapshot = outcome.Snapshot.Number
+	}
+	return report, nil
+}
