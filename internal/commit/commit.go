@@ -70,7 +70,7 @@ func Begin(ctx context.Context, store storage.Store, operation string, warn func
 		return nil, err
 	}
 	if err := Settle(ctx, store, base); err != nil {
-		return nil, t.explain(ctx, err)
+		return nil, Explain(ctx, store, base, err)
 	}
 	return t, nil
 }
@@ -117,6 +117,9 @@ type Attempt struct {
 // Next.Index instead.
 func (a *Attempt) Apply(ctx context.Context, added []segment.Added, dropped []string) (err error) {
 	a.Next.Index, err = segment.Apply(ctx, a.store, a.Next.Index, a.Next.Definition, added, dropped)
+	if errors.Is(err, fault.ErrConflict) {
+		return Overtaken("%v", err)
+	}
 	a.Next.Dropped = append(a.Next.Dropped, dropped...)
 	return err
 }
@@ -228,6 +231,9 @@ func (t *Txn) finish(ctx context.Context, committed *snapshot.Snapshot) {
 	if err := Settle(ctx, t.store, committed); err != nil {
 		t.warn(fmt.Sprintf("snapshot %d is committed, but engines that list the folder miscount until the next command finishes moving files: %v", committed.Number, err))
 	}
+	if len(committed.Dropped) > 0 && len(committed.Exports) > 0 {
+		t.warn("replaced files that an Iceberg export names stay in the folder, where engines that list it count them: export again, and vacuum expires the earlier exports")
+	}
 	unused := t.written.except(Needs(committed))
 	t.remove(ctx, slices.DeleteFunc(unused, func(name string) bool { return !strings.HasPrefix(name, snapshot.Root) }))
 }
@@ -249,19 +255,20 @@ func (t *Txn) End(ctx context.Context, outcome error) error {
 		return outcome
 	}
 	t.remove(ctx, t.written.names())
-	return t.explain(ctx, outcome)
+	return Explain(ctx, t.store, t.Base, outcome)
 }
 
-// explain turns a failure into a conflict if a vacuum pulled objects from under the run.
-func (t *Txn) explain(ctx context.Context, failure error) error {
-	if failure == nil || ctx.Err() != nil || errors.Is(failure, ErrNothing) || errors.Is(failure, fault.ErrUsage) || errors.Is(failure, fault.ErrConflict) {
+// Explain turns a failure into a conflict if a vacuum may have pulled objects
+// from under a run that began at base.
+func Explain(ctx context.Context, store storage.Store, base *snapshot.Snapshot, failure error) error {
+	if failure == nil || ctx.Err() != nil || errors.Is(failure, ErrNothing) || errors.Is(failure, ErrUnknown) || errors.Is(failure, fault.ErrUsage) || errors.Is(failure, fault.ErrConflict) {
 		return failure
 	}
 	if errors.Is(failure, fault.ErrData) && !errors.Is(failure, storage.ErrNotFound) {
 		return failure
 	}
-	newest, err := snapshot.Newer(ctx, t.store, t.Base)
-	if err != nil || newest.Cutoff.Vacuum <= t.vacuumSeen {
+	newest, err := snapshot.Newer(ctx, store, base)
+	if err != nil || newest.Cutoff.Vacuum == 0 || base != nil && newest.Cutoff.Vacuum <= base.Number {
 		return failure
 	}
 	return Overtaken("a vacuum ran meanwhile (%v)", failure)

@@ -12,6 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/upkeep"
 )
 
 // displace works out which of the table's rows the new ones replace.
@@ -39,7 +40,27 @@ func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
 			return err
 		}
 	}
+	if len(c.definition.RecordKey) == 0 {
+		return nil
+	}
+	var table segment.State
+	if l.Config.Planned && !overwrites {
+		table = l.Txn.Base.Index
+	}
+	// The files are written as this run's are, which may not be as the table remembers.
+	def := *c.definition
+	setWriting(&def, &l.Config.Table)
+	merged, err := upkeep.MergeRecords(ctx, store, &def, table, staged, l.upkeep())
+	if err != nil {
+		return err
+	}
+	c.added, c.dropped = merged.Added, append(c.dropped, merged.Dropped...)
+	result.Outdated, result.Replaced = merged.Outdated, result.Replaced+merged.Replaced
 	return nil
+}
+
+func (l *Load) upkeep() upkeep.Options {
+	return upkeep.Options{Budget: l.Config.Budget, SpillDir: l.Config.SpillDir, Warn: l.events.Warn}
 }
 
 func (l *Load) overwrite(ctx context.Context, c *change, result *Result) error {
@@ -65,7 +86,12 @@ func (l *Load) checkCovered(ctx context.Context, c *change, files []segment.File
 		return nil
 	}
 	partitions, covered := l.Txn.Base.Definition.Partitions, c.claimed
-	_ = ctx
+	if !slices.Equal(partitions, c.definition.Partitions) {
+		var err error
+		if covered, err = upkeep.Covered(ctx, l.Txn.Store(), c.definition, c.added[0], partitions, l.upkeep()); err != nil {
+			return err
+		}
+	}
 	lacking := make(map[string]bool)
 	for _, file := range files {
 		if !covered[file.Partition.Key()] {

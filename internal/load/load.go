@@ -131,7 +131,7 @@ func (l *Load) Reading() (source.Options, error) {
 		options.Table = l.Config.Table.Schema()
 	}
 	var err error
-	options.Zone, err = zoneOf(&l.Config.Table)
+	options.Zone, err = l.Config.Table.Zone()
 	return options, err
 }
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
-	_ "time/tzdata" // A table's zone must mean the same on a machine without zone files.
 
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
@@ -75,7 +73,7 @@ func (s *Settings) asked() (def layout.Definition, err error) {
 			return def, err
 		}
 	}
-	if _, err := zoneOf(&def); err != nil {
+	if _, err := def.Zone(); err != nil {
 		return def, err
 	}
 	switch {
@@ -87,14 +85,6 @@ func (s *Settings) asked() (def layout.Definition, err error) {
 		return def, fault.Usage("--memory and --threads cannot be negative")
 	}
 	return def, pipeline.WriterOptions(&def).Validate()
-}
-
-func zoneOf(def *layout.Definition) (*time.Location, error) {
-	zone, err := time.LoadLocation(def.Timezone)
-	if err != nil || zone == time.Local {
-		return nil, fault.Usage("unknown time zone %q: write a name such as Europe/Paris", def.Timezone)
-	}
-	return zone, nil
 }
 
 // extendsTable reports whether the rows join those of an existing table, under its plan.

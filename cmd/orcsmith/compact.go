@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newCompactCommand) }
+
+func newCompactCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "compact TABLE",
+		GroupID: groupMaintain,
+		Short:   "Merge small and overlapping files",
+		Long: `Merge small and overlapping files back into disjoint ranges of keys, so that a
+key opens one file in each partition. Each partition is one commit, and good ones
+are left alone. It is safe to run beside appends and ingests.`,
+		Example: `  orcsmith compact cdr
+  orcsmith compact cdr --where "day < '2026-03-03'" --memory 1GiB
+  orcsmith compact cdr --dry-run`,
+		Args: positional("TABLE"),
+	}
+	var where string
+	var asJSON bool
+	cmd.Flags().StringVar(&where, "where", "", "only partitions that may hold a row for which this `SQL` condition is true")
+	options := a.upkeepFlags(cmd)
+	jsonFlag(cmd, &asJSON)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		condition, err := predicate.Parse(where)
+		if err != nil {
+			return fmt.Errorf("--where: %w", err)
+		}
+		store, err := a.openStore(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		defer limitMemory(options.Resources)()
+		report, err := table.Compact(cmd.Context(), store, condition, *options)
+		if err != nil {
+			return err
+		}
+		return a.report(asJSON, report, func(w io.Writer) { printCompact(w, report) })
+	}
+	return cmd
+}
+
+func printCompact(w io.Writer, r *table.CompactReport) {
+	for _, p := range r.Partitions {
+		before := fmt.Sprintf("%s (%s)", countOf(p.FilesBefore, "file"), formatBytes(p.BytesBefore))
+		if name := cmp.Or(p.Partition, "the table"); p.Snapshot == 0 {
+			fmt.Fprintf(w, "Would merge %s of %s.\n", before, name)
+		} else {
+			fmt.Fprintf(w, "Merged %s of %s into %d (%s), as snapshot %d.\n", before, name, p.FilesAfter, formatBytes(p.BytesAfter), p.Snapshot)
+		}
+	}
+	switch {
+	case len(r.Partitions) > 0:
+	case r.Snapshot > 0:
+		fmt.Fprintf(w, "The files are in good order. Tidied the index, as snapshot %d.\n", r.Snapshot)
+	default:
+		fmt.Fprintln(w, "Nothing to compact.")
+	}
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newDeleteCommand) }
+
+func newDeleteCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "delete TABLE --where SQL",
+		GroupID: groupMaintain,
+		Short:   "Remove the rows that match a condition",
+		Long: `Remove the rows that match, in one commit. Whole partitions go without being
+read; otherwise only the files that hold a match are rewritten.
+
+Earlier snapshots still hold the rows. To erase them for good, go on with
+"compact" and "vacuum --older-than 0s", and see to the quarantine.`,
+		Example: `  orcsmith delete cdr --where "day < '2026-01-01'"
+  orcsmith delete cdr --where "msisdn = '447700900123'" --dry-run
+  orcsmith delete cdr --in msisdn=erase.txt`,
+		Args: positional("TABLE"),
+	}
+	var where whereFlags
+	var asJSON bool
+	where.add(cmd)
+	options := a.upkeepFlags(cmd)
+	jsonFlag(cmd, &asJSON)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !where.given() {
+			return fault.Usage("missing --where SQL or --in COL=FILE: say which rows to delete")
+		}
+		condition, err := where.condition(cmd.Context(), a)
+		if err != nil {
+			return err
+		}
+		store, err := a.openStore(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		defer limitMemory(options.Resources)()
+		report, err := table.Delete(cmd.Context(), store, condition, *options)
+		if err != nil {
+			return err
+		}
+		return a.report(asJSON, report, func(w io.Writer) { printDelete(w, report) })
+	}
+	return cmd
+}
+
+// upkeepFlags adds the flags that delete and compact share.
+func (a *app) upkeepFlags(cmd *cobra.Command) *table.UpkeepOptions {
+	options := &table.UpkeepOptions{Warn: a.warn, Progress: func(done, total int64) { a.progress("rewriting", inItems, done, total) }}
+	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "say what would be done, and change nothing")
+	resourceFlags(cmd, &options.Resources)
+	return options
+}
+
+func printDelete(w io.Writer, r *table.DeleteReport) {
+	rows, dropped, rewritten := countOf(r.Rows, "row"), countOf(r.FilesDropped, "file"), formatCount(int64(r.FilesRewritten))
+	switch {
+	case r.Rows == 0:
+		fmt.Fprintln(w, "Nothing to delete: no row matches.")
+	case r.Snapshot == 0:
+		fmt.Fprintf(w, "Would delete %s: %s dropped whole, %s rewritten.\n", rows, dropped, rewritten)
+	default:
+		fmt.Fprintf(w, "Deleted %s (snapshot %d): %s dropped whole, %s rewritten.\n", rows, r.Snapshot, dropped, rewritten)
+	}
+}

@@ -1,0 +1,78 @@
+package table
+
+import (
+	"context"
+
+	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/pipeline"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/upkeep"
+	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// UpkeepOptions configure [Delete] and [Compact].
+type UpkeepOptions struct {
+	// DryRun reports what would be done, and changes nothing.
+	DryRun bool
+	Resources
+	// Progress, if set, is told the rows rewritten so far and in all, one call at a time.
+	Progress func(done, total int64)
+	// Warn, if set, is told of failures that do not change the outcome.
+	Warn func(message string)
+}
+
+func (o *UpkeepOptions) internal() upkeep.Options {
+	return upkeep.Options{Budget: pipeline.NewBudget(o.Memory, o.Threads), SpillDir: o.SpillDir, Progress: o.Progress, Warn: o.Warn}
+}
+
+// DeleteReport says what a delete did, or would do.
+type DeleteReport struct {
+	// Snapshot is the first without the rows, or 0 if none was committed.
+	Snapshot int64 `json:"snapshot"`
+	Rows     int64 `json:"rows_deleted"`
+	// FilesDropped held no other row. FilesRewritten did.
+	FilesDropped   int `json:"files_dropped"`
+	FilesRewritten int `json:"files_rewritten"`
+}
+
+// Delete removes, in one commit, the rows for which where is true. The zero
+// condition is true of all. A file that the index shows to match whole, as in an
+// old partition, goes without being read. Earlier snapshots hold the rows until
+// [Vacuum] expires them.
+func Delete(ctx context.Context, store storage.Store, where predicate.Expr, options UpkeepOptions) (*DeleteReport, error) {
+	var d *upkeep.Deletion
+	err := commit.Restarting(ctx, func() error {
+		if options.DryRun {
+			base, err := preview(ctx, store, snapshot.Delete)
+			if err == nil {
+				d, err = upkeep.PlanDelete(ctx, store, base, sqlexpr.Expr(where), options.internal())
+			}
+			return err
+		}
+		txn, err := beginOnTable(ctx, store, snapshot.Delete, options.Warn)
+		if err != nil {
+			return err
+		}
+		d, err = upkeep.Delete(ctx, txn, sqlexpr.Expr(where), options.internal())
+		return txn.End(ctx, err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	report := &DeleteReport{Rows: d.Rows, FilesDropped: len(d.Whole), FilesRewritten: len(d.Partial)}
+	if d.Committed != nil {
+		report.Snapshot = d.Committed.Number
+	}
+	return report, nil
+}
+
+// preview returns the newest snapshot, if the operation is allowed on it. It writes nothing.
+func preview(ctx context.Context, store storage.Store, operation string) (*snapshot.Snapshot, error) {
+	base, err := snapshot.Latest(ctx, store)
+	if err == nil {
+		_, err = commit.Resume(store, base, operation, nil)
+	}
+	return base, err
+}
