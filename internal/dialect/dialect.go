@@ -129,8 +129,10 @@ func (s *Syntax) Next(data []byte, at int, final bool, r *Record) bool {
 			}
 			r.Fault = unclosedQuote
 		}
-		if r.Fault == "" && len(r.Fields) > MaxColumns {
-			r.Fault = fmt.Sprintf("there are more than %d fields", MaxColumns)
+		if len(r.Fields) > MaxColumns {
+			r.Fault = fmt.Sprintf("the record has more than %d fields, which is the limit", MaxColumns)
+		} else if i-at > MaxRecordBytes && r.Fault == "" {
+			r.Fault = fmt.Sprintf("the record is longer than %d MiB, which is the limit", MaxRecordBytes>>20)
 		}
 		if r.Fault != "" {
 			r.End, r.Next = s.Line(data, at)
@@ -262,4 +264,15 @@ func (s *Syntax) String() string {
 		parts = append(parts, "CR line ends")
 	}
 	return strings.Join(parts, ", ")
+}
+
+// TrimPadding returns the bounds of an unquoted field without its padding.
+func (s *Syntax) TrimPadding(data []byte, start, end int32) (int32, int32) {
+	for start < end && s.isPadding(data[start]) {
+		start++
+	}
+	for end > start && s.isPadding(data[end-1]) {
+		end--
+	}
+	return start, end
 }

@@ -2,11 +2,16 @@
 //
 // [Resolve] names the files, [Split] may cut big ones for separate processes,
 // and [Read] parses them on several goroutines.
+//
+// A text file is cut into segments at line ends, on the guess that these are not
+// inside quotes, and workers parse segments at once. Before a worker emits rows
+// it waits for the segment before its own, which hands on its line count and any
+// record that it left open. If there is one the guess was wrong, and the worker
+// starts again from that record. So the result is that of one parser that reads
+// the file from start to end.
 package source
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -50,8 +55,6 @@ type Options struct {
 	Table *column.Schema
 	// Hash asks for [FileReport.Hash].
 	Hash bool
-	// Sample, if positive, stops reading after about this many bytes of each file.
-	Sample int64
 	// Reject receives each bad record, one call at a time. The record's bytes are
 	// valid only during the call.
 	Reject func(quarantine.Record) error
@@ -102,14 +105,3 @@ type FileError struct {
 func (e *FileError) Error() string { return e.Err.Error() }
 
 func (e *FileError) Unwrap() error { return e.Err }
-
-// Read parses the pieces and emits their rows, in no set order.
-func Read(ctx context.Context, pieces []Piece, options Options, emit Emit) (*Report, error) {
-	return nil, errors.ErrUnsupported
-}
-
-// Split cuts plain text files into pieces of about size bytes that start and
-// end with whole records. Other files stay whole.
-func Split(ctx context.Context, pieces []Piece, size int64, input Input) ([]Piece, error) {
-	return pieces, nil
-}

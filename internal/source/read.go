@@ -1,0 +1,161 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// run is one call of [Read].
+type run struct {
+	*settings
+	emit     Emit
+	pieces   []Piece
+	report   Report
+	warnings warnings
+	rejects  rejects
+
+	// mu guards the rest.
+	mu sync.Mutex
+	// started counts the pieces that a worker has taken. Of these, active have tasks
+	// left to hand out or under way.
+	started int
+	active  []*file
+	stores  map[string]storage.Store
+	// columns has the names seen, under their lower case.
+	columns map[string]string
+}
+
+// Read parses the pieces and emits their rows, in no set order.
+func Read(ctx context.Context, pieces []Piece, options Options, emit Emit) (*Report, error) {
+	r, err := newRun(pieces, options)
+	if err != nil {
+		return nil, err
+	}
+	r.emit = emit
+	group, groupCtx := errgroup.WithContext(ctx)
+	for id := range r.Threads {
+		group.Go(func() error { return newWorker(r, id).work(groupCtx) })
+	}
+	err = group.Wait()
+	for _, f := range r.active {
+		f.close()
+	}
+	if err == nil {
+		err = r.finish()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &r.report, nil
+}
+
+func newRun(pieces []Piece, options Options) (*run, error) {
+	s, err := newSettings(options)
+	r := &run{settings: s, pieces: pieces, stores: map[string]storage.Store{}, columns: map[string]string{}}
+	r.report.Files = make([]FileReport, len(pieces))
+	return r, err
+}
+
+func (r *run) newFile(i int) *file {
+	r.report.Files[i].Location = r.pieces[i].Location
+	return &file{Piece: r.pieces[i], run: r, report: &r.report.Files[i]}
+}
+
+// nextFile returns a file that no worker has begun, or else one to help with.
+func (r *run) nextFile(exhausted *file) *file {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if exhausted != nil {
+		exhausted.spent = true
+	}
+	if r.started < len(r.pieces) {
+		r.active = append(r.active, r.newFile(r.started))
+		r.started++
+		return r.active[len(r.active)-1]
+	}
+	if i := slices.IndexFunc(r.active, func(f *file) bool { return !f.spent }); i >= 0 {
+		return r.active[i]
+	}
+	return nil
+}
+
+func (r *run) finished(f *file) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.active = slices.DeleteFunc(r.active, func(other *file) bool { return other == f })
+}
+
+// openObject is [storage.OpenObject] with one store, and so one pool of
+// connections, for each bucket or folder.
+func (r *run) openObject(ctx context.Context, location string) (storage.Store, string, error) {
+	root, name := filepath.Split(location)
+	if scheme, rest, ok := strings.Cut(location, "://"); ok && scheme != "file" {
+		bucket, key, _ := strings.Cut(rest, "/")
+		root, name = scheme+"://"+bucket, key
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.stores[root] == nil {
+		store, err := storage.Open(ctx, cmp.Or(root, "."), r.Storage)
+		if err != nil {
+			return nil, "", err
+		}
+		r.stores[root] = store
+	}
+	return r.stores[root], name, nil
+}
+
+// sawColumns notes a file's columns. If they are all that the input has, a flag
+// that names another fails at once.
+func (r *run) sawColumns(f *file, names []string, complete bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range slices.Concat(names, f.folderNames()) {
+		r.columns[strings.ToLower(name)] = name
+	}
+	if complete && len(r.pieces) == 1 && len(f.members) == 0 {
+		return r.checkMentioned()
+	}
+	return nil
+}
+
+func (r *run) sawColumnar(f *file) {
+	if r.Schema != nil || len(r.mentioned()) > 0 {
+		r.warnings.add(f.name(), "ORC and Parquet files keep their own types: --schema, --type and --time-format apply to text")
+	}
+	_ = r.sawColumns(f, f.columnar.Shape().Schema().Names(), false)
+}
+
+func (r *run) checkMentioned() error {
+	for _, name := range r.mentioned() {
+		_, seen := r.columns[strings.ToLower(name)]
+		if !seen && len(r.columns) > 0 && fieldOf(r.Schema, name) == nil && fieldOf(r.Table, name) == nil {
+			return fault.UnknownColumn(name, slices.Sorted(maps.Values(r.columns)))
+		}
+	}
+	return nil
+}
+
+func (r *run) finish() error {
+	for _, f := range r.report.Files {
+		r.report.Bytes += f.Bytes
+		r.report.Rows += f.Rows
+		r.report.Rejected += f.Rejected
+		r.report.SkippedLines += f.SkippedLines
+	}
+	r.report.Warnings = r.warnings.list()
+	if err := r.checkMentioned(); err != nil {
+		return err
+	}
+	return r.rejects.checkShare(r.settings, r.report.Rows)
+}
