@@ -8,13 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/zeebo/xxh3"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/hive"
 	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -122,9 +122,12 @@ func walkFolder(ctx context.Context, folder, pattern, after string, input Input,
 		if isHidden(info.Name, prefix) || !matches(pattern, info.Name) {
 			return nil
 		}
+		if err := hive.CheckFolders(info.Name); err != nil {
+			return fmt.Errorf("%s: %w", store.Location(), err)
+		}
 		piece := pieceOf(store, info)
 		for _, element := range strings.Split(path.Dir(info.Name), "/") {
-			if strings.Index(element, "=") > 0 {
+			if _, ok := hive.ParseFolder(element); ok {
 				piece.Folders = append(piece.Folders, element)
 			}
 		}
@@ -135,13 +138,10 @@ func walkFolder(ctx context.Context, folder, pattern, after string, input Input,
 // isHidden reports whether a name is a marker or a tool's own file, unless the
 // user's pattern starts with it.
 func isHidden(name, prefix string) bool {
-	elements := strings.Split(name, "/")
 	if prefix != "" {
-		elements = elements[1:]
+		_, name, _ = strings.Cut(name, "/")
 	}
-	return strings.HasSuffix(name, "_$folder$") || slices.ContainsFunc(elements, func(element string) bool {
-		return element == "" || element[0] == '.' || element[0] == '_' && !strings.Contains(element, "=")
-	})
+	return name != "" && hive.Hidden(name)
 }
 
 // matches reports whether the pattern matches the file or a folder that holds it.

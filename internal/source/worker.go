@@ -85,12 +85,12 @@ func (w *worker) keepOnly(builders []*textcol.Builder) {
 // emit adds the columns of the file's folders to some rows, and emits them. Base is
 // the shape of a columnar file.
 func (w *worker) emit(f *file, forms []shape.Form, vectors []*column.Vector, rows int, arrival int64, base *shape.Shape) error {
-	for _, folder := range f.Folders {
-		name, value, _ := hive.ParseFolder(folder)
-		if (&shape.Shape{Forms: forms}).Index(name) >= 0 {
+	for _, text := range f.Folders {
+		folder, _ := hive.ParseFolder(text)
+		if (&shape.Shape{Forms: forms}).Index(folder.Name) >= 0 {
 			continue
 		}
-		b, err := w.folderColumn(f, name, value, rows)
+		b, err := w.folderColumn(f, folder.Name, folder.Value, rows)
 		if err != nil {
 			return f.blame(f.name(), err)
 		}
@@ -136,9 +136,9 @@ func (w *worker) folderColumn(f *file, name string, value *string, rows int) (*t
 }
 
 func (f *file) folderNames() (names []string) {
-	for _, folder := range f.Folders {
-		name, _, _ := hive.ParseFolder(folder)
-		names = append(names, name)
+	for _, text := range f.Folders {
+		folder, _ := hive.ParseFolder(text)
+		names = append(names, folder.Name)
 	}
 	return names
 }
