@@ -212,6 +212,10 @@ type searcher struct {
 
 // visit tests the nodes of one level that hold the stripes within.
 func (s *searcher) visit(height int, within span, ranges []filter.IntRange) {
+	if height <= 1 && len(ranges) == 1 && s.passing == 0 {
+		s.scan(within, ranges[0])
+		return
+	}
 	l, shift := &s.levels[height], height*fanShift
 	for i := within.from >> shift; i <= (within.to-1)>>shift; i++ {
 		lo, hi, flags := l.lo[i], l.hi[i], l.flags[i]
@@ -228,6 +232,29 @@ func (s *searcher) visit(height int, within span, ranges []filter.IntRange) {
 			s.visit(height-1, span{max(i<<shift, within.from), min((i+1)<<shift, within.to)}, ranges[from:to])
 		}
 	}
+}
+
+// scan tests one range against a few stripes, faster than a descent would.
+func (s *searcher) scan(within span, r filter.IntRange) {
+	base := &s.levels[0]
+	lo, hi, flags := base.lo[within.from:within.to], base.hi[within.from:within.to], base.flags[within.from:within.to]
+	for i := 0; i < len(lo); i++ {
+		start := i
+		for i < len(lo) && bit(lo[i] <= r.Max)&bit(hi[i] >= r.Min)&^(flags[i]/noValues) != 0 {
+			i++
+		}
+		if i > start {
+			s.found = s.found.add(within.from+start, within.from+i)
+		}
+	}
+}
+
+// bit lets tests be combined without a branch for each, which random bounds would mispredict.
+func bit(set bool) uint8 {
+	if set {
+		return 1
+	}
+	return 0
 }
 
 // size returns the bytes that the tree keeps in memory.

@@ -88,7 +88,7 @@ func (b *Builder) makeRoom() {
 func (b *Builder) flush() {
 	fpp := b.fpp / float64(max(1, b.parts*(b.parts+1)))
 	size, _ := bloom.EstimateParameters(uint(b.count+1), fpp)
-	words := make([]uint64, (size+63)/64)
+	words := make([]uint64, sizeClass((size+63)/64))
 	hashes := min(max(1, uint(math.Round(-math.Log2(fpp)))), maxHashes)
 	filter := bloom.FromWithM(words, uint(len(words))*64, hashes)
 	if b.hasZero {
@@ -102,6 +102,17 @@ func (b *Builder) flush() {
 	b.encoded = AppendPart(b.encoded, filter)
 	clear(b.slots)
 	b.count, b.hasZero = 0, false
+}
+
+// sizeClass rounds a small filter's words up by at most a sixteenth, so that
+// many in a page have the same size.
+func sizeClass(words uint) uint {
+	const significantBits, largest = 5, 1 << 10
+	if words > largest {
+		return words
+	}
+	step := uint(1) << max(0, bits.Len(words)-significantBits)
+	return (words + step - 1) / step * step
 }
 
 // EndStripe returns the encoded filter of the open stripe, which is valid until

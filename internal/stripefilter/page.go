@@ -2,6 +2,7 @@ package stripefilter
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/bits-and-blooms/bloom/v3"
 
@@ -21,11 +22,11 @@ func NewProbe(code uint64) Probe {
 	return bloom.Locations(key[:], maxHashes)
 }
 
-// part is one bloom filter within a page's bytes. With no hashes it passes all.
+// part is one bloom filter. With no hashes it passes all.
 type part struct {
-	start, size uint32 // in bytes
-	stripe      uint32
-	hashes      uint32
+	// Byte i of its size bytes is at start + i*stride in the page's data.
+	start, size, stride uint32
+	stripe, hashes      uint32
 }
 
 // Page holds the filters of consecutive stripes, numbered from 0. It is
@@ -53,7 +54,7 @@ func Split(page []byte, stripes int) ([][]byte, error) {
 	return filters, d.End()
 }
 
-// Parse reads a page of the given number of stripes. The page keeps data.
+// Parse reads a page of the given number of stripes.
 func Parse(data []byte, stripes int) (*Page, error) {
 	if stripes > len(data) {
 		return nil, indexwire.Damaged("a page of %d bytes cannot hold %d filters", len(data), stripes)
@@ -71,7 +72,7 @@ func Parse(data []byte, stripes int) (*Page, error) {
 			if filter.Take(size); size == 0 {
 				filter.Fail("a filter has no bits")
 			}
-			p.parts = append(p.parts, part{uint32(start), uint32(size), stripe, uint32(hashes)})
+			p.parts = append(p.parts, part{start: uint32(start), size: uint32(size), stripe: stripe, hashes: uint32(hashes)})
 			p.hashes = max(p.hashes, uint32(hashes))
 		}
 		if filter.Err != nil {
@@ -79,16 +80,38 @@ func Parse(data []byte, stripes int) (*Page, error) {
 		}
 		p.first = append(p.first, uint32(len(p.parts)))
 	}
-	return p, d.End()
+	if err := d.End(); err != nil {
+		return nil, err
+	}
+	p.interleave()
+	return p, nil
+}
+
+// interleave puts side by side the bytes that filters of one size have at each
+// position. A probe wants the same position of each, so one cache line then
+// serves 64 stripes, not one.
+func (p *Page) interleave() {
+	bySize := map[uint32][]*part{}
+	for i := range p.parts {
+		bySize[p.parts[i].size] = append(bySize[p.parts[i].size], &p.parts[i])
+	}
+	data, next := make([]byte, len(p.data)), 0
+	for size, parts := range bySize {
+		for n, f := range parts {
+			at := next + n
+			for _, b := range p.data[f.start:][:size] {
+				data[at] = b
+				at += len(parts)
+			}
+			f.start, f.stride = uint32(next+n), uint32(len(parts))
+		}
+		next += int(size) * len(parts)
+	}
+	p.data = data
 }
 
 // Size returns the bytes that the page keeps in memory.
-func (p *Page) Size() int64 { return int64(len(p.data) + 16*cap(p.parts) + 4*cap(p.first)) }
-
-func (p *Page) bit(f *part, location uint64) uint32 {
-	at := location % (uint64(f.size) * 8)
-	return uint32(p.data[uint64(f.start)+at>>3]>>(at&7)) & 1
-}
+func (p *Page) Size() int64 { return int64(len(p.data) + 20*cap(p.parts) + 4*cap(p.first)) }
 
 // MayContain reports whether a stripe may hold the probe's code.
 func (p *Page) MayContain(stripe int, probe Probe) bool {
@@ -96,7 +119,7 @@ parts:
 	for i := p.first[stripe]; i < p.first[stripe+1]; i++ {
 		f := &p.parts[i]
 		for _, location := range probe[:f.hashes] {
-			if p.bit(f, location) == 0 {
+			if at := location % (uint64(f.size) * 8); p.data[uint64(f.start)+at>>3*uint64(f.stride)]>>(at&7)&1 == 0 {
 				continue parts
 			}
 		}
@@ -116,23 +139,41 @@ func (p *Page) AppendParts(dst []uint32, from, to int) []uint32 {
 // Sift returns, in the buffer of parts, the stripes that may hold the probe's
 // code. They are in order, and may repeat.
 //
-// It tests one bit of every filter, then the next bit of the survivors, and so
-// on. No branch depends on a loaded bit, so the cache misses overlap.
+// It loads one bit of many filters, keeps the survivors, and goes on to their
+// next bit. No branch depends on a loaded bit, as half would be mispredicted.
 func (p *Page) Sift(parts []uint32, probe Probe) []uint32 {
-	for round := uint32(0); round < p.hashes && len(parts) > 0; round++ {
-		kept, location := uint32(0), probe[round]
-		for _, i := range parts {
-			parts[kept] = i
-			if f := &p.parts[i]; round < f.hashes {
-				kept += p.bit(f, location)
-			} else {
-				kept++
+	var loaded [512]uint8
+	stripes := parts[:0]
+	for alive := range slices.Chunk(parts, len(loaded)) {
+		for round := uint32(0); round < p.hashes && len(alive) > 0; round++ {
+			p.load(loaded[:len(alive)], alive, round, probe[round])
+			kept := 0
+			for n, i := range alive {
+				alive[kept] = i
+				kept += int(loaded[n] & 1)
 			}
+			alive = alive[:kept]
 		}
-		parts = parts[:kept]
+		for _, i := range alive {
+			stripes = append(stripes, p.parts[i].stripe)
+		}
 	}
+	return stripes
+}
+
+// load sets the lowest bit of each byte of dst to that of a part at a location.
+func (p *Page) load(dst []uint8, parts []uint32, round uint32, location uint64) {
+	var size uint32
+	var at uint64
 	for n, i := range parts {
-		parts[n] = p.parts[i].stripe
+		f := &p.parts[i]
+		if f.size != size {
+			size, at = f.size, location%(uint64(f.size)*8)
+		}
+		if round < f.hashes {
+			dst[n] = p.data[uint64(f.start)+at>>3*uint64(f.stride)] >> (at & 7)
+		} else {
+			dst[n] = 1
+		}
 	}
-	return parts
 }
