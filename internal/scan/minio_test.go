@@ -1,0 +1,15 @@
+//go:build interop
+
+package scan_test
+
+import (
+	"testing"
+
+	"github.com/orcsmith/orcsmith/internal/s3test"
+)
+
+func TestLookupRequestsAtMinIO(t *testing.T) {
+	checkLookupRequests(t, s3test.MinIO(t), *generatedRows, 16<<20**generatedRows/5_000_000, 40)
+}
+
+func TestFailingRequestsAtMinIO(t *testing.T) { checkFailingRequests(t, s3test.MinIO(t), 1000) }
