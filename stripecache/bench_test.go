@@ -106,7 +106,7 @@ func BenchmarkKeyInPartition(b *testing.B) {
 
 func BenchmarkFilter(b *testing.B) {
 	eachSize(b, synthindex.Options{}, func(b *testing.B, c *Cache, stripes int) {
-		took := median(b, c, 1, stripes/100, func(rng *rand.Rand) predicate.Expr { return filtered.Eq(synthindex.ValueIn(rng.IntN(stripes))) })
+		took := median(b, c, 1, stripes/10, func(rng *rand.Rand) predicate.Expr { return filtered.Eq(synthindex.ValueIn(rng.IntN(stripes))) })
 		b.ReportMetric(float64(took)/float64(stripes), "ns/stripe")
 	})
 }

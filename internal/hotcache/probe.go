@@ -1,6 +1,7 @@
 package hotcache
 
 import (
+	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -61,8 +62,8 @@ type prober struct {
 	ranges []filter.IntRange
 	first  int
 
-	parts  []uint32
-	passed spans
+	matches []uint32
+	passed  spans
 }
 
 // probe returns the stripes of in whose filters may hold a value of the leaf.
@@ -89,28 +90,50 @@ func (p *pruner) probe(t *test, c *segment.Column, in spans) (spans, error) {
 
 // probePage takes a nil page for one that is damaged.
 func (p *prober) probePage(page *stripefilter.Page, start int, in spans) {
+	var passed spans
 	switch {
 	case page == nil:
-		for _, s := range in {
-			p.passed = p.passed.add(s.from, s.to)
-		}
-	case p.points.Len == 1 && !p.null:
-		p.parts = p.parts[:0]
-		for _, s := range in {
-			p.parts = page.AppendParts(p.parts, s.from-start, s.to-start)
-		}
-		for _, stripe := range page.Sift(p.parts, p.at(0)) {
-			p.passed = p.passed.add(start+int(stripe), start+int(stripe)+1)
-		}
+		passed = in
+	case p.byLiteral(page, in):
+		passed = intersect(in, p.matchPage(page, start))
 	default:
 		for _, s := range in {
 			for i := s.from; i < s.to; i++ {
 				if p.mayHold(page, i-start, i) {
-					p.passed = p.passed.add(i, i+1)
+					passed = passed.add(i, i+1)
 				}
 			}
 		}
 	}
+	for _, s := range passed {
+		p.passed = p.passed.add(s.from, s.to)
+	}
+}
+
+// byLiteral reports whether it is cheaper to probe the whole page for each
+// literal than each stripe for those within its bounds.
+func (p *prober) byLiteral(page *stripefilter.Page, in spans) bool {
+	if p.null || len(in) == 0 {
+		return false
+	}
+	from, to := overlap(p.ranges, p.bounds.lo[in[0].from], p.bounds.hi[in[0].from])
+	return len(p.ranges)*page.MatchCost() < (to-from)*in.count()
+}
+
+func (p *prober) matchPage(page *stripefilter.Page, start int) (passed spans) {
+	p.matches = p.matches[:0]
+	for i, r := range p.ranges {
+		known := len(p.matches)
+		p.matches = page.AppendMatches(p.matches, p.at(p.first+i))
+		p.matches = p.matches[:known+len(slices.DeleteFunc(p.matches[known:], func(stripe uint32) bool {
+			return r.Max < p.bounds.lo[start+int(stripe)] || r.Min > p.bounds.hi[start+int(stripe)]
+		}))]
+	}
+	slices.Sort(p.matches)
+	for _, stripe := range p.matches {
+		passed = passed.add(start+int(stripe), start+int(stripe)+1)
+	}
+	return passed
 }
 
 // mayHold probes only the literals within the stripe's bounds, which keeps a

@@ -2,7 +2,7 @@ package stripefilter
 
 import (
 	"encoding/binary"
-	"slices"
+	"math/bits"
 
 	"github.com/bits-and-blooms/bloom/v3"
 
@@ -22,24 +22,6 @@ func NewProbe(code uint64) Probe {
 	return bloom.Locations(key[:], maxHashes)
 }
 
-// part is one bloom filter. With no hashes it passes all.
-type part struct {
-	// Byte i of its size bytes is at start + i*stride in the page's data.
-	start, size, stride uint32
-	stripe, hashes      uint32
-}
-
-// Page holds the filters of consecutive stripes, numbered from 0. It is
-// immutable, and so safe for concurrent use.
-type Page struct {
-	data  []byte
-	parts []part
-	// The parts of stripe i are those from first[i] to first[i+1].
-	first []uint32
-	// hashes is the most that any part has.
-	hashes uint32
-}
-
 // AppendStripe adds a stripe to an encoded page. An empty filter stands for a
 // stripe that may hold anything.
 func AppendStripe(page, filter []byte) []byte { return indexwire.AppendBytes(page, filter) }
@@ -54,17 +36,49 @@ func Split(page []byte, stripes int) ([][]byte, error) {
 	return filters, d.End()
 }
 
+// shape is what filters must share to be probed together. One with no hashes passes all.
+type shape struct{ size, hashes uint32 } // size is in bytes
+
+// part is one bloom filter. A plain one starts at start in the page's data. A
+// sliced one has its bit i in lane of the byte at start + i*stride.
+type part struct {
+	shape
+	start, stride, stripe uint32
+	lane                  uint8
+}
+
+// slab is filters of one shape, a multiple of 8 of them, stored bit-sliced: all
+// their first bits, then all their second bits, and so on. One cache line then
+// answers for 512 stripes, where a plain filter costs a miss of its own.
+type slab struct {
+	shape
+	start   uint32
+	stripes []uint32
+}
+
+// Page holds the filters of consecutive stripes, numbered from 0. It is
+// immutable, and so safe for concurrent use.
+type Page struct {
+	data  []byte
+	parts []part
+	// The parts of stripe i are those from first[i] to first[i+1].
+	first []uint32
+	// Each part is in a slab or in plain.
+	slabs []slab
+	plain []*part
+}
+
 // Parse reads a page of the given number of stripes.
 func Parse(data []byte, stripes int) (*Page, error) {
 	if stripes > len(data) {
 		return nil, indexwire.Damaged("a page of %d bytes cannot hold %d filters", len(data), stripes)
 	}
-	p := &Page{data: data, parts: make([]part, 0, stripes), first: make([]uint32, 1, stripes+1)}
+	p := &Page{parts: make([]part, 0, stripes), first: make([]uint32, 1, stripes+1)}
 	d := indexwire.Decoder{Data: data}
 	for stripe := range uint32(stripes) {
 		filter := indexwire.Decoder{Data: d.Bytes()}
 		if len(filter.Data) == 0 {
-			p.parts = append(p.parts, part{size: 1, stripe: stripe})
+			p.parts = append(p.parts, part{stripe: stripe})
 		}
 		for len(filter.Data) > 0 {
 			hashes, size := filter.Int(maxHashes), 8*filter.Count(8)
@@ -72,8 +86,7 @@ func Parse(data []byte, stripes int) (*Page, error) {
 			if filter.Take(size); size == 0 {
 				filter.Fail("a filter has no bits")
 			}
-			p.parts = append(p.parts, part{start: uint32(start), size: uint32(size), stripe: stripe, hashes: uint32(hashes)})
-			p.hashes = max(p.hashes, uint32(hashes))
+			p.parts = append(p.parts, part{shape: shape{uint32(size), uint32(hashes)}, start: uint32(start), stripe: stripe})
 		}
 		if filter.Err != nil {
 			return nil, filter.Err
@@ -83,97 +96,114 @@ func Parse(data []byte, stripes int) (*Page, error) {
 	if err := d.End(); err != nil {
 		return nil, err
 	}
-	p.interleave()
+	p.arrange(data)
 	return p, nil
 }
 
-// interleave puts side by side the bytes that filters of one size have at each
-// position. A probe wants the same position of each, so one cache line then
-// serves 64 stripes, not one.
-func (p *Page) interleave() {
-	bySize := map[uint32][]*part{}
+// arrange copies the filters from their stored places, into slabs where it can.
+func (p *Page) arrange(stored []byte) {
+	byShape := map[shape][]*part{}
 	for i := range p.parts {
-		bySize[p.parts[i].size] = append(bySize[p.parts[i].size], &p.parts[i])
+		byShape[p.parts[i].shape] = append(byShape[p.parts[i].shape], &p.parts[i])
 	}
-	data, next := make([]byte, len(p.data)), 0
-	for size, parts := range bySize {
-		for n, f := range parts {
-			at := next + n
-			for _, b := range p.data[f.start:][:size] {
-				data[at] = b
-				at += len(parts)
-			}
-			f.start, f.stride = uint32(next+n), uint32(len(parts))
+	p.data = make([]byte, 0, len(stored))
+	for _, parts := range byShape {
+		sliced := len(parts) &^ 7
+		if sliced > 0 {
+			p.addSlab(stored, parts[:sliced])
 		}
-		next += int(size) * len(parts)
+		for _, f := range parts[sliced:] {
+			filter := stored[f.start:][:f.size]
+			f.start, p.data, p.plain = uint32(len(p.data)), append(p.data, filter...), append(p.plain, f)
+		}
 	}
-	p.data = data
 }
 
-// Size returns the bytes that the page keeps in memory.
-func (p *Page) Size() int64 { return int64(len(p.data) + 20*cap(p.parts) + 4*cap(p.first)) }
+func (p *Page) addSlab(stored []byte, parts []*part) {
+	s, stride := slab{shape: parts[0].shape, start: uint32(len(p.data))}, uint32(len(parts)/8)
+	p.data = p.data[:len(p.data)+len(parts)*int(s.size)]
+	for i := range s.size {
+		rows := p.data[s.start+8*i*stride:]
+		for column := range stride {
+			var square uint64
+			for lane, f := range parts[8*column:][:8] {
+				square |= uint64(stored[f.start+i]) << (8 * lane)
+			}
+			square = transpose(square)
+			for bit := range uint32(8) {
+				rows[bit*stride+column] = byte(square >> (8 * bit))
+			}
+		}
+	}
+	for n, f := range parts {
+		f.start, f.stride, f.lane, s.stripes = s.start+uint32(n/8), stride, uint8(n%8), append(s.stripes, f.stripe)
+	}
+	p.slabs = append(p.slabs, s)
+}
+
+// transpose swaps bit j of byte i with bit i of byte j.
+func transpose(x uint64) uint64 {
+	t := (x ^ x>>7) & 0x00aa00aa00aa00aa
+	x ^= t ^ t<<7
+	t = (x ^ x>>14) & 0x0000cccc0000cccc
+	x ^= t ^ t<<14
+	t = (x ^ x>>28) & 0x00000000f0f0f0f0
+	return x ^ t ^ t<<28
+}
+
+// Size returns about how many bytes the page keeps in memory.
+func (p *Page) Size() int64 { return int64(cap(p.data) + 36*cap(p.parts)) }
+
+func (p *Page) passes(f *part, probe Probe) bool {
+	for _, location := range probe[:f.hashes] {
+		at := location % (uint64(f.size) * 8)
+		offset, lane := at*uint64(f.stride), f.lane
+		if f.stride == 0 {
+			offset, lane = at/8, uint8(at%8)
+		}
+		if p.data[uint64(f.start)+offset]>>lane&1 == 0 {
+			return false
+		}
+	}
+	return true
+}
 
 // MayContain reports whether a stripe may hold the probe's code.
 func (p *Page) MayContain(stripe int, probe Probe) bool {
-parts:
 	for i := p.first[stripe]; i < p.first[stripe+1]; i++ {
-		f := &p.parts[i]
-		for _, location := range probe[:f.hashes] {
-			if at := location % (uint64(f.size) * 8); p.data[uint64(f.start)+at>>3*uint64(f.stride)]>>(at&7)&1 == 0 {
-				continue parts
-			}
+		if p.passes(&p.parts[i], probe) {
+			return true
 		}
-		return true
 	}
 	return false
 }
 
-// AppendParts appends what stands, in [Page.Sift], for the stripes from to to.
-func (p *Page) AppendParts(dst []uint32, from, to int) []uint32 {
-	for i := p.first[from]; i < p.first[to]; i++ {
-		dst = append(dst, i)
+// MatchCost returns the cost of AppendMatches, in calls of MayContain.
+func (p *Page) MatchCost() int { return len(p.plain) + 4*len(p.slabs) + len(p.parts)/64 }
+
+// AppendMatches appends every stripe that may hold the probe's code, in any
+// order and perhaps more than once.
+func (p *Page) AppendMatches(dst []uint32, probe Probe) []uint32 {
+	for _, f := range p.plain {
+		if p.passes(f, probe) {
+			dst = append(dst, f.stripe)
+		}
+	}
+	var buffer [maxHashes]uint64
+	for _, s := range p.slabs {
+		rows, stride := buffer[:s.hashes], uint64(len(s.stripes)/8)
+		for i := range rows {
+			rows[i] = uint64(s.start) + probe[i]%(uint64(s.size)*8)*stride
+		}
+		for column := range stride {
+			passed := uint8(0xff)
+			for _, row := range rows {
+				passed &= p.data[row+column]
+			}
+			for ; passed != 0; passed &= passed - 1 {
+				dst = append(dst, s.stripes[int(8*column)+bits.TrailingZeros8(passed)])
+			}
+		}
 	}
 	return dst
-}
-
-// Sift returns, in the buffer of parts, the stripes that may hold the probe's
-// code. They are in order, and may repeat.
-//
-// It loads one bit of many filters, keeps the survivors, and goes on to their
-// next bit. No branch depends on a loaded bit, as half would be mispredicted.
-func (p *Page) Sift(parts []uint32, probe Probe) []uint32 {
-	var loaded [512]uint8
-	stripes := parts[:0]
-	for alive := range slices.Chunk(parts, len(loaded)) {
-		for round := uint32(0); round < p.hashes && len(alive) > 0; round++ {
-			p.load(loaded[:len(alive)], alive, round, probe[round])
-			kept := 0
-			for n, i := range alive {
-				alive[kept] = i
-				kept += int(loaded[n] & 1)
-			}
-			alive = alive[:kept]
-		}
-		for _, i := range alive {
-			stripes = append(stripes, p.parts[i].stripe)
-		}
-	}
-	return stripes
-}
-
-// load sets the lowest bit of each byte of dst to that of a part at a location.
-func (p *Page) load(dst []uint8, parts []uint32, round uint32, location uint64) {
-	var size uint32
-	var at uint64
-	for n, i := range parts {
-		f := &p.parts[i]
-		if f.size != size {
-			size, at = f.size, location%(uint64(f.size)*8)
-		}
-		if round < f.hashes {
-			dst[n] = p.data[uint64(f.start)+at>>3*uint64(f.stride)] >> (at & 7)
-		} else {
-			dst[n] = 1
-		}
-	}
 }
