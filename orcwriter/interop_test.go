@@ -88,25 +88,21 @@ func save(t *testing.T, data []byte) string {
 	return path
 }
 
-// seekTargets returns the first and last row of each row group, in random order.
-// ORC C++ 2.3 gets only first rows, in order. In any writer's files it fails to
-// skip nothing but null or empty strings, and loses its place if it seeks back
-// without having read from a stream.
+// seekTargets returns the first row of each row group, and for Java the last too.
+// In any writer's files, ORC C++ 2.3 fails to skip nothing but null or empty
+// strings, and both libraries can lose their place after seeking backwards.
 func seekTargets(t *testing.T, data []byte, java bool) []int {
 	file, first := open(t, data), 0
-	var starts, ends []int
+	var rows []int
 	for _, stripe := range file.Footer.Stripes {
 		for start := 0; start < int(stripe.Rows); start += file.Footer.Stride {
-			starts, ends = append(starts, first+start), append(ends, first+min(start+file.Footer.Stride, int(stripe.Rows))-1)
+			if rows = append(rows, first+start); java {
+				rows = append(rows, first+min(start+file.Footer.Stride, int(stripe.Rows))-1)
+			}
 		}
 		first += int(stripe.Rows)
 	}
-	if !java {
-		return starts
-	}
-	rows := append(starts, ends...)
-	newRand(1).Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	return rows
+	return slices.Compact(rows)
 }
 
 func checkSeeks(t *testing.T, probe *peers.Probe, path string, targets []int, rows []string) {

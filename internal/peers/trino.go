@@ -84,8 +84,7 @@ func configureTrino(home, dir, address, s3Endpoint string) error {
 			"coordinator=true", "node-scheduler.include-coordinator=true", "http-server.http.port=" + port,
 			"discovery.uri=http://" + address, "http-server.log.enabled=false", "plugin.dir=plugin",
 		},
-		"catalog/hive.properties": catalog("hive", "hive.metastore=file", "hive.security=allow-all",
-			"hive.timestamp-precision=NANOSECONDS"),
+		"catalog/hive.properties": catalog("hive", "hive.metastore=file", "hive.security=allow-all"),
 		"catalog/iceberg.properties": catalog("iceberg", "iceberg.catalog.type=TESTING_FILE_METASTORE",
 			"iceberg.register-table-procedure.enabled=true"),
 	}
