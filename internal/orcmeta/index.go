@@ -101,6 +101,10 @@ func (f *BloomFilter) parse(p *parser) {
 			words = binary.LittleEndian.AppendUint64(words, p.scalar)
 		case p.field == 2:
 			words = append(words, p.bytes()...)
+		case p.field == 3 && p.wire != protowire.BytesType:
+			// A prototype in Hive gave all three fields other meanings.
+			*f, p.rest = BloomFilter{}, nil
+			return
 		case p.field == 3:
 			f.Bits = bytes.Clone(p.bytes())
 		}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/internal/render"
+	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newInspectCommand) }
+
+func newInspectCommand(a *app) *cobra.Command {
+	var asJSON, all bool
+	cmd := &cobra.Command{
+		Use:     "inspect TABLE|FILE.orc",
+		GroupID: groupRead,
+		Short:   "Show the schema, the stripes and what each column costs",
+		Long: `Describe a table, a folder of ORC files or one file, from its metadata alone.
+
+For each column, "filters" is the size of its bloom filters, and "oversize" how
+many times larger they are than their values need. "overlap" is how many files of
+a partition a lookup on that column has to consider: 1.0 if ranges are disjoint.`,
+		Example: `  orcsmith inspect cdr
+  orcsmith inspect s3://lake/warehouse/calls --json
+  orcsmith inspect cdr --ddl trino`,
+		Args: positional("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			store, files, err := a.openTableOrFile(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			progress := func(done, total int64) { a.progress("Reading footers", inItems, done, total) }
+			report, err := table.Inspect(cmd.Context(), store, table.InspectOptions{Files: files, Progress: progress})
+			if err != nil {
+				return err
+			}
+			return a.report(asJSON, report, func(w io.Writer) { printInspection(w, report, all) })
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list every file and stripe, not only the first few")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// openTableOrFile returns the store at a location or, if the location is a
+// file, the store that holds it and its name.
+func (a *app) openTableOrFile(ctx context.Context, location string) (storage.Store, []string, error) {
+	if parent, name, err := storage.OpenObject(ctx, location, a.storage); err == nil {
+		// Whatever else fails here fails again, with a better message, for the folder.
+		if info, err := parent.Stat(ctx, name); err == nil && (info.Size > 0 || !strings.HasPrefix(location, "s3://")) {
+			return parent, []string{name}, nil
+		}
+	}
+	store, err := a.openStore(ctx, location)
+	return store, nil, err
+}
+
+func printInspection(w io.Writer, r *table.Inspection, all bool) {
+	line := func(label, text string) {
+		if text != "" {
+			fmt.Fprintf(w, "%-11s%s\n", label, render.Printable(text))
+		}
+	}
+	line("Data", fmt.Sprintf("%s, %s in %s and %s", countOf(r.Rows, "row"), formatBytes(r.Bytes), countOf(len(r.Files), "file"), countOf(r.Stripes, "stripe")))
+	line("Format", describeFormats(r.Files))
+	if r.Table != nil {
+		printSummary(line, r.Table)
+	}
+	line("Schema", r.Schema.String())
+	fmt.Fprintln(w)
+	printColumnCosts(w, r)
+	printFileList(w, r, all)
+	printStripeList(w, r, all)
+}
+
+func describeFormats(files []table.FileSummary) string {
+	formats := make(map[string]bool)
+	for _, f := range files {
+		formats[fmt.Sprintf("ORC %s, compression %s, written by %s", f.Format, f.Compression, f.Writer)] = true
+	}
+	return strings.Join(slices.Sorted(maps.Keys(formats)), "; ")
+}
+
+func printSummary(line func(label, text string), s *table.Summary) {
+	kind := "written by orcsmith"
+	if s.Adopted {
+		kind = "adopted from another engine"
+	}
+	line("Table", fmt.Sprintf("snapshot %d, %s", s.Snapshot, kind))
+	line("Partitions", strings.Join(s.PartitionBy, ", "))
+	line("Key", s.Key)
+	line("Sort", strings.Join(s.Sort, ", "))
+	line("Bloom", strings.Join(s.Bloom, ", "))
+	if len(s.Lookups) > 0 {
+		line("Lookups", strings.Join(s.Lookups, ", ")+" ("+formatBytes(s.LookupBytes)+")")
+	}
+	line("Record key", strings.Join(s.RecordKey, ", "))
+	line("Precombine", s.Precombine)
+	line("Time zone", s.Timezone)
+	line("Index", formatBytes(s.IndexBytes))
+	if s.Quarantined > 0 {
+		line("Quarantine", countOf(s.Quarantined, "record"))
+	}
+}
+
+func printColumnCosts(w io.Writer, r *table.Inspection) {
+	const longestType = 30
+	unlessZero := func(n float64, text string) string {
+		if n == 0 {
+			return ""
+		}
+		return text
+	}
+	var rows [][]string
+	for _, c := range r.Columns {
+		typ := c.Type.String()
+		if len(typ) > longestType {
+			typ = c.Type.Kind.String() + "<...>"
+		}
+		rows = append(rows, []string{
+			c.Name, typ, strings.Join(slices.Sorted(maps.Keys(c.Encodings)), ", "), formatBytes(c.DataBytes),
+			fmt.Sprintf("%.1f%%", 100*float64(c.DataBytes)/float64(max(r.Bytes, 1))), formatBytes(c.RowIndexBytes),
+			unlessZero(float64(c.FilterBytes), formatBytes(c.FilterBytes)),
+			unlessZero(c.FilterOversize, fmt.Sprintf("%.1fx", c.FilterOversize)), unlessZero(c.Overlap, fmt.Sprintf("%.1f", c.Overlap)),
+		})
+	}
+	printTable(w, []string{"column", "type", "encoding", "bytes", "share", "row index", "filters", "oversize", "overlap"}, rows)
+}
+
+func printFileList(w io.Writer, r *table.Inspection, all bool) {
+	var rows [][]string
+	for i, f := range r.Files {
+		rows = append(rows, []string{strconv.Itoa(i), f.Path, formatCount(f.Rows), formatBytes(f.Bytes), strconv.Itoa(len(f.Stripes))})
+	}
+	printFirstRows(w, []string{"file", "path", "rows", "bytes", "stripes"}, rows, all)
+}
+
+func printStripeList(w io.Writer, r *table.Inspection, all bool) {
+	var rows [][]string
+	for i, f := range r.Files {
+		for j, s := range f.Stripes {
+			rows = append(rows, []string{
+				strconv.Itoa(i), strconv.Itoa(j), formatCount(s.Offset), formatCount(s.Rows), formatBytes(s.IndexBytes), formatBytes(s.DataBytes),
+			})
+		}
+	}
+	printFirstRows(w, []string{"file", "stripe", "offset", "rows", "index", "data"}, rows, all)
+}
+
+func printFirstRows(w io.Writer, header []string, rows [][]string, all bool) {
+	const few = 10
+	if len(rows) == 0 {
+		return
+	}
+	fmt.Fprintln(w)
+	if all || len(rows) <= few {
+		printTable(w, header, rows)
+		return
+	}
+	printTable(w, header, rows[:few])
+	fmt.Fprintf(w, "and %s more; --all lists them\n", formatCount(int64(len(rows)-few)))
+}

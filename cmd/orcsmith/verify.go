@@ -1,0 +1,106 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/render"
+	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newVerifyCommand) }
+
+func newVerifyCommand(a *app) *cobra.Command {
+	var options table.VerifyOptions
+	var where string
+	var asJSON, strict bool
+	cmd := &cobra.Command{
+		Use:     "verify TABLE|FILE.orc",
+		GroupID: groupMaintain,
+		Short:   "Read everything, and name each damaged object",
+		Long: `Decode every row, and check content hashes, statistics, bloom filters, the index
+and lookup indexes against the rows. It takes a table, a folder of ORC files or
+one file, and changes nothing. The exit code is 3 if anything is damaged.
+
+A stray file is one that an engine listing the folder would count although it is
+not in the table. Strays are reported, and fail the check only with --strict.`,
+		Example: `  orcsmith verify cdr
+  orcsmith verify s3://lake/cdr --where "day >= '2026-03-01'" --json
+  orcsmith verify warehouse/calls/000000_0`,
+		Args: positional("TABLE"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			store, files, err := a.openTableOrFile(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if options.Where, err = predicate.Parse(where); err != nil {
+				return fmt.Errorf("--where: %w", err)
+			}
+			options.Files = files
+			options.Progress = func(done, total int64) { a.progress("Verifying", inBytes, done, total) }
+			report, err := table.Verify(cmd.Context(), store, options)
+			if err != nil {
+				return err
+			}
+			printErr := a.report(asJSON, report, func(w io.Writer) { printVerification(w, report) })
+			return cmp.Or(verdict(store, report, strict), printErr)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&where, "where", "", "only partitions that may hold a row for which this `SQL` condition is true")
+	flags.Int64Var(&options.Snapshot, "snapshot", 0, "check the kept snapshot `N` in place of the newest")
+	flags.BoolVar(&strict, "strict", false, "exit with 3 for a stray file too")
+	flags.IntVar(&options.Threads, "threads", 0, "use `N` threads (default: one for each core)")
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func printVerification(w io.Writer, r *table.VerifyReport) {
+	for _, f := range r.Damaged {
+		fmt.Fprintln(w, "Damaged", render.Printable(f.Object+": "+f.Detail))
+	}
+	for _, f := range r.Stray {
+		fmt.Fprintln(w, "Stray  ", render.Printable(f.Object+": "+f.Detail))
+	}
+	fmt.Fprintf(w, "Checked %s in %s and %s, %s", countOf(r.Rows, "row"), countOf(r.Stripes, "stripe"), countOf(r.Files, "file"), formatBytes(r.Bytes))
+	if r.Snapshot > 0 {
+		fmt.Fprintf(w, ", of snapshot %d", r.Snapshot)
+	}
+	if len(r.Damaged) == 0 {
+		fmt.Fprint(w, ": no damage")
+	}
+	fmt.Fprintln(w)
+}
+
+// verdict names the objects again, for whoever sees only standard error.
+func verdict(store storage.Store, r *table.VerifyReport, strict bool) error {
+	findings, noun := r.Damaged, "damaged object"
+	if len(findings) == 0 && strict {
+		findings, noun = r.Stray, "stray file"
+	}
+	if len(findings) == 0 {
+		return nil
+	}
+	objects := make([]string, len(findings))
+	for i, f := range findings {
+		objects[i] = f.Object
+	}
+	objects = slices.Compact(objects)
+	return fault.Data("%s in %s: %s", countOf(len(objects), noun), store.Location(), firstFew(objects))
+}
+
+func firstFew(names []string) string {
+	const most = 10
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+}
