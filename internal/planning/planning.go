@@ -101,7 +101,7 @@ func (c *Collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Pl
 		return sortplan.Plan{}, err
 	}
 	result, err := c.sampler.Finish(schema, func(p keysample.Piece[*shape.Shape]) (*column.Batch, error) {
-		return convert(p.Batch, p.Tag, final)
+		return shape.Chunk{Shape: p.Tag, Batch: p.Batch}.In(final)
 	})
 	if err != nil {
 		return sortplan.Plan{}, err
@@ -133,33 +133,6 @@ func (c *Collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Pl
 		plan.SortReasons[plan.Key] = c.key.Reason
 	}
 	return plan, nil
-}
-
-// convert returns a batch of one shape in the final shape.
-func convert(src *column.Batch, from, final *shape.Shape) (*column.Batch, error) {
-	dst := column.NewBatch(final.Schema())
-	dst.Len = src.Len
-	filled := make([]bool, len(final.Forms))
-	for i, form := range from.Forms {
-		to := final.Index(form.Name)
-		if to < 0 {
-			continue
-		}
-		filled[to] = true
-		if change := shape.Converter(form, final.Forms[to]); change == nil {
-			same := *src.Columns[i]
-			same.Type = final.Forms[to].Type
-			dst.Columns[to] = &same
-		} else if err := change(dst.Columns[to], src.Columns[i]); err != nil {
-			return nil, err
-		}
-	}
-	for i, v := range dst.Columns {
-		if !filled[i] {
-			v.AppendNulls(src.Len)
-		}
-	}
-	return dst, nil
 }
 
 // withDerived returns the batch with a column for a derived partition.
