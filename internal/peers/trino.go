@@ -15,6 +15,10 @@ import (
 	"time"
 )
 
+// TrinoUnchanging names the one table whose listing Trino caches, as it would be
+// told to for files that do not change.
+const TrinoUnchanging = "unchanging"
+
 // Trino is a one-node server that listens on loopback. It has two catalogs, hive
 // and iceberg, each with an empty schema named lake and with bloom filters on.
 // Tables may be at file:// URLs, or at s3:// URLs on a server from [StartMinIO].
@@ -84,7 +88,8 @@ func configureTrino(home, dir, address, s3Endpoint string) error {
 			"coordinator=true", "node-scheduler.include-coordinator=true", "http-server.http.port=" + port,
 			"discovery.uri=http://" + address, "http-server.log.enabled=false", "plugin.dir=plugin",
 		},
-		"catalog/hive.properties": catalog("hive", "hive.metastore=file", "hive.security=allow-all"),
+		"catalog/hive.properties": catalog("hive", "hive.metastore=file", "hive.security=allow-all",
+			"hive.file-status-cache-tables=lake."+TrinoUnchanging, "hive.file-status-cache-expire-time=1d"),
 		"catalog/iceberg.properties": catalog("iceberg", "iceberg.catalog.type=TESTING_FILE_METASTORE",
 			"iceberg.register-table-procedure.enabled=true"),
 	}

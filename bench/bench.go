@@ -1,0 +1,210 @@
+// Package bench measures orcsmith beside other tools, and writes a report.
+//
+// There are four suites: the size of a table, the time to write it, the time to
+// query it on an object store, and the time to prune a large index. Runs of the
+// subjects alternate, and no time counts until the subject's answer has been checked.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+// The suites.
+const (
+	sizeSuite    = "size"
+	rewriteSuite = "rewrite"
+	querySuite   = "query"
+	pruningSuite = "pruning"
+)
+
+// The subjects that can be measured beside orcsmith's defaults.
+const (
+	givenOrder = "given-order"
+	lowMemory  = "low-memory"
+	duckDB     = "duckdb"
+	pyArrow    = "pyarrow"
+	spark      = "spark"
+	trino      = "trino"
+)
+
+// Config says what to measure. Start from [Full] or [Tiny].
+type Config struct {
+	// Suites are some of size, rewrite, query and pruning. With none, Run only writes
+	// the report again.
+	Suites []string
+	// Rows lists the sizes of generated dumps. The rewrite suite uses each, and the
+	// size and query suites the first.
+	Rows []int64
+	// Input, if set, is a dump to use instead: one uncompressed file.
+	Input string
+	// Key, Sort and Bloom describe Input. What is left empty is planned.
+	Key         string
+	Sort, Bloom []string
+	// Formats are the rewrite suite's inputs: plain, gzip or both.
+	Formats []string
+	// Peers maps each further subject to its runs, or to 0 for Runs. They are
+	// given-order, low-memory, duckdb, pyarrow, spark and trino.
+	Peers map[string]int
+	Runs  int
+
+	// Delay is added to each request of the query suite, whose tables have files of FileSize.
+	Delay    time.Duration
+	FileSize int64
+	Prices   Prices
+	// Stripes lists the sizes of the pruning suite's indexes.
+	Stripes []int
+
+	// Binary is the orcsmith program. By default it is built from the checkout that
+	// holds the current folder, or else found on the PATH.
+	Binary string
+	// Work keeps inputs and tables for later runs. By default it is temporary.
+	Work string
+	// Out receives results.json, README.md and the charts. Results already there are
+	// kept, unless they are measured again.
+	Out string
+	// Prepare only fills Work with what the suites need, and measures nothing.
+	Prepare bool
+	// Log receives a line for each step.
+	Log io.Writer
+}
+
+// Prices are an object store's, in dollars.
+type Prices struct {
+	ThousandLists float64 `json:"thousand_lists"`
+	ThousandGets  float64 `json:"thousand_gets"`
+	Gigabyte      float64 `json:"gigabyte"`
+}
+
+// Full returns the configuration of a complete report.
+func Full() Config {
+	return Config{
+		Suites:   []string{sizeSuite, rewriteSuite, querySuite, pruningSuite},
+		Rows:     []int64{5_000_000, 50_000_000},
+		Formats:  []string{"plain", "gzip"},
+		Peers:    map[string]int{givenOrder: 0, lowMemory: 0, duckDB: 0, pyArrow: 0, spark: 0, trino: 0},
+		Runs:     3,
+		Delay:    20 * time.Millisecond,
+		FileSize: 16 << 20,
+		Prices:   Prices{ThousandLists: 0.005, ThousandGets: 0.0004, Gigabyte: 0.01},
+		Stripes:  []int{10_000, 100_000, 1_000_000},
+		Out:      "report",
+	}
+}
+
+// Tiny returns a configuration that shows that every suite works, and nothing about speed.
+func Tiny() Config {
+	c := Full()
+	c.Rows, c.Runs, c.Delay, c.FileSize, c.Stripes = []int64{20_000}, 1, time.Millisecond, 128<<10, []int{100, 1000}
+	return c
+}
+
+func (c *Config) validate() error {
+	full := Full()
+	for _, list := range []struct {
+		what         string
+		given, known []string
+	}{
+		{"suite", c.Suites, full.Suites},
+		{"format", c.Formats, full.Formats},
+		{"peer", slices.Collect(maps.Keys(c.Peers)), slices.Sorted(maps.Keys(full.Peers))},
+	} {
+		for _, name := range list.given {
+			if !slices.Contains(list.known, name) {
+				return fault.Usage("unknown %s %q: choose from %v", list.what, name, list.known)
+			}
+		}
+	}
+	switch {
+	case c.Runs < 1, c.Delay < 0, c.FileSize < 1:
+		return fault.Usage("runs and the file size must be positive, and the delay not negative")
+	case c.Input == "" && (len(c.Rows) == 0 || slices.Min(c.Rows) < 1000):
+		return fault.Usage("give at least one number of rows, each 1000 or more")
+	case c.Input == "" && (c.Key != "" || len(c.Sort)+len(c.Bloom) > 0):
+		return fault.Usage("a key, sort order or filters describe an input of your own: give one")
+	case len(c.Stripes) > 0 && slices.Min(c.Stripes) < 1:
+		return fault.Usage("each number of stripes must be positive")
+	case c.Prepare && c.Work == "":
+		return fault.Usage("preparing needs a work folder to fill")
+	}
+	return nil
+}
+
+// session is one call of Run.
+type session struct {
+	Config
+	results *results
+	// build identifies the binary, so that tables which another wrote are not reused.
+	build string
+}
+
+// Run runs the suites. It saves the results and the report after each one.
+func Run(ctx context.Context, config Config) (err error) {
+	if err := config.validate(); err != nil {
+		return err
+	}
+	s := &session{Config: config}
+	s.Log = cmp.Or(s.Log, io.Discard)
+	if s.results, err = loadResults(s.Out); err != nil {
+		return err
+	}
+	if len(s.Suites) == 0 {
+		return s.results.save(s.Out)
+	}
+	if s.Work == "" {
+		if s.Work, err = os.MkdirTemp("", "orcsmith-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(s.Work)
+	}
+	if s.Work, err = filepath.Abs(s.Work); err != nil {
+		return err
+	}
+	if err := s.findBinary(ctx); err != nil {
+		return err
+	}
+	// The rewrite suite comes first, as the size suite can use the tables it leaves.
+	for _, suite := range []struct {
+		name string
+		run  func(context.Context) error
+	}{{rewriteSuite, s.measureRewrites}, {sizeSuite, s.measureSizes}, {querySuite, s.measureQueries}, {pruningSuite, s.measurePruning}} {
+		if !slices.Contains(s.Suites, suite.name) {
+			continue
+		}
+		if err := suite.run(ctx); err != nil {
+			return fmt.Errorf("%s suite: %w", suite.name, err)
+		}
+		if err := s.save(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) save() error {
+	if s.Prepare {
+		return nil
+	}
+	return s.results.save(s.Out)
+}
+
+func (s *session) logf(format string, args ...any) {
+	fmt.Fprintf(s.Log, "%s %s\n", time.Now().Format(time.TimeOnly), fmt.Sprintf(format, args...))
+}
+
+// runsOf returns how often to run a peer, which is 0 if it was not asked for.
+func (s *session) runsOf(peer string) int {
+	if runs, asked := s.Peers[peer]; asked {
+		return cmp.Or(runs, s.Runs)
+	}
+	return 0
+}

@@ -1,0 +1,231 @@
+package bench
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/orcsmith/orcsmith/internal/peers"
+	"github.com/orcsmith/orcsmith/internal/s3proxy"
+	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+// The metrics of a query, besides its seconds.
+const (
+	listCount = "lists"
+	headCount = "heads"
+	getCount  = "gets"
+	bytesRead = "bytes_read"
+)
+
+// Trino's JVM needs this many passes over the questions to compile its hot paths.
+const trinoWarmUps = 5
+
+// lake is a dataset's two tables on a MinIO, behind a counting proxy.
+type lake struct {
+	*dataset
+	dir              string
+	proxy            *s3proxy.Proxy
+	optimised, plain storage.Store
+}
+
+func (s *session) measureQueries(ctx context.Context) error {
+	d, err := s.dataset(ctx, s.sizes()[0])
+	if err != nil {
+		return err
+	}
+	optimised, err := s.table(ctx, d, s.orcsmith(d, ourLabel, "--file-size", strconv.FormatInt(s.FileSize, 10)), d.path)
+	if err != nil {
+		return err
+	}
+	plain, err := s.table(ctx, d, s.plainWriter(d), d.path)
+	if err != nil || s.Prepare {
+		return err
+	}
+	setting := fmt.Sprintf("%s, files of %s, %s a request", d.name, humanize.IBytes(uint64(s.FileSize)), s.Delay)
+	if _, err := peers.Find(peers.Main); err != nil {
+		m := newMeasurement(querySuite, setting, "", "MinIO")
+		defer s.results.put(m)
+		return s.excuse(m, notInstalled)
+	}
+	s.results.Measurements = slices.DeleteFunc(s.results.Measurements, func(m *measurement) bool { return m.Suite == querySuite && m.Subject == "MinIO" })
+
+	l := lake{dataset: d}
+	if l.dir, err = os.MkdirTemp(s.Work, "servers-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(l.dir)
+	minio, err := peers.StartMinIO(ctx, filepath.Join(l.dir, "minio"))
+	if err != nil {
+		return err
+	}
+	defer minio.Close()
+	if l.proxy, err = s3proxy.Start(minio.URL, s3proxy.Options{}); err != nil {
+		return err
+	}
+	defer l.proxy.Close()
+	if l.optimised, err = l.upload(ctx, optimised, "optimised"); err != nil {
+		return err
+	}
+	if l.plain, err = l.upload(ctx, plain, "plain"); err != nil {
+		return err
+	}
+	s.results.Prices = s.Prices
+	return s.queryLake(ctx, l, setting)
+}
+
+func (l lake) upload(ctx context.Context, dir, name string) (storage.Store, error) {
+	store, err := storage.Open(ctx, "s3://"+peers.MinIOBucket+"/"+name,
+		storage.Options{Endpoint: l.proxy.URL, Region: "us-east-1", AccessKey: peers.MinIOAccessKey, SecretKey: peers.MinIOSecretKey})
+	if err != nil {
+		return nil, err
+	}
+	return store, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		object, err := store.Create(ctx, path)
+		if err != nil {
+			return err
+		}
+		if err := copyFile(ctx, object, filepath.Join(dir, path)); err != nil {
+			return errors.Join(err, object.Abort())
+		}
+		_, err = object.Commit()
+		return err
+	})
+}
+
+func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
+	open, err := table.Open(ctx, l.optimised, table.Options{})
+	if err != nil {
+		return err
+	}
+	defer open.Close()
+	readers := []reader{
+		{warmLabel, 1, s.Runs, askOpen(open)},
+		{coldLabel, 1, s.Runs, askAfresh(l.optimised, true)},
+		{footersLabel, 1, s.Runs, askAfresh(l.optimised, false)},
+		{plainLabel, 1, s.Runs, askAfresh(l.plain, false)},
+	}
+	questions, err := l.questions(ctx, readers[0])
+	if err != nil {
+		return err
+	}
+	answers := make([]digest, len(questions))
+	for i, q := range questions {
+		s.results.Queries[setting+": "+q.kind] = q.about
+		if answers[i], err = readers[3].ask(ctx, q); err != nil {
+			return fmt.Errorf("%s query: %w", q.kind, err)
+		}
+	}
+	for _, r := range readers {
+		if err := warmUp(ctx, r, questions, answers); err != nil {
+			return err
+		}
+	}
+	if s.runsOf(trino) > 0 {
+		r, stop, err := s.startTrino(ctx, l, questions, answers)
+		defer stop()
+		if m := newMeasurement(querySuite, setting, keyQuery, trinoLabel); err == nil {
+			readers = append(readers, r)
+		} else if err := s.excuse(m, err); err == nil {
+			s.results.put(m)
+		} else {
+			return err
+		}
+	}
+	l.proxy.SetDelay(s.Delay)
+	return s.timeQueries(ctx, l, setting, readers, questions, answers)
+}
+
+// startTrino returns a reader that has been warmed up, and the function that stops it.
+func (s *session) startTrino(ctx context.Context, l lake, questions []question, answers []digest) (r reader, stop func(), err error) {
+	if _, err := peers.Find(peers.TrinoServer); err != nil {
+		return r, func() {}, notInstalled
+	}
+	s.logf("starting Trino")
+	server, err := peers.StartTrino(ctx, filepath.Join(l.dir, "trino"), l.proxy.URL)
+	if err != nil {
+		return r, func() {}, err
+	}
+	if version, err := server.Query(ctx, "SELECT version()"); err == nil {
+		s.results.noteVersions(map[string]string{"Trino": fmt.Sprint(version.Rows[0][0])})
+	}
+	r = reader{label: trinoLabel, runs: s.runsOf(trino)}
+	r.warmUps = min(trinoWarmUps, 2*r.runs-1)
+	if r.ask, err = askTrino(ctx, server, l.Shape.Schema(), l.optimised.Location()); err == nil {
+		err = warmUp(ctx, r, questions, answers)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.logf("%v", err)
+		err = notRun("it failed on this input, or its answers differ")
+	}
+	return r, server.Close, err
+}
+
+func warmUp(ctx context.Context, r reader, questions []question, answers []digest) error {
+	for range r.warmUps {
+		for i, q := range questions {
+			if _, err := timeAnswer(ctx, r, q, answers[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func timeAnswer(ctx context.Context, r reader, q question, want digest) (time.Duration, error) {
+	start := time.Now()
+	got, err := r.ask(ctx, q)
+	took := time.Since(start)
+	if err == nil && got != want {
+		err = fmt.Errorf("%w: %s, where the plain table gave %s", errWrongAnswer, got, want)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("%s, %s query: %w", r.label, q.kind, err)
+	}
+	return took, nil
+}
+
+// timeQueries puts each question to each reader in turn.
+func (s *session) timeQueries(ctx context.Context, l lake, setting string, readers []reader, questions []question, answers []digest) error {
+	measured := map[[2]string]*measurement{}
+	for round := range max(s.Runs, s.runsOf(trino)) {
+		s.logf("%s: round %d of queries", l.name, round+1)
+		for i, q := range questions {
+			for _, r := range readers {
+				if round >= r.runs {
+					continue
+				}
+				// One reader's garbage must not be collected in another's time.
+				runtime.GC()
+				l.proxy.Reset()
+				took, err := timeAnswer(ctx, r, q, answers[i])
+				if err != nil {
+					return err
+				}
+				name, counts := [2]string{q.kind, r.label}, l.proxy.Counts()
+				if measured[name] == nil {
+					measured[name] = newMeasurement(querySuite, setting, q.kind, r.label)
+					s.results.put(measured[name])
+				}
+				measured[name].record(map[string]float64{
+					seconds: took.Seconds(), bytesRead: float64(counts.Bytes),
+					listCount: float64(counts.Lists), headCount: float64(counts.Heads), getCount: float64(counts.Gets),
+				})
+			}
+		}
+	}
+	return nil
+}

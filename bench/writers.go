@@ -1,0 +1,190 @@
+package bench
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/orcsmith/orcsmith/internal/peers"
+)
+
+//go:embed write_peer.py
+var peerScript string
+
+var errWrongAnswer = errors.New("wrong answer")
+
+// notRun is the reason why a subject cannot be measured. It goes in the report, so
+// it names no path.
+type notRun string
+
+func (n notRun) Error() string { return string(n) }
+
+const notInstalled = notRun("not installed")
+
+// writer is one way to turn a dump into a table.
+type writer struct {
+	label string
+	// identity differs for writers whose tables may.
+	identity string
+	// peer marks another tool, whose failure does not end the run.
+	peer  bool
+	write func(ctx context.Context, input, out string) (used map[string]float64, err error)
+}
+
+// The labels of the writers that the report compares.
+const (
+	ourLabel   = "orcsmith"
+	sparkLabel = "tuned Spark"
+)
+
+// orcsmith returns the writer that is told the key and the filters. Further flags may override them.
+func (s *session) orcsmith(d *dataset, label string, flags ...string) writer {
+	if !strings.Contains(strings.Join(flags, " "), "--bloom ") {
+		flags = append(flags, "--bloom", cmp.Or(strings.Join(d.bloom, ","), "none"))
+	}
+	flags = append(flags, "--key", d.order[0])
+	return writer{label: label, identity: fmt.Sprint(s.build, flags), write: func(ctx context.Context, input, out string) (map[string]float64, error) {
+		args := append([]string{"rewrite", input, "--to", out, "--spill-dir", scratchOf(out)}, flags...)
+		cmd := exec.CommandContext(ctx, s.Binary, args...)
+		cmd.Env = append(os.Environ(), "ORCSMITH_CACHE_DIR="+scratchOf(out))
+		_, used, err := measureProcess(cmd)
+		return used, err
+	}}
+}
+
+// peerJob is the argument of write_peer.py.
+type peerJob struct {
+	Peer    string      `json:"peer"`
+	Input   string      `json:"input"`
+	Output  string      `json:"output"`
+	Scratch string      `json:"scratch"`
+	Columns [][2]string `json:"columns"`
+	Order   []string    `json:"order"`
+	Bloom   []string    `json:"bloom"`
+	Bytes   int64       `json:"text_bytes"`
+	Threads int         `json:"threads"`
+	Memory  int64       `json:"memory"`
+}
+
+// peerWriter returns a writer that is told the types, the best order and the filters.
+func (s *session) peerWriter(d *dataset, peer string) writer {
+	job := peerJob{Peer: peer, Order: d.order, Bloom: d.bloom, Threads: runtime.GOMAXPROCS(0), Memory: memory()}
+	for _, form := range d.Shape.Forms {
+		job.Columns = append(job.Columns, [2]string{form.Name, form.Type.String()})
+	}
+	label := map[string]string{duckDB: "DuckDB (Parquet)", pyArrow: "pyarrow", spark: sparkLabel}[peer]
+	return writer{label: label, peer: true, identity: fmt.Sprint(peerScript, job), write: func(ctx context.Context, input, out string) (used map[string]float64, err error) {
+		job.Input, job.Output, job.Scratch = input, out, scratchOf(out)
+		if job.Bytes, err = sizeOf(d.path); err != nil {
+			return nil, err
+		}
+		return s.runPeer(ctx, job)
+	}}
+}
+
+func (s *session) runPeer(ctx context.Context, job peerJob) (map[string]float64, error) {
+	argument, err := json.Marshal(job)
+	if err != nil {
+		return nil, err
+	}
+	installed, err := peers.Find(peers.Main)
+	if err != nil {
+		return nil, notInstalled
+	}
+	cmd := installed.Command(ctx, "python", "-c", peerScript, string(argument))
+	cmd.Dir = job.Scratch
+	output, used, err := measureProcess(cmd)
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		Seconds  float64           `json:"seconds"`
+		Versions map[string]string `json:"versions"`
+		NotRun   string            `json:"not_run"`
+	}
+	output = bytes.TrimSpace(output)
+	if err := json.Unmarshal(output[bytes.LastIndexByte(output, '\n')+1:], &reply); err != nil {
+		return nil, fmt.Errorf("the reply of %s: %w", job.Peer, err)
+	}
+	if reply.NotRun != "" {
+		return nil, notRun(reply.NotRun)
+	}
+	s.results.noteVersions(reply.Versions)
+	used[seconds] = reply.Seconds
+	return used, nil
+}
+
+func scratchOf(out string) string { return out + ".scratch" }
+
+// tableDir is where a writer's table of an input goes. A file of the same name
+// with checkedSuffix says that it is whole and right.
+func (d *dataset) tableDir(w writer, input string) string {
+	return filepath.Join(d.dir, "tables", fmt.Sprintf("%016x", xxh3.HashString(w.identity+input)))
+}
+
+const checkedSuffix = ".checked"
+
+// write runs a writer once, and checks its table if asked to.
+func (s *session) write(ctx context.Context, d *dataset, w writer, input string, check bool) (map[string]float64, error) {
+	out := d.tableDir(w, input)
+	if !check {
+		out += ".again"
+		defer os.RemoveAll(out)
+	}
+	defer os.RemoveAll(scratchOf(out))
+	if err := errors.Join(os.RemoveAll(out+checkedSuffix), os.RemoveAll(out), os.MkdirAll(scratchOf(out), 0o777)); err != nil {
+		return nil, err
+	}
+	used, err := w.write(ctx, input, out)
+	if err == nil && check {
+		if err = d.checkFiles(ctx, out); err == nil {
+			err = os.WriteFile(out+checkedSuffix, nil, 0o666)
+		}
+	}
+	var reason notRun
+	if err == nil || ctx.Err() != nil || errors.As(err, &reason) {
+		return used, errors.Join(err, ctx.Err())
+	}
+	if err = fmt.Errorf("%s: %w", w.label, err); !w.peer {
+		return nil, err
+	}
+	s.logf("%v", err)
+	if errors.Is(err, errWrongAnswer) {
+		return nil, notRun("its output differs from the input")
+	}
+	return nil, notRun("it failed on this input")
+}
+
+// table returns the folder of a checked table, and writes it only if there is none.
+func (s *session) table(ctx context.Context, d *dataset, w writer, input string) (string, error) {
+	out := d.tableDir(w, input)
+	if _, err := os.Stat(out + checkedSuffix); err == nil {
+		return out, nil
+	}
+	s.logf("%s: writing with %s", d.name, w.label)
+	_, err := s.write(ctx, d, w, input, true)
+	return out, err
+}
+
+// excuse notes in a measurement that its subject was not run, if err says so, and
+// otherwise returns err.
+func (s *session) excuse(m *measurement, err error) error {
+	var reason notRun
+	if !errors.As(err, &reason) {
+		return err
+	}
+	s.logf("%s was not run: %s", m.Subject, reason)
+	m.NotRun, m.Values = string(reason), nil
+	return nil
+}

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/bench"
+)
+
+// addFlags returns the function that gives the configuration once flags are parsed.
+// A flag changes the full configuration, or the tiny one.
+func addFlags(cmd *cobra.Command) func() bench.Config {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	tiny := flags.Bool("tiny", false, "default to one run on very little data, to see that all works")
+	prepare := flags.Bool("prepare", false, "only fill --work with the inputs and tables that the suites need")
+	var changes []func(*bench.Config)
+	add := func(name, usage string, set func(c *bench.Config, text string) error) {
+		flags.Func(name, usage, func(text string) error {
+			changes = append(changes, func(c *bench.Config) { _ = set(c, text) })
+			return set(new(bench.Config), text)
+		})
+	}
+	text := func(name, usage string, field func(*bench.Config) *string) {
+		add(name, usage, func(c *bench.Config, text string) error { *field(c) = text; return nil })
+	}
+	names := func(name, usage string, field func(*bench.Config) *[]string) {
+		add(name, usage, func(c *bench.Config, text string) error { *field(c) = list(text); return nil })
+	}
+
+	names("suites", "run the suites in `LIST`, or none to write the report again (default size,rewrite,query,pruning)", func(c *bench.Config) *[]string { return &c.Suites })
+	add("rows", "generate dumps of the sizes in `LIST`; size and query use the first (default 5M,50M)", func(c *bench.Config, text string) (err error) {
+		c.Rows, err = counts[int64](text)
+		return err
+	})
+	text("input", "measure on the dump in `FILE` instead", func(c *bench.Config) *string { return &c.Input })
+	text("key", "the input's key `COL` (default: planned)", func(c *bench.Config) *string { return &c.Key })
+	names("sort", "the input's best order, `COL,...`, which peers are given (default: planned)", func(c *bench.Config) *[]string { return &c.Sort })
+	names("bloom", "the input's `COL,...` with filters, or none (default: planned)", func(c *bench.Config) *[]string { return &c.Bloom })
+	names("formats", "rewrite from the formats in `LIST` (default plain,gzip)", func(c *bench.Config) *[]string { return &c.Formats })
+	add("peers", "also measure `NAME[:RUNS],...`, or none (default given-order,low-memory,duckdb,pyarrow,spark,trino)", setPeers)
+	add("runs", "run each subject `N` times (default 3)", func(c *bench.Config, text string) (err error) {
+		c.Runs, err = strconv.Atoi(text)
+		return err
+	})
+	add("delay", "delay each request to the object store by `DURATION` (default 20ms)", func(c *bench.Config, text string) (err error) {
+		c.Delay, err = time.ParseDuration(text)
+		return err
+	})
+	add("file-size", "give the queried tables files of `SIZE` (default 16MiB)", func(c *bench.Config, text string) error {
+		size, err := humanize.ParseBytes(text)
+		c.FileSize = int64(size)
+		return err
+	})
+	add("prices", "the dollars for `LIST,GET,GB`: a thousand of each request, and a GB read (default 0.005,0.0004,0.01)", setPrices)
+	add("stripes", "prune indexes of the sizes in `LIST` (default 10k,100k,1M)", func(c *bench.Config, text string) (err error) {
+		c.Stripes, err = counts[int](text)
+		return err
+	})
+	text("orcsmith", "rewrite with the program at `PATH` (default: built from this checkout, or on the PATH)", func(c *bench.Config) *string { return &c.Binary })
+	text("work", "keep inputs and tables in `DIR`, for later runs (default: a temporary folder)", func(c *bench.Config) *string { return &c.Work })
+	text("out", "write the results and the report to `DIR` (default report)", func(c *bench.Config) *string { return &c.Out })
+
+	return func() bench.Config {
+		config := bench.Full()
+		if *tiny {
+			config = bench.Tiny()
+		}
+		for _, change := range changes {
+			change(&config)
+		}
+		config.Prepare = *prepare
+		return config
+	}
+}
+
+func list(text string) []string {
+	if text == "none" {
+		return []string{}
+	}
+	return strings.Split(text, ",")
+}
+
+func counts[N int | int64](text string) (parsed []N, err error) {
+	for _, item := range list(text) {
+		count, unit, err := humanize.ParseSI(item)
+		if err != nil || unit != "" || count < 1 || count > 1e12 {
+			return nil, errors.New("write counts like 20000, 500k or 5M, with commas between them")
+		}
+		parsed = append(parsed, N(math.Round(count)))
+	}
+	return parsed, nil
+}
+
+func setPeers(c *bench.Config, text string) error {
+	c.Peers = map[string]int{}
+	for _, item := range list(text) {
+		name, count, counted := strings.Cut(item, ":")
+		runs, err := strconv.Atoi(count)
+		if counted && (err != nil || runs < 1) {
+			return errors.New("write peers like duckdb,spark:1, where 1 is a number of runs")
+		}
+		c.Peers[name] = runs
+	}
+	return nil
+}
+
+func setPrices(c *bench.Config, text string) error {
+	wrong := errors.New("write three prices, like 0.005,0.0004,0.01")
+	items, prices := list(text), []*float64{&c.Prices.ThousandLists, &c.Prices.ThousandGets, &c.Prices.Gigabyte}
+	if len(items) != len(prices) {
+		return wrong
+	}
+	for i, item := range items {
+		price, err := strconv.ParseFloat(item, 64)
+		if err != nil || !(price >= 0 && price < math.MaxFloat32) {
+			return wrong
+		}
+		*prices[i] = price
+	}
+	return nil
+}
