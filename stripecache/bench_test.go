@@ -134,7 +134,7 @@ func BenchmarkKeyList(b *testing.B) {
 func BenchmarkOpen(b *testing.B) {
 	eachSize(b, synthindex.Options{NoFilters: true}, func(b *testing.B, warm *Cache, stripes int) {
 		for b.Loop() {
-			c, err := Open(b.Context(), warm.store, Options{})
+			c, err := Open(b.Context(), warm.handle().Store(), Options{})
 			if err != nil {
 				b.Fatal(err)
 			}
@@ -148,7 +148,7 @@ func BenchmarkOpen(b *testing.B) {
 			return float64(stats.HeapAlloc)
 		}
 		before := heap()
-		open(b, warm.store, Options{CacheBytes: 1})
+		open(b, warm.handle().Store(), Options{CacheBytes: 1})
 		b.ReportMetric((heap()-before)/float64(stripes), "heads-B/stripe")
 	})
 }

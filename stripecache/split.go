@@ -50,14 +50,15 @@ type Split struct {
 }
 
 func (c *Cache) describe(v *hotcache.View, stripes []hotcache.Stripe) *Result {
+	store := c.handle().Store()
 	r := &Result{
-		Table: c.store.Location(), Snapshot: v.Snapshot.Number, Splits: make([]Split, len(stripes)),
+		Table: store.Location(), Snapshot: v.Snapshot.Number, Splits: make([]Split, len(stripes)),
 		FilesTotal: v.Totals.Files, StripesTotal: v.Totals.Stripes, RowsTotal: v.Totals.Rows,
 	}
 	var split Split
 	for i, s := range stripes {
 		if f := s.File; i == 0 || f != stripes[i-1].File {
-			split.File, split.Path, split.FileSize, split.Version = storage.Locate(c.store, f.Path), f.Path, f.Size, f.Version
+			split.File, split.Path, split.FileSize, split.Version = storage.Locate(store, f.Path), f.Path, f.Size, f.Version
 		}
 		if i == 0 || s.File.Place != stripes[i-1].File.Place {
 			split.Partition = byName(v.Snapshot.Definition.Partitions, s.File.Partition)
@@ -84,6 +85,7 @@ func byName(partitions []layout.Partition, values layout.Values) map[string]*str
 
 // followMoves points the splits of an earlier snapshot at where their files now are.
 func (c *Cache) followMoves(ctx context.Context, splits []Split) error {
+	store := c.handle().Store()
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(segment.Parallel)
 	for len(splits) > 0 {
@@ -94,11 +96,11 @@ func (c *Cache) followMoves(ctx context.Context, splits []Split) error {
 		ofFile := splits[:n]
 		splits = splits[n:]
 		group.Go(func() error {
-			if _, err := c.store.Stat(ctx, ofFile[0].Path); !errors.Is(err, storage.ErrNotFound) {
+			if _, err := store.Stat(ctx, ofFile[0].Path); !errors.Is(err, storage.ErrNotFound) {
 				return err
 			}
 			for i := range ofFile {
-				ofFile[i].File = storage.Locate(c.store, snapshot.Replaced(ofFile[i].Path))
+				ofFile[i].File = storage.Locate(store, snapshot.Replaced(ofFile[i].Path))
 			}
 			return nil
 		})

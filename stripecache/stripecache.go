@@ -9,8 +9,6 @@ package stripecache
 
 import (
 	"context"
-	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -48,81 +46,30 @@ type Options struct {
 }
 
 // Cache is a table's index. It is safe for concurrent use.
-type Cache struct {
-	store storage.Store
-	hot   *hotcache.Cache
-	// pinned is set if the cache stays on one snapshot.
-	pinned *hotcache.View
-	// outdated is set if later commits may have moved that snapshot's files.
-	outdated bool
-	zone     atomic.Pointer[time.Location]
-}
+type Cache hotcache.Handle
 
 // Open reads a table's snapshot and the heads of its index segments. It lists
 // nothing. The caller must close the cache.
 func Open(ctx context.Context, store storage.Store, options Options) (*Cache, error) {
-	if options.Snapshot != 0 && !options.Time.IsZero() {
-		return nil, fault.Usage("choose a snapshot by number or by time, not both")
-	}
-	hot, err := hotcache.New(store, hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn})
-	if err != nil {
-		return nil, err
-	}
-	c := &Cache{store: store, hot: hot}
-	if options.Snapshot == 0 && options.Time.IsZero() {
-		_, err = hot.Refresh(ctx)
-	} else {
-		err = c.pin(ctx, options)
-	}
-	if err != nil {
-		hot.Close()
-		return nil, err
-	}
-	return c, nil
+	hot := hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn}
+	handle, err := hotcache.OpenHandle(ctx, store, hot, options.Snapshot, options.Time)
+	return (*Cache)(handle), err
 }
 
-func (c *Cache) pin(ctx context.Context, options Options) error {
-	latest, err := snapshot.Latest(ctx, c.store)
-	if err != nil {
-		return err
-	}
-	var s *snapshot.Snapshot
-	if options.Snapshot != 0 {
-		s, err = snapshot.At(ctx, c.store, latest, options.Snapshot)
-	} else {
-		s, err = snapshot.AtTime(ctx, c.store, latest, options.Time)
-	}
-	if err != nil {
-		return err
-	}
-	c.outdated = s.Number < latest.Number && !s.Definition.Adopted
-	c.pinned, err = c.hot.Open(ctx, s)
-	return err
-}
+func (c *Cache) handle() *hotcache.Handle { return (*hotcache.Handle)(c) }
 
-func (c *Cache) view() *hotcache.View {
-	if c.pinned != nil {
-		return c.pinned
-	}
-	return c.hot.Current()
-}
+func (c *Cache) view() *hotcache.View { return c.handle().View() }
 
 // Close frees the cache's memory and stops its goroutines.
 func (c *Cache) Close() error {
-	c.hot.Close()
+	c.handle().Close()
 	return nil
 }
 
 // Refresh moves to the newest snapshot, and reads only the segments that are
 // new. Calls of Prune go on meanwhile, each with one snapshot throughout. It
 // does nothing if [Options] chose a snapshot.
-func (c *Cache) Refresh(ctx context.Context) error {
-	if c.pinned != nil {
-		return nil
-	}
-	_, err := c.hot.Refresh(ctx)
-	return err
-}
+func (c *Cache) Refresh(ctx context.Context) error { return c.handle().Refresh(ctx) }
 
 // Snapshot returns the number of the snapshot that Prune now uses.
 func (c *Cache) Snapshot() int64 { return c.view().Snapshot.Number }
@@ -152,7 +99,7 @@ func (c *Cache) Warm(ctx context.Context, columns ...string) error {
 // Prune returns the stripes that may hold a row for which where is true.
 func (c *Cache) Prune(ctx context.Context, where predicate.Expr) (*Result, error) {
 	v := c.view()
-	zone, err := c.location(v.Snapshot.Definition.Timezone)
+	zone, err := c.handle().Zone(v)
 	if err != nil {
 		return nil, err
 	}
@@ -165,23 +112,10 @@ func (c *Cache) Prune(ctx context.Context, where predicate.Expr) (*Result, error
 		return nil, err
 	}
 	result := c.describe(v, stripes)
-	if c.outdated {
+	if c.handle().Outdated() {
 		if err := c.followMoves(ctx, result.Splits); err != nil {
 			return nil, err
 		}
 	}
 	return result, nil
-}
-
-// location keeps the table's zone, as loading one reads a file.
-func (c *Cache) location(name string) (*time.Location, error) {
-	if zone := c.zone.Load(); zone != nil && zone.String() == name {
-		return zone, nil
-	}
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, fmt.Errorf("the table's time zone: %w", err)
-	}
-	c.zone.Store(zone)
-	return zone, nil
 }

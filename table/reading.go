@@ -5,11 +5,13 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/filter"
 	"github.com/orcsmith/orcsmith/internal/scan"
+	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -17,29 +19,35 @@ import (
 // reading is one query's use of one table.
 type reading struct {
 	scan.Table
-	view    *view
-	counter *storage.Counter
+	counter  *storage.Counter
+	snapshot int64
+	totals   segment.Totals
+	zone     *time.Location
 }
 
-func (t *Table) newReading(ctx context.Context, noPrune bool) (*reading, error) {
-	v := t.current.Load()
-	r := &reading{view: v, counter: storage.NewCounter(t.store)}
-	r.Table = scan.Table{Store: r.counter, Definition: v.definition, NoPrune: noPrune, Tally: new(scan.Tally)}
-	if v.index == nil {
-		footers := v.footers.Through(r.Store)
+func (t *Table) newReading(ctx context.Context, noPrune bool) (r *reading, err error) {
+	r = &reading{counter: storage.NewCounter(t.store)}
+	r.Table = scan.Table{Store: r.counter, Definition: t.definition, NoPrune: noPrune, Tally: new(scan.Tally)}
+	if t.index == nil {
+		footers := t.footers.Through(r.Store)
 		footers.NoPrune = noPrune
-		r.Source = footers
+		r.Source, r.totals = footers, footers.Totals()
 		return r, nil
 	}
-	r.Store, r.Source = snapshot.FindingReplaced(r.counter), scan.Indexed{View: v.index}
+	v := t.index.View()
+	if r.zone, err = t.index.Zone(v); err != nil {
+		return nil, err
+	}
+	r.Store, r.Source = snapshot.FindingReplaced(r.counter), scan.Indexed{View: v}
+	r.Definition, r.snapshot, r.totals = v.Snapshot.Definition, v.Snapshot.Number, v.Totals
 	if !noPrune {
 		return r, nil
 	}
 	var files []*scan.File
-	for _, f := range v.index.Files() {
+	for _, f := range v.Files() {
 		files = append(files, scan.FileOf(f.Source))
 	}
-	footers, err := scan.ReadFooters(ctx, r.Store, v.definition, files)
+	footers, err := scan.ReadFooters(ctx, r.Store, r.Definition, files)
 	footers.NoPrune = true
 	r.Source = footers
 	return r, err
@@ -66,7 +74,7 @@ func (r *reading) bill(ctx context.Context) context.Context {
 func (r *reading) scan(ctx context.Context, request scan.Request, splits []Split, emit func(*column.Batch) error) error {
 	if splits == nil && request.Filter == filter.All && len(request.Columns) == 0 && !r.NoPrune {
 		return scan.Limit(request.Limit, emit, func(emit func(*column.Batch) error) error {
-			return emit(&column.Batch{Len: int(r.view.totals.Rows)})
+			return emit(&column.Batch{Len: int(r.totals.Rows)})
 		})
 	}
 	stripes, err := r.Source.Stripes(ctx, request.Filter)
@@ -105,7 +113,7 @@ func (r *reading) within(ctx context.Context, stripes []scan.Stripe, splits []Sp
 	}
 	for _, s := range splits {
 		if unseen[r.relative(s.File)] {
-			return nil, fault.Usage("%s is not a file of snapshot %d; read the snapshot that the splits came from", s.File, r.view.number())
+			return nil, fault.Usage("%s is not a file of snapshot %d; read the snapshot that the splits came from", s.File, r.snapshot)
 		}
 	}
 	return stripes, nil
@@ -122,10 +130,10 @@ func (r *reading) relative(file string) string {
 func (r *reading) stats() TableStats {
 	read, requests := r.Tally.Counts(), r.counter.Counts()
 	return TableStats{
-		Location: r.Store.Location(), Snapshot: r.view.number(),
-		Files: r.view.totals.Files, FilesRead: read.Files,
-		Stripes: r.view.totals.Stripes, StripesRead: read.Stripes,
+		Location: r.Store.Location(), Snapshot: r.snapshot,
+		Files: r.totals.Files, FilesRead: read.Files,
+		Stripes: r.totals.Stripes, StripesRead: read.Stripes,
 		RowGroups: read.GroupsSeen, RowGroupsRead: read.Groups,
-		Requests: requests.Requests(), Bytes: r.view.totals.Bytes, BytesRead: requests.BytesRead,
+		Requests: requests.Requests(), Bytes: r.totals.Bytes, BytesRead: requests.BytesRead,
 	}
 }

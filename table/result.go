@@ -101,8 +101,7 @@ func newResult(ctx context.Context, q Query, from relation) (*Result, error) {
 }
 
 func (r *Result) bindFilter() error {
-	zone := r.from.readings[0].view.zone
-	binder := filter.Binder{Schema: r.from.schema, Zone: zone, Resolve: func(name string) (int, error) {
+	binder := filter.Binder{Schema: r.from.schema, Zone: r.from.readings[0].zone, Resolve: func(name string) (int, error) {
 		col, _, err := r.from.resolve(name)
 		return col, err
 	}}

@@ -8,8 +8,6 @@ package table
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -18,9 +16,10 @@ import (
 	"github.com/orcsmith/orcsmith/internal/hotcache"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/scan"
-	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/stripecache"
 )
 
 // The classes of error, for errors.Is. They apply to the errors of every
@@ -56,71 +55,21 @@ type Options struct {
 // one snapshot throughout.
 type Table struct {
 	store storage.Store
-	// cache is nil for files without an index.
-	cache *hotcache.Cache
-	// follows is set if Refresh moves the table on.
-	follows    bool
-	refreshing sync.Mutex
-	current    atomic.Pointer[view]
-}
-
-// view is what a table holds at one time.
-type view struct {
-	// index is nil for files without one, and footers is then set.
-	index      *hotcache.View
+	// index is nil for files without one, which footers and definition then describe.
+	index      *hotcache.Handle
 	footers    scan.Footers
 	definition *layout.Definition
-	zone       *time.Location
-	totals     segment.Totals
 }
 
 // Open opens a table. It neither lists the store nor reads a data file. Close
 // the table to free its cache.
 func Open(ctx context.Context, store storage.Store, options Options) (*Table, error) {
-	if options.Snapshot != 0 && !options.Time.IsZero() {
-		return nil, fault.Usage("choose a snapshot by number or by time, not both")
-	}
-	cache, err := hotcache.New(billedStore{store}, hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Warn: options.Warn})
+	cache := hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Warn: options.Warn}
+	index, err := hotcache.OpenHandle(ctx, billedStore{store}, cache, options.Snapshot, options.Time)
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{store: store, cache: cache, follows: options.Snapshot == 0 && options.Time.IsZero()}
-	if t.follows {
-		err = t.Refresh(ctx)
-	} else {
-		err = t.openPast(ctx, options)
-	}
-	if err != nil {
-		cache.Close()
-		return nil, err
-	}
-	return t, nil
-}
-
-func (t *Table) openPast(ctx context.Context, options Options) error {
-	s, err := snapshot.Latest(ctx, t.store)
-	if err == nil && options.Snapshot != 0 {
-		s, err = snapshot.At(ctx, t.store, s, options.Snapshot)
-	} else if err == nil {
-		s, err = snapshot.AtTime(ctx, t.store, s, options.Time)
-	}
-	if err != nil {
-		return err
-	}
-	index, err := t.cache.Open(ctx, s)
-	if err != nil {
-		return err
-	}
-	return t.show(index)
-}
-
-func (t *Table) show(index *hotcache.View) error {
-	s := index.Snapshot
-	zone, err := s.Definition.Zone()
-	if err == nil {
-		t.current.Store(&view{index: index, definition: s.Definition, zone: zone, totals: s.Index.Totals()})
-	}
-	return err
+	return &Table{store: store, index: index}, nil
 }
 
 // OpenFiles opens ORC files as an engine without an index does: it reads the
@@ -135,9 +84,7 @@ func OpenFiles(ctx context.Context, store storage.Store, names ...string) (*Tabl
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{store: store}
-	t.current.Store(&view{footers: footers, definition: definition, totals: footers.Totals()})
-	return t, nil
+	return &Table{store: store, footers: footers, definition: definition}, nil
 }
 
 func describeFiles(ctx context.Context, store storage.Store, names []string) ([]storage.Info, error) {
@@ -166,37 +113,43 @@ func (e noFiles) Unwrap() error { return ErrNoTable }
 // Refresh moves to the newest snapshot, without holding up queries. It does
 // nothing for a table opened at a given snapshot or time, or by [OpenFiles].
 func (t *Table) Refresh(ctx context.Context) error {
-	if !t.follows {
+	if t.index == nil {
 		return nil
 	}
-	t.refreshing.Lock()
-	defer t.refreshing.Unlock()
-	index, err := t.cache.Refresh(ctx)
-	if err != nil {
-		return err
-	}
-	return t.show(index)
+	return t.index.Refresh(ctx)
 }
 
 // Close frees the table's cache. Queries that are running go on without it.
 func (t *Table) Close() error {
-	if t.cache != nil {
-		t.cache.Close()
+	if t.index != nil {
+		t.index.Close()
 	}
 	return nil
 }
 
 // Snapshot returns the number of the snapshot that a new query would read, or
 // 0 after [OpenFiles].
-func (t *Table) Snapshot() int64 { return t.current.Load().number() }
-
-func (v *view) number() int64 {
-	if v.index == nil {
+func (t *Table) Snapshot() int64 {
+	if t.index == nil {
 		return 0
 	}
-	return v.index.Snapshot.Number
+	return t.index.View().Snapshot.Number
 }
 
 // Schema returns the columns that a query gives by default. It may also name a
 // partition that is derived from a time, such as day.
-func (t *Table) Schema() *column.Schema { return t.current.Load().definition.Schema() }
+func (t *Table) Schema() *column.Schema {
+	if t.index == nil {
+		return t.definition.Schema()
+	}
+	return t.index.View().Snapshot.Definition.Schema()
+}
+
+// Prune returns the stripes that may hold a match, for another reader to read.
+// It shares its cache with the table's queries.
+func (t *Table) Prune(ctx context.Context, where predicate.Expr) (*stripecache.Result, error) {
+	if t.index == nil {
+		return nil, fault.Usage("%s was opened without an index, so it cannot be pruned", t.store.Location())
+	}
+	return (*stripecache.Cache)(t.index).Prune(ctx, where)
+}

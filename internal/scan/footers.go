@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -109,6 +110,9 @@ func Discover(ctx context.Context, store storage.Store, listed []storage.Info) (
 	schemas := make([]*column.Schema, len(files))
 	for i, f := range source.files {
 		schemas[i] = f.tail.Layout.Schema
+		if err := hive.CheckSchema(schemas[i]); err != nil {
+			return nil, source, fmt.Errorf("%s: %w", storage.Locate(store, f.Path), err)
+		}
 	}
 	schema, err := CommonSchema(paths, schemas, partitions)
 	if err != nil {
