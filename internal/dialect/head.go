@@ -152,7 +152,7 @@ func (t *Table) rowsAboveHeader(rows []row, width int) int {
 				}
 			}
 		}
-		if r.faulty || r.fits(width) && r.filled() >= width-1 && r.filled() > 1 {
+		if r.faulty || r.fits(width) && r.filled() > 1 && !slices.Contains(r.values[1:width], "") {
 			return 0
 		}
 		if r.fits(width) || judge(r, nil, nil) != isData {

@@ -31,6 +31,9 @@ type Trailer struct {
 // TailBytes returns how much of the end of a file [Table.FindTrailer] needs.
 func (t *Table) TailBytes() int {
 	const least, perLine = 32 << 10, 8 << 10
+	if t.options.SkipTail < 0 && t.options.KeepEmptyRows {
+		return 1
+	}
 	return least + min(max(0, t.options.SkipTail), MaxRecordBytes/perLine/2)*perLine
 }
 

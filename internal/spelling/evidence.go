@@ -27,7 +27,6 @@ const (
 	hasExponent
 	hasPlainNumber
 	notDouble
-	notInt64
 
 	hasClock
 	notDayFirst
@@ -148,9 +147,9 @@ func (e *Evidence) addNumber(text []byte, r *Rules) {
 	if isLong := whole > doubleDigits && n.mark == 0 && n.exponentForm == 0; !e.has(notDouble) && (isLong || !n.survives(64)) {
 		e.Traits |= notDouble
 	}
-	if whole > shortDigits {
+	if whole > shortDigits && n.mark == 0 && n.exponentForm == 0 {
 		if _, ok := n.integer(64); !ok {
-			e.Traits |= notInt64
+			e.Traits |= notNumber
 		}
 	}
 	if n.exponentForm != 0 {
@@ -240,7 +239,7 @@ func (e *Evidence) numberTypes() []*column.Type {
 	}
 	isWhole := e.Scales == 1 && !e.has(hasExponent)
 	switch scale := e.scale(); {
-	case e.Traits&(hasNonFinite|hasNegativeZero) != 0, e.Digits+scale > column.MaxPrecision, isWhole && e.has(notInt64):
+	case e.Traits&(hasNonFinite|hasNegativeZero) != 0, e.Digits+scale > column.MaxPrecision:
 	case isWhole:
 		exact = append(exact, bigintType)
 	default:

@@ -69,7 +69,10 @@ func Admit(t *column.Type) Evidence {
 	return e
 }
 
-func load(data []byte, at int32) uint64 { return binary.LittleEndian.Uint64(data[at : at+8]) }
+func load(data []byte, at int32) uint64 {
+	i := uint(uint32(at))
+	return binary.LittleEndian.Uint64(data[i : i+8 : i+8])
+}
 
 // shortRun reads n digits, from 1 to 8, that start a word. If they are not all
 // digits, then bad has one of highBits set.
@@ -94,20 +97,22 @@ func digitRun(data []byte, at, n int32) (value, bad uint64) {
 
 func integers(out []int64, data []byte, spans []Span, e *Evidence) int {
 	most := int32(min(e.Digits, shortDigits+1))
+	mostInTwoWords := uint32(min(most, 16))
 	if !e.has(notTime) {
 		return 0
 	}
+	out = out[:len(spans)]
 	for i, s := range spans {
 		word := load(data, s.Start)
+		// The shift wraps, so that this reads what comes before the last eight digits of more.
 		value, bad := shortRun(word, s.Len)
-		if s.Len > 8 && s.Len <= 16 {
+		if s.Len > 8 {
 			low, lowBad := shortRun(load(data, s.Start+s.Len-8), 8)
-			value, bad = shortRun(word, s.Len-8)
 			value, bad = value*1e8+low, bad|lowBad
 		}
 		// One test covers a leading zero too: the first digit, plus one if it is alone.
 		leading := uint32(byte(word)^'0') | uint32(s.Len-2)>>31
-		if bad&highBits == 0 && uint32(s.Len-1) < uint32(min(most, 16)) && leading != 0 {
+		if bad&highBits == 0 && uint32(s.Len-1) < mostInTwoWords && leading != 0 {
 			out[i] = int64(value)
 			continue
 		}

@@ -1,6 +1,8 @@
 package textcol
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -18,6 +20,8 @@ const (
 type dictionary struct {
 	table *intern.Table
 	full  bool
+	// recent remembers the codes of short values, by hash.
+	recent []recentValue
 }
 
 // attach makes an empty vector use the dictionary, unless that is full.
@@ -38,18 +42,56 @@ func (d *dictionary) add(v *column.Vector, values Values) {
 		return
 	}
 	v.Codes = slices.Grow(v.Codes, len(values.Spans))[:v.Len+len(values.Spans)]
-	codes := v.Codes[v.Len:]
-	for i, s := range values.Spans {
-		if s.Len == spelling.Null {
-			codes[i] = 0
-		} else {
-			codes[i] = d.table.Code(s.Of(values.Data))
-		}
-	}
+	d.encode(v.Codes[v.Len:], values)
 	extend(v, values.Spans, values.HasNulls)
 	if v.Dict.Len() > maxDictionaryEntries || len(v.Dict.Data) > maxDictionaryBytes {
-		d.table, d.full = nil, true
+		*d = dictionary{full: true}
 		expand(v)
+	}
+}
+
+// recentBytes is the longest value that a recentValue holds.
+const recentBytes = 24
+
+type recentValue struct {
+	a, b, c uint64
+	// length is two more than the span's, so that no value matches an unused entry.
+	length, code int32
+}
+
+// wordMasks keep the bytes of a value of each length, from that of null on.
+var wordMasks = func() (masks [32][3]uint64) {
+	for n := range recentBytes {
+		masks[n+2] = masks[n+1]
+		masks[n+2][n/8] |= 0xff << (n % 8 * 8)
+	}
+	return masks
+}()
+
+// encode finds the values' codes. Most are in recent, where looking takes no
+// branch on a value's length, which would be mispredicted.
+func (d *dictionary) encode(codes []int32, values Values) {
+	// A table with thousands of columns has few rows to a block, and gets small caches.
+	if size := min(16*d.table.Len(), 8*len(codes), 1024); size >= len(d.recent) {
+		d.recent = make([]recentValue, 1<<bits.Len(uint(size)))
+	}
+	recent, data, shift := d.recent, values.Data, uint(bits.LeadingZeros64(uint64(len(d.recent)-1)))
+	codes = codes[:len(values.Spans)]
+	for i, s := range values.Spans {
+		if s.Len > recentBytes {
+			codes[i] = d.table.Code(s.Of(data))
+			continue
+		}
+		text, mask := (*[recentBytes]byte)(data[s.Start:]), &wordMasks[(s.Len+1)&31]
+		a, b, c := binary.LittleEndian.Uint64(text[:])&mask[0], binary.LittleEndian.Uint64(text[8:])&mask[1], binary.LittleEndian.Uint64(text[16:])&mask[2]
+		hash := (a + uint64(s.Len) + bits.RotateLeft64(b, 21) + bits.RotateLeft64(c, 43)) * 0x9e3779b97f4a7c15
+		entry := &recent[hash>>shift]
+		if (entry.a^a)|(entry.b^b)|(entry.c^c) != 0 || entry.length != s.Len+2 {
+			if *entry = (recentValue{a: a, b: b, c: c, length: s.Len + 2}); s.Len != spelling.Null {
+				entry.code = d.table.Code(s.Of(data))
+			}
+		}
+		codes[i] = entry.code
 	}
 }
 
