@@ -197,30 +197,29 @@ func (t *Table) isOneColumn(s *sample, rows []row) bool {
 
 // findNulls takes a bare NULL for null where all other text is quoted, and \N anywhere.
 func (t *Table) findNulls() {
-	bareText, quoted, bare, words := 0, 0, 0, map[string]bool{}
+	var hasBare, hasBareText, quotesNeedlessly bool
+	words := map[string]bool{}
 	for _, r := range t.body {
 		for i, f := range r.fields {
 			switch v := r.values[i]; {
+			case v == "":
 			case f.Quoted:
-				quoted++
+				quotesNeedlessly = quotesNeedlessly || !strings.ContainsAny(v, " \r\n\"'\\"+string(t.Delimiter))
 			case v == "NULL" || v == `\N`:
-				words[v] = true
-				bare++
-			case v != "":
-				if bare++; bareText == 0 && !isDatum(v) {
-					bareText++
-				}
+				hasBare, words[v] = true, true
+			default:
+				hasBare, hasBareText = true, hasBareText || !isDatum(v)
 			}
 		}
 	}
-	t.QuotedNulls = quoted > 0 && bare == 0
+	t.QuotedNulls = quotesNeedlessly && !hasBare
 	if len(t.Nulls) > 0 {
 		return
 	}
 	if words[`\N`] {
 		t.Nulls = append(t.Nulls, `\N`)
 	}
-	if words["NULL"] && quoted > 0 && bareText == 0 {
+	if words["NULL"] && quotesNeedlessly && !hasBareText {
 		t.Nulls = append(t.Nulls, "NULL")
 	} else if words["NULL"] {
 		t.notef("NULL is read as null except in text columns; use --null NULL for those too")

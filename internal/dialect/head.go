@@ -36,6 +36,9 @@ func (t *Table) readHead(s *sample, rows []row, comments []int) error {
 		rows = rows[:t.trailerRow(rows, tableWidth(rows, o.PadRows))]
 	}
 	if len(rows) == 0 {
+		if o.NoHeader {
+			t.Names = columnNames(nil, o.Width)
+		}
 		return nil
 	}
 	first := t.judgeFirst(rows)

@@ -358,8 +358,13 @@ func TestTypesDependOnNeitherChunksNorFastLoops(t *testing.T) {
 		if !settled && declared == nil && err != nil {
 			continue
 		}
-		if err != nil || !r.schema.Fields[1].Type.Equal(typ) || !slices.Equal(r.rows, want) {
-			t.Fatalf("seed %d: got %v, %v\nwant %s %q", seed, r, err, typ, want)
+		if err != nil || !r.schema.Fields[1].Type.Equal(typ) || len(r.rows) != len(want) {
+			t.Fatalf("seed %d: got %v, %v; want %d rows of %s", seed, r, err, len(want), typ)
+		}
+		for i := range want {
+			if r.rows[i] != want[i] {
+				t.Fatalf("seed %d: row %d of %s is %q, want %q", seed, i, typ, r.rows[i], want[i])
+			}
 		}
 		if kinds[typ.Kind]++; declared == nil && typ.Kind >= column.BigInt && typ.Kind <= column.Decimal {
 			checkNothingMerged(t, seed, values, r.rows)
