@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/render"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -20,6 +21,7 @@ func init() { register(newInspectCommand) }
 
 func newInspectCommand(a *app) *cobra.Command {
 	var asJSON, all bool
+	var engine string
 	cmd := &cobra.Command{
 		Use:     "inspect TABLE|FILE.orc",
 		GroupID: groupRead,
@@ -38,6 +40,9 @@ a partition a lookup on that column has to consider: 1.0 if ranges are disjoint.
 			if err != nil {
 				return err
 			}
+			if cmd.Flags().Changed("ddl") {
+				return printDDL(cmd.Context(), a, store, files, engine, asJSON)
+			}
 			progress := func(done, total int64) { a.progress("Reading footers", inItems, done, total) }
 			report, err := table.Inspect(cmd.Context(), store, table.InspectOptions{Files: files, Progress: progress})
 			if err != nil {
@@ -47,8 +52,22 @@ a partition a lookup on that column has to consider: 1.0 if ranges are disjoint.
 		},
 	}
 	cmd.Flags().BoolVar(&all, "all", false, "list every file and stripe, not only the first few")
+	cmd.Flags().StringVar(&engine, "ddl", "", "print only the SQL that registers the folder as an external table of `ENGINE`: hive, spark or trino")
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+func printDDL(ctx context.Context, a *app, store storage.Store, files []string, engine string, asJSON bool) error {
+	if len(files) > 0 {
+		return fault.Usage("--ddl describes a whole folder, not one file: name %s", store.Location())
+	}
+	statements, err := table.DDL(ctx, store, engine)
+	if err != nil {
+		return err
+	}
+	return a.report(asJSON, map[string][]string{"statements": statements}, func(w io.Writer) {
+		fmt.Fprintln(w, strings.Join(statements, "\n"))
+	})
 }
 
 // openTableOrFile returns the store at a location or, if the location is a

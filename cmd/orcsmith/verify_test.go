@@ -58,3 +58,12 @@ func TestInspectDescribesTablesAndFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestInspectPrintsDDL(t *testing.T) {
+	dir, file := tableToVerify(t)
+	if out := mustRun(t, "inspect", dir, "--ddl", "hive"); !strings.Contains(out, "CREATE EXTERNAL TABLE") || !strings.Contains(out, "phone") {
+		t.Error(out)
+	}
+	mustFail(t, exitUsage, "trino", "inspect", dir, "--ddl", "oracle")
+	mustFail(t, exitUsage, "whole folder", "inspect", file, "--ddl", "hive")
+}

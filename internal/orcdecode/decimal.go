@@ -60,19 +60,13 @@ func (c *columnReader) readShortDecimals(values []int64, t *column.Type) {
 // readVarints is the fast path: it reads values for as long as they are at the
 // column's scale, short, and well inside the chunk. It returns their number.
 func (s *stream) readVarints(values, scales []int64, scale int) int {
-	const continues = 0x8080808080808080
 	data, n := s.data, 0
 	for ; n < len(values) && len(data) >= 8 && scales[n] == int64(scale); n++ {
-		word := binary.LittleEndian.Uint64(data)
-		stops := ^word & continues
-		if stops == 0 {
+		value, size := shortVarint(binary.LittleEndian.Uint64(data))
+		if size > 8 {
 			break
 		}
-		word &= (stops ^ (stops - 1)) &^ continues
-		word = word&0x007f007f007f007f | word&0x7f007f007f007f00>>1
-		word = word&0x00003fff00003fff | word&0x3fff00003fff0000>>2
-		word = word&0x000000000fffffff | word&0x0fffffff00000000>>4
-		values[n], data = unzigzag(word), data[bits.TrailingZeros64(stops)>>3+1:]
+		values[n], data = unzigzag(value), data[size:]
 	}
 	s.data = data
 	return n

@@ -102,8 +102,7 @@ func (s *stream) readInts(dst []int64) {
 // intRun decodes one run. If the run fits dst, it goes there and intRun returns
 // its length; otherwise it becomes pending.
 func (s *stream) intRun(dst []int64) int {
-	header := s.byte()
-	n := s.runLength(header)
+	header, n := s.runHeader()
 	run, written := dst, n
 	if n > len(dst) {
 		s.ints = slices.Grow(s.ints[:0], maxIntRun)
@@ -133,16 +132,21 @@ const (
 	patchedBase
 )
 
-func (s *stream) runLength(header byte) int {
-	switch {
+// runHeader returns a run's first byte and its number of values.
+func (s *stream) runHeader() (header byte, n int) {
+	if data := s.data; s.version2 && len(data) >= 2 && data[0]>>6 != shortRepeat {
+		s.data = data[2:]
+		return data[0], int(data[0]&1)<<8 + int(data[1]) + 1
+	}
+	switch header = s.byte(); {
 	case s.version2 && header>>6 == shortRepeat:
-		return int(header&7) + minRepeat
+		return header, int(header&7) + minRepeat
 	case s.version2:
-		return int(header&1)<<8 + int(s.byte()) + 1
+		return header, int(header&1)<<8 + int(s.byte()) + 1
 	case header < 0x80:
-		return int(header) + minRepeat
+		return header, int(header) + minRepeat
 	default:
-		return 0x100 - int(header)
+		return header, 0x100 - int(header)
 	}
 }
 

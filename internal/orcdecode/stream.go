@@ -3,6 +3,7 @@ package orcdecode
 import (
 	"encoding/binary"
 	"io"
+	"math/bits"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/codec"
@@ -175,6 +176,12 @@ func (s *stream) bigEndian(n int) uint64 {
 }
 
 func (s *stream) uvarint() uint64 {
+	if len(s.data) >= 8 {
+		if n, size := shortVarint(binary.LittleEndian.Uint64(s.data)); size <= 8 {
+			s.data = s.data[size:]
+			return n
+		}
+	}
 	var n uint64
 	for shift := 0; shift < 64; shift += 7 {
 		b := s.byte()
@@ -185,6 +192,17 @@ func (s *stream) uvarint() uint64 {
 	}
 	s.fail("a number is longer than 64 bits")
 	return 0
+}
+
+// shortVarint decodes, without a branch, the varint that starts a little-endian
+// word. Its size is 9 if it does not end there.
+func shortVarint(word uint64) (n uint64, size int) {
+	const continues = 0x8080808080808080
+	stops := ^word & continues
+	n = word & (stops ^ (stops - 1)) &^ continues
+	n = n&0x007f007f007f007f | n&0x7f007f007f007f00>>1
+	n = n&0x00003fff00003fff | n&0x3fff00003fff0000>>2
+	return n&0x000000000fffffff | n&0x0fffffff00000000>>4, bits.TrailingZeros64(stops)>>3 + 1
 }
 
 func unzigzag(n uint64) int64 { return int64(n>>1) ^ -int64(n&1) }

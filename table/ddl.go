@@ -1,0 +1,40 @@
+package table
+
+import (
+	"context"
+
+	"github.com/orcsmith/orcsmith/internal/ddl"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/scan"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// DDL returns the statements that register a table, or a plain folder of ORC
+// files, as an external table of an engine: "hive", "spark" or "trino".
+func DDL(ctx context.Context, store storage.Store, engine string) ([]string, error) {
+	target, err := ddl.ParseEngine(engine)
+	if err != nil {
+		return nil, err
+	}
+	definition, err := findDefinition(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	return ddl.Statements(target, store.Location(), definition)
+}
+
+func findDefinition(ctx context.Context, store storage.Store) (*layout.Definition, error) {
+	latest, err := latestUnlessFiles(ctx, store, nil)
+	if err != nil {
+		return nil, err
+	}
+	if latest != nil {
+		return latest.Definition, nil
+	}
+	files, err := describeFiles(ctx, store, nil)
+	if err != nil {
+		return nil, err
+	}
+	definition, _, err := scan.Discover(ctx, store, files)
+	return definition, err
+}
