@@ -1,0 +1,155 @@
+//go:build interop
+
+package main
+
+import (
+	"encoding/base64"
+	"encoding/csv"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/peers"
+	"github.com/orcsmith/orcsmith/internal/widen"
+)
+
+// TestTrino is run by scripts/check-trino.sh.
+func TestTrino(t *testing.T) {
+	if _, err := peers.Find(peers.TrinoServer); err != nil {
+		t.Skip(err)
+	}
+	server, err := peers.StartTrino(t.Context(), t.TempDir(), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer server.Close()
+	t.Run("every type", func(t *testing.T) { trinoSession{t, server}.readEveryType() })
+	t.Run("call records", func(t *testing.T) { trinoSession{t, server}.readCallRecords() })
+}
+
+type trinoSession struct {
+	*testing.T
+	server *peers.Trino
+}
+
+func (t trinoSession) query(format string, args ...any) *peers.TrinoResult {
+	t.Helper()
+	result, err := t.server.Query(t.Context(), fmt.Sprintf(format, args...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// register makes the table known as an external table and as an export, and
+// returns both names.
+func (t trinoSession) register(table string) []string {
+	for statement := range strings.SplitSeq(strings.TrimSpace(mustRun(t, "inspect", table, "--ddl", "trino")), ";\n") {
+		t.query("%s", statement)
+	}
+	name, metadata := filepath.Base(table), strings.TrimSpace(mustRun(t, "export", "iceberg", table))
+	t.query("CALL iceberg.system.register_table('lake', '%s', 'file://%s/_orcsmith/iceberg', '%s')", name, table, filepath.Base(metadata))
+	return []string{"hive.lake." + name, "iceberg.lake." + name}
+}
+
+func (t trinoSession) readEveryType() {
+	table, batch := filepath.Join(t.TempDir(), "types"), everyType(t.T, 0, 30_000)
+	loadBatch(t.T, table, batch, "--key", "id", "--bloom", "id,tiny,f,d,money,born,raw,code", "--partition-by", "region")
+	for _, name := range t.register(table) {
+		got := column.NewBatch(batch.Schema)
+		for _, row := range t.query(`SELECT "%s" FROM %s ORDER BY id`, strings.Join(batch.Schema.Names(), `", "`), name).Rows {
+			for i, value := range row {
+				t.appendValue(got.Columns[i], value)
+			}
+			got.Len++
+		}
+		columntest.EqualRows(t, columntest.Rows(got), columntest.Rows(batch))
+		for _, where := range []string{"id = 77", "tiny = -128", "f = 0", "d = 2.5", "money = -0.10", "code = 'c7'", "region = 'é'", "tiny IS NULL"} {
+			if got, want := len(t.query("SELECT id FROM %s WHERE %s", name, where).Rows), countWhere(t.T, table, where); got != want {
+				t.Errorf("%s, %s: %d rows, want %d", name, where, got, want)
+			}
+		}
+	}
+}
+
+func (t trinoSession) appendValue(v *column.Vector, value any) {
+	var err error
+	switch text := fmt.Sprint(value); {
+	case value == nil:
+		v.AppendNulls(1)
+	case v.Type.Kind == column.Struct:
+		for i, member := range value.([]any) {
+			t.appendValue(v.Children[i], member)
+		}
+		v.Extend(1)
+	case v.Type.Kind == column.List:
+		for _, element := range value.([]any) {
+			t.appendValue(v.Children[0], element)
+		}
+		if len(v.Offsets) == 0 {
+			v.Offsets = []int32{0}
+		}
+		v.Offsets = append(v.Offsets, int32(v.Children[0].Len))
+		v.Extend(1)
+	case v.Type.Kind == column.Binary:
+		var raw []byte
+		raw, err = base64.StdEncoding.DecodeString(text)
+		v.AppendBytes(raw)
+	default:
+		err = widen.ParseValue(v, text)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// readCallRecords covers the encodings that real data gets, and the filters.
+func (t trinoSession) readCallRecords() {
+	const rows = 200_000
+	dir := t.TempDir()
+	table, dump := filepath.Join(dir, "cdr"), filepath.Join(dir, "dump.csv")
+	if err := os.WriteFile(dump, []byte(mustRun(t, "gen", "--rows", strconv.Itoa(rows))), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	mustRun(t, "rewrite", dump, "--to", table, "--key", "msisdn", "--sort", "session_id,seq_no", "--bloom", "imsi,iccid")
+	records, err := csv.NewReader(strings.NewReader(mustRun(t, "query", table, "--format", "csv"))).ReadAll()
+	if err != nil {
+		t.Fatal(err)
+	}
+	header, records := records[0], records[1:]
+	var want []string
+	for _, record := range records {
+		want = append(want, strings.Join(record, ","))
+	}
+	for _, name := range t.register(table) {
+		var got []string
+		for _, row := range t.query("SELECT * FROM %s ORDER BY msisdn, session_id, seq_no", name).Rows {
+			fields := make([]string, len(row))
+			for i, value := range row {
+				if value != nil {
+					fields[i] = fmt.Sprint(value)
+				}
+				if header[i] == "event_time" {
+					fields[i] = strings.TrimSuffix(strings.TrimRight(fields[i], "0"), ".")
+				}
+			}
+			got = append(got, strings.Join(fields, ","))
+		}
+		columntest.EqualRows(t, got, want)
+
+		for column, quote := range map[string]string{"imsi": "", "iccid": "'"} {
+			where := column + " = " + quote + records[rows/2][slices.Index(header, column)] + quote
+			result := t.query("SELECT seq_no FROM %s WHERE %s", name, where)
+			t.Logf("%s, %s: %d rows of %d read", name, column, result.RowsRead, rows)
+			if len(result.Rows) != countWhere(t.T, table, where) || result.RowsRead > rows/4 {
+				t.Errorf("%s, %s: found %d rows and read %d", name, where, len(result.Rows), result.RowsRead)
+			}
+		}
+	}
+}
