@@ -1,0 +1,76 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// metrics take their labels only from the server's own routes and tables, so that
+// clients cannot make them grow.
+type metrics struct {
+	handler        http.Handler
+	requests, sent *prometheus.CounterVec
+	durations      *prometheus.HistogramVec
+}
+
+func newMetrics(tables map[string]*served) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(registry)
+	for _, t := range tables {
+		addTableMetrics(add, t)
+	}
+	return &metrics{
+		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		requests: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "orcsmith_requests_total", Help: "Requests answered.",
+		}, []string{"table", "route", "code"}),
+		sent: add.NewCounterVec(prometheus.CounterOpts{
+			Name: "orcsmith_response_bytes_total", Help: "Bytes sent to clients.",
+		}, []string{"table", "route"}),
+		durations: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "orcsmith_request_duration_seconds", Help: "Time from a request's arrival to its last byte.",
+			Buckets: prometheus.ExponentialBuckets(50e-6, 3, 14),
+		}, []string{"table", "route"}),
+	}
+}
+
+func addTableMetrics(add promauto.Factory, t *served) {
+	about := func(name, help string) prometheus.Opts {
+		return prometheus.Opts{Name: name, Help: help, ConstLabels: prometheus.Labels{"table": t.name}}
+	}
+	add.NewCounterFunc(prometheus.CounterOpts(about("orcsmith_store_requests_total", "Requests sent to the table's store.")),
+		func() float64 { return float64(t.store.Counts().Requests()) })
+	add.NewCounterFunc(prometheus.CounterOpts(about("orcsmith_store_read_bytes_total", "Bytes read from the table's store.")),
+		func() float64 { return float64(t.store.Counts().BytesRead) })
+	add.NewGaugeFunc(prometheus.GaugeOpts(about("orcsmith_snapshot", "The snapshot being served.")),
+		func() float64 { return float64(t.Snapshot()) })
+	add.NewGaugeFunc(prometheus.GaugeOpts(about("orcsmith_stale", "1 while checks for a newer snapshot fail.")),
+		func() float64 {
+			if t.stale.Load() {
+				return 1
+			}
+			return 0
+		})
+}
+
+func (m *metrics) observe(route string, e *exchange, code string, took time.Duration) {
+	name := ""
+	if e.table != nil {
+		name = e.table.name
+	}
+	m.requests.WithLabelValues(name, route, code).Inc()
+	m.sent.WithLabelValues(name, route).Add(float64(e.sent))
+	m.durations.WithLabelValues(name, route).Observe(took.Seconds())
+}
+
+func (m *metrics) answer(_ context.Context, e *exchange) error {
+	m.handler.ServeHTTP(e, e.request)
+	return nil
+}
