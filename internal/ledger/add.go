@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -46,14 +47,14 @@ func (r *Reader) Add(ctx context.Context, s State, id string, snapshot int64, en
 func recordsOf(snapshot int64, entries []Entry, token string) ([]record, error) {
 	var records []record
 	for _, entry := range entries {
-		entry.Snapshot = snapshot
+		entry.Snapshot = cmp.Or(entry.Snapshot, snapshot)
 		value, err := json.Marshal(entry)
 		if err != nil {
 			return nil, err
 		}
 		records = append(records, record{fileKey + entry.File, value})
-		if entry.Status == Loaded && entry.Hash != "" {
-			records = append(records, record{hashKey + entry.Hash, []byte(entry.File)})
+		if entry.Hash != "" && entry.Written+entry.Rejected > 0 {
+			records = append(records, record{hashKey + entry.Hash, []byte(entry.File)}, record{sizeKey + strconv.FormatInt(entry.Size, 10), []byte{1}})
 		}
 	}
 	if token != "" {

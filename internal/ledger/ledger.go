@@ -7,7 +7,9 @@ package ledger
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
@@ -78,13 +80,15 @@ type Entry struct {
 	Note     string `json:"note,omitempty"`
 	Written  int64  `json:"written,omitempty"`
 	Rejected int64  `json:"rejected,omitempty"`
-	Snapshot int64  `json:"snapshot"`
+	// Snapshot is set by Add, if it is 0.
+	Snapshot int64 `json:"snapshot"`
 }
 
 // A key's first byte says what the rest of it is.
 const (
 	fileKey  = "f"
 	hashKey  = "h"
+	sizeKey  = "s"
 	tokenKey = "t"
 )
 
@@ -117,6 +121,19 @@ func (r *Reader) Hashes(ctx context.Context, s State, hashes []string) (map[stri
 		return nil
 	})
 	return files, err
+}
+
+// Sizes returns those of the sizes that a loaded file has.
+func (r *Reader) Sizes(ctx context.Context, s State, sizes []int64) (map[int64]bool, error) {
+	byName, found := make(map[string]int64, len(sizes)), make(map[int64]bool)
+	for _, size := range sizes {
+		byName[strconv.FormatInt(size, 10)] = size
+	}
+	err := r.find(ctx, s, sizeKey, slices.Collect(maps.Keys(byName)), func(name string, _ []byte) error {
+		found[byName[name]] = true
+		return nil
+	})
+	return found, err
 }
 
 // Token returns the snapshot that recorded a token, or 0.

@@ -34,7 +34,7 @@ func TestAgreesWithAMap(t *testing.T) {
 		}
 		batch := map[string]Entry{}
 		for range count {
-			e := Entry{File: name(), Status: Loaded, Hash: fmt.Sprintf("%032x", rng.Uint64()), Written: rng.Int64N(99), Snapshot: number}
+			e := Entry{File: name(), Status: Loaded, Hash: fmt.Sprintf("%032x", rng.Uint64()), Written: 1 + rng.Int64N(99), Snapshot: number}
 			batch[e.File] = e
 		}
 		maps.Copy(want, batch)

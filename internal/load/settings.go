@@ -73,8 +73,8 @@ func (s *Settings) asked() (def layout.Definition, err error) {
 			return def, err
 		}
 	}
-	if _, err := def.Zone(); err != nil {
-		return def, err
+	if _, err := def.Zone(); err != nil || def.Timezone == "Local" {
+		return def, fault.Usage("unknown time zone %q: write a name such as Europe/Paris", def.Timezone)
 	}
 	switch {
 	case (len(s.RecordKey) == 0) != (s.Precombine == ""):

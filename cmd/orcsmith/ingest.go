@@ -1,0 +1,119 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func init() { register(newIngestCommand) }
+
+func newIngestCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "ingest SRC... --to TABLE",
+		GroupID: groupWrite,
+		Short:   "Load only the files that the table has not taken in yet",
+		Long: `Load the source files that the table's ledger lacks, and record each in the same
+commit as its rows. Run it as often as you like, and stop it at any moment: every
+file is loaded once. A file that changed after loading, or that was sent again
+under a new name, is reported and not loaded twice.
+
+The first run creates the table, and takes the flags of rewrite.`,
+		Example: `  orcsmith ingest landing/ --to cdr --key msisdn --partition-by 'day(event_time)'
+  orcsmith ingest s3://switch/out/ --to s3://lake/cdr --max-bad 0.1% --set-aside --look-back 2d
+  orcsmith ingest 'landing/*.csv.gz' --to cdr --watch`,
+		Args: positional("SRC..."),
+	}
+	var options table.IngestOptions
+	var watch, asJSON bool
+	cmd.Flags().BoolVar(&watch, "watch", false, "keep running, and load each file once it has stopped growing")
+	ingestFlags(cmd, &options)
+	parsed := a.rewriteFlags(cmd)
+	for _, name := range []string{"append", "overwrite", "overwrite-partitions", "force", "token"} {
+		cmd.Flag(name).Hidden = true
+	}
+	jsonFlag(cmd, &asJSON)
+	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
+		to, rewriting, err := parsed()
+		if err != nil {
+			return err
+		}
+		store, err := a.openStore(cmd.Context(), to)
+		if err != nil {
+			return err
+		}
+		// To the library a zero duration means the default.
+		options.RewriteOptions, options.SweepEvery = rewriting, max(options.SweepEvery, time.Nanosecond)
+		for name, duration := range map[string]*time.Duration{"settle": &options.Settle, "look-back": &options.LookBack} {
+			if cmd.Flag(name).Changed {
+				*duration = max(*duration, time.Nanosecond)
+			}
+		}
+		defer limitMemory(options.Resources)()
+		if watch {
+			return table.Watch(cmd.Context(), store, sources, options, func(r *table.IngestReport) { a.showRound(to, r, asJSON) })
+		}
+		report, err := table.Ingest(cmd.Context(), store, sources, options)
+		a.warnOfSkipped(report)
+		if err != nil {
+			if report.Commits > 0 {
+				a.notef("Before this stopped, %s were committed, up to snapshot %d.", countOf(report.RowsWritten, "row"), report.Snapshot)
+			}
+			return err
+		}
+		return a.report(asJSON, report, func(w io.Writer) { printIngest(w, to, report) })
+	}
+	return cmd
+}
+
+func ingestFlags(cmd *cobra.Command, options *table.IngestOptions) {
+	options.CommitBytes, options.SweepEvery, options.Interval = table.DefaultCommitBytes, table.DefaultSweepEvery, table.DefaultWatchInterval
+	durationFlag(cmd, &options.Interval, "interval", "with --watch, look for new files this often")
+	durationFlag(cmd, &options.Settle, "settle", "load a file only once it has been unchanged this long (default 5s with --watch, else 0s)")
+	sizeFlag(cmd, &options.CommitBytes, "commit-size", "commit after at most this much of source files")
+	cmd.Flags().BoolVar(&options.SetAside, "set-aside", false, "record an unreadable file and go on; it is tried again when it changes")
+	cmd.Flags().BoolVar(&options.RetrySetAside, "retry-set-aside", false, "try the files that were set aside again")
+	durationFlag(cmd, &options.LookBack, "look-back", "list a source only from its files that are at most this much older than its newest (default: list all)")
+	durationFlag(cmd, &options.SweepEvery, "sweep-every", "with --look-back, list all of a source this often, to find late files")
+}
+
+// showRound prints one round of a watch. As JSON it is one line.
+func (a *app) showRound(to string, r *table.IngestReport, asJSON bool) {
+	a.stopProgress()
+	a.warnOfSkipped(r)
+	if asJSON {
+		// Standard output keeps its first error for the exit code.
+		_ = json.NewEncoder(a.stdout).Encode(r)
+	} else if r.Commits > 0 {
+		fmt.Fprintf(a.stdout, "%s loaded %s from %s into %s, %s quarantined (snapshot %d)\n", time.Now().UTC().Format(time.RFC3339),
+			countOf(r.RowsWritten, "row"), countOf(len(r.Loaded), "file"), to, formatCount(r.Quarantined), r.Snapshot)
+	}
+}
+
+func (a *app) warnOfSkipped(r *table.IngestReport) {
+	for _, file := range r.Skipped {
+		switch file.Status {
+		case "duplicate":
+			a.warnf("%s is a duplicate of %s, and is not loaded again", file.File, file.Note)
+		case "changed":
+			a.warnf("%s has changed since it was loaded, and is not loaded again; load what is new in it under another name", file.File)
+		default:
+			a.warnf("%s is set aside: %s", file.File, file.Note)
+		}
+	}
+}
+
+func printIngest(w io.Writer, to string, r *table.IngestReport) {
+	if r.Commits == 0 {
+		fmt.Fprintln(w, "Nothing new to load.")
+		return
+	}
+	printRewrite(w, to, &r.RewriteReport)
+	fmt.Fprintf(w, "  %-8s %s loaded in %s, %s skipped\n", "sources",
+		countOf(len(r.Loaded), "file"), countOf(r.Commits, "commit"), formatCount(int64(len(r.Skipped))))
+}

@@ -1,0 +1,273 @@
+// Package ingest loads each source file into a table exactly once, by recording
+// it in the table's ledger in the same commit as its rows.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/load"
+	"github.com/orcsmith/orcsmith/internal/source"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// filesPerCommit bounds a commit of many tiny files.
+const filesPerCommit = 100_000
+
+// Changed is the status of a loaded file whose content is no longer the same. It
+// is reported, and never recorded.
+const Changed ledger.Status = "changed"
+
+// Options are those of table.IngestOptions, with the defaults filled in.
+type Options struct {
+	Settings             load.Settings
+	Events               load.Events
+	CommitBytes          int64
+	LookBack, SweepEvery time.Duration
+	Settle               time.Duration
+	// Watching measures Settle from when a file was first seen as it is, and not
+	// from its time stamp.
+	Watching                bool
+	SetAside, RetrySetAside bool
+	// OnCommit is told of each load, and OnSkip once of each file that is not loaded.
+	OnCommit func(*load.Result)
+	OnSkip   func(ledger.Entry)
+}
+
+// Ingester runs rounds over the same sources. It is not safe for concurrent use.
+type Ingester struct {
+	Options
+	store   storage.Store
+	sources []string
+	// files holds what earlier rounds learned of the files that are still open questions.
+	files map[fileVersion]*fileNotes
+	// marks are watermarks that may not be committed yet, and rollback is the last they know of.
+	marks    map[string]ledger.Watermark
+	rollback int64
+}
+
+type fileVersion struct {
+	location, version string
+	size              int64
+}
+
+type fileNotes struct {
+	firstSeen time.Time
+	hash      string
+	// flaw is why the file cannot be loaded, if that is known.
+	flaw             string
+	reported, listed bool
+}
+
+// New returns an ingester. It sends no request.
+func New(store storage.Store, sources []string, options Options) *Ingester {
+	return &Ingester{Options: options, store: store, sources: sources, files: make(map[fileVersion]*fileNotes)}
+}
+
+func (g *Ingester) notes(p source.Piece) *fileNotes {
+	key := fileVersion{p.Location, p.Version, p.Size}
+	if g.files[key] == nil {
+		g.files[key] = &fileNotes{firstSeen: time.Now()}
+	}
+	g.files[key].listed = true
+	return g.files[key]
+}
+
+func (g *Ingester) hash(ctx context.Context, p source.Piece) (string, error) {
+	notes := g.notes(p)
+	if notes.hash == "" {
+		hash, err := source.Hash(ctx, p, g.Settings.Input)
+		if err != nil {
+			return "", err
+		}
+		notes.hash = hash
+	}
+	return notes.hash, nil
+}
+
+// skip reports a file that is not loaded, once, and returns its entry.
+func (g *Ingester) skip(p source.Piece, status ledger.Status, note string) ledger.Entry {
+	notes := g.notes(p)
+	entry := ledger.Entry{File: p.Location, Size: p.Size, Version: p.Version, Hash: notes.hash, Status: status, Note: note}
+	if !notes.reported {
+		notes.reported = true
+		g.OnSkip(entry)
+	}
+	return entry
+}
+
+// Round loads every file that is new now.
+func (g *Ingester) Round(ctx context.Context) error {
+	err := commit.Restarting(ctx, func() error { return g.round(ctx) })
+	for key, notes := range g.files {
+		if !notes.listed && err == nil {
+			delete(g.files, key)
+		}
+		notes.listed = false
+	}
+	return err
+}
+
+func (g *Ingester) round(ctx context.Context) error {
+	l, err := load.Begin(ctx, g.store, g.Settings, g.Events)
+	if err != nil {
+		return err
+	}
+	found, err := g.survey(ctx, l)
+	if err != nil {
+		return l.Txn.End(ctx, err)
+	}
+	for limit := filesPerCommit; len(found.pieces) > 0; l = nil {
+		batch := found.pieces[:g.batchSize(found.pieces, limit)]
+		if l == nil {
+			if l, err = load.Begin(ctx, g.store, g.Settings, g.Events); err != nil {
+				return err
+			}
+		}
+		err := l.Txn.End(ctx, g.loadBatch(ctx, l, found, batch))
+		switch {
+		case err == nil:
+			found.pieces, limit = found.pieces[len(batch):], filesPerCommit
+		case !isFlaw(ctx, err):
+			return err
+		case !g.SetAside:
+			return hintAtSetAside(err)
+		case g.screen(ctx, l, batch):
+		case len(batch) > 1:
+			// Each file is sound, but not all together, as when their bad records add up.
+			limit = len(batch) / 2
+		default:
+			return err
+		}
+	}
+	g.marks, g.RetrySetAside = found.marks, false
+	return nil
+}
+
+func hintAtSetAside(err error) error {
+	if file := new(source.FileError); errors.As(err, &file) {
+		return fmt.Errorf("%w\nWith --set-aside such a file is recorded as unreadable, and the others are loaded", err)
+	}
+	return err
+}
+
+// batchSize returns how many of the pieces the next commit takes: at least one.
+func (g *Ingester) batchSize(pieces []source.Piece, limit int) int {
+	count, bytes := 1, pieces[0].Size
+	for count < min(len(pieces), limit) && bytes+pieces[count].Size <= g.CommitBytes {
+		bytes += pieces[count].Size
+		count++
+	}
+	return count
+}
+
+func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, batch []source.Piece) error {
+	var record load.Record
+	isLast := len(batch) == len(found.pieces)
+	batch, err := found.stillNew(ctx, l, batch)
+	if err != nil {
+		return err
+	}
+	batch = slices.DeleteFunc(batch, func(p source.Piece) bool {
+		flaw := g.notes(p).flaw
+		if flaw != "" {
+			record.Entries = append(record.Entries, g.skip(p, ledger.SetAside, flaw))
+		}
+		return flaw != ""
+	})
+	batch, copies, err := g.withoutCopies(ctx, l, batch)
+	if err != nil {
+		return err
+	}
+	// What merely saves a later run some work waits for a commit that has a reason.
+	if len(batch) == 0 && len(record.Entries) == 0 {
+		found.asides = append(found.asides, copies...)
+		return nil
+	}
+	if record.Entries = slices.Concat(record.Entries, copies, found.asides); isLast {
+		record.Watermarks = found.marks
+	}
+	for i := range batch {
+		batch[i].Number = i
+	}
+	intake := load.Intake{Pieces: batch}
+	result, err := l.Run(ctx, l.Read(&intake), &intake, record)
+	if err == nil && result.Committed != nil {
+		found.asides = nil
+		g.OnCommit(result)
+	}
+	return err
+}
+
+// withoutCopies takes out the files whose content is loaded already, or comes
+// earlier in the batch. Only a file of a familiar size is read to find out.
+func (g *Ingester) withoutCopies(ctx context.Context, l *load.Load, batch []source.Piece) (fresh []source.Piece, copies []ledger.Entry, err error) {
+	sizes, inBatch := make([]int64, len(batch)), make(map[int64]int)
+	for i, p := range batch {
+		sizes[i] = p.Size
+		inBatch[p.Size]++
+	}
+	loadedSizes, err := l.Ledger.Sizes(ctx, ledgerOf(l), sizes)
+	if err != nil {
+		return nil, nil, err
+	}
+	hashes := make([]string, len(batch))
+	for i, p := range batch {
+		if p.Size > 0 && (loadedSizes[p.Size] || inBatch[p.Size] > 1) {
+			if hashes[i], err = g.hash(ctx, p); err != nil {
+				return nil, nil, &source.FileError{Location: p.Location, Err: err}
+			}
+		}
+	}
+	originals, err := l.Ledger.Hashes(ctx, ledgerOf(l), slices.DeleteFunc(slices.Clone(hashes), func(h string) bool { return h == "" }))
+	if err != nil {
+		return nil, nil, err
+	}
+	for i, p := range batch {
+		if original, isCopy := originals[hashes[i]]; isCopy {
+			copies = append(copies, g.skip(p, ledger.Duplicate, original))
+			continue
+		}
+		if fresh = append(fresh, p); hashes[i] != "" {
+			originals[hashes[i]] = p.Location
+		}
+	}
+	return fresh, copies, nil
+}
+
+func ledgerOf(l *load.Load) ledger.State {
+	if l.Txn.Base == nil {
+		return ledger.State{}
+	}
+	return l.Txn.Base.Ledger
+}
+
+// Watch runs rounds until ctx ends, or until one fails in a way that waiting will
+// not mend. It calls after when a round has ended well.
+func (g *Ingester) Watch(ctx context.Context, interval time.Duration, after func()) error {
+	for first := true; ; first = false {
+		switch err := g.Round(ctx); {
+		case err == nil:
+			after()
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case errors.Is(err, storage.ErrChanged), errors.Is(err, commit.ErrOvertaken):
+			// The file is growing again, or others are busy. The next round will see.
+		case first, errors.Is(err, fault.ErrUsage), errors.Is(err, fault.ErrData):
+			return err
+		case g.Events.Warn != nil:
+			g.Events.Warn(fmt.Sprintf("%v; trying again", err))
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

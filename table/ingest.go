@@ -1,0 +1,130 @@
+package table
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/ingest"
+	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/load"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// The defaults of [IngestOptions].
+const (
+	DefaultCommitBytes   = 8 << 30
+	DefaultSweepEvery    = 24 * time.Hour
+	DefaultWatchInterval = 2 * time.Second
+	DefaultWatchSettle   = 5 * time.Second
+)
+
+// IngestOptions configure [Ingest] and [Watch].
+type IngestOptions struct {
+	// RewriteOptions are as for an append, without a token. Bad records are
+	// counted for each commit.
+	RewriteOptions
+	// CommitBytes caps the stored bytes of source files in one commit. A larger
+	// file has a commit to itself.
+	CommitBytes int64
+	// LookBack, if set, spares listing a source's old files. The listing starts at
+	// the first name whose file was at most this much older than the source's
+	// newest. A late file with an earlier name is then found by a full listing,
+	// made every SweepEvery.
+	LookBack, SweepEvery time.Duration
+	// SetAside records a file that cannot be read and goes on, instead of failing.
+	// It is tried again when it changes, or if RetrySetAside is set.
+	SetAside, RetrySetAside bool
+	// Settle is how long a file must have been unchanged to be loaded. By default
+	// Ingest does not wait, and Watch waits [DefaultWatchSettle].
+	Settle time.Duration
+	// Interval is Watch's pause between looks at the sources.
+	Interval time.Duration
+}
+
+// IngestReport says what an ingest did. The embedded report sums its commits, and
+// names the last.
+type IngestReport struct {
+	RewriteReport
+	Commits int          `json:"commits"`
+	Loaded  []SourceFile `json:"loaded"`
+	// Skipped are the files found changed, sent again or unreadable.
+	Skipped []SourceFile `json:"skipped"`
+}
+
+// Ingest loads the files of the sources that the table's ledger lacks, and
+// records each in the same commit as its rows. It creates the table if need be.
+// Whenever it is stopped, running it again completes the work and doubles no
+// row. With an error it also reports the commits made before.
+func Ingest(ctx context.Context, store storage.Store, sources []string, options IngestOptions) (*IngestReport, error) {
+	var run ingestRun
+	settings, err := run.start(sources, options)
+	if err == nil {
+		err = ingest.New(store, sources, settings).Round(ctx)
+	}
+	return run.report, err
+}
+
+// Watch ingests again and again, until ctx ends or the input or the options prove
+// wrong. It warns of other failures and goes on. It calls report after each round
+// that loaded or skipped a file.
+func Watch(ctx context.Context, store storage.Store, sources []string, options IngestOptions, report func(*IngestReport)) error {
+	var run ingestRun
+	settings, err := run.start(sources, options)
+	if err != nil {
+		return err
+	}
+	settings.Watching, settings.Settle = true, cmp.Or(options.Settle, DefaultWatchSettle)
+	interval := cmp.Or(options.Interval, DefaultWatchInterval)
+	return ingest.New(store, sources, settings).Watch(ctx, interval, func() {
+		if run.report.Commits > 0 || len(run.report.Skipped) > 0 {
+			report(run.report)
+		}
+		run.reset(time.Now().Add(interval))
+	})
+}
+
+// ingestRun collects the report of one round.
+type ingestRun struct {
+	report *IngestReport
+	began  time.Time
+}
+
+func (r *ingestRun) reset(began time.Time) {
+	r.report, r.began = &IngestReport{Loaded: []SourceFile{}, Skipped: []SourceFile{}}, began
+}
+
+func (r *ingestRun) start(sources []string, o IngestOptions) (ingest.Options, error) {
+	r.reset(time.Now())
+	settings, err := o.settings()
+	switch {
+	case err != nil:
+	case len(sources) == 0:
+		err = fault.Usage("there is no source to read")
+	case o.Mode != Create && o.Mode != Append:
+		err = fault.Usage("ingest only adds rows: to replace some, use rewrite")
+	case o.Token != "":
+		err = fault.Usage("ingest needs no token: its ledger makes a retry harmless")
+	case min(o.LookBack, o.SweepEvery, o.Settle, o.Interval) < 0 || o.CommitBytes < 0:
+		err = fault.Usage("an ingest's sizes and durations cannot be negative")
+	}
+	settings.Operation = snapshot.Ingest
+	return ingest.Options{
+		Settings: settings, Events: o.events(), CommitBytes: cmp.Or(o.CommitBytes, DefaultCommitBytes),
+		LookBack: o.LookBack, SweepEvery: cmp.Or(o.SweepEvery, DefaultSweepEvery), Settle: o.Settle,
+		SetAside: o.SetAside, RetrySetAside: o.RetrySetAside,
+		OnCommit: r.committed,
+		OnSkip:   func(e ledger.Entry) { r.report.Skipped = append(r.report.Skipped, describeSource(e)) },
+	}, err
+}
+
+func (r *ingestRun) committed(result *load.Result) {
+	r.report.add(result, r.began)
+	r.report.Commits++
+	for _, entry := range result.Sources {
+		entry.Snapshot = result.Committed.Number
+		r.report.Loaded = append(r.report.Loaded, describeSource(entry))
+	}
+}
