@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -75,7 +76,8 @@ func (t *Table) readZeek(s *sample, comments []int) bool {
 	if t.Delimiter, t.Trim = delimiter, t.options.Trim; !t.options.FixedQuote {
 		t.Quote = 0
 	}
-	t.Names, t.Stride, t.Header = columnNames(names, len(names)), len(names), []byte(fields)
+	end, next := t.Line(s.data, comments[len(comments)-1])
+	t.Names, t.Stride, t.Header = columnNames(names, len(names)), len(names), slices.Clone(s.data[comments[0]:end])
 	for _, name := range strings.Split(directives["types"], string(delimiter)) {
 		t.Types = append(t.Types, map[string]string{"string": "string", "bool": "boolean"}[name])
 	}
@@ -84,7 +86,6 @@ func (t *Table) readZeek(s *sample, comments []int) bool {
 		unset = "-"
 	}
 	t.Nulls, t.EmptyWord = append(t.Nulls, unset), directives["empty_field"]
-	_, next := t.Line(s.data, comments[len(comments)-1])
 	t.skipTo(s.data, next, "comment")
 	t.body = s.rows(t.Syntax, judgedRows)
 	return true

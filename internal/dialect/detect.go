@@ -43,7 +43,7 @@ type Table struct {
 	// Names has an entry for each column of delimited text, and Types may have the
 	// file's own word for each: "string", "boolean", or "" for any other.
 	Names, Types []string
-	// Header is the line that gave the names, if one did.
+	// Header is the line or the directives that gave the names, if any did.
 	Header []byte
 	// Stride is the usual number of fields. Those past Names are empty.
 	Stride int

@@ -1,0 +1,125 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/quarantine"
+	"github.com/orcsmith/orcsmith/internal/scan"
+	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Quarantine queries the bad records that [InputOptions.MaxBad] let loads set aside.
+// Their columns are file, line, reason and raw and, only if it is selected, header.
+func (t *Table) Quarantine(ctx context.Context, q Query) (*Result, error) {
+	if t.index == nil {
+		return nil, fault.Usage("%s is not being read as a table, so it has no quarantine", t.store.Location())
+	}
+	r, err := t.newReading(ctx, false)
+	if err != nil {
+		return nil, err
+	}
+	objects, schema := t.index.View().Snapshot.Quarantine, quarantine.Schema()
+	return newResult(ctx, q, relation{
+		readings: []*reading{r}, schema: schema,
+		defaults: []int{quarantine.FileColumn, quarantine.LineColumn, quarantine.ReasonColumn, quarantine.RawColumn},
+		resolve:  resolveIn(schema),
+		run: func(ctx context.Context, request scan.Request, emit func(*column.Batch) error) error {
+			return scan.Limit(request.Limit, emit, func(emit func(*column.Batch) error) error {
+				return quarantine.Scan(ctx, r.counter, objects, selecting(schema, request, emit))
+			})
+		},
+	})
+}
+
+// selecting passes on the rows and columns that a request wants of whole batches.
+func selecting(schema *column.Schema, request scan.Request, emit func(*column.Batch) error) func(*column.Batch) error {
+	var evaluator filter.Evaluator
+	wanted := column.NewBatch(scan.Project(schema, request.Columns))
+	return func(b *column.Batch) error {
+		rows := evaluator.Select(request.Filter, b.Columns, b.Len)
+		if len(rows) == 0 {
+			return nil
+		}
+		wanted.Reset()
+		for i, col := range request.Columns {
+			wanted.Columns[i].AppendRows(b.Columns[col], rows)
+		}
+		wanted.Len = len(rows)
+		return emit(wanted)
+	}
+}
+
+// QuarantineFile describes a file that [Table.ExportQuarantine] wrote.
+type QuarantineFile struct {
+	// Name is relative to the store, and Source is where the records came from.
+	Name    string `json:"name"`
+	Source  string `json:"source"`
+	Records int64  `json:"records"`
+}
+
+// ExportQuarantine writes the bad records that a query matches to an empty store:
+// one file for each source, with its header. Once mended, they can be appended
+// to the table. The query's Select and OrderBy are ignored.
+func (t *Table) ExportQuarantine(ctx context.Context, to storage.Store, q Query) ([]QuarantineFile, error) {
+	if strings.HasPrefix(filepath.ToSlash(to.Location())+"/", filepath.ToSlash(t.store.Location())+"/") {
+		return nil, fault.Usage("%s is inside the table, where engines would take the files for ORC: name another folder", to.Location())
+	}
+	q.Select, q.OrderBy = quarantine.Schema().Names(), []Order{{Column: "file"}, {Column: "header"}, {Column: "line"}}
+	result, err := t.Quarantine(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	written, err := quarantine.Export(ctx, to, t.Schema(), result.Batches())
+	if err != nil {
+		return nil, err
+	}
+	files := make([]QuarantineFile, len(written))
+	for i, file := range written {
+		files[i] = QuarantineFile(file)
+	}
+	return files, nil
+}
+
+// ClearQuarantine drops, in one commit, the bad records that the given snapshot
+// held, and returns their number. Those that came later stay. Earlier snapshots
+// hold the records until [Vacuum] expires them.
+func ClearQuarantine(ctx context.Context, store storage.Store, asOf int64) (records int64, err error) {
+	txn, err := beginOnTable(ctx, store, snapshot.Delete, nil)
+	if err != nil {
+		return 0, err
+	}
+	seen, err := snapshot.At(ctx, txn.Store(), txn.Base, asOf)
+	if err != nil {
+		return 0, txn.End(ctx, err)
+	}
+	_, err = txn.Commit(ctx, func(a *commit.Attempt) error {
+		a.Next.Quarantine = slices.DeleteFunc(a.Next.Quarantine, func(o quarantine.Object) bool { return slices.Contains(seen.Quarantine, o) })
+		if records = a.Base.Quarantined() - a.Next.Quarantined(); records == 0 {
+			return commit.ErrNothing
+		}
+		return nil
+	})
+	if errors.Is(err, commit.ErrNothing) {
+		err = nil
+	}
+	return records, txn.End(ctx, err)
+}
+
+func resolveIn(schema *column.Schema) func(name string) (int, string, error) {
+	return func(name string) (int, string, error) {
+		col, err := fault.Column(schema, name)
+		if err != nil {
+			return 0, "", err
+		}
+		return col, schema.Fields[col].Name, nil
+	}
+}
