@@ -79,30 +79,32 @@ func (v *Vector) gatherStrings(src *Vector, rows []int32) {
 // costs far less than a call to copy.
 const shortString = 32
 
+// gather finds all places first, so that no copy waits for the one before it.
 func (s *Strings) gather(src *Strings, rows []int32) {
 	if len(s.Offsets) == 0 {
 		s.Offsets = append(s.Offsets, 0)
 	}
 	var ends []int32
 	s.Offsets, ends = grow(s.Offsets, len(rows))
-	at, data := len(s.Data), s.Data[:cap(s.Data)]
-	offsets, from := src.Offsets, src.Data
+	offsets, from, size := src.Offsets, src.Data, len(s.Data)
+	ends = ends[:len(rows)]
 	for i, row := range rows {
-		start, end := int(offsets[row]), int(offsets[row+1])
-		if room := end - start + shortString; at+room > len(data) {
-			data = slices.Grow(data[:at], room)
-			data = data[:cap(data)]
-		}
-		if end-start <= shortString && start+shortString <= len(from) {
-			short := [shortString]byte(from[start:])
-			*(*[shortString]byte)(data[at:]) = short
-		} else {
-			copy(data[at:], from[start:end])
-		}
-		at += end - start
-		ends[i] = int32(at)
+		size += int(offsets[row+1] - offsets[row])
+		ends[i] = int32(size)
 	}
-	s.Data = data[:at]
+	at := len(s.Data)
+	data, _ := grow(s.Data, size-at+shortString)
+	for i, row := range rows {
+		start, end := int(offsets[row]), int(ends[i])
+		if end-at <= shortString && start+shortString <= len(from) {
+			to, short := (*[shortString]byte)(data[at:]), (*[shortString]byte)(from[start:])
+			*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = *(*[16]byte)(short[:]), *(*[16]byte)(short[16:])
+		} else {
+			copy(data[at:end], from[start:])
+		}
+		at = end
+	}
+	s.Data = data[:size]
 }
 
 func gather[T any](dst, src []T, rows []int32) []T {

@@ -2,6 +2,11 @@
 // row i is not null, and an empty bitmap means that no row is.
 package bitmap
 
+import "encoding/binary"
+
+// wordRows is how many bits fit in a word that starts anywhere in a byte.
+const wordRows = 56
+
 // Fill makes valid end at row to, with every bit set from row from.
 func Fill(valid []byte, from, to int) []byte {
 	valid = valid[:(from+7)>>3]
@@ -21,6 +26,12 @@ func CopyNulls(valid []byte, length int, src []byte, from, to int) []byte {
 		return valid
 	}
 	for at := length - (to - from); from < to; {
+		if len(valid) > 0 && to-from >= wordRows && from>>3+8 <= len(src) && at>>3+8 <= len(valid) {
+			nulls := ^binary.LittleEndian.Uint64(src[from>>3:]) >> (from & 7) & (1<<wordRows - 1)
+			binary.LittleEndian.PutUint64(valid[at>>3:], binary.LittleEndian.Uint64(valid[at>>3:])&^(nulls<<(at&7)))
+			at, from = at+wordRows, from+wordRows
+			continue
+		}
 		n := min(to-from, 8-from&7, 8-at&7)
 		if nulls := ^src[from>>3] >> (from & 7) & (1<<n - 1); nulls != 0 {
 			if len(valid) == 0 {

@@ -24,6 +24,9 @@ type assembler struct {
 	slice    column.Vector
 	sorter   sortkey.Sorter
 	rows     []int32
+
+	partOrigins [][]origin // for each part of the unit in hand
+	sink        byte       // keeps touch from being optimised away
 }
 
 // origin says where in pages of another shape a column is, if anywhere.
@@ -68,7 +71,7 @@ func (a *assembler) originsIn(from *shape.Shape) []origin {
 
 // concatenate fills a.vectors with the unit's rows as they come.
 func (a *assembler) concatenate(u unit) error {
-	a.trimDictionaries()
+	a.start(u)
 	for i, v := range a.vectors {
 		if err := a.unpack(v, i, u); err != nil {
 			return err
@@ -80,7 +83,7 @@ func (a *assembler) concatenate(u unit) error {
 // sorted fills a.vectors with the unit's rows in order, but for their arrival
 // numbers. It takes a column at a time, so that each is gathered in the cache.
 func (a *assembler) sorted(u unit) error {
-	a.trimDictionaries()
+	a.start(u)
 	for i, key := range a.keys {
 		if key == nil {
 			continue
@@ -104,6 +107,14 @@ func (a *assembler) sorted(u unit) error {
 	return nil
 }
 
+func (a *assembler) start(u unit) {
+	a.trimDictionaries()
+	a.partOrigins = a.partOrigins[:0]
+	for _, p := range u.parts {
+		a.partOrigins = append(a.partOrigins, a.originsIn(p.page.shape))
+	}
+}
+
 // trimDictionaries keeps the dictionaries of all columns together within the limit.
 func (a *assembler) trimDictionaries() {
 	left := a.dictionaryLimit
@@ -125,16 +136,14 @@ func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
 		}
 		dst.Dict = coder.table.Dict()
 	}
-	var (
-		last *shape.Shape
-		from origin
-	)
-	for _, p := range u.parts {
-		if p.page.shape != last {
-			last, from = p.page.shape, a.originsIn(p.page.shape)[i]
+	for n, p := range u.parts {
+		if from := a.partOrigins[n][i]; from.vector >= 0 {
+			a.sink += p.page.vectors[from.vector].touch(p.from, p.to)
 		}
-		if err := a.unpackPart(dst, p, from, coder); err != nil {
-			return fmt.Errorf("column %q of %s: %w", a.shape.Forms[i].Name, last.Origin, err)
+	}
+	for n, p := range u.parts {
+		if err := a.unpackPart(dst, p, a.partOrigins[n][i], coder); err != nil {
+			return fmt.Errorf("column %q of %s: %w", a.shape.Forms[i].Name, p.page.shape.Origin, err)
 		}
 	}
 	if coder != nil {
@@ -144,8 +153,8 @@ func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
 }
 
 func (a *assembler) allCoded(i int, u unit) bool {
-	for _, p := range u.parts {
-		if from := a.originsIn(p.page.shape)[i]; from.vector >= 0 && (from.convert != nil || p.page.vectors[from.vector].dict == nil) {
+	for n, p := range u.parts {
+		if from := a.partOrigins[n][i]; from.vector >= 0 && (from.convert != nil || p.page.vectors[from.vector].dict == nil) {
 			return false
 		}
 	}

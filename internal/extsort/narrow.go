@@ -26,25 +26,62 @@ func appendNarrow[T integer](dst []byte, values []T) []byte {
 	if steady {
 		return binary.AppendVarint(binary.AppendVarint(append(dst, 0), base), step)
 	}
+	base, width := span(values)
+	dst, out := reserveNarrow(dst, len(values), base, width)
+	storeNarrow(out, values, base, width)
+	return dst
+}
+
+// appendPermuted is appendNarrow of all values, in the order of rows. Finding
+// their range brings them into the cache for the gather.
+func appendPermuted[T integer](dst []byte, values []T, rows []int32) []byte {
+	base, width := span(values)
+	if width == 0 {
+		return appendNarrow(dst, values[:1])
+	}
+	dst, out := reserveNarrow(dst, len(rows), base, width)
+	storePermuted(out, values, rows, base, width)
+	return dst
+}
+
+// span returns the least value, and the bytes that the others need above it.
+func span[T integer](values []T) (base int64, width int) {
 	low, high := values[0], values[0]
 	for _, v := range values {
 		low, high = min(low, v), max(high, v)
 	}
-	width := (bits.Len64(uint64(int64(high)-int64(low))) + 7) / 8
-	dst = binary.AppendVarint(append(dst, byte(width)), int64(low))
-	start, size := len(dst), len(values)*width+wordPadding
+	return int64(low), (bits.Len64(uint64(int64(high)-int64(low))) + 7) / 8
+}
+
+func reserveNarrow(dst []byte, count int, base int64, width int) (all, room []byte) {
+	dst = binary.AppendVarint(append(dst, byte(width)), base)
+	start, size := len(dst), count*width+wordPadding
 	dst = slices.Grow(dst, size)[:start+size]
-	storeNarrow(dst[start:], values, int64(low), width)
-	return dst
+	clear(dst[len(dst)-wordPadding:])
+	return dst, dst[start:]
+}
+
+func storePermuted[T integer](out []byte, values []T, rows []int32, base int64, width int) {
+	if width == 1 {
+		out = out[:len(rows)]
+		for i, row := range rows {
+			out[i] = byte(int64(values[row]) - base)
+		}
+		return
+	}
+	at := 0
+	for _, row := range rows {
+		binary.LittleEndian.PutUint64(out[at:at+8:at+8], uint64(int64(values[row])-base))
+		at += width
+	}
 }
 
 func storeNarrow[T integer](out []byte, values []T, base int64, width int) {
 	at := 0
 	for _, v := range values {
-		binary.LittleEndian.PutUint64(out[at:at+8], uint64(int64(v)-base))
+		binary.LittleEndian.PutUint64(out[at:at+8:at+8], uint64(int64(v)-base))
 		at += width
 	}
-	clear(out[at:])
 }
 
 func progression[T integer](values []T) (base, step int64, steady bool) {
@@ -95,9 +132,15 @@ func appendWide[T integer](dst []T, n *narrow, from, to int, shift int64) []T {
 		return dst
 	}
 	data, width, mask := n.data, n.width, n.mask()
+	if width == 1 {
+		for i, b := range data[from:][:len(out)] {
+			out[i] = T(base + int64(b))
+		}
+		return dst
+	}
 	at := from * width
 	for i := range out {
-		out[i] = T(base + int64(binary.LittleEndian.Uint64(data[at:at+8])&mask))
+		out[i] = T(base + int64(binary.LittleEndian.Uint64(data[at:at+8:at+8])&mask))
 		at += width
 	}
 	return dst

@@ -26,17 +26,43 @@ type packer struct {
 	words    []int64
 	local    []int32
 	entries  column.Strings
+	sink     byte // keeps touch from being optimised away
 }
 
 // pack returns the listed rows as a page's bytes, valid until the next call.
 func (p *packer) pack(vectors []*column.Vector, rows []int32) []byte {
 	p.buf, p.kept = p.buf[:0], nil
 	for _, v := range vectors {
+		if len(rows) == v.Len && len(v.Valid) == 0 && p.appendPermuted(v, rows) {
+			continue
+		}
+		if len(rows) == v.Len {
+			p.sink += touch(v.Strings.Data)
+		}
 		gathered := reuse(&p.gathered, v.Type)
 		gathered.AppendRows(v, rows)
 		p.appendVector(gathered, true)
 	}
 	return p.buf
+}
+
+// appendPermuted packs a whole vector without nulls in one step, if its layout allows.
+func (p *packer) appendPermuted(v *column.Vector, rows []int32) bool {
+	layout := v.Type.Layout()
+	coded := layout == column.LayoutBytes && v.Dict != nil && p.keepDictionaries
+	if !coded && layout != column.LayoutInt && layout != column.LayoutTime {
+		return false
+	}
+	p.buf = binary.AppendVarint(p.buf, int64(v.Len))
+	p.appendBytes(nil)
+	if coded {
+		p.buf, p.kept = appendPermuted(append(p.buf, keptDictionary), v.Codes, rows), append(p.kept, v.Dict)
+		return true
+	}
+	if p.buf = appendPermuted(p.buf, v.Ints, rows); layout == column.LayoutTime {
+		p.buf = appendPermuted(p.buf, v.Nanos, rows)
+	}
+	return true
 }
 
 // reuse empties a scratch vector and gives it a type.

@@ -30,7 +30,7 @@ func TestRemapFollowsBothDictionaries(t *testing.T) {
 	rng, table, schema := rand.New(rand.NewPCG(7, 8)), New(), columntest.Schema(t, "struct<s:string>")
 	var remap Remap
 	for range 300 {
-		v := columntest.RandomBatch(rng, schema, 50).Columns[0]
+		v := columntest.RandomBatch(rng, schema, 1+rng.IntN(200)).Columns[0]
 		for pass := 0; pass < 3 && v.Dict != nil; pass++ {
 			if rng.IntN(3) == 0 {
 				table.Reset()

@@ -6,36 +6,65 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 )
 
-// Remap translates one dictionary's codes to a table's, hashing each entry only
-// when a row first uses it. The zero value is ready, and it starts afresh when
-// either dictionary changes.
+// Remap translates one dictionary's codes to a table's, hashing each entry once
+// at most. The zero value is ready, and it starts afresh when either dictionary
+// changes.
 type Remap struct {
 	from, to *column.Strings
 	next     []int32 // by source code: the table's code plus one, or 0
+	// known counts the first entries, which all have their codes; same, those
+	// whose codes do not change.
+	known, same int
 }
 
 // Append appends to dst the code in t of each row of v, which has a dictionary.
 // A null row gets 0.
 func (r *Remap) Append(dst []int32, t *Table, v *column.Vector) []int32 {
 	if r.from != v.Dict || r.to != t.dict {
-		r.from, r.to, r.next = v.Dict, t.dict, r.next[:0]
+		*r = Remap{from: v.Dict, to: t.dict, next: r.next[:0]}
 	}
+	entries := v.Dict.Len()
 	// A null row's code is 0 even if the dictionary is empty.
-	r.next = append(r.next, make([]int32, max(0, max(1, v.Dict.Len())-len(r.next)))...)
+	r.next = append(r.next, make([]int32, max(0, max(1, entries)-len(r.next)))...)
+	if entries-r.known <= v.Len/rowsPerEntry {
+		r.learnAll(t)
+	}
+	codes := v.Codes[:v.Len]
+	if r.same == entries {
+		return append(dst, codes...)
+	}
 	dst = slices.Grow(dst, v.Len)[:len(dst)+v.Len]
-	out, next := dst[len(dst)-v.Len:], r.next
-	for i, code := range v.Codes[:v.Len] {
-		if next[code] == 0 && !v.IsNull(i) {
-			next[code] = t.Code(v.Dict.At(int(code))) + 1
+	out, next := dst[len(dst)-v.Len:][:len(codes)], r.next
+	if r.known < entries {
+		for i, code := range codes {
+			if next[code] == 0 && !v.IsNull(i) {
+				next[code] = t.Code(v.Dict.At(int(code))) + 1
+			}
 		}
+	}
+	for i, code := range codes {
 		out[i] = next[code] - 1
 	}
-	if len(v.Valid) > 0 {
+	if valid := v.Valid; len(valid) > 0 && next[0] != 1 {
 		for i := range out {
-			out[i] &= -int32(v.Valid[i>>3] >> (i & 7) & 1)
+			out[i] &= -int32(valid[i>>3] >> (i & 7) & 1)
 		}
 	}
 	return dst
+}
+
+// rowsPerEntry is how many rows make it worth hashing an entry that none may use.
+const rowsPerEntry = 2
+
+func (r *Remap) learnAll(t *Table) {
+	for ; r.known < r.from.Len(); r.known++ {
+		if r.next[r.known] == 0 {
+			r.next[r.known] = t.Code(r.from.At(r.known)) + 1
+		}
+		if r.same == r.known && int(r.next[r.known]) == r.known+1 {
+			r.same++
+		}
+	}
 }
 
 // Memory returns the bytes that the remap holds.

@@ -2,19 +2,14 @@ package sortkey
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
 )
 
-const (
-	insertionLimit = 20
-	maxRadixBits   = 11
-	// wordBytes of a string go into each word, above a byte that holds how many
-	// remain, up to wordBytes+1.
-	wordBytes = 7
-)
+// wordBytes of a string go into each word, above a byte that holds how many
+// remain, up to wordBytes+1.
+const wordBytes = 7
 
 // Column is one level of an order. Descending reverses it whole, nulls included.
 type Column struct {
@@ -34,6 +29,7 @@ type item struct {
 type Sorter struct {
 	items, spare []item
 	counts       []int32
+	digits       []uint64
 }
 
 // Sort returns, in dst's buffer, the rows 0 to n-1 in order. It is stable.
@@ -156,64 +152,4 @@ func stringWord(rest []byte) uint64 {
 		}
 	}
 	return word | uint64(len(rest))
-}
-
-// sortWords is a stable radix sort from the highest bit that varies.
-func (s *Sorter) sortWords(items []item) {
-	if len(items) <= insertionLimit {
-		insertionSort(items)
-		return
-	}
-	low, high, unsorted := items[0].word, items[0].word, false
-	for _, it := range items {
-		unsorted = unsorted || it.word < high
-		low, high = min(low, it.word), max(high, it.word)
-	}
-	if !unsorted {
-		return
-	}
-	shift := max(0, bits.Len64(high-low)-min(maxRadixBits, bits.Len(uint(len(items)))))
-	base := len(s.counts)
-	s.counts = append(s.counts, make([]int32, (high-low)>>shift+1)...)
-	ends := s.counts[base:]
-	s.distribute(items, ends, low, uint(shift))
-	if shift > 0 {
-		var start int32
-		for _, end := range ends {
-			if end-start > 1 {
-				s.sortWords(items[start:end])
-			}
-			start = end
-		}
-	}
-	s.counts = s.counts[:base]
-}
-
-// distribute groups items by their top bits, and leaves where each group ends.
-func (s *Sorter) distribute(items []item, ends []int32, low uint64, shift uint) {
-	shift &= 63
-	for _, it := range items {
-		ends[(it.word-low)>>shift]++
-	}
-	var total int32
-	for i, count := range ends {
-		ends[i], total = total, total+count
-	}
-	spare := s.spare
-	for _, it := range items {
-		at := &ends[(it.word-low)>>shift]
-		spare[*at] = it
-		*at++
-	}
-	copy(items, spare)
-}
-
-func insertionSort(items []item) {
-	for i := 1; i < len(items); i++ {
-		it, j := items[i], i
-		for ; j > 0 && items[j-1].word > it.word; j-- {
-			items[j] = items[j-1]
-		}
-		items[j] = it
-	}
 }

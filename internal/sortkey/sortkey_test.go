@@ -59,3 +59,22 @@ func TestKeysCompareAndSorterAgree(t *testing.T) {
 		}
 	}
 }
+
+func TestManyRowsOfAnySpreadKeepTiesInOrder(t *testing.T) {
+	var sorter Sorter
+	rng := rand.New(rand.NewPCG(9, 9))
+	for width := 1; width <= 64; width += 3 {
+		v := columntest.Batch(t, "struct<v:bigint>").Columns[0]
+		want := make([]int32, 3*twoDigitsFrom)
+		for i := range want {
+			// A few clusters, so that many rows differ only below the sorted digits.
+			cluster := uint64(rng.IntN(3)) << (width - 1)
+			v.AppendInt(int64(cluster + rng.Uint64()>>(64-1-rng.IntN(width))))
+			want[i] = int32(i)
+		}
+		slices.SortStableFunc(want, func(i, j int32) int { return Compare(v, int(i), v, int(j)) })
+		if !slices.Equal(sorter.Sort(nil, v.Len, []Column{{Vector: v}}), want) {
+			t.Fatalf("values of %d bits are sorted wrongly", width)
+		}
+	}
+}
