@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/stripecache"
 )
 
 // reading is one query's use of one table.
@@ -71,7 +72,7 @@ func (r *reading) bill(ctx context.Context) context.Context {
 	return context.WithValue(ctx, billKey{r.counter.Location()}, r.counter)
 }
 
-func (r *reading) scan(ctx context.Context, request scan.Request, splits []Split, emit func(*column.Batch) error) error {
+func (r *reading) scan(ctx context.Context, request scan.Request, splits []stripecache.Split, emit func(*column.Batch) error) error {
 	if splits == nil && request.Filter == filter.All && len(request.Columns) == 0 && !r.NoPrune {
 		return scan.Limit(request.Limit, emit, func(emit func(*column.Batch) error) error {
 			return emit(&column.Batch{Len: int(r.totals.Rows)})
@@ -89,15 +90,15 @@ func (r *reading) scan(ctx context.Context, request scan.Request, splits []Split
 
 // within keeps the stripes that the splits select. A split of a file that the
 // snapshot lacks is an error, since its rows would silently go missing.
-func (r *reading) within(ctx context.Context, stripes []scan.Stripe, splits []Split) ([]scan.Stripe, error) {
-	byFile, unseen := map[string][]Split{}, map[string]bool{}
+func (r *reading) within(ctx context.Context, stripes []scan.Stripe, splits []stripecache.Split) ([]scan.Stripe, error) {
+	byFile, unseen := map[string][]stripecache.Split{}, map[string]bool{}
 	for _, s := range splits {
 		path := r.relative(s.File)
 		byFile[path], unseen[path] = append(byFile[path], s), true
 	}
 	stripes = slices.DeleteFunc(stripes, func(stripe scan.Stripe) bool {
 		delete(unseen, stripe.File.Path)
-		return !slices.ContainsFunc(byFile[stripe.File.Path], func(s Split) bool {
+		return !slices.ContainsFunc(byFile[stripe.File.Path], func(s stripecache.Split) bool {
 			return s.Offset <= stripe.Info.Offset && stripe.Info.Offset-s.Offset < max(s.Length, 1)
 		})
 	})

@@ -41,7 +41,7 @@ const (
 	Writing Stage = load.StageWriting
 )
 
-// Resources limit a change to a table. The zero value suits the machine.
+// Resources limit a query, or a change to a table. The zero value suits the machine.
 type Resources struct {
 	// Memory is the budget in bytes. The default is half of the machine's, or of its container's.
 	Memory int64

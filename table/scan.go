@@ -7,6 +7,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/scan"
 	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/stripecache"
 )
 
 // Query says which rows and columns to read. The zero value reads them all.
@@ -24,32 +25,21 @@ type Query struct {
 	OrderBy []Order
 	// Limit, if positive, is the most rows wanted.
 	Limit int64
-	// Splits, unless nil, are the only parts of the table that a scan reads.
-	Splits []Split
+	// Splits, unless nil, are the only parts of the table that a scan reads, as
+	// [Table.Prune] gives them. Each needs only File, which may be relative to the
+	// table, Offset and Length. It selects the stripes that start in that range, or
+	// with no Length the one at Offset.
+	Splits []stripecache.Split
 	// NoPrune trusts no statistic or filter. It takes only the list of files from
 	// the index, and tests every row.
 	NoPrune bool
-
-	// Memory is the budget in bytes, by default half of the machine's, and Threads
-	// the most cores used. What OrderBy cannot hold goes to SpillDir.
-	Memory   int64
-	Threads  int
-	SpillDir string
+	Resources
 }
 
 // Order is one level of a result's order. Null is less than any value.
 type Order struct {
 	Column     string
 	Descending bool
-}
-
-// Split selects the stripes of a file that start within a range of bytes, as in
-// other ORC readers. With no Length, it selects the stripe at Offset.
-type Split struct {
-	// File is a full path or URL, or is relative to the table.
-	File   string `json:"file"`
-	Offset int64  `json:"offset"`
-	Length int64  `json:"length"`
 }
 
 // Scan checks a query against the table. The result reads rows when asked for

@@ -42,12 +42,14 @@ type Options struct {
 	// committed by then. Set at most one.
 	Snapshot int64
 	Time     time.Time
-	// CacheBytes bounds the filters, footers and row indexes held in memory.
+	// CacheBytes bounds the filters, footers and row indexes held in memory:
+	// 256 MiB by default.
 	CacheBytes int64
-	// CacheDir, if set, keeps parts of the index on disk for later processes.
-	CacheDir string
-	// Warn, if set, is told of damage that a query works around. It may be
-	// called from several goroutines.
+	// CacheDir, if set, keeps parts of the index on disk for later processes, up
+	// to DiskBytes: 1 GiB by default.
+	CacheDir  string
+	DiskBytes int64
+	// Warn, if set, is told of damage that a query works around, one call at a time.
 	Warn func(message string)
 }
 
@@ -64,7 +66,7 @@ type Table struct {
 // Open opens a table. It neither lists the store nor reads a data file. Close
 // the table to free its cache.
 func Open(ctx context.Context, store storage.Store, options Options) (*Table, error) {
-	cache := hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Warn: options.Warn}
+	cache := hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn}
 	index, err := hotcache.OpenHandle(ctx, billedStore{store}, cache, options.Snapshot, options.Time)
 	if err != nil {
 		return nil, err

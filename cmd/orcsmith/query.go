@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
-	"github.com/orcsmith/orcsmith/table"
+	"github.com/orcsmith/orcsmith/stripecache"
 )
 
 func init() { register(newQueryCommand) }
@@ -61,9 +61,9 @@ and unusual column names in double quotes.`,
 	return cmd
 }
 
-func parseSplits(data []byte) ([]table.Split, error) {
+func parseSplits(data []byte) ([]stripecache.Split, error) {
 	var report struct {
-		Splits *[]table.Split `json:"splits"`
+		Splits *[]stripecache.Split `json:"splits"`
 	}
 	if err := json.Unmarshal(data, &report); err != nil || report.Splits == nil {
 		return nil, fault.Usage(`want JSON such as {"splits": [{"file": "part-1.orc", "offset": 3, "length": 1000}]}`)

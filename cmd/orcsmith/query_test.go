@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/stripecache"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -91,7 +92,7 @@ func TestQueryFilesFoldersAndSnapshots(t *testing.T) {
 		wantLines(t, "caller 100 300", "query", calls, "--as-of", "1", "--where", "day = '2026-03-02'", "--select", "caller")
 		wantLines(t, "day,caller 2026-03-02,1", "query", calls, "--no-index", "--where", "day < '2026-03-03'", "--select", "day,caller")
 
-		var pruned struct{ Splits []table.Split }
+		var pruned struct{ Splits []stripecache.Split }
 		splits := mustRun(t, "prune", calls, "--where", "day = '2026-03-03'", "--json")
 		if err := json.Unmarshal([]byte(splits), &pruned); err != nil {
 			t.Fatal(err)

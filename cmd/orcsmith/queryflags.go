@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -47,9 +46,7 @@ func (f *queryFlags) add(cmd *cobra.Command, asOfUsage string) {
 	flags.StringVar(&f.output.TimeUnit, "time-unit", "", "cut Arrow timestamps to this `UNIT`: s, ms, us or ns")
 	flags.BoolVar(&f.stats, "stats", false, "report on standard error what was read and skipped")
 	flags.BoolVar(&f.statsJSON, "stats-json", false, "like --stats, as one line of JSON")
-	sizeFlag(cmd, &f.Memory, "memory", "memory budget (default half of the machine's)")
-	flags.IntVar(&f.Threads, "threads", 0, "use at most `N` cores (default all)")
-	flags.StringVar(&f.SpillDir, "spill-dir", "", "the `DIR` for what --order-by cannot hold in memory (default the system's)")
+	resourceFlags(cmd, &f.Resources)
 }
 
 // query checks the flags, and returns the query that they describe.
@@ -156,9 +153,7 @@ func parseAsOf(text string, options *table.Options) error {
 
 // print runs a query and writes its rows or their count, and then any statistics.
 func (f *queryFlags) print(a *app, result *table.Result, tables ...*openedTable) error {
-	if f.Memory > 0 {
-		defer debug.SetMemoryLimit(debug.SetMemoryLimit(f.Memory))
-	}
+	defer limitMemory(f.Resources)()
 	write := f.printRows
 	if f.count {
 		write = f.printCount

@@ -191,7 +191,7 @@ func TestKeysPruneTheOtherSide(t *testing.T) {
 func TestParallelRangesKeepKeyOrder(t *testing.T) {
 	row := func(i int) string { return fmt.Sprint(i) }
 	numbers := build(t, layout.Definition{Key: "n"}, "struct<n:bigint>", 50_000, row)
-	rows, _, err := tabletest.Collect(numbers.Join(t.Context(), numbers, table.JoinOn{Left: "n"}, table.Query{Threads: 3, Memory: 1 << 30}))
+	rows, _, err := tabletest.Collect(numbers.Join(t.Context(), numbers, table.JoinOn{Left: "n"}, table.Query{Resources: table.Resources{Threads: 3, Memory: 1 << 30}}))
 	if err != nil || len(rows) != 50_000 {
 		t.Fatalf("%d rows, %v", len(rows), err)
 	}
@@ -232,7 +232,7 @@ func TestNamesAndErrors(t *testing.T) {
 		{on, table.Query{Where: tabletest.Where(t, "nam = 'x'")}, true, `did you mean "name"`},
 		{table.JoinOn{Left: "msisdn", Right: "name"}, table.Query{}, true, "left.msisdn, which is bigint, with right.name, which is string"},
 		{table.JoinOn{Left: "seconds"}, table.Query{}, true, "right table: unknown column"},
-		{on, table.Query{Memory: 64 << 10}, false, "--to NEW_TABLE --key msisdn"},
+		{on, table.Query{Resources: table.Resources{Memory: 64 << 10}}, false, "--to NEW_TABLE --key msisdn"},
 	} {
 		_, _, err := tabletest.Collect(calls.Join(t.Context(), subscribers, c.on, c.q))
 		if err == nil || errors.Is(err, table.ErrUsage) != c.usage || !strings.Contains(err.Error(), c.want) {

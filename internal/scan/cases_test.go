@@ -18,6 +18,7 @@ import (
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/stripecache"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -223,7 +224,7 @@ func TestSplits(t *testing.T) {
 	var joined []string
 	err := store.List(t.Context(), "part-", "", func(file storage.Info) error {
 		for offset := int64(0); offset < file.Size; offset += 9000 {
-			rows, _ := tabletest.Scan(t, opened, table.Query{Splits: []table.Split{{File: storage.Locate(store, file.Name), Offset: offset, Length: 9000}}})
+			rows, _ := tabletest.Scan(t, opened, table.Query{Splits: []stripecache.Split{{File: storage.Locate(store, file.Name), Offset: offset, Length: 9000}}})
 			joined = append(joined, rows...)
 		}
 		return nil
@@ -232,7 +233,7 @@ func TestSplits(t *testing.T) {
 		t.Fatal(err)
 	}
 	columntest.EqualRows(t, tabletest.Sorted(joined), tabletest.Sorted(all))
-	if _, _, err := tabletest.Collect(opened.Scan(t.Context(), table.Query{Splits: []table.Split{{File: "other.orc"}}})); !errors.Is(err, table.ErrUsage) {
+	if _, _, err := tabletest.Collect(opened.Scan(t.Context(), table.Query{Splits: []stripecache.Split{{File: "other.orc"}}})); !errors.Is(err, table.ErrUsage) {
 		t.Errorf("a split of an unknown file gave %v", err)
 	}
 }
@@ -293,7 +294,7 @@ func TestLeavingOrCancellingStopsTheScan(t *testing.T) {
 	opened := calls(t, storage.NewMemory())
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	result, err := opened.Scan(ctx, table.Query{Memory: 1 << 10})
+	result, err := opened.Scan(ctx, table.Query{Resources: table.Resources{Memory: 1 << 10}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -77,7 +77,7 @@ func TestPrunedEqualsUnprunedEqualsNaive(t *testing.T) {
 			for range 20 {
 				condition := filtertest.Random(rng, rows)
 				names, matching := randomSelect(rng, condition.Filter(rows))
-				q := table.Query{Where: tabletest.Where(t, condition.SQL), Select: names, Memory: 1 << (8 + rng.IntN(22)), Threads: 1 + rng.IntN(3)}
+				q := table.Query{Where: tabletest.Where(t, condition.SQL), Select: names, Resources: table.Resources{Memory: 1 << (8 + rng.IntN(22)), Threads: 1 + rng.IntN(3)}}
 				same := func(what string, got, want []string) {
 					if !slices.Equal(got, want) {
 						t.Errorf("%s, %s where %.500s", what, rows.Schema, condition.SQL)
@@ -128,7 +128,7 @@ func TestOrderBy(t *testing.T) {
 		tabletest.Append(t, store, layout.Definition{}, rows, tabletest.Sizes{File: rows.Len, Stripe: 700, Group: 100})
 		q := table.Query{
 			Select: []string{"c2"}, OrderBy: []table.Order{{Column: "c0", Descending: seed%2 == 0}, {Column: "c1"}},
-			Limit: int64(seed%3) * 7, Memory: 256 << 10, SpillDir: t.TempDir(),
+			Limit: int64(seed%3) * 7, Resources: table.Resources{Memory: 256 << 10, SpillDir: t.TempDir()},
 		}
 		order := make([]int32, rows.Len)
 		for i := range order {

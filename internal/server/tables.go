@@ -110,7 +110,7 @@ func (s *Server) query(ctx context.Context, e *exchange) error {
 }
 
 func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err error) {
-	q := table.Query{Select: r.Select, Memory: queryMemory, Threads: queryThreads}
+	q := table.Query{Select: r.Select, Resources: table.Resources{Memory: queryMemory, Threads: queryThreads}}
 	if r.Limit != nil {
 		if q.Limit = *r.Limit; q.Limit < 1 {
 			return table.Stats{}, fault.Usage("limit must be at least 1: leave it out for all rows")
