@@ -6,7 +6,11 @@
 # FOLDER defaults to dist. TARGETS, such as "linux/amd64", limits the platforms.
 set -euo pipefail
 
-version=${1:?usage: scripts/release.sh VERSION [FOLDER]}
+version=${1:-}
+if [[ ! $version =~ ^v?[0-9][0-9A-Za-z.+-]*$ ]]; then
+  echo "usage: scripts/release.sh VERSION [FOLDER], with a VERSION like v1.0.0" >&2
+  exit 2
+fi
 targets=${TARGETS:-linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64}
 mkdir -p "${2:-dist}"
 out=$(cd "${2:-dist}" && pwd)
@@ -22,6 +26,7 @@ for target in $targets; do
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch \
     go build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/" ./cmd/orcsmith
   cp -R README.md docs "$stage/$name/"
+  tar -cf - --exclude __pycache__ integrations/spark/{rewrite.py,pyproject.toml,orcsmith_spark} | tar -C "$stage/$name" -xf -
   if [ "$os" = windows ]; then
     archive=$name.zip
     rm -f "$out/$archive"

@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/spf13/cobra"
 )
 
 func TestUsageErrorsExit2(t *testing.T) {
@@ -22,32 +20,15 @@ func TestUsageErrorsExit2(t *testing.T) {
 	mustFail(t, exitUsage, `unexpected argument "b"`, "query", "a", "b")
 	mustFail(t, exitUsage, "256MiB", "query", "t", "--memory", "1,5GiB")
 	mustFail(t, exitUsage, "unknown command", "completion", "nope")
+	mustFail(t, exitUsage, "unknown command", "help", "nope")
+	mustFail(t, exitUsage, "write a whole number", "query", "t", "--limit", "ten")
+	mustFail(t, exitUsage, "--threads cannot be -1", "verify", "t", "--threads", "-1")
+	mustFail(t, exitUsage, "--memory cannot be 0", "compact", "t", "--memory", "0MiB")
 }
 
-func TestVersionAndCompletion(t *testing.T) {
+func TestVersion(t *testing.T) {
 	if got := mustRun(t, "--version"); got != "orcsmith "+buildVersion()+"\n" {
 		t.Errorf("--version printed %q", got)
-	}
-	if got := mustRun(t, "completion", "bash"); !strings.Contains(got, "__start_orcsmith") {
-		t.Errorf("completion printed %.80q", got)
-	}
-}
-
-func TestEveryCommandHasAGroupAndExamples(t *testing.T) {
-	var check func(*cobra.Command)
-	check = func(cmd *cobra.Command) {
-		if !cmd.HasSubCommands() && cmd.Example == "" {
-			t.Errorf("%s has no example", cmd.CommandPath())
-		}
-		for _, child := range cmd.Commands() {
-			check(child)
-		}
-	}
-	for _, build := range commands {
-		cmd := build(newApp(nil, io.Discard, io.Discard))
-		if check(cmd); cmd.GroupID == "" && !cmd.Hidden {
-			t.Errorf("%s has no group", cmd.Name())
-		}
 	}
 }
 

@@ -28,6 +28,47 @@ func jsonFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print the report as JSON")
 }
 
+// budgetFlags adds --memory, --threads and --spill-dir.
+func budgetFlags(cmd *cobra.Command, memory *int64, threads *int, spillDir *string) {
+	sizeFlag(cmd, memory, "memory", "use about this much memory (default: half of the machine's or container's)")
+	threadsFlag(cmd, threads)
+	cmd.Flags().StringVar(spillDir, "spill-dir", "", "put what does not fit in memory in `DIR` (default: the temporary folder)")
+}
+
+func threadsFlag(cmd *cobra.Command, threads *int) {
+	cmd.Flags().IntVar(threads, "threads", 0, "use `N` threads (default: one for each core)")
+}
+
+// checkAmounts refuses a zero in the flags where the library would take it for the default.
+func checkAmounts(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"memory", "threads", "file-size", "stripe-size", "piece-size"} {
+		flag := cmd.Flag(name)
+		if flag == nil || !flag.Changed {
+			continue
+		}
+		if value := flag.Value.String(); value == "0" || strings.HasPrefix(value, "-") {
+			return fmt.Errorf("--%s cannot be %s: give more than 0, or leave it out for the default", name, value)
+		}
+	}
+	return nil
+}
+
+// explainNumbers replaces strconv's account of a bad number with what to write.
+func explainNumbers(_ *cobra.Command, err error) error {
+	number, ok := errors.AsType[*strconv.NumError](err)
+	if !ok {
+		return err
+	}
+	advice := map[string]string{
+		"ParseInt": "write a whole number", "ParseUint": "write a whole number, 0 or more",
+		"ParseFloat": "write a number", "ParseBool": "write true or false",
+	}[number.Func]
+	if advice == "" || errors.Is(number, strconv.ErrRange) {
+		advice = number.Err.Error()
+	}
+	return errors.New(strings.Replace(err.Error(), number.Error(), advice, 1))
+}
+
 // positional checks a command's arguments against their names, such as "TABLE",
 // "SRC..." for one or more, or "[DIR]" for an optional one.
 func positional(names ...string) cobra.PositionalArgs {

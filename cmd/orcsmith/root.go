@@ -50,10 +50,12 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 bad or damaged data, 4 conflict,
 		Example: `  orcsmith demo
   orcsmith rewrite cdr.csv.gz --to cdr --key msisdn
   orcsmith query cdr --where "msisdn = 447700900123"`,
-		Version:       buildVersion(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           buildVersion(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: checkAmounts,
 	}
+	root.SetFlagErrorFunc(explainNumbers)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -68,13 +70,25 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 bad or damaged data, 4 conflict,
 	for _, build := range commands {
 		root.AddCommand(build(a))
 	}
-	root.InitDefaultCompletionCmd()
+	addCompletion(root)
+	addHelp(root)
 	for _, cmd := range root.Commands() {
 		if cmd.HasSubCommands() && !cmd.Runnable() {
 			requireSubcommand(cmd)
 		}
 	}
 	return root
+}
+
+// addHelp adds cobra's help command, with an unknown topic as a usage error.
+func addHelp(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  orcsmith help rewrite"
+	help.Args = func(_ *cobra.Command, topic []string) error {
+		_, _, err := root.Find(topic)
+		return err
+	}
 }
 
 // requireSubcommand makes an unknown subcommand a usage error. Left alone, cobra
