@@ -1,0 +1,15 @@
+"""orcsmith on Spark: a driver for the rewrite, a data source, and a pruned read for Spark 3."""
+
+import sys
+
+from pyspark import cloudpickle
+
+from .binary import OrcsmithError
+from .driver import rewrite
+from .pruned import read_pruned
+from .session import register
+
+__all__ = ["OrcsmithError", "read_pruned", "register", "rewrite"]
+
+# Tasks then carry this code with them, so executors need nothing installed but the binary.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])

@@ -1,0 +1,98 @@
+"""The data source "orcsmith", for Spark 4.1 and later."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import pyarrow as pa
+from pyspark.sql.datasource import DataSource, DataSourceReader, Filter, InputPartition
+from pyspark.sql.pandas.types import to_arrow_schema
+from pyspark.sql.types import StructType
+
+from . import binary, clock, filters
+from .binary import EXIT_USAGE, Message, OrcsmithError
+from .table import Table
+
+NAME = "orcsmith"
+_PARTITION_BYTES = 32 << 20
+
+
+def open_table(options: Mapping[str, str]) -> Table:
+    """Opens the table that a read's options name."""
+    if not options.get("path"):
+        raise OrcsmithError("name one table: spark.read.format('orcsmith').load(TABLE)", EXIT_USAGE)
+    flags = shlex.split(options.get("flags", ""))
+    return Table(options["path"], options.get("as_of", ""), flags, options.get("binary"))
+
+
+class OrcsmithDataSource(DataSource):
+    """Reads one snapshot of a table. Install it with orcsmith_spark.register, which turns on pushdown."""
+
+    _table: Table | None = None
+
+    @classmethod
+    def name(cls) -> str:
+        return NAME
+
+    def schema(self) -> StructType:
+        # Spark keeps this object as it is afterwards, and with it the snapshot.
+        self._table = open_table(self.options)
+        names = [name.strip() for name in self.options.get("columns", "").split(",") if name.strip()]
+        return self._table.schema(names)
+
+    def reader(self, schema: StructType) -> DataSourceReader:
+        reader = _PruningReader if self.options.get("single_scan") == "true" else _Reader
+        return reader(self._table or open_table(self.options), schema, self.options)
+
+
+class _Reader(DataSourceReader):
+    def __init__(self, table: Table, schema: StructType, options: Mapping[str, str]) -> None:
+        self.table = table
+        self.schema = schema
+        self.columns = [table.column(name) for name in schema.names]
+        self.zone = options.get("timezone", clock.UTC)
+        self.partition_bytes = int(options.get("partition_bytes", _PARTITION_BYTES))
+        self.conditions = [f"({options['where']})"] if options.get("where", "").strip() else []
+
+    def partitions(self) -> list[InputPartition]:
+        """Joins the stripes of each file into partitions of about partition_bytes."""
+        groups: list[list[Message]] = []
+        size = 0
+        for split in self.table.splits(" AND ".join(self.conditions)):
+            size += split["length"]
+            if not groups or groups[-1][0]["file"] != split["file"] or size > self.partition_bytes:
+                groups.append([])
+                size = split["length"]
+            groups[-1].append(split)
+        return [InputPartition(group) for group in groups]
+
+    def read(self, partition: InputPartition | None) -> Iterator[Any]:
+        if partition is None:  # Spark's stand-in for no partitions
+            return
+        request = self.table.request(" AND ".join(self.conditions))
+        request.update(splits=partition.value, columns=[column["name"] for column in self.columns])
+        target = to_arrow_schema(self.schema)
+        with binary.stream(binary.find(self.table.binary), "scan", request, self.table.flags) as output:
+            for batch in pa.ipc.open_stream(output):
+                arrays = [clock.to_instants(batch[i], c, self.zone) for i, c in enumerate(self.columns)]
+                yield pa.RecordBatch.from_arrays(arrays, names=target.names).cast(target)
+
+
+class _PruningReader(_Reader):
+    """Takes filters, so it is right only for the scan that pushed them: see SingleScans.java."""
+
+    def pushFilters(self, pushed: list[Filter]) -> Iterable[Filter]:
+        # A column that the user's schema gives another type compares differently in Spark.
+        stored = self.table.schema(self.schema.names)
+        same = {mine.name for i, mine in enumerate(self.schema) if mine.dataType == stored[i].dataType}
+        left = []
+        for one in pushed:
+            name = getattr(getattr(one, "child", one), "attribute", [None])[0]
+            condition = filters.translate(one, self.table, self.zone) if name in same else None
+            if condition:
+                self.conditions.append(condition.sql)
+            if not condition or not condition.exact:
+                left.append(one)
+        return left
