@@ -8,6 +8,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -31,6 +32,7 @@ const (
 const (
 	givenOrder = "given-order"
 	lowMemory  = "low-memory"
+	allQuoted  = "quoted"
 	duckDB     = "duckdb"
 	pyArrow    = "pyarrow"
 	spark      = "spark"
@@ -53,7 +55,7 @@ type Config struct {
 	// Formats are the rewrite suite's inputs: plain, gzip or both.
 	Formats []string
 	// Peers maps each further subject to its runs, or to 0 for Runs. They are
-	// given-order, low-memory, duckdb, pyarrow, spark and trino.
+	// given-order, low-memory, quoted, duckdb, pyarrow, spark and trino.
 	Peers map[string]int
 	Runs  int
 
@@ -90,8 +92,8 @@ func Full() Config {
 	return Config{
 		Suites:   []string{sizeSuite, rewriteSuite, querySuite, pruningSuite},
 		Rows:     []int64{5_000_000, 50_000_000},
-		Formats:  []string{"plain", "gzip"},
-		Peers:    map[string]int{givenOrder: 0, lowMemory: 0, duckDB: 0, pyArrow: 0, spark: 0, trino: 0},
+		Formats:  []string{plainFormat, gzipFormat},
+		Peers:    map[string]int{givenOrder: 0, lowMemory: 0, allQuoted: 0, duckDB: 0, pyArrow: 0, spark: 0, trino: 0},
 		Runs:     3,
 		Delay:    20 * time.Millisecond,
 		FileSize: 16 << 20,
@@ -131,8 +133,8 @@ func (c *Config) validate() error {
 		return fault.Usage("give at least one number of rows, each 1000 or more")
 	case c.Input == "" && (c.Key != "" || len(c.Sort)+len(c.Bloom) > 0):
 		return fault.Usage("a key, sort order or filters describe an input of your own: give one")
-	case len(c.Stripes) > 0 && slices.Min(c.Stripes) < 1:
-		return fault.Usage("each number of stripes must be positive")
+	case slices.Contains(c.Suites, pruningSuite) && (len(c.Stripes) == 0 || slices.Min(c.Stripes) < 1):
+		return fault.Usage("give at least one number of stripes, each positive")
 	case c.Prepare && c.Work == "":
 		return fault.Usage("preparing needs a work folder to fill")
 	}
@@ -145,14 +147,20 @@ type session struct {
 	results *results
 	// build identifies the binary, so that tables which another wrote are not reused.
 	build string
+	// startStore runs the query suite's S3 server, with its state in dir.
+	startStore func(ctx context.Context, dir string) (url string, stop func(), err error)
 }
 
-// Run runs the suites. It saves the results and the report after each one.
-func Run(ctx context.Context, config Config) (err error) {
-	if err := config.validate(); err != nil {
+// Run runs the suites, and saves the results and the report after each measurement.
+// A suite that fails does not stop the others.
+func Run(ctx context.Context, config Config) error {
+	return (&session{Config: config, startStore: startMinIO}).run(ctx)
+}
+
+func (s *session) run(ctx context.Context) (err error) {
+	if err := s.validate(); err != nil {
 		return err
 	}
-	s := &session{Config: config}
 	s.Log = cmp.Or(s.Log, io.Discard)
 	if s.results, err = loadResults(s.Out); err != nil {
 		return err
@@ -172,6 +180,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	if err := s.findBinary(ctx); err != nil {
 		return err
 	}
+	var failures error
 	// The rewrite suite comes first, as the size suite can use the tables it leaves.
 	for _, suite := range []struct {
 		name string
@@ -181,19 +190,23 @@ func Run(ctx context.Context, config Config) (err error) {
 			continue
 		}
 		if err := suite.run(ctx); err != nil {
-			return fmt.Errorf("%s suite: %w", suite.name, err)
-		}
-		if err := s.save(); err != nil {
-			return err
+			err = fmt.Errorf("%s suite: %w", suite.name, err)
+			if ctx.Err() != nil || errors.Is(err, fault.ErrUsage) || errors.Is(err, fault.ErrData) {
+				return errors.Join(failures, err)
+			}
+			s.logf("%v", err)
+			failures = errors.Join(failures, err)
 		}
 	}
-	return nil
+	return failures
 }
 
-func (s *session) save() error {
+// keep adds measurements to the results, and saves them with their report.
+func (s *session) keep(measurements ...*measurement) error {
 	if s.Prepare {
 		return nil
 	}
+	s.results.put(measurements...)
 	return s.results.save(s.Out)
 }
 

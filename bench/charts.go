@@ -1,8 +1,10 @@
 package bench
 
 import (
+	"bytes"
 	"image/color"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +13,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
 )
 
 // These stay distinct for readers who confuse red and green.
@@ -25,18 +28,39 @@ var (
 
 const rowHeight = 22 * vg.Length(1)
 
-// saveChart writes an SVG that is tall enough for so many rows.
-func saveChart(path, title string, rows int, fill func(*plot.Plot) error) error {
-	p := plot.New()
-	p.Title.Text, p.Title.Padding = title, 8
-	for _, style := range []*draw.TextStyle{&p.Title.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.X.Label.TextStyle, &p.Legend.TextStyle} {
-		style.Font.Variant, style.Font.Size = "Sans", 10
+// panel is one plot of a chart.
+type panel struct {
+	title string
+	fill  func(*plot.Plot) error
+}
+
+// saveChart writes an SVG of panels side by side, tall enough for so many rows.
+func saveChart(path string, rows int, panels []panel) error {
+	const margin = 8
+	svg := vgsvg.New(600, 40+2*margin+rowHeight*vg.Length(rows))
+	page := draw.New(svg)
+	// A page of its own keeps the text legible in a dark theme.
+	page.SetColor(color.White)
+	page.Fill(page.Rectangle.Path())
+	tiles := draw.Tiles{Rows: 1, Cols: len(panels), PadX: 3 * margin, PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: margin}
+	for i, panel := range panels {
+		p := plot.New()
+		p.Title.Text, p.Title.Padding = panel.title, margin
+		for _, style := range []*draw.TextStyle{&p.Title.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.X.Label.TextStyle, &p.Legend.TextStyle} {
+			style.Font.Variant, style.Font.Size = "Sans", 11
+		}
+		p.Title.TextStyle.Font.Size = 13
+		if err := panel.fill(p); err != nil {
+			return err
+		}
+		p.Draw(tiles.At(page, i, 0))
 	}
-	p.Title.TextStyle.Font.Size = 12
-	if err := fill(p); err != nil {
+	var text bytes.Buffer
+	if _, err := svg.WriteTo(&text); err != nil {
 		return err
 	}
-	return p.Save(540, 50+rowHeight*vg.Length(rows), path)
+	// Few readers have the font that laid the text out. These have the same widths.
+	return os.WriteFile(path, bytes.ReplaceAll(text.Bytes(), []byte("Liberation Sans"), []byte("Liberation Sans,Arial,Helvetica,sans-serif")), 0o666)
 }
 
 // bars draws a labelled bar for each measurement, with orcsmith's results in colour.

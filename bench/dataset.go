@@ -1,15 +1,12 @@
 package bench
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +14,6 @@ import (
 	"sync"
 
 	"github.com/dustin/go-humanize"
-	"github.com/klauspost/compress/gzip"
 	"github.com/zeebo/xxh3"
 
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
@@ -178,88 +174,6 @@ func (s *session) ensure(path string, write func(io.Writer) error) error {
 		return err
 	}
 	return os.Rename(file.Name(), path)
-}
-
-// inFormat returns the path of the dump as plain text or gzip.
-func (s *session) inFormat(ctx context.Context, d *dataset, format string) (string, error) {
-	if format == "plain" {
-		return d.path, nil
-	}
-	path := filepath.Join(d.dir, "dump.csv.gz")
-	return path, s.ensure(path, func(w io.Writer) error {
-		packer, err := gzip.NewWriterLevel(w, 6)
-		if err != nil {
-			return err
-		}
-		return errors.Join(copyFile(ctx, packer, d.path), packer.Close())
-	})
-}
-
-func copyFile(ctx context.Context, w io.Writer, path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for ctx.Err() == nil {
-		if _, err := io.CopyN(w, file, 16<<20); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-// shuffled returns the path of a generated dump with its rows in random order.
-func (s *session) shuffled(ctx context.Context, d *dataset) (string, error) {
-	path := filepath.Join(d.dir, "shuffled.csv")
-	return path, s.ensure(path, func(w io.Writer) error { return shuffleLines(ctx, w, d.path, 256<<20) })
-}
-
-// shuffleLines keeps the first line first. It deals the others into random piles
-// that fit in memory, and reads the file once for each pile.
-func shuffleLines(ctx context.Context, w io.Writer, path string, pileBytes int64) error {
-	size, err := sizeOf(path)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriterSize(w, 1<<20)
-	piles := int(size/pileBytes + 1)
-	for pile := range piles {
-		header, lines, err := readPile(path, pile, piles)
-		if err := errors.Join(err, ctx.Err()); err != nil {
-			return err
-		}
-		rand.New(rand.NewPCG(2, uint64(pile))).Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
-		if pile == 0 {
-			lines = slices.Insert(lines, 0, header)
-		}
-		for _, line := range lines {
-			// The writer keeps its first error for Flush.
-			_, _ = out.Write(line)
-			_ = out.WriteByte('\n')
-		}
-	}
-	return out.Flush()
-}
-
-func readPile(path string, pile, piles int) (header []byte, lines [][]byte, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer file.Close()
-	dealer, scanner := rand.New(rand.NewPCG(1, 1)), bufio.NewScanner(file)
-	scanner.Buffer(make([]byte, 1<<20), 1<<20)
-	for scanner.Scan() {
-		if header == nil {
-			header = bytes.Clone(scanner.Bytes())
-		} else if dealer.IntN(piles) == pile {
-			lines = append(lines, bytes.Clone(scanner.Bytes()))
-		}
-	}
-	return header, lines, scanner.Err()
 }
 
 // sizeOf returns the bytes of a file, or of all files under a folder.

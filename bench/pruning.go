@@ -54,9 +54,11 @@ func (s *session) measurePruning(ctx context.Context) error {
 				return err
 			}
 			measured[i].record(values)
+			if err := s.keep(measured[i]); err != nil {
+				return err
+			}
 		}
 	}
-	s.results.put(measured...)
 	return nil
 }
 

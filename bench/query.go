@@ -31,6 +31,8 @@ const (
 // Trino's JVM needs this many passes over the questions to compile its hot paths.
 const trinoWarmUps = 5
 
+const storeLabel = "MinIO"
+
 // lake is a dataset's two tables on a MinIO, behind a counting proxy.
 type lake struct {
 	*dataset
@@ -53,24 +55,18 @@ func (s *session) measureQueries(ctx context.Context) error {
 		return err
 	}
 	setting := fmt.Sprintf("%s, files of %s, %s a request", d.name, humanize.IBytes(uint64(s.FileSize)), s.Delay)
-	if _, err := peers.Find(peers.Main); err != nil {
-		m := newMeasurement(querySuite, setting, "", "MinIO")
-		defer s.results.put(m)
-		return s.excuse(m, notInstalled)
-	}
-	s.results.Measurements = slices.DeleteFunc(s.results.Measurements, func(m *measurement) bool { return m.Suite == querySuite && m.Subject == "MinIO" })
-
 	l := lake{dataset: d}
 	if l.dir, err = os.MkdirTemp(s.Work, "servers-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(l.dir)
-	minio, err := peers.StartMinIO(ctx, filepath.Join(l.dir, "minio"))
+	url, stop, err := s.startStore(ctx, filepath.Join(l.dir, "store"))
 	if err != nil {
-		return err
+		return s.keepExcuse(newMeasurement(querySuite, setting, "", storeLabel), err)
 	}
-	defer minio.Close()
-	if l.proxy, err = s3proxy.Start(minio.URL, s3proxy.Options{}); err != nil {
+	defer stop()
+	s.results.Measurements = slices.DeleteFunc(s.results.Measurements, func(m *measurement) bool { return m.Suite == querySuite && m.Subject == storeLabel })
+	if l.proxy, err = s3proxy.Start(url, s3proxy.Options{}); err != nil {
 		return err
 	}
 	defer l.proxy.Close()
@@ -82,6 +78,17 @@ func (s *session) measureQueries(ctx context.Context) error {
 	}
 	s.results.Prices = s.Prices
 	return s.queryLake(ctx, l, setting)
+}
+
+func startMinIO(ctx context.Context, dir string) (url string, stop func(), err error) {
+	if _, err := peers.Find(peers.Main); err != nil {
+		return "", nil, notInstalled
+	}
+	minio, err := peers.StartMinIO(ctx, dir)
+	if err != nil {
+		return "", nil, err
+	}
+	return minio.URL, minio.Close, nil
 }
 
 func (l lake) upload(ctx context.Context, dir, name string) (storage.Store, error) {
@@ -137,11 +144,9 @@ func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
 	if s.runsOf(trino) > 0 {
 		r, stop, err := s.startTrino(ctx, l, questions, answers)
 		defer stop()
-		if m := newMeasurement(querySuite, setting, keyQuery, trinoLabel); err == nil {
+		if err == nil {
 			readers = append(readers, r)
-		} else if err := s.excuse(m, err); err == nil {
-			s.results.put(m)
-		} else {
+		} else if err := s.keepExcuse(newMeasurement(querySuite, setting, keyQuery, trinoLabel), err); err != nil {
 			return err
 		}
 	}
@@ -157,7 +162,7 @@ func (s *session) startTrino(ctx context.Context, l lake, questions []question, 
 	s.logf("starting Trino")
 	server, err := peers.StartTrino(ctx, filepath.Join(l.dir, "trino"), l.proxy.URL)
 	if err != nil {
-		return r, func() {}, err
+		return r, func() {}, s.peerFailure(ctx, err)
 	}
 	if version, err := server.Query(ctx, "SELECT version()"); err == nil {
 		s.results.noteVersions(map[string]string{"Trino": fmt.Sprint(version.Rows[0][0])})
@@ -167,11 +172,7 @@ func (s *session) startTrino(ctx context.Context, l lake, questions []question, 
 	if r.ask, err = askTrino(ctx, server, l.Shape.Schema(), l.optimised.Location()); err == nil {
 		err = warmUp(ctx, r, questions, answers)
 	}
-	if err != nil && ctx.Err() == nil {
-		s.logf("%v", err)
-		err = notRun("it failed on this input, or its answers differ")
-	}
-	return r, server.Close, err
+	return r, server.Close, s.peerFailure(ctx, err)
 }
 
 func warmUp(ctx context.Context, r reader, questions []question, answers []digest) error {
@@ -204,7 +205,7 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 	for round := range max(s.Runs, s.runsOf(trino)) {
 		s.logf("%s: round %d of queries", l.name, round+1)
 		for i, q := range questions {
-			for _, r := range readers {
+			for at, r := range readers {
 				if round >= r.runs {
 					continue
 				}
@@ -212,18 +213,29 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 				runtime.GC()
 				l.proxy.Reset()
 				took, err := timeAnswer(ctx, r, q, answers[i])
-				if err != nil {
+				if err != nil && r.label != trinoLabel {
 					return err
 				}
-				name, counts := [2]string{q.kind, r.label}, l.proxy.Counts()
+				name := [2]string{q.kind, r.label}
 				if measured[name] == nil {
 					measured[name] = newMeasurement(querySuite, setting, q.kind, r.label)
-					s.results.put(measured[name])
 				}
+				if err != nil {
+					if err := s.keepExcuse(measured[name], s.peerFailure(ctx, err)); err != nil {
+						return err
+					}
+					readers[at].runs = 0
+					continue
+				}
+				counts := l.proxy.Counts()
 				measured[name].record(map[string]float64{
 					seconds: took.Seconds(), bytesRead: float64(counts.Bytes),
 					listCount: float64(counts.Lists), headCount: float64(counts.Heads), getCount: float64(counts.Gets),
 				})
+				s.results.put(measured[name])
+			}
+			if err := s.keep(); err != nil {
+				return err
 			}
 		}
 	}

@@ -3,26 +3,47 @@ package bench
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 )
 
-const tableBytes = "bytes"
+// The metrics of a table.
+const (
+	tableBytes = "bytes"
+	tableRows  = "rows"
+)
 
-// contender is a writer with its number of runs.
+// contender is a writer with its input and its number of runs.
 type contender struct {
 	writer
-	runs int
+	input string
+	runs  int
 }
 
-func (s *session) contenders(d *dataset) []contender {
-	return []contender{
-		{s.orcsmith(d, ourLabel), s.Runs},
-		{s.orcsmith(d, ourLabel+", order given", "--sort", strings.Join(d.order, ",")), s.runsOf(givenOrder)},
-		{s.orcsmith(d, ourLabel+", --memory 256MiB", "--memory", "256MiB"), s.runsOf(lowMemory)},
-		{s.peerWriter(d, duckDB), s.runsOf(duckDB)},
-		{s.peerWriter(d, pyArrow), s.runsOf(pyArrow)},
-		{s.peerWriter(d, spark), s.runsOf(spark)},
+// contenders returns the writers that were asked for, and makes their inputs.
+func (s *session) contenders(ctx context.Context, d *dataset, format string) ([]contender, error) {
+	input, err := s.inFormat(ctx, d, format)
+	if err != nil {
+		return nil, err
 	}
+	all := []contender{{s.orcsmith(d, ourLabel), input, s.Runs}}
+	// The variants of orcsmith's own run are told apart on plain input alone.
+	if format == plainFormat {
+		all = append(all,
+			contender{s.orcsmith(d, givenLabel, "--sort", strings.Join(d.order, ",")), input, s.runsOf(givenOrder)},
+			contender{s.orcsmith(d, ourLabel+", --memory 256MiB", "--memory", "256MiB"), input, s.runsOf(lowMemory)})
+		if runs := s.runsOf(allQuoted); runs > 0 && d.generated {
+			quoted, err := s.quoted(ctx, d)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, contender{s.orcsmith(d, ourLabel+", every value quoted"), quoted, runs})
+		}
+	}
+	for _, peer := range []string{duckDB, pyArrow, spark} {
+		all = append(all, contender{s.peerWriter(d, peer), input, s.runsOf(peer)})
+	}
+	return slices.DeleteFunc(all, func(c contender) bool { return c.runs == 0 }), nil
 }
 
 func (s *session) measureRewrites(ctx context.Context) error {
@@ -32,9 +53,9 @@ func (s *session) measureRewrites(ctx context.Context) error {
 			return err
 		}
 		for _, format := range s.Formats {
-			input, err := s.inFormat(ctx, d, format)
+			contenders, err := s.contenders(ctx, d, format)
 			if err == nil && !s.Prepare {
-				err = s.race(ctx, d, format, input)
+				err = s.race(ctx, d, format, contenders)
 			}
 			if err != nil {
 				return err
@@ -45,48 +66,45 @@ func (s *session) measureRewrites(ctx context.Context) error {
 }
 
 // race runs the writers in turn, so that a change in the machine's speed meets them all.
-func (s *session) race(ctx context.Context, d *dataset, format, input string) error {
-	contenders := s.contenders(d)
+func (s *session) race(ctx context.Context, d *dataset, format string, contenders []contender) error {
 	measured := make([]*measurement, len(contenders))
-	for round, more := 0, true; more; round++ {
-		more = false
+	for round := 0; slices.ContainsFunc(contenders, func(c contender) bool { return c.runs > round }); round++ {
 		for i, c := range contenders {
-			if round >= c.runs || round > 0 && measured[i].NotRun != "" {
+			if round >= c.runs {
 				continue
 			}
-			if more = true; round == 0 {
+			if round == 0 {
 				measured[i] = newMeasurement(rewriteSuite, d.name, format, c.label)
 			}
-			if err := s.excuse(measured[i], s.lap(ctx, d, c.writer, input, measured[i])); err != nil {
+			if err := s.lap(ctx, d, c, measured[i]); err == nil {
+				continue
+			} else if err := s.keepExcuse(measured[i], err); err != nil {
 				return err
 			}
-			s.results.put(measured[i])
-			if err := s.save(); err != nil {
-				return err
-			}
+			contenders[i].runs = 0
 		}
 	}
 	return nil
 }
 
 // lap times one run, with the input in the page cache. It checks the first run's table.
-func (s *session) lap(ctx context.Context, d *dataset, w writer, input string, m *measurement) error {
-	if err := copyFile(ctx, io.Discard, input); err != nil {
+func (s *session) lap(ctx context.Context, d *dataset, c contender, m *measurement) error {
+	if err := copyFile(ctx, io.Discard, c.input); err != nil {
 		return err
 	}
 	first := len(m.Values) == 0
-	used, err := s.write(ctx, d, w, input, first)
+	used, err := s.write(ctx, d, c.writer, c.input, first)
 	if err != nil {
 		return err
 	}
 	if first {
-		size, err := sizeOf(d.tableDir(w, input))
+		size, err := sizeOf(d.tableDir(c.writer, c.input))
 		if err != nil {
 			return err
 		}
-		used[tableBytes] = float64(size)
+		used[tableBytes], used[tableRows] = float64(size), float64(d.Digest.Rows)
 	}
-	s.logf("%s, %s: %s took %.2f s", d.name, m.Case, w.label, used[seconds])
+	s.logf("%s, %s: %s took %.2f s", d.name, m.Case, c.label, used[seconds])
 	m.record(used)
-	return nil
+	return s.keep(m)
 }

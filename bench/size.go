@@ -36,7 +36,7 @@ func (s *session) measureSizes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	gzipped, err := s.inFormat(ctx, d, "gzip")
+	gzipped, err := s.inFormat(ctx, d, gzipFormat)
 	if err != nil {
 		return err
 	}
@@ -79,11 +79,7 @@ func (s *session) measureSizes(ctx context.Context) error {
 func (s *session) recordSize(d *dataset, subject, path string, failure error) error {
 	m := newMeasurement(sizeSuite, d.name, "", subject)
 	if failure != nil {
-		if err := s.excuse(m, failure); err != nil {
-			return err
-		}
-		s.results.put(m)
-		return nil
+		return s.keepExcuse(m, failure)
 	}
 	size, err := sizeOf(path)
 	if err != nil {
@@ -93,8 +89,7 @@ func (s *session) recordSize(d *dataset, subject, path string, failure error) er
 	if index, err := sizeOf(filepath.Join(path, "_orcsmith")); err == nil {
 		m.record(map[string]float64{indexBytes: float64(index)})
 	}
-	s.results.put(m)
-	return nil
+	return s.keep(m)
 }
 
 // plainWriter returns the writer of what an untuned job leaves: Snappy ORC in arrival

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -45,12 +46,15 @@ type writer struct {
 // The labels of the writers that the report compares.
 const (
 	ourLabel   = "orcsmith"
+	givenLabel = ourLabel + ", order given"
+	duckLabel  = "DuckDB (Parquet)"
+	arrowLabel = "pyarrow"
 	sparkLabel = "tuned Spark"
 )
 
 // orcsmith returns the writer that is told the key and the filters. Further flags may override them.
 func (s *session) orcsmith(d *dataset, label string, flags ...string) writer {
-	if !strings.Contains(strings.Join(flags, " "), "--bloom ") {
+	if !slices.Contains(flags, "--bloom") {
 		flags = append(flags, "--bloom", cmp.Or(strings.Join(d.bloom, ","), "none"))
 	}
 	flags = append(flags, "--key", d.order[0])
@@ -83,7 +87,7 @@ func (s *session) peerWriter(d *dataset, peer string) writer {
 	for _, form := range d.Shape.Forms {
 		job.Columns = append(job.Columns, [2]string{form.Name, form.Type.String()})
 	}
-	label := map[string]string{duckDB: "DuckDB (Parquet)", pyArrow: "pyarrow", spark: sparkLabel}[peer]
+	label := map[string]string{duckDB: duckLabel, pyArrow: arrowLabel, spark: sparkLabel}[peer]
 	return writer{label: label, peer: true, identity: fmt.Sprint(peerScript, job), write: func(ctx context.Context, input, out string) (used map[string]float64, err error) {
 		job.Input, job.Output, job.Scratch = input, out, scratchOf(out)
 		if job.Bytes, err = sizeOf(d.path); err != nil {
@@ -152,18 +156,25 @@ func (s *session) write(ctx context.Context, d *dataset, w writer, input string,
 			err = os.WriteFile(out+checkedSuffix, nil, 0o666)
 		}
 	}
-	var reason notRun
-	if err == nil || ctx.Err() != nil || errors.As(err, &reason) {
-		return used, errors.Join(err, ctx.Err())
+	if err == nil {
+		return used, nil
 	}
-	if err = fmt.Errorf("%s: %w", w.label, err); !w.peer {
-		return nil, err
+	if err = fmt.Errorf("%s: %w", w.label, err); w.peer {
+		err = s.peerFailure(ctx, err)
+	}
+	return nil, err
+}
+
+// peerFailure logs another tool's failure, and turns it into a reason for the report.
+func (s *session) peerFailure(ctx context.Context, err error) error {
+	if err == nil || ctx.Err() != nil || errors.As(err, new(notRun)) {
+		return err
 	}
 	s.logf("%v", err)
 	if errors.Is(err, errWrongAnswer) {
-		return nil, notRun("its output differs from the input")
+		return notRun("its answer was wrong")
 	}
-	return nil, notRun("it failed on this input")
+	return notRun("it failed")
 }
 
 // table returns the folder of a checked table, and writes it only if there is none.
@@ -177,14 +188,17 @@ func (s *session) table(ctx context.Context, d *dataset, w writer, input string)
 	return out, err
 }
 
-// excuse notes in a measurement that its subject was not run, if err says so, and
+// keepExcuse saves a measurement as not run, if err gives a reason for that, and
 // otherwise returns err.
-func (s *session) excuse(m *measurement, err error) error {
+func (s *session) keepExcuse(m *measurement, err error) error {
 	var reason notRun
 	if !errors.As(err, &reason) {
 		return err
 	}
 	s.logf("%s was not run: %s", m.Subject, reason)
-	m.NotRun, m.Values = string(reason), nil
-	return nil
+	// Runs that came before a failure still count.
+	if len(m.Values) == 0 {
+		m.NotRun = string(reason)
+	}
+	return s.keep(m)
 }

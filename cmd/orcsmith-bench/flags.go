@@ -44,7 +44,7 @@ func addFlags(cmd *cobra.Command) func() bench.Config {
 	names("sort", "the input's best order, `COL,...`, which peers are given (default: planned)", func(c *bench.Config) *[]string { return &c.Sort })
 	names("bloom", "the input's `COL,...` with filters, or none (default: planned)", func(c *bench.Config) *[]string { return &c.Bloom })
 	names("formats", "rewrite from the formats in `LIST` (default plain,gzip)", func(c *bench.Config) *[]string { return &c.Formats })
-	add("peers", "also measure `NAME[:RUNS],...`, or none (default given-order,low-memory,duckdb,pyarrow,spark,trino)", setPeers)
+	add("peers", "also measure `NAME[:RUNS],...`, or none (default given-order,low-memory,quoted,duckdb,pyarrow,spark,trino)", setPeers)
 	add("runs", "run each subject `N` times (default 3)", func(c *bench.Config, text string) (err error) {
 		c.Runs, err = strconv.Atoi(text)
 		return err
