@@ -44,6 +44,7 @@ Earlier snapshots still hold the rows. To erase them for good, go on with
 		if err != nil {
 			return err
 		}
+		where.checkLists(cmd.Context(), a, store)
 		defer limitMemory(options.Resources)()
 		report, err := table.Delete(cmd.Context(), store, condition, *options)
 		if err != nil {

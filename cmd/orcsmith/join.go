@@ -49,6 +49,7 @@ Otherwise the smaller side must fit in --memory.`,
 			if err != nil {
 				return err
 			}
+			flags.warnOfMisfits(a, sides[0].Schema(), sides[1].Schema())
 			return flags.print(a, result, sides[:]...)
 		},
 	}

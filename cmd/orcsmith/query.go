@@ -53,6 +53,7 @@ and unusual column names in double quotes.`,
 			if err != nil {
 				return err
 			}
+			flags.warnOfMisfits(a, t.Schema())
 			return flags.print(a, result, t)
 		},
 	}

@@ -74,11 +74,20 @@ func TestQueryListOfValues(t *testing.T) {
 		t.Errorf("got %+v", stats)
 	}
 	result = runCLIWithInput(t, list, "query", calls, "--in", "caller=-", "--count", "--stats")
+	if !strings.Contains(result.stderr, `1 value cannot be of type bigint, and will match nothing; the first is "*97"`) {
+		t.Errorf("got %+v", result)
+	}
 	if result.stdout != "1\n" || !strings.Contains(result.stderr, "snapshot 1") || !strings.HasSuffix(result.stderr, "3 values\n  *97\n  404\n  555\n") {
 		t.Errorf("got %+v", result)
 	}
 	if result = runCLIWithInput(t, "", "query", calls, "--in", "caller=-", "--count"); result.stdout != "0\n" {
 		t.Errorf("an empty list gave %+v", result)
+	}
+	if result = runCLIWithInput(t, "+44 300\n", "delete", calls, "--in", "caller=-"); !strings.Contains(result.stderr, "will match nothing") {
+		t.Errorf("a delete of a misspelt number gave %+v", result)
+	}
+	if result = runCLIWithInput(t, list, "query", calls, "--in", "caller=-", "--in", "called=-"); result.code != exitUsage {
+		t.Errorf("two lists on standard input gave %+v", result)
 	}
 }
 

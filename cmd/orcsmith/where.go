@@ -1,25 +1,20 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/predicate"
-	"github.com/orcsmith/orcsmith/storage"
 )
 
 // whereFlags are --where and --in, with which commands choose rows.
 type whereFlags struct {
 	where, in []string
+	// lists are those of --in, once parsed.
+	lists []predicate.List
 }
 
 func (f *whereFlags) add(cmd *cobra.Command) {
@@ -35,7 +30,7 @@ func (f *whereFlags) given() bool {
 // parse returns the condition of --where and the lists of --in.
 func (f *whereFlags) parse(ctx context.Context, a *app) (predicate.Expr, []predicate.List, error) {
 	conditions := make([]predicate.Expr, len(f.where))
-	lists := make([]predicate.List, len(f.in))
+	f.lists = make([]predicate.List, len(f.in))
 	var err error
 	for i, text := range f.where {
 		if conditions[i], err = predicate.Parse(text); err != nil {
@@ -43,11 +38,11 @@ func (f *whereFlags) parse(ctx context.Context, a *app) (predicate.Expr, []predi
 		}
 	}
 	for i, spec := range f.in {
-		if lists[i], err = readList(ctx, a, spec); err != nil {
+		if f.lists[i], err = readList(ctx, a, spec); err != nil {
 			return predicate.Expr{}, nil, fmt.Errorf("--in %s: %w", spec, err)
 		}
 	}
-	return predicate.And(conditions...), lists, nil
+	return predicate.And(conditions...), f.lists, nil
 }
 
 // condition returns both flags as one condition.
@@ -57,45 +52,6 @@ func (f *whereFlags) condition(ctx context.Context, a *app) (predicate.Expr, err
 		where = predicate.And(where, list.Expr())
 	}
 	return where, err
-}
-
-func readList(ctx context.Context, a *app, spec string) (predicate.List, error) {
-	columns, location, _ := strings.Cut(spec, "=")
-	if columns == "" || location == "" {
-		return predicate.List{}, fault.Usage("write COL[,COL...]=FILE, such as caller,called=numbers.txt")
-	}
-	data, err := readListFile(ctx, a, location)
-	if err != nil {
-		return predicate.List{}, err
-	}
-	// A spreadsheet may have saved the list with a byte order mark, even as UTF-16.
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return predicate.List{}, fault.Data("%w", err)
-	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return predicate.List{}, fault.Data("the file is not text; save it as plain text with one value a line")
-	}
-	list := predicate.List{Columns: splitNames(columns)}
-	for line := range strings.FieldsFuncSeq(string(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(line); line != "" {
-			list.Values = append(list.Values, unquoteValue(line))
-		}
-	}
-	return list, nil
-}
-
-func readListFile(ctx context.Context, a *app, location string) ([]byte, error) {
-	switch {
-	case location == "-":
-		return io.ReadAll(a.stdin)
-	case !strings.Contains(location, "://"):
-		return os.ReadFile(location) // it may be a pipe
-	}
-	store, name, err := storage.OpenObject(ctx, location, a.storage)
-	if err != nil {
-		return nil, err
-	}
-	return storage.ReadAll(ctx, store, name)
 }
 
 // unquoteValue undoes CSV quoting, so that one query's output can be another's list.

@@ -1,0 +1,45 @@
+package valuelist
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
+)
+
+func TestParse(t *testing.T) {
+	for _, c := range []struct {
+		name, file string
+		want       []string
+		doubt      string
+	}{
+		{"line ends and padding", "\ufeff1\r\n\r\n 2\u00a0\r3", []string{"1", "2", "3"}, ""},
+		{"UTF-16", "\xff\xfe1\x00\n\x002\x00", []string{"1", "2"}, ""},
+		{"header", "\"Caller\"\n1\ncaller\n", []string{"1", "caller"}, ""},
+		{"quotes", `" a,""b"` + "\n\"\"\n" + `"=""007"""` + "\n\"4E+11\"", []string{` a,"b`, "", "007", "4E+11"}, ""},
+		{"empty columns", "caller;;\n1;;\n;;\n\"2;\";;\n", []string{"1", "2;"}, ""},
+		{"one value ends in a separator", "1;\n2\n", []string{"1;", "2"}, ""},
+		{"exponents that round nothing", "1e+21\nAE+11\n", []string{"1e+21", "AE+11"}, ""},
+		{"no value", "caller\n\n", nil, "no value"},
+		{"Windows-1252", "a\nZo\xeb\n", []string{"a", "Zo\xeb"}, "line 2 is not UTF-8"},
+		{"two columns", "1,Ada\n\"2\",\"Grace\"\n", []string{"1,Ada", `"2","Grace"`}, "several columns"},
+	} {
+		doubt := ""
+		got, err := Parse([]byte(c.file), []string{"caller"}, func(d string) { doubt = d })
+		if err != nil || !slices.Equal(got, c.want) || !strings.Contains(doubt, c.doubt) || (doubt == "") != (c.doubt == "") {
+			t.Errorf("%s: got %q, doubt %q, %v", c.name, got, doubt, err)
+		}
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	for file, reason := range map[string]string{
+		"1\r\n\r\n4.47701E+11\r\n": "line 3: 4.47701E+11", "4,47701E+11": "rounded", "PK\x03\x04\x00": "not text",
+	} {
+		if _, err := Parse([]byte(file), nil, func(string) {}); !errors.Is(err, fault.ErrData) || !strings.Contains(err.Error(), reason) {
+			t.Errorf("%q gave %v", file, err)
+		}
+	}
+}
