@@ -8,6 +8,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/stripecache"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -17,7 +18,7 @@ type readRequest struct {
 	AsOf    string `json:"as_of"`
 	Where   string
 	Columns []string
-	Splits  []table.Split
+	Splits  []stripecache.Split
 }
 
 func (a *app) openRequested(ctx context.Context, request *readRequest) (storage.Store, *table.Table, error) {
@@ -99,7 +100,7 @@ func (a *app) scanSplits(ctx context.Context, request *readRequest) error {
 		return err
 	}
 	defer t.Close()
-	result, err := t.Scan(ctx, table.Query{Where: where, Select: request.Columns, Splits: request.Splits, Threads: 1})
+	result, err := t.Scan(ctx, table.Query{Where: where, Select: request.Columns, Splits: request.Splits, Resources: table.Resources{Threads: 1}})
 	if err != nil {
 		return err
 	}

@@ -141,7 +141,7 @@ func ReadTruth(t testing.TB, store storage.Store) *Truth {
 	}
 	truth := new(Truth)
 	for _, s := range all.Splits {
-		rows, err := Rows(t, store, table.Query{NoPrune: true, Select: c.Schema().Names(), Splits: []table.Split{{File: s.Path, Offset: s.Offset}}})
+		rows, err := Rows(t, store, table.Query{NoPrune: true, Select: c.Schema().Names(), Splits: []stripecache.Split{{File: s.Path, Offset: s.Offset}}})
 		Check(t, err)
 		if int64(rows.Len) != s.Rows {
 			t.Fatalf("%s has %d rows, and its split says %d", Name(s), rows.Len, s.Rows)

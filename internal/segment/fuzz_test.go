@@ -171,7 +171,7 @@ func (s *specimen) use(t testing.TB) (rows int, errs error) {
 	for _, where := range []string{
 		"k IN ('k01', 'k17', 'k175') OR x = 40.5", "n = 7 AND p IS NOT NULL", "d < 2 OR at > '2026-03-02 10:00:43'", "k IS NULL AND p = 2",
 	} {
-		result, err := opened.Scan(ctx, table.Query{Where: indextest.Parse(t, "%s", where), Threads: 1, Memory: 64 << 20})
+		result, err := opened.Scan(ctx, table.Query{Where: indextest.Parse(t, "%s", where), Resources: table.Resources{Threads: 1, Memory: 64 << 20}})
 		if errs = errors.Join(errs, err); err != nil {
 			continue
 		}
