@@ -56,8 +56,8 @@ type Driver struct {
 	Slots, Threads int
 	// PieceSize is the input of one task. With 0, each slot gets an equal share.
 	PieceSize int64
-	// Spread calls [Run] for each task, and returns their outcomes in order. When
-	// it returns, no attempt of any task is still running.
+	// Spread calls [Run] for each task, and returns their outcomes in order.
+	// Attempts that outlive the job remove what they wrote.
 	Spread func(ctx context.Context, title string, job *Job, tasks []Task) ([]Outcome, error)
 	Warn   func(message string)
 }
@@ -70,6 +70,9 @@ func (d *Driver) Load(ctx context.Context, l *load.Load, pieces []source.Piece) 
 	}
 	job, err := d.newJob(ctx, l, pieces)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := l.Txn.Store().Put(ctx, openMarker(job.Pipeline), nil); err != nil {
 		return nil, nil, err
 	}
 	var won winners
