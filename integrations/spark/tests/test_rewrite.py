@@ -78,7 +78,7 @@ def test_failed_task_reaches_the_driver(
     assert rewrite(spark.sparkContext, args) == 3
     errors = capfd.readouterr().err
     assert "orcsmith task failed" in errors
-    assert any(line.startswith("orcsmith: ") and "calls.csv" in line for line in errors.splitlines())
+    assert "calls.csv: line 3000002" in errors.rpartition("\norcsmith: ")[2]
     assert not (tmp_path / "t").exists()
 
 
