@@ -14,7 +14,7 @@ import (
 )
 
 // restarts is how many times work is done before a conflict is given up to the user.
-const restarts = 8
+const restarts = 20
 
 // Restarting runs work, and again for as long as another writer overtakes it.
 func Restarting(ctx context.Context, work func() error) error {

@@ -91,15 +91,19 @@ func (g *Ingester) hash(ctx context.Context, p source.Piece) (string, error) {
 	return notes.hash, nil
 }
 
-// skip reports a file that is not loaded, once, and returns its entry.
-func (g *Ingester) skip(p source.Piece, status ledger.Status, note string) ledger.Entry {
-	notes := g.notes(p)
-	entry := ledger.Entry{File: p.Location, Size: p.Size, Version: p.Version, Hash: notes.hash, Status: status, Note: note}
-	if !notes.reported {
-		notes.reported = true
-		g.OnSkip(entry)
+// skipped returns the entry of a file that is not loaded.
+func (g *Ingester) skipped(p source.Piece, status ledger.Status, note string) ledger.Entry {
+	return ledger.Entry{File: p.Location, Size: p.Size, Version: p.Version, Hash: g.notes(p).hash, Status: status, Note: note}
+}
+
+// report tells of each skipped file once.
+func (g *Ingester) report(skipped ...ledger.Entry) {
+	for _, entry := range skipped {
+		if notes := g.notes(source.Piece{Location: entry.File, Size: entry.Size, Version: entry.Version}); !notes.reported {
+			notes.reported = true
+			g.OnSkip(entry)
+		}
 	}
-	return entry
 }
 
 // Round loads every file that is new now.
@@ -177,7 +181,7 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, b
 	batch = slices.DeleteFunc(batch, func(p source.Piece) bool {
 		flaw := g.notes(p).flaw
 		if flaw != "" {
-			record.Entries = append(record.Entries, g.skip(p, ledger.SetAside, flaw))
+			record.Entries = append(record.Entries, g.skipped(p, ledger.SetAside, flaw))
 		}
 		return flaw != ""
 	})
@@ -188,9 +192,11 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, b
 	// What merely saves a later run some work waits for a commit that has a reason.
 	if len(batch) == 0 && len(record.Entries) == 0 {
 		found.asides = append(found.asides, copies...)
+		g.report(copies...)
 		return nil
 	}
-	if record.Entries = slices.Concat(record.Entries, copies, found.asides); isLast {
+	skipped := slices.Concat(record.Entries, copies)
+	if record.Entries = slices.Concat(skipped, found.asides); isLast {
 		record.Watermarks = found.marks
 	}
 	for i := range batch {
@@ -198,11 +204,17 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, b
 	}
 	intake := load.Intake{Pieces: batch}
 	result, err := l.Run(ctx, l.Read(&intake), &intake, record)
-	if err == nil && result.Committed != nil {
-		found.asides = nil
-		g.OnCommit(result)
+	if err != nil {
+		return err
 	}
-	return err
+	if g.report(skipped...); result.Committed == nil {
+		// No watermark may pass files that were not recorded.
+		clear(found.marks)
+		return nil
+	}
+	found.asides = nil
+	g.OnCommit(result)
+	return nil
 }
 
 // withoutCopies takes out the files whose content is loaded already, or comes
@@ -231,7 +243,7 @@ func (g *Ingester) withoutCopies(ctx context.Context, l *load.Load, batch []sour
 	}
 	for i, p := range batch {
 		if original, isCopy := originals[hashes[i]]; isCopy {
-			copies = append(copies, g.skip(p, ledger.Duplicate, original))
+			copies = append(copies, g.skipped(p, ledger.Duplicate, original))
 			continue
 		}
 		if fresh = append(fresh, p); hashes[i] != "" {

@@ -37,7 +37,7 @@ func (g *Ingester) screen(ctx context.Context, l *load.Load, batch []source.Piec
 	options.Hash, options.Reject = false, func(quarantine.Record) error { return nil }
 	for _, p := range batch {
 		if notes := g.notes(p); notes.flaw == "" {
-			if err := tryFile(ctx, p, options); isFlaw(ctx, err) {
+			if err := tryFile(ctx, l, p, options); isFlaw(ctx, err) {
 				notes.flaw, _, _ = strings.Cut(err.Error(), "\n")
 				found = true
 			}
@@ -46,7 +46,7 @@ func (g *Ingester) screen(ctx context.Context, l *load.Load, batch []source.Piec
 	return found
 }
 
-func tryFile(ctx context.Context, p source.Piece, options source.Options) error {
+func tryFile(ctx context.Context, l *load.Load, p source.Piece, options source.Options) error {
 	var mu sync.Mutex
 	shapes := make(map[*shape.Shape]bool)
 	if options.Table != nil {
@@ -54,16 +54,21 @@ func tryFile(ctx context.Context, p source.Piece, options source.Options) error 
 		table.First, shapes[table] = -1, true
 	}
 	p.Number = 0
-	_, err := source.Read(ctx, []source.Piece{p}, options, func(_ int, chunk shape.Chunk) error {
+	_, err := source.Read(ctx, []source.Piece{p}, options, l.Related(func(_ int, chunk shape.Chunk) error {
 		mu.Lock()
 		defer mu.Unlock()
 		shapes[chunk.Shape] = true
 		return nil
-	})
-	if err == nil {
-		_, err = shape.Unify(slices.Collect(maps.Keys(shapes))...)
-	} else if file := new(source.FileError); errors.Is(err, fault.ErrUsage) && !errors.As(err, &file) {
+	}))
+	if file := new(source.FileError); errors.Is(err, fault.ErrUsage) && !errors.As(err, &file) {
 		return nil // The flags are at fault.
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	unified, err := shape.Unify(slices.Collect(maps.Keys(shapes))...)
+	if err != nil || options.Table == nil {
+		return err
+	}
+	return l.CheckWidening(unified.Schema())
 }

@@ -142,7 +142,7 @@ func (g *Ingester) reconsider(ctx context.Context, s *survey, p source.Piece, en
 			return false, nil
 		}
 	}
-	g.skip(p, Changed, "its content is not what was loaded")
+	g.report(g.skipped(p, Changed, "its content is not what was loaded"))
 	return false, nil
 }
 

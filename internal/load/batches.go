@@ -18,7 +18,7 @@ func Batches(ctx context.Context, store storage.Store, batches iter.Seq2[*column
 		return nil, err
 	}
 	result, err := l.Run(ctx, func(ctx context.Context, emit func(int, shape.Chunk) error) error {
-		feeder := batchFeeder{chunkBytes: l.Config.Budget.ChunkBytes(), emit: emit}
+		feeder := batchFeeder{chunkBytes: l.Config.Budget.ChunkBytes(), emit: l.Related(emit)}
 		for batch, err := range batches {
 			if err == nil {
 				err = ctx.Err()

@@ -101,6 +101,9 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 func (l *Load) definition(written layout.Definition) (*layout.Definition, error) {
 	def := &written
 	if l.Config.Planned {
+		if err := l.CheckWidening(def.Schema()); err != nil {
+			return nil, err
+		}
 		remembered := *l.Txn.Base.Definition
 		remembered.Columns, remembered.Attributes, remembered.Metadata = def.Columns, def.Attributes, def.Metadata
 		remembered.RecordKey, remembered.Precombine = def.RecordKey, def.Precombine
@@ -117,6 +120,10 @@ func (l *Load) definition(written layout.Definition) (*layout.Definition, error)
 	return def, bindRecordKey(def)
 }
 
+// awaitsRows reports whether files without rows are to be left for later, so
+// that they do not settle a new table's types and plan.
+func (l *Load) awaitsRows() bool { return l.Settings.Operation == snapshot.Ingest && !l.Config.Planned }
+
 // isIdle reports whether a commit would add nothing worth a snapshot.
 func (l *Load) isIdle(c *change, result *Result) bool {
 	s := &l.Settings
@@ -124,8 +131,7 @@ func (l *Load) isIdle(c *change, result *Result) bool {
 	case result.Rows > 0, s.Operation == snapshot.Overwrite:
 		return false
 	case s.Operation == snapshot.Ingest:
-		// Files without rows must not settle a new table's types and plan.
-		return l.Txn.Base == nil || len(c.Entries) == 0
+		return l.awaitsRows() || len(c.Entries) == 0
 	default:
 		return l.Txn.Base != nil && len(c.quarantine) == 0 && s.Token == "" && len(s.Positions) == 0
 	}

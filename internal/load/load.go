@@ -146,7 +146,7 @@ func (l *Load) Read(intake *Intake) pipeline.Feed {
 		bad := quarantine.NewWriter(ctx, l.Txn.Store())
 		defer bad.Abort()
 		options.Reject, options.Progress = bad.Add, l.readProgress(intake.Pieces)
-		report, err := source.Read(ctx, intake.Pieces, options, emit)
+		report, err := source.Read(ctx, intake.Pieces, options, l.Related(emit))
 		if err != nil {
 			return err
 		}
@@ -193,6 +193,11 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 		return l.Commit(ctx, out, intakes, record)
 	}
 	out, err := pipeline.Run(ctx, l.Txn.Store(), feed, l.Config)
+	// Without a value no column is a time, so planning may have failed.
+	if read := intake.Report; l.awaitsRows() && len(read.Files) > 0 && read.Rows == 0 {
+		l.events.warnf("no file has a good row yet, so none is recorded (%d bad records)", read.Rejected)
+		return new(Result), ctx.Err()
+	}
 	if err != nil {
 		return nil, err
 	}
