@@ -34,16 +34,21 @@ func describeCommit(s *snapshot.Snapshot) Commit {
 	}
 }
 
-// History describes the snapshots that are kept, oldest first. If last is
-// positive, it describes only that many of the newest.
-func History(ctx context.Context, store storage.Store, last int) ([]Commit, error) {
+// HistoryOptions configure [History].
+type HistoryOptions struct {
+	// Last, if positive, asks for only that many of the newest snapshots.
+	Last int
+}
+
+// History describes the snapshots that are kept, oldest first.
+func History(ctx context.Context, store storage.Store, options HistoryOptions) ([]Commit, error) {
 	latest, err := snapshot.Latest(ctx, store)
 	if err != nil {
 		return nil, err
 	}
 	first := latest.Oldest()
-	if last > 0 {
-		first = max(first, latest.Number-int64(last)+1)
+	if options.Last > 0 {
+		first = max(first, latest.Number-int64(options.Last)+1)
 	}
 	commits := make([]Commit, latest.Number-first+1)
 	err = snapshot.Each(ctx, store, latest, first, func(number int64, s *snapshot.Snapshot, err error) error {
@@ -86,11 +91,20 @@ func describeSource(e ledger.Entry) SourceFile {
 	}
 }
 
-// Ledger visits the source files that the newest snapshot records, in order of name.
-func Ledger(ctx context.Context, store storage.Store, visit func(SourceFile) error) error {
-	latest, err := snapshot.Latest(ctx, store)
+// LedgerOptions configure [Ledger].
+type LedgerOptions struct {
+	// Snapshot is the number of a kept snapshot, or 0 for the newest.
+	Snapshot int64
+}
+
+// Ledger visits the source files that a snapshot records, in order of name.
+func Ledger(ctx context.Context, store storage.Store, options LedgerOptions, visit func(SourceFile) error) error {
+	s, err := snapshot.Latest(ctx, store)
+	if err == nil && options.Snapshot != 0 {
+		s, err = snapshot.At(ctx, store, s, options.Snapshot)
+	}
 	if err != nil {
 		return err
 	}
-	return ledger.NewReader(store).Each(ctx, latest.Ledger, func(e ledger.Entry) error { return visit(describeSource(e)) })
+	return ledger.NewReader(store).Each(ctx, s.Ledger, func(e ledger.Entry) error { return visit(describeSource(e)) })
 }

@@ -103,7 +103,7 @@ func (r *ingestRun) start(sources []string, o IngestOptions) (ingest.Options, er
 	case err != nil:
 	case len(sources) == 0:
 		err = fault.Usage("there is no source to read")
-	case o.Mode != Create && o.Mode != Append:
+	case o.Mode != Create && o.Mode != Append, o.Force:
 		err = fault.Usage("ingest only adds rows: to replace some, use rewrite")
 	case o.Token != "":
 		err = fault.Usage("ingest needs no token: its ledger makes a retry harmless")

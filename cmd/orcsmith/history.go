@@ -28,7 +28,7 @@ at each. Read one with "query --as-of", or return to it with "rollback".`,
 			if err != nil {
 				return err
 			}
-			commits, err := table.History(cmd.Context(), store, int(last))
+			commits, err := table.History(cmd.Context(), store, table.HistoryOptions{Last: int(last)})
 			if err != nil {
 				return err
 			}

@@ -13,6 +13,7 @@ func init() { register(newLedgerCommand) }
 
 func newLedgerCommand(a *app) *cobra.Command {
 	var asJSON bool
+	var options table.LedgerOptions
 	cmd := &cobra.Command{
 		Use:     "ledger TABLE",
 		GroupID: groupMaintain,
@@ -29,7 +30,7 @@ these files.`,
 				return err
 			}
 			files := []table.SourceFile{}
-			err = table.Ledger(cmd.Context(), store, func(file table.SourceFile) error {
+			err = table.Ledger(cmd.Context(), store, options, func(file table.SourceFile) error {
 				files = append(files, file)
 				return nil
 			})
@@ -39,6 +40,7 @@ these files.`,
 			return a.report(asJSON, files, func(w io.Writer) { printLedger(w, files) })
 		},
 	}
+	cmd.Flags().Int64Var(&options.Snapshot, "as-of", 0, "list the ledger of snapshot `N` (default: the newest)")
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

@@ -76,11 +76,6 @@ func (a *app) rewriteFlags(cmd *cobra.Command) func() (string, table.RewriteOpti
 		if to == "" {
 			return "", options, fault.Usage("missing --to TABLE: the folder or s3:// URL to write")
 		}
-		for _, name := range []string{"file-size", "stripe-size", "memory", "threads"} {
-			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "0" {
-				return "", options, fault.Usage("--%s cannot be 0", name)
-			}
-		}
 		options.Input = input()
 		options.Mode, err = mode()
 		return to, options, err
@@ -149,9 +144,7 @@ func fileFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 }
 
 func resourceFlags(cmd *cobra.Command, resources *table.Resources) {
-	sizeFlag(cmd, &resources.Memory, "memory", "use about this much memory (default: half of the machine's or container's)")
-	cmd.Flags().IntVar(&resources.Threads, "threads", 0, "use `N` threads (default: one for each core)")
-	cmd.Flags().StringVar(&resources.SpillDir, "spill-dir", "", "put what does not fit in memory in `DIR` (default: the temporary folder)")
+	budgetFlags(cmd, &resources.Memory, &resources.Threads, &resources.SpillDir)
 }
 
 // limitMemory makes the garbage collector keep to the budget, unless GOMEMLIMIT
