@@ -1,0 +1,125 @@
+package calltest
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/tabletest"
+	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+// Command is one way to write to a table. Running it twice does no harm.
+type Command struct {
+	Name   string
+	Before Fixture
+	// Run does through the library what Args do when the table's location follows them.
+	Run  func(context.Context, storage.Store) error
+	Args []string
+	// States are the rows that the table may hold on the way, and then at the end.
+	States [][]string
+}
+
+// End returns the rows after the command.
+func (c Command) End() []string { return c.States[len(c.States)-1] }
+
+// Allows reports whether the rows are one of the command's states.
+func (c Command) Allows(rows []string) bool {
+	return slices.ContainsFunc(c.States, func(state []string) bool { return slices.Equal(state, rows) })
+}
+
+// WantDone checks that the command's work is all there, and that a vacuum removes
+// all else that its tries have left.
+func (c Command) WantDone(f Fixture) {
+	f.Helper()
+	f.Vacuum()
+	columntest.EqualRows(f, f.Rows(), c.End())
+	f.WantSound()
+	f.WantNoWaste()
+}
+
+// LoadArgs returns the command line that loads a source as [Options] do, but for
+// the table's location at its end.
+func LoadArgs(command, source string, flags ...string) []string {
+	return slices.Concat([]string{command, source}, flags, strings.Fields("--key caller --sort id --bloom id --partition-by day(at) --header --to"))
+}
+
+func rewriting(name string, before Fixture, calls []Call, options table.RewriteOptions, flags string, states ...[]string) Command {
+	sources := before.Dump(calls)
+	return Command{name, before, func(ctx context.Context, store storage.Store) error {
+		_, err := table.Rewrite(ctx, store, sources, options)
+		return err
+	}, LoadArgs("rewrite", sources[0], strings.Fields(flags)...), states}
+}
+
+// ingesting makes two commits, the first with a bad record.
+func ingesting(name string, before Fixture, old, fresh []Call) Command {
+	before.Dir = before.TempDir()
+	before.Write("1.csv", CSV(fresh[:4])+"a bad record\n")
+	before.Write("2.csv", CSV(fresh[4:]))
+	options := table.IngestOptions{RewriteOptions: Options(table.Append), CommitBytes: 1}
+	options.Input.MaxBad = 1
+	return Command{name, before, func(ctx context.Context, store storage.Store) error {
+		_, err := table.Ingest(ctx, store, []string{before.Dir}, options)
+		return err
+	}, LoadArgs("ingest", before.Dir, "--commit-size=1", "--max-bad=1"), [][]string{Rows(old), Rows(old, fresh[:4]), Rows(old, fresh)}}
+}
+
+// Commands returns every command that writes, most on a table of two partitions.
+func Commands(t testing.TB) []Command {
+	empty, filled := New(t), New(t)
+	first, second, fresh := Calls(0, 20, 2, 3), Calls(20, 10, 2, 3), Calls(30, 10, 3)
+	filled.Append(first, second)
+	compacted := filled.Clone()
+	compacted.Compact()
+
+	old, corrected := slices.Concat(first, second), Revised(first[:1], 2)
+	was, once, forced := Rows(old), Options(table.Append), Options(table.Overwrite)
+	once.Token, forced.Force = "once", true
+	const doomed = "day = '2026-03-02' OR id = 1"
+	where, upkeep := tabletest.Where(t, doomed), table.UpkeepOptions{Resources: Resources()}
+	batch := columntest.Batch(t, Schema, Rows(fresh)...)
+
+	return []Command{
+		rewriting("create", empty, fresh, Options(table.Overwrite), "--overwrite", nil, Rows(fresh)),
+		rewriting("append", filled, fresh, once, "--append --token once", was, Rows(old, fresh)),
+		rewriting("overwrite", filled, fresh, forced, "--overwrite --force", was, Rows(fresh)),
+		rewriting("overwrite partitions", filled, fresh, Options(table.OverwritePartitions), "--overwrite-partitions",
+			was, Rows(fresh, Without(old, func(c Call) bool { return c.Day == 3 }))),
+		rewriting("correct", filled, corrected, Correcting(), "--append --record-key id --precombine version", was, Rows(corrected, old[1:])),
+		ingesting("first ingest", empty, nil, fresh),
+		ingesting("ingest", filled, old, fresh),
+		{"write", filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.Write(ctx, store, table.Batches(batch), once)
+			return err
+		}, nil, [][]string{was, Rows(old, fresh)}},
+		{"delete", filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.Delete(ctx, store, where, upkeep)
+			return err
+		}, []string{"delete", "--where", doomed}, [][]string{was, Rows(Without(old, func(c Call) bool { return c.Day == 2 || c.ID == 1 }))}},
+		{"compact", filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.Compact(ctx, store, predicate.Expr{}, upkeep)
+			return err
+		}, []string{"compact"}, [][]string{was}},
+		{"rollback", compacted, func(ctx context.Context, store storage.Store) error {
+			_, err := table.Rollback(ctx, store, 1, table.RollbackOptions{})
+			return err
+		}, []string{"rollback", "--to=1"}, [][]string{was, Rows(first)}},
+		{"vacuum", compacted, func(ctx context.Context, store storage.Store) error {
+			_, err := table.Vacuum(ctx, store, VacuumAll())
+			return err
+		}, []string{"vacuum", "--older-than=0s", "--orphan-age=0s"}, [][]string{was}},
+		{"index", filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.Index(ctx, store, table.IndexOptions{Bloom: []string{"version"}, Lookups: []string{"id"}, Memory: 64 << 20, Threads: 1})
+			return err
+		}, []string{"index", "--bloom=version", "--lookup=id"}, [][]string{was}},
+		{"export", filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.ExportIceberg(ctx, store, table.ExportOptions{})
+			return err
+		}, []string{"export", "iceberg"}, [][]string{was}},
+	}
+}
