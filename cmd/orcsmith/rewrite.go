@@ -153,9 +153,7 @@ func limitMemory(resources table.Resources) (lift func()) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return func() {}
 	}
-	// Below this the program itself does not fit, and would do little but collect.
-	const least = 64 << 20
-	before := debug.SetMemoryLimit(max(pipeline.NewBudget(resources.Memory, resources.Threads).Memory, least))
+	before := debug.SetMemoryLimit(pipeline.NewBudget(resources.Memory, resources.Threads).RuntimeLimit())
 	return func() { debug.SetMemoryLimit(before) }
 }
 

@@ -22,10 +22,6 @@ func (u *unit) add(p part) {
 	u.parts, u.rows, u.weight = append(u.parts, p), u.rows+p.to-p.from, u.weight+p.weight()
 }
 
-func (u *unit) join(o *unit) {
-	u.parts, u.rows, u.weight = append(u.parts, o.parts...), u.rows+o.rows, u.weight+o.weight
-}
-
 // cutter divides runs into units, in key order.
 type cutter struct {
 	// target is the weight to aim for.
@@ -40,7 +36,9 @@ type cutter struct {
 	step    int // how far to look ahead in each run
 	bound   []byte
 	stops   []int
+	taken   unit
 	open    unit
+	partOf  map[*page]int // in open
 }
 
 func (c *cutter) cut(ctx context.Context, runs []Run, keys []Key, r Range) error {
@@ -55,7 +53,7 @@ func (c *cutter) cut(ctx context.Context, runs []Run, keys []Key, r Range) error
 		}
 		c.cursors = append(c.cursors, cur)
 	}
-	c.to, c.step = r.To, 1
+	c.to, c.step, c.partOf = r.To, 1, map[*page]int{}
 	for {
 		c.cursors = slices.DeleteFunc(c.cursors, func(cur *cursor) bool {
 			return cur.page == nil || len(c.to) > 0 && !cur.before(c.to)
@@ -75,8 +73,8 @@ func (c *cutter) cut(ctx context.Context, runs []Run, keys []Key, r Range) error
 // advance takes the rows below a bound that is within every loaded page.
 func (c *cutter) advance(ctx context.Context) error {
 	c.chooseBound()
-	var taken unit
-	c.stops = c.stops[:0]
+	c.taken, c.stops = unit{parts: c.taken.parts[:0]}, c.stops[:0]
+	taken := &c.taken
 	for _, cur := range c.cursors {
 		stop := cur.pos
 		if cur.before(c.bound) {
@@ -100,7 +98,7 @@ func (c *cutter) advance(ctx context.Context) error {
 			}
 		}
 	}
-	return c.take(ctx, &taken)
+	return c.take(ctx, taken)
 }
 
 // chooseBound finds the least key that is step rows ahead in any run.
@@ -163,13 +161,23 @@ func (c *cutter) takeHot(ctx context.Context, piece unit, last bool) error {
 	return c.hotKey(ctx, piece, last)
 }
 
+// take adds rows to the open unit. With many runs a take is a few rows of each,
+// so it lengthens the parts that the unit has.
 func (c *cutter) take(ctx context.Context, rows *unit) error {
 	if c.open.weight+rows.weight > c.target {
 		if err := c.flush(ctx); err != nil {
 			return err
 		}
 	}
-	c.open.join(rows)
+	for _, p := range rows.parts {
+		if i, ok := c.partOf[p.page]; ok {
+			c.open.parts[i].to = p.to
+			continue
+		}
+		c.partOf[p.page] = len(c.open.parts)
+		c.open.parts = append(c.open.parts, p)
+	}
+	c.open.rows, c.open.weight = c.open.rows+rows.rows, c.open.weight+rows.weight
 	return nil
 }
 
@@ -179,5 +187,6 @@ func (c *cutter) flush(ctx context.Context) error {
 	}
 	full := c.open
 	c.open = unit{}
+	clear(c.partOf)
 	return c.emit(ctx, full)
 }

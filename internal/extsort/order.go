@@ -110,13 +110,21 @@ func (o *order) appendPageKey(dst []byte, p *page, i int) []byte {
 		l := &o.levels[n]
 		var row *column.Vector
 		if l.vector >= 0 {
-			v := &p.vectors[l.vector]
-			row = reuse(&l.row, v.typ)
-			v.unpack(row, i, i+1)
+			row = l.rowOf(&p.vectors[l.vector], i)
 		}
 		dst = l.appendKey(dst, row, 0)
 	}
 	return dst
+}
+
+// rowOf unpacks one row. Searches call it often, mostly for integers.
+func (l *level) rowOf(v *packed, i int) *column.Vector {
+	if row := &l.row; row.Type == v.typ && len(v.valid)+len(row.Valid) == 0 && v.typ.Layout() == column.LayoutInt {
+		row.Ints[0] = v.first.at(i)
+	} else {
+		v.unpack(reuse(row, v.typ), i, i+1)
+	}
+	return &l.row
 }
 
 // nullRow stands for a column that a shape lacks.

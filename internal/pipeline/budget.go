@@ -10,8 +10,12 @@ const (
 	fallbackMemory = 1 << 30
 	// memoryPerThread is the least with which one more thread is worth having.
 	memoryPerThread = 24 << 20
-	// programMemory is what the code, the runtime and the store's buffers take.
-	programMemory      = 32 << 20
+	// codeMemory is what the program's file takes once it is mapped.
+	codeMemory = 32 << 20
+	// runtimeMemory is what the runtime, the codecs and the store's buffers take.
+	runtimeMemory = 16 << 20
+	// Below leastLimit the program would do little but collect garbage.
+	leastLimit         = 40 << 20
 	minChunk, maxChunk = 64 << 10, 8 << 20
 	// chunksPerReader is the memory of a reading worker, in chunks.
 	chunksPerReader = 3
@@ -52,9 +56,12 @@ func (b Budget) ChunkBytes() int {
 	return int(min(max(b.Memory/32/int64(b.Threads), minChunk), maxChunk))
 }
 
+// RuntimeLimit is the limit for Go's runtime that keeps the process within the budget.
+func (b Budget) RuntimeLimit() int64 { return max(b.Memory-codeMemory, leastLimit) }
+
 // live is what the run's own buffers may take. The rest is for the program, and
 // for garbage between collections.
-func (b Budget) live() int64 { return max(b.Memory-b.Memory/8-programMemory, b.Memory/2) }
+func (b Budget) live() int64 { return max(b.Memory-b.Memory/8-codeMemory-runtimeMemory, b.Memory/2) }
 
 func (b Budget) sampleMemory() int64 { return min(b.Memory/16, maxSampleMemory) }
 
@@ -65,7 +72,7 @@ func (b Budget) sortMemory() int64 {
 }
 
 // maxStripe is the largest stripe that fits, as one is held whole until it ends.
-func (b Budget) maxStripe() int64 { return b.Memory / 2 }
+func (b Budget) maxStripe() int64 { return b.live() / 2 }
 
 // lanes returns how many ranges of about bytes in all to write at once. One lane
 // keeps a few threads busy, and each ends with a file that may be small.
