@@ -166,7 +166,7 @@ func (a *app) showStage(stage table.Stage, done, total int64) {
 }
 
 func (a *app) showKey(key sortplan.Key) {
-	if key.Reason != "" {
+	if key.Column != "" && key.Reason != "" {
 		a.notef("Chose the key %s: %s. Use --key for another.", key.Column, strings.TrimSuffix(key.Reason, "."))
 	}
 }

@@ -68,3 +68,14 @@ func TestColumnsKeepTheirIDs(t *testing.T) {
 		t.Fatalf("got %v after %v", d.Columns, old.Columns)
 	}
 }
+
+func TestAValueTooLongForAFolderNamesItsColumn(t *testing.T) {
+	partitions := []Partition{{Name: "a", Column: "a"}, {Name: "url", Column: "url"}}
+	fits, escaped := strings.Repeat("x", 251), strings.Repeat("/", 84)
+	if err := CheckFolder(partitions, Values{nil, &fits}); err != nil {
+		t.Error(err)
+	}
+	if err := CheckFolder(partitions, Values{nil, &escaped}); !errors.Is(err, fault.ErrData) || !strings.Contains(err.Error(), `"url"`) {
+		t.Errorf("got %v", err)
+	}
+}

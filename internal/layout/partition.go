@@ -200,6 +200,19 @@ func Folder(partitions []Partition, values Values) string {
 	return string(path)
 }
 
+// CheckFolder refuses values whose folder no file system could hold. Object
+// stores keep to the same limit, so that a table can be copied to a disk.
+func CheckFolder(partitions []Partition, values Values) error {
+	const maxName = 255
+	for i, p := range partitions {
+		if size := len(Folder(partitions[i:i+1], values[i:])) - 1; size > maxName {
+			return fault.Data("column %q has a value that makes a folder name of %d bytes, and %d is the limit (%.60s...); partition by a column of short values",
+				p.Column, size, maxName, Folder(partitions[i:i+1], values[i:]))
+		}
+	}
+	return nil
+}
+
 // appendEscaped escapes what Hive does, and what Windows forbids in a name.
 func appendEscaped(dst []byte, text string) []byte {
 	for i := range len(text) {

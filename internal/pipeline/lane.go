@@ -93,6 +93,9 @@ func (l *lane) enterPartition(b *column.Batch, row int) error {
 	if l.started && values.Key() == l.files.partition.Key() {
 		return nil
 	}
+	if err := layout.CheckFolder(l.table.Partitions, values); err != nil {
+		return err
+	}
 	if err := l.cutter.endFile(); err != nil {
 		return err
 	}
