@@ -8,8 +8,8 @@ import (
 
 const (
 	// leastStrength is how far from chance to certainty an approximate dependency
-	// must get.
-	leastStrength = 0.9
+	// must get, on one column and on two.
+	leastStrength, leastPairStrength = 0.9, 0.98
 	// leastSurprise is how unlikely, in bits, the agreement must be by chance.
 	leastSurprise = 24
 	// Two-column determinants are sought among this many columns.
@@ -176,8 +176,9 @@ func (w witness) pairDependencies(leaders, orphans []*profile, fixes map[int]map
 			from := []int{min(a.index, b.index), max(a.index, b.index)}
 			shares := w.fixes(from, orphans)
 			orphans = slices.DeleteFunc(orphans, func(to *profile) bool {
-				// A column that fixes one of the pair is that pair's cause, not its effect.
-				if shares[to.index] == 0 || fixes[to.index][a.index] > 0 || fixes[to.index][b.index] > 0 {
+				// So many pairs are tried that only a nearly exact fit counts. And a column
+				// that fixes one of the pair is that pair's cause, not its effect.
+				if 1-shares[to.index] > (1-leastPairStrength)*(1-to.chance) || fixes[to.index][a.index] > 0 || fixes[to.index][b.index] > 0 {
 					return false
 				}
 				found = append(found, Dependency{[]string{names[from[0]], names[from[1]]}, names[to.index], shares[to.index]})

@@ -10,6 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/columntest"
@@ -213,6 +217,19 @@ func TestParseRefusesWhatIsNoPlan(t *testing.T) {
 	for _, text := range []string{"", "[]", "{}", `{"key": 3}`, `{"kye": "a"}`, `{"key": "a"} x`} {
 		if _, err := sortplan.Parse([]byte(text)); !errors.Is(err, fault.ErrUsage) {
 			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
+func TestFilesAsWindowsSavesThem(t *testing.T) {
+	for _, saved := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), charmap.Windows1252} {
+		text, _ := saved.NewEncoder().String("{\r\n\"key\": \"numéro\"}\r\n")
+		if plan, err := sortplan.Parse([]byte(text)); err != nil || plan.Key != "numéro" {
+			t.Errorf("%v: key %q, %v", saved, plan.Key, err)
+		}
+		text, _ = saved.NewEncoder().String("SELECT 1 FROM t\r\nWHERE NUMÉRO = 1")
+		if workload, err := sortplan.ParseWorkload(text); err != nil || workload.Columns["numéro"].Equality != 1 {
+			t.Errorf("%v: workload %+v, %v", saved, workload, err)
 		}
 	}
 }

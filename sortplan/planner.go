@@ -185,13 +185,14 @@ func (p *planner) sortReason(s *search, chosen []int, i int) string {
 		return sizes
 	}
 	with, without := sizes(chosen), sizes(slices.Delete(slices.Clone(chosen), i, i+1))
-	before, after := s.ties(chosen[:i]), s.ties(chosen[:i+1])
+	evidence := repeats(slices.Concat(s.leading, pick(s.profiles, chosen[:i+1]))...)
 	var fixes, shrinks []int
 	for j, m := range s.models {
 		switch {
-		case m.index != chosen[i] && !fixedIn(before, m.profile) && strength(after, m.profile) > 0:
+		case with[j] > 0.9*without[j]:
+		case m.index != chosen[i] && strength(evidence, m.profile) > 0:
 			fixes = append(fixes, m.index)
-		case with[j] < 0.9*without[j]:
+		default:
 			shrinks = append(shrinks, m.index)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
 )
 
 const (
@@ -15,20 +17,22 @@ const (
 	// maxChosen limits the columns that follow the key.
 	maxChosen = 5
 	// leastGain is the share of the size that a sort column must save, to be worth
-	// the time that sorting by it takes.
-	leastGain = 0.002
+	// the time that sorting by it takes. Text with many values must save twice that.
+	leastGain = 0.005
 )
 
 // trial is an order, as the columns after the key, with its size.
 type trial struct {
 	columns []int
 	size    float64
+	// price is the share of the size that the columns must save together.
+	price float64
 	// fingerprint is equal for orders that arrange the sample alike.
 	fingerprint uint64
 }
 
-// charged returns the size with the price of the order's length.
-func (t trial) charged() float64 { return t.size * (1 + leastGain*float64(len(t.columns))) }
+// charged returns the size with the price added.
+func (t trial) charged() float64 { return t.size * (1 + t.price) }
 
 func byCharge(a, b trial) int {
 	return cmp.Or(cmp.Compare(a.charged(), b.charged()), len(a.columns)-len(b.columns))
@@ -177,6 +181,11 @@ func (s *search) estimate(t *trial, scratch *searchScratch) {
 	scratch.values = slices.Grow(scratch.values[:0], len(order))
 	for _, row := range order {
 		t.fingerprint = t.fingerprint*1099511628211 + uint64(row)
+	}
+	for _, p := range pick(s.profiles, t.columns) {
+		if t.price += leastGain; p.vector.Type.Layout() == column.LayoutBytes && p.distinct() > byteValues {
+			t.price += leastGain
+		}
 	}
 	for _, m := range s.models {
 		t.size += m.bits(order, scratch.values) / 8

@@ -31,7 +31,7 @@ type Use struct {
 // text is ignored. Table names are ignored too.
 func ParseWorkload(log string) (*Workload, error) {
 	w := &Workload{Columns: map[string]Use{}}
-	for statement := range sqllog.Statements(log) {
+	for statement := range sqllog.Statements(decodeText(log)) {
 		w.Queries++
 		for name, ways := range statement {
 			use := w.Columns[name]
@@ -45,7 +45,7 @@ func ParseWorkload(log string) (*Workload, error) {
 		}
 	}
 	if w.Queries == 0 {
-		return nil, fault.Usage("the workload has no SELECT statement")
+		return nil, fault.Usage("the workload has no SELECT statement: give plain SQL text, with no quotes around a statement")
 	}
 	return w, nil
 }
