@@ -101,6 +101,7 @@ type Sampler[T comparable] struct {
 type scratch struct {
 	keys, withins []uint64
 	rows          []int32
+	entries       []Entry
 }
 
 // New returns a sampler that holds about budget bytes at most. With keepHead it
@@ -120,9 +121,8 @@ func (s *Sampler[T]) Add(in Input[T]) {
 	if s.keepHead {
 		s.offerHead(in)
 	}
-	whole := in.Batch
-	for from := 0; from < whole.Len; from += step {
-		s.addRows(in, from, min(from+step, whole.Len))
+	for from := 0; from < in.Batch.Len; from += step {
+		s.addRows(in, from, min(from+step, in.Batch.Len))
 	}
 }
 
@@ -136,7 +136,8 @@ func (s *Sampler[T]) offerHead(in Input[T]) {
 	for i := range rows {
 		rows[i] = int32(i)
 	}
-	s.state.Head, s.state.HeadArrival = Piece[T]{in.Tag, copyRows(in.Batch, rows)}, in.Arrival
+	s.state.Head, s.state.HeadArrival = Piece[T]{in.Tag, column.NewBatch(in.Batch.Schema)}, in.Arrival
+	copyRows(s.state.Head.Batch, in.Batch, rows)
 }
 
 func (s *Sampler[T]) addRows(in Input[T], from, to int) {
@@ -144,9 +145,8 @@ func (s *Sampler[T]) addRows(in Input[T], from, to int) {
 	defer s.scratch.Put(buf)
 	buf.keys = values(buf.keys, in.Batch, in.Key, from, to)
 	buf.withins = values(buf.withins, in.Batch, in.Within, from, to)
-	buf.rows = buf.rows[:0]
+	buf.rows, buf.entries = buf.rows[:0], buf.entries[:0]
 
-	var entries []Entry
 	limit := s.limits.Load()
 	for i, value := range buf.keys {
 		key, arrival := Mix(value), in.Arrival+int64(from+i)
@@ -157,15 +157,18 @@ func (s *Sampler[T]) addRows(in Input[T], from, to int) {
 			within = Mix(key^group)&^math.MaxUint32 | within>>32
 		}
 		if within <= limit.within || limit.wholeKeys(key, within) {
-			entries = append(entries, Entry{Key: key, Within: within, Arrival: arrival, Row: int32(len(buf.rows))})
+			buf.entries = append(buf.entries, Entry{Key: key, Within: within, Arrival: arrival})
 			buf.rows = append(buf.rows, int32(from+i))
 		}
 	}
-	added := State[T]{Entries: entries, Total: int64(to - from), HeadArrival: math.MaxInt64, Target: maxRows}
-	if len(entries) > 0 {
-		added.Pieces = []Piece[T]{{in.Tag, copyRows(in.Batch, buf.rows)}}
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.Total += int64(to - from)
+	if len(buf.rows) > 0 {
+		s.state.store(in, buf.rows, buf.entries)
+		s.trimIfGrown()
 	}
-	s.Merge(added)
 }
 
 // Merge adds what another sampler gathered from other rows. It takes the state over.
@@ -183,7 +186,11 @@ func (s *Sampler[T]) Merge(other State[T]) {
 		state.Entries = append(state.Entries, e)
 	}
 	state.Pieces = append(state.Pieces, other.Pieces...)
-	if len(state.Entries) > max(s.trimmed*3/2, minRows) {
+	s.trimIfGrown()
+}
+
+func (s *Sampler[T]) trimIfGrown() {
+	if len(s.state.Entries) > max(s.trimmed*4/3, minRows) {
 		s.trim()
 	}
 }
@@ -193,7 +200,7 @@ func (s *Sampler[T]) State() State[T] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.trim()
-	s.compact()
+	s.state.compact()
 	return s.state
 }
 
@@ -230,7 +237,7 @@ func (s *Sampler[T]) trim() {
 	}
 	s.trimmed = len(state.Entries)
 	if stored > 2*len(state.Entries) {
-		s.compact()
+		state.compact()
 	}
 }
 
@@ -305,73 +312,4 @@ func nth(values []uint64, n int) uint64 {
 			return pivot
 		}
 	}
-}
-
-// compact frees the rows that have no entry, and leaves one piece for each tag.
-func (s *Sampler[T]) compact() {
-	state := &s.state
-	var pieces []Piece[T]
-	var rows []int32
-	for start, end := 0, 0; start < len(state.Entries); start = end {
-		number := state.Entries[start].Piece
-		from := state.Pieces[number]
-		to := slices.IndexFunc(pieces, func(p Piece[T]) bool { return p.Tag == from.Tag })
-		if to < 0 {
-			to, pieces = len(pieces), append(pieces, Piece[T]{from.Tag, column.NewBatch(from.Batch.Schema)})
-		}
-		rows = rows[:0]
-		for end = start; end < len(state.Entries) && state.Entries[end].Piece == number; end++ {
-			e := &state.Entries[end]
-			rows = append(rows, e.Row)
-			e.Piece, e.Row = int32(to), int32(pieces[to].Batch.Len+len(rows)-1)
-		}
-		pieces[to].Batch.AppendRows(from.Batch, rows)
-	}
-	state.Pieces = pieces
-}
-
-// copyRows copies rows into a batch that shares nothing with src, not even a dictionary.
-func copyRows(src *column.Batch, rows []int32) *column.Batch {
-	batch := column.NewBatch(src.Schema)
-	batch.AppendRows(src, rows)
-	for _, v := range batch.Columns {
-		dropDictionaries(v)
-	}
-	return batch
-}
-
-func dropDictionaries(v *column.Vector) {
-	for _, child := range v.Children {
-		dropDictionaries(child)
-	}
-	if v.Dict == nil {
-		return
-	}
-	size := 0
-	for i := range v.Len {
-		if !v.IsNull(i) {
-			size += len(v.Bytes(i))
-		}
-	}
-	plain := column.Strings{Offsets: make([]int32, v.Len+1), Data: make([]byte, 0, size)}
-	for i := range v.Len {
-		if !v.IsNull(i) {
-			plain.Data = append(plain.Data, v.Bytes(i)...)
-		}
-		plain.Offsets[i+1] = int32(len(plain.Data))
-	}
-	v.Strings, v.Dict, v.Codes = plain, nil, nil
-}
-
-// memory returns the bytes that v's rows take without a dictionary.
-func memory(v *column.Vector) int {
-	bytes := 8*(len(v.Ints)+len(v.Floats)) + 16*len(v.Wide) + len(v.Tags) +
-		4*(len(v.Nanos)+len(v.Codes)+len(v.Offsets)+len(v.Strings.Offsets)) + len(v.Strings.Data)
-	if v.Dict != nil {
-		bytes += v.Len * len(v.Dict.Data) / max(v.Dict.Len(), 1)
-	}
-	for _, child := range v.Children {
-		bytes += memory(child)
-	}
-	return bytes
 }
