@@ -29,6 +29,10 @@ func Statements(log string) iter.Seq[map[string]Ways] {
 			return ok
 		}
 		for t := range tokens(log) {
+			// WITH has other uses, so only "name AS (" shows that it started a statement.
+			if n := len(statement); t.is("(") && depth == 0 && selects && reader(statement).at(n-1).is("as") && reader(statement).at(n-3).is("with") && !flush() {
+				return
+			}
 			starts := depth == 0 && selects && (t.is("select") && !continues(statement) || t.is("update") || t.is("delete"))
 			if (t.is(";") || starts) && !flush() {
 				return

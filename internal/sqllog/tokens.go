@@ -21,9 +21,13 @@ type token struct {
 
 func (t token) is(text string) bool { return t.text == text && (t.kind == word || t.kind == symbol) }
 
-// tokens splits text, dropping comments and spaces.
-func tokens(text string) iter.Seq[token] {
+// plain undoes old line ends, and what word processors and web pages do to pasted SQL.
+var plain = strings.NewReplacer("\r", "\n", "\ufeff", " ", "\u00a0", " ", "‘", "'", "’", "'", "“", `"`, "”", `"`)
+
+// tokens splits a log, dropping comments and spaces.
+func tokens(log string) iter.Seq[token] {
 	return func(yield func(token) bool) {
+		text := plain.Replace(log)
 		for text != "" {
 			t, size := scan(text)
 			text = text[size:]
@@ -43,8 +47,6 @@ func scan(text string) (token, int) {
 		return token{}, through(text, 2, "\n")
 	case strings.HasPrefix(text, "/*"):
 		return token{}, through(text, 2, "*/")
-	case strings.HasPrefix(text, "\ufeff"):
-		return token{}, len("\ufeff")
 	case c == '\'' || c == '"' || c == '`':
 		return scanQuoted(text)
 	case c == '[':
