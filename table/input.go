@@ -19,6 +19,7 @@ type InputOptions struct {
 	// Quote is one ASCII character, or "none".
 	Quote string `json:"quote,omitempty"`
 	// Escape says how a quote is written inside quotes: "double", "backslash" or "none".
+	// "loose" is "double", but keeps a field such as "Ann" <2001> as it stands.
 	Escape string `json:"escape,omitempty"`
 	// LineEnd is "lf", which covers CRLF, or "cr", which also ends a line at a bare CR.
 	LineEnd string `json:"line_end,omitempty"`
@@ -38,6 +39,9 @@ type InputOptions struct {
 	CheckTrailer bool `json:"check_trailer,omitempty"`
 	// PadRows fills a record that has too few fields with nulls.
 	PadRows bool `json:"pad_rows,omitempty"`
+	// TypesRow is "skip" or "keep", for the row under the header. By default it is
+	// skipped if it holds SQL types or dashes.
+	TypesRow string `json:"types_row,omitempty"`
 	// EmptyRows is "keep" or "skip", for rows of bare delimiters. By default they
 	// are rows of nulls, except after a file's last value.
 	EmptyRows string `json:"empty_rows,omitempty"`

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -89,29 +90,52 @@ func (t *Table) ExportQuarantine(ctx context.Context, to storage.Store, q Query)
 	return files, nil
 }
 
-// ClearQuarantine drops, in one commit, the bad records that the given snapshot
-// held, and returns their number. Those that came later stay. Earlier snapshots
-// hold the records until [Vacuum] expires them.
-func ClearQuarantine(ctx context.Context, store storage.Store, asOf int64) (records int64, err error) {
-	txn, err := beginOnTable(ctx, store, snapshot.Delete, nil)
+// ClearOptions configure [ClearQuarantine].
+type ClearOptions struct {
+	// Snapshot, if set, limits the change to the records that it held, so that
+	// those that have come since stay.
+	Snapshot int64
+	// Warn, if set, is told of failures that do not change the outcome.
+	Warn func(message string)
+}
+
+// ClearReport says what [ClearQuarantine] did.
+type ClearReport struct {
+	// Snapshot is the first without the records, or 0 if there were none.
+	Snapshot int64 `json:"snapshot"`
+	Records  int64 `json:"records_cleared"`
+}
+
+// ClearQuarantine drops the bad records in one commit. Earlier snapshots hold
+// them until [Vacuum] expires those.
+func ClearQuarantine(ctx context.Context, store storage.Store, options ClearOptions) (*ClearReport, error) {
+	txn, err := beginOnTable(ctx, store, snapshot.Delete, options.Warn)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
+	report, err := clearQuarantine(ctx, txn, cmp.Or(options.Snapshot, txn.Base.Number))
+	return report, txn.End(ctx, err)
+}
+
+func clearQuarantine(ctx context.Context, txn *commit.Txn, asOf int64) (*ClearReport, error) {
 	seen, err := snapshot.At(ctx, txn.Store(), txn.Base, asOf)
 	if err != nil {
-		return 0, txn.End(ctx, err)
+		return nil, err
 	}
-	_, err = txn.Commit(ctx, func(a *commit.Attempt) error {
+	report := &ClearReport{}
+	committed, err := txn.Commit(ctx, func(a *commit.Attempt) error {
 		a.Next.Quarantine = slices.DeleteFunc(a.Next.Quarantine, func(o quarantine.Object) bool { return slices.Contains(seen.Quarantine, o) })
-		if records = a.Base.Quarantined() - a.Next.Quarantined(); records == 0 {
+		if report.Records = a.Base.Quarantined() - a.Next.Quarantined(); report.Records == 0 {
 			return commit.ErrNothing
 		}
 		return nil
 	})
-	if errors.Is(err, commit.ErrNothing) {
-		err = nil
+	if err == nil {
+		report.Snapshot = committed.Number
+	} else if !errors.Is(err, commit.ErrNothing) {
+		return nil, err
 	}
-	return records, txn.End(ctx, err)
+	return report, nil
 }
 
 func resolveIn(schema *column.Schema) func(name string) (int, string, error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/scan"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/stripecache"
@@ -56,13 +55,7 @@ func (t *Table) Scan(ctx context.Context, q Query) (*Result, error) {
 	}
 	return newResult(ctx, q, relation{
 		readings: []*reading{r}, schema: schema, defaults: defaults,
-		resolve: func(name string) (int, string, error) {
-			col, err := fault.Column(schema, name)
-			if err != nil {
-				return 0, "", err
-			}
-			return col, schema.Fields[col].Name, nil
-		},
+		resolve: resolveIn(schema),
 		run: func(ctx context.Context, request scan.Request, emit func(*column.Batch) error) error {
 			request.Memory = min(request.Memory, scan.DefaultMemory) // more would not make it faster
 			return r.scan(ctx, request, q.Splits, emit)

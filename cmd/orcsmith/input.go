@@ -29,7 +29,7 @@ func dialectFlags(cmd *cobra.Command, in *table.InputOptions) {
 	flags.StringVar(&in.Encoding, "encoding", "", "the text's `ENCODING`, such as utf-8 or windows-1252 (default: detected)")
 	flags.StringVar(&in.Delimiter, "delimiter", "", "the `CHAR` between fields, tab, or blanks (default: detected)")
 	flags.StringVar(&in.Quote, "quote", "", "the `CHAR` around fields, or none (default: detected)")
-	flags.StringVar(&in.Escape, "escape", "", "the `STYLE` of a quote inside quotes: double, backslash or none (default: detected)")
+	flags.StringVar(&in.Escape, "escape", "", "the `STYLE` of a quote inside quotes: double, backslash, none or loose (default: detected)")
 	flags.StringVar(&in.LineEnd, "line-end", "", "the `STYLE` of line ends: lf (CRLF too) or cr (default: detected)")
 	flags.StringVar(&in.Comment, "comment", "", "skip lines that start with `TEXT`, or none (default: # if the file opens with it)")
 	flags.BoolVar(&in.Header, "header", false, "the first record names the columns")
@@ -40,6 +40,7 @@ func dialectFlags(cmd *cobra.Command, in *table.InputOptions) {
 	flags.Func("skip-tail", "skip the last `N` lines of each file (default: detected)", lineCount(&in.SkipTail))
 	flags.BoolVar(&in.CheckTrailer, "check-trailer", false, "fail unless each file's trailer holds its record count")
 	flags.BoolVar(&in.PadRows, "pad-rows", false, "fill records that have too few fields with nulls")
+	flags.StringVar(&in.TypesRow, "types-row", "", "the `RULE` for the row under the header: skip or keep (default: skip SQL types or dashes)")
 	flags.StringVar(&in.EmptyRows, "empty-rows", "", "the `RULE` for rows of bare delimiters: keep or skip (default: skip them only at the end)")
 }
 

@@ -80,8 +80,8 @@ func (f *quarantineFlags) run(cmd *cobra.Command, a *app, location string) error
 }
 
 type quarantineReport struct {
-	Files   []table.QuarantineFile `json:"files"`
-	Cleared int64                  `json:"cleared"`
+	Files []table.QuarantineFile `json:"files"`
+	*table.ClearReport
 }
 
 func (f *quarantineFlags) move(ctx context.Context, a *app, t *openedTable, q table.Query) (report quarantineReport, err error) {
@@ -95,7 +95,7 @@ func (f *quarantineFlags) move(ctx context.Context, a *app, t *openedTable, q ta
 		}
 	}
 	if f.clear {
-		report.Cleared, err = table.ClearQuarantine(ctx, t.counter, t.Snapshot())
+		report.ClearReport, err = table.ClearQuarantine(ctx, t.counter, table.ClearOptions{Snapshot: t.Snapshot(), Warn: a.warn})
 	}
 	return report, err
 }
@@ -113,6 +113,6 @@ func (f *quarantineFlags) printMoved(w io.Writer, report quarantineReport) {
 		printTable(w, []string{"file", "records", "source"}, rows)
 	}
 	if f.clear {
-		fmt.Fprintf(w, "Cleared %s from the quarantine\n", countOf(report.Cleared, "bad record"))
+		fmt.Fprintf(w, "Cleared %s from the quarantine\n", countOf(report.Records, "bad record"))
 	}
 }

@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 // Options are the user's choices, which detection does not question.
@@ -19,6 +19,7 @@ type Options struct {
 	Comment                                           string
 	JSON, Delimited, Header, NoHeader, Trim, NoTrim   bool
 	PadRows, CheckTrailer, KeepEmptyRows, NoEmptyRows bool
+	SkipTypesRow, KeepTypesRow, FixedMark             bool
 	// SkipHead and SkipTail are 0 to detect, and negative for no lines.
 	SkipHead, SkipTail int
 	Nulls              []string
@@ -38,6 +39,8 @@ type Skip struct {
 type Table struct {
 	Syntax
 	JSON bool
+	// DoubleSpaced means that an empty line follows each record, and is never a null.
+	DoubleSpaced bool
 	// Comment starts the lines to skip, if it is not empty.
 	Comment string
 	// Names has an entry for each column of delimited text, and Types may have the
@@ -63,20 +66,24 @@ type Table struct {
 	// framed means that a header record opens the file, so that a trailer is expected.
 	framed bool
 	// typedHeader means that no record could equal the header.
-	typedHeader bool
-	body        []row
+	typedHeader   bool
+	decimalCommas bool
+	body          []row
 }
 
 var (
-	separatorLine = regexp.MustCompile(`^"?sep=(.)"?[,;\t]*$`)
-	wholeJSON     = regexp.MustCompile(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{\s*\n\s*")`)
+	separatorLine   = lazy.Regexp(`^"?sep=(.)"?[,;\t]*$`)
+	decimalComma    = lazy.Regexp(`^-?(\d+|\d{1,3}(\.\d{3})+),(\d\d?|\d{4,})$|^-?0,\d+$`)
+	groupedByPoints = lazy.Regexp(`^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$`)
+	wholeJSON       = lazy.Regexp(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{\s*\n\s*")`)
 )
 
 // Detect describes the file that starts with data, which is all of it if final.
 func Detect(data []byte, final bool, o *Options) (*Table, error) {
 	t := &Table{Syntax: o.Syntax, Comment: o.Comment, Nulls: slices.Clone(o.Nulls), options: o}
 	if !o.FixedCR {
-		t.CR = bareCR(data)
+		t.DoubleSpaced = doubledCR(data)
+		t.CR = t.DoubleSpaced || bareCR(data)
 	}
 	if !final {
 		data = data[:t.WholeLines(data)]
@@ -91,12 +98,12 @@ func Detect(data []byte, final bool, o *Options) (*Table, error) {
 	if t.JSON = o.JSON || !o.Delimited && t.looksLikeJSON(data); t.JSON {
 		return t, nil
 	}
-	if !o.Delimited && wholeJSON.Match(data[t.Start:]) {
+	if !o.Delimited && wholeJSON().Match(data[t.Start:]) {
 		return nil, fault.Data("this is one JSON document, not one object a line: convert it with jq -c '.[]' if it is an array, or else jq -c .")
 	}
-	if end, next := t.Line(data, t.Start); separatorLine.Match(data[t.Start:end]) {
+	if end, next := t.Line(data, t.Start); separatorLine().Match(data[t.Start:end]) {
 		if t.Delimiter == 0 {
-			t.Delimiter = separatorLine.FindSubmatch(data[t.Start:end])[1][0]
+			t.Delimiter = separatorLine().FindSubmatch(data[t.Start:end])[1][0]
 		}
 		t.skipTo(data, next, "separator")
 	}
@@ -178,6 +185,7 @@ func (t *Table) readTable(s *sample) error {
 		return err
 	}
 	t.findNulls()
+	t.findMarks()
 	t.noteSyntax(s)
 	return nil
 }
@@ -234,6 +242,9 @@ func (t *Table) noteSyntax(s *sample) {
 	if !o.FixedEscape && t.Escape == Unescaped {
 		t.notef("quotes inside quoted fields are not doubled, and are kept as they are; use --escape double to refuse such records")
 	}
+	if !o.FixedEscape && t.Escape == Loose {
+		t.notef(`fields such as "name" <number> are kept as they stand, with their quotes; use --escape double to refuse such records`)
+	}
 	if !o.Trim && t.Trim {
 		t.notef("spaces around fields are dropped as padding; use --no-trim to keep them")
 	}
@@ -249,6 +260,29 @@ func (t *Table) noteSyntax(s *sample) {
 
 // Examples returns the first values of a column that are not null.
 func (t *Table) Examples(column int) []string { return columnValues(t.body, column) }
+
+// GroupsWithPoints reports whether the points in a column may set off thousands,
+// as in 1.200: they all stand so, and other columns have decimal commas.
+func (t *Table) GroupsWithPoints(column int) bool {
+	return t.decimalCommas && !slices.ContainsFunc(t.Examples(column), func(v string) bool {
+		return strings.Contains(v, ".") && !groupedByPoints().MatchString(v)
+	})
+}
+
+// findMarks looks for decimal commas. Without any, 1.200 among whole numbers is in doubt.
+func (t *Table) findMarks() {
+	t.decimalCommas = slices.ContainsFunc(t.body, func(r row) bool { return slices.ContainsFunc(r.values, decimalComma().MatchString) })
+	if t.decimalCommas = t.decimalCommas && t.Delimiter != ','; t.decimalCommas || t.Delimiter != ';' || t.options.FixedMark {
+		return
+	}
+	for i, name := range t.Names {
+		values := t.Examples(i)
+		grouped, small := count(values, groupedByPoints().MatchString), count(values, func(v string) bool { return len(v) <= 3 && isDigits(v) })
+		if grouped > 0 && small > 0 && grouped+small == len(values) {
+			t.notef("the points in column %q are read as decimal marks; if they set off thousands, use --decimal-mark , and --type '%s=bigint'", name, name)
+		}
+	}
+}
 
 // Forget drops the sample, which [Table.Examples] needs.
 func (t *Table) Forget() { t.body = nil }

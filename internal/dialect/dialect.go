@@ -23,11 +23,13 @@ const Blanks = ' '
 type Escape uint8
 
 // The escapes. With Unescaped, only a quote before a delimiter or a line end
-// closes a field, which cannot span lines.
+// closes a field, which cannot span lines. Loose is Doubled, except that a field
+// with text after its closing quote, such as "Ann" <2001>, is kept as it stands.
 const (
 	Doubled Escape = iota
 	Backslash
 	Unescaped
+	Loose
 )
 
 // Syntax says how records and fields are set apart.
@@ -63,7 +65,7 @@ type Record struct {
 
 const (
 	unclosedQuote = "the quote is never closed; if quotes are plain text, use --quote none"
-	strayQuote    = "text follows the closing quote; if quotes inside fields are not doubled, use --escape none or --escape backslash"
+	strayQuote    = "text follows the closing quote; if quotes inside fields are not doubled, use --escape none or --escape backslash; to keep the field as it stands, --escape loose"
 )
 
 // Line returns where the line that holds position at ends, and where the next starts.
@@ -174,9 +176,12 @@ func (s *Syntax) field(data []byte, i int, f *Field, r *Record) (next int, compl
 	start := s.skipPadding(data, i)
 	f.SpaceBefore = start > i
 	if s.Quote != 0 && start < len(data) && data[start] == s.Quote {
-		return s.quoted(data, start+1, f, r)
+		if i, complete = s.quoted(data, start+1, f, r); s.Escape != Loose || r.Fault != strayQuote {
+			return i, complete
+		}
+		r.Fault, f.Quoted, f.Escaped = "", false, false
 	}
-	for i = start; i < len(data); i++ {
+	for i = max(i, start); i < len(data); i++ {
 		c := data[i]
 		if c == s.Delimiter || c <= '\r' && (s.lineEndAt(data, i) > 0 || c == '\t' && s.Delimiter == Blanks) {
 			break
@@ -258,7 +263,7 @@ func (s *Syntax) String() string {
 	if s.Quote == 0 {
 		parts = append(parts, "no quoting")
 	} else {
-		parts = append(parts, fmt.Sprintf("quote %c %s", s.Quote, [...]string{"doubled", "escaped by backslash", "not escaped"}[s.Escape]))
+		parts = append(parts, fmt.Sprintf("quote %c %s", s.Quote, [...]string{"doubled", "escaped by backslash", "not escaped", "doubled or loose"}[s.Escape]))
 	}
 	if s.CR {
 		parts = append(parts, "CR line ends")

@@ -1,24 +1,24 @@
 package dialect
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 // maxTitleRows bounds the search for a header under rows of a spreadsheet's title.
 const maxTitleRows = 30
 
 var (
-	headerWord = regexp.MustCompile("(?i)^((hdr|header|hd|h)([^a-z].*)?|```.*)$")
-	plainName  = regexp.MustCompile(`^[\pL_][\pL_.]*\d{0,3}$`)
+	headerWord = lazy.Regexp("(?i)^((hdr|header|hd|h)([^a-z].*)?|```.*)$")
+	plainName  = lazy.Regexp(`^[\pL_][\pL_.]*\d{0,3}$`)
 )
 
 func isPlainName(value string) bool {
-	return plainName.MatchString(value) && !headerWord.MatchString(value)
+	return plainName().MatchString(value) && !headerWord().MatchString(value)
 }
 
 // readHead finds the title rows, the header and the types row, and so where records start.
@@ -50,7 +50,7 @@ func (t *Table) readHead(s *sample, rows []row, comments []int) error {
 	line := t.Lines + int64(t.CountLines(s.data[t.Start:rows[0].start])) + 1
 	switch first {
 	case inDoubt:
-		return fault.Usage("cannot tell whether line %d, %s, names the columns: use --header or --no-header", line, Excerpt(s.data[rows[0].start:rows[0].end]))
+		return fault.Usage("cannot tell whether line %d, %s, names the columns: use --header or --no-header, or if it describes the file, --skip-head %[1]d", line, Excerpt(s.data[rows[0].start:rows[0].end]))
 	case isData:
 		t.takeNoHeader(rows, line)
 		return nil
@@ -69,7 +69,7 @@ func (t *Table) judgeFirst(rows []row) verdict {
 		return isHeader
 	case t.options.NoHeader:
 		return isData
-	case isTypesRow(rows[1:]):
+	case t.options.SkipTypesRow, isTypesRow(rows[1:]), isRule(rows[1:]):
 		return isHeader
 	}
 	return judge(rows[0], rows[1:], t.options.Known)
@@ -89,13 +89,7 @@ func (t *Table) takeNoHeader(rows []row, line int64) {
 
 func (t *Table) takeHeader(s *sample, header row, body []row) {
 	t.Header = slices.Clone(s.data[header.start:header.end])
-	if isTypesRow(body) {
-		for _, word := range body[0].values {
-			t.Types = append(t.Types, map[bool]string{true: "string"}[textTypeWord.MatchString(word)])
-		}
-		t.skipTo(s.data, body[0].next, "types")
-		body = body[1:]
-	}
+	body = t.takeTypesRow(s, body)
 	// A delimiter at the end of every line makes no column.
 	width := max(1, header.used())
 	for _, r := range body {
@@ -103,6 +97,28 @@ func (t *Table) takeHeader(s *sample, header row, body []row) {
 	}
 	t.Names, t.body, t.typedHeader = columnNames(header.values, width), body, vote(header, body).names > 0
 	t.Stride, _ = commonWidth(body, width)
+}
+
+// takeTypesRow skips a row of types or dashes under the header, and returns the rest.
+func (t *Table) takeTypesRow(s *sample, body []row) []row {
+	why := "types"
+	switch {
+	case len(body) == 0, t.options.KeepTypesRow:
+		return body
+	case isTypesRow(body):
+		for _, word := range body[0].values {
+			t.Types = append(t.Types, map[bool]string{true: "string"}[textTypeWord().MatchString(word)])
+		}
+	case isRule(body):
+		why = "dashes"
+	case !t.options.SkipTypesRow:
+		if mayBeUnits(body) {
+			t.notef("the record under the header, %s, is read as data; if it gives units or types, use --types-row skip", Excerpt(s.data[body[0].start:body[0].end]))
+		}
+		return body
+	}
+	t.skipTo(s.data, body[0].next, why)
+	return body[1:]
 }
 
 // tableWidth returns the number of columns that rows without a header have.
@@ -145,6 +161,9 @@ func (t *Table) rowsAboveHeader(rows []row, width int) int {
 	fullest := 0
 	for i, r := range rows[:min(len(rows), maxTitleRows)] {
 		isFull := r.filled() >= r.used()-1 && r.used() >= 2 && (r.fits(width) || r.used() == width-1 || i+1 < len(rows) && rows[i+1].fits(r.used()))
+		if strings.HasPrefix(r.value(0), "Summary:") {
+			return 0
+		}
 		if i > 0 && isFull && r.filled() > fullest && !t.options.NoHeader {
 			switch verdict := judge(r, rows[i+1:], t.options.Known); {
 			case verdict == isHeader, isTypesRow(rows[i+1:]):
@@ -173,8 +192,8 @@ func isHeaderRecord(r row, rest []row, width int) bool {
 		return false
 	}
 	hasData := slices.ContainsFunc(r.values, hasDigit)
-	if headerWord.MatchString(first) {
-		isMarked := len(first) > 2 && !most(others, headerWord.MatchString)
+	if headerWord().MatchString(first) {
+		isMarked := len(first) > 2 && !most(others, headerWord().MatchString) || len(first) <= 2 && width > 0 && isRecordType(others) && !isDatum(others[0]) && judge(r, nil, nil) == isData
 		return !r.fits(width) && (width > 0 || isMarked) && (hasData || isMarked) || isMarked && judge(r, nil, nil) == isData && !isDatum(first) && !hasDigit(first)
 	}
 	if r.fits(width) || width < 2 {
@@ -183,8 +202,12 @@ func isHeaderRecord(r row, rest []row, width int) bool {
 	if len(r.values) == 1 {
 		return !isPlainName(first) && !isDatum(first) && (strings.Contains(first, " ") || most(others, isDatum))
 	}
-	recordType := len(others) > 2 && count(others, func(v string) bool { return v != others[0] }) <= 1
-	return judge(r, nil, nil) == isData && (recordType || !isDatum(first) && len(first) > 2 && most(others, isDatum) && !callerWord.MatchString(first))
+	return judge(r, nil, nil) == isData && (isRecordType(others) || !isDatum(first) && len(first) > 2 && most(others, isDatum) && !callerWord().MatchString(first))
+}
+
+// isRecordType reports whether a column has one value, but for that of a trailer.
+func isRecordType(values []string) bool {
+	return len(values) > 2 && count(values, func(v string) bool { return v != values[0] }) <= 1
 }
 
 // Excerpt quotes the start of some text for a message.

@@ -2,10 +2,11 @@ package dialect
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 // verdict says what a file's first record is.
@@ -22,11 +23,11 @@ const (
 var (
 	// callerWord stands where a number is withheld, and extensionWord is one of
 	// Asterisk's special extensions. Both are values in columns of digits.
-	callerWord    = regexp.MustCompile(`(?i)^(anonymous|unknown|restricted|private|unavailable|withheld)$`)
-	extensionWord = regexp.MustCompile(`^[sthi]$`)
-	typeWord      = regexp.MustCompile(`(?i)^((tiny|small|big)?int(eger|\d+)?|long|float\d*|double|real|numeric|decimal|number|bool(ean)?|bit|` +
+	callerWord    = lazy.Regexp(`(?i)^(anonymous|unknown|restricted|private|unavailable|withheld)$`)
+	extensionWord = lazy.Regexp(`^[sthi]$`)
+	typeWord      = lazy.Regexp(`(?i)^((tiny|small|big)?int(eger|\d+)?|long|float\d*|double|real|numeric|decimal|number|bool(ean)?|bit|` +
 		`date|time|datetime|timestamp|uniqueidentifier|n?(var)?char2?|l?varchar|string|text)( ?\(\d+(, ?\d+)?\))?$`)
-	textTypeWord = regexp.MustCompile(`(?i)char|string|text|uniqueidentifier`)
+	textTypeWord = lazy.Regexp(`(?i)char|string|text|uniqueidentifier`)
 )
 
 // votes count the columns that speak for and against a first record being names.
@@ -48,7 +49,7 @@ func vote(first row, body []row) (v votes) {
 			if v.data++; isYear(name) && len(values) > 0 && !slices.ContainsFunc(values, func(s string) bool { return len(s) == 4 && isDigits(s) }) {
 				v.years++
 			}
-		case (callerWord.MatchString(name) || extensionWord.MatchString(name)) && most(values, isDigits):
+		case (callerWord().MatchString(name) || extensionWord().MatchString(name)) && most(values, isDigits):
 			v.words++
 		case slices.Contains(values, name):
 			v.recurring++
@@ -90,7 +91,7 @@ func judge(first row, body []row, known []string) verdict {
 		return inDoubt
 	case v.names > 0 && v.names >= v.recurring:
 		return isHeader
-	case v.recurring > 0 && 2*(v.recurring+v.words) > first.filled(), v.blank > 0 && v.names == 0:
+	case v.recurring > 0 && 2*(v.recurring+v.words) > first.filled(), (v.blank > 0 || v.words > 1) && v.names == 0:
 		return inDoubt
 	default:
 		return likelyHeader
@@ -100,9 +101,31 @@ func judge(first row, body []row, known []string) verdict {
 // isTypesRow reports whether the first of the rows under a header gives SQL types.
 func isTypesRow(rows []row) bool {
 	allTypes := func(r row) bool {
-		return all(r.values[:r.used()], func(v string) bool { return typeWord.MatchString(strings.TrimSpace(v)) })
+		return all(r.values[:r.used()], func(v string) bool { return typeWord().MatchString(strings.TrimSpace(v)) })
 	}
 	return len(rows) > 0 && rows[0].used() > 1 && allTypes(rows[0]) && (len(rows) == 1 || !allTypes(rows[1]))
+}
+
+// isRule reports whether the first of the rows is the dashes that SQL clients print under names.
+func isRule(rows []row) bool {
+	isDashes := func(v string) bool { return strings.Contains(v, "-") && strings.Trim(v, "-+:| ") == "" }
+	return len(rows) > 0 && all(rows[0].values[:rows[0].used()], isDashes) &&
+		slices.ContainsFunc(rows[0].values, func(v string) bool { return strings.Contains(v, "---") }) && !isRule(rows[1:min(2, len(rows))])
+}
+
+// mayBeUnits reports whether the first of the rows has words, and no number where the others do.
+func mayBeUnits(rows []row) bool {
+	numbers, words := 0, 0
+	for i := range rows[0].values {
+		if v := rows[0].value(i); isDatum(v) {
+			return false
+		} else if most(columnValues(rows[1:min(len(rows), judgedRows)], i), isTyped) {
+			if numbers++; v != "" {
+				words++
+			}
+		}
+	}
+	return numbers > 1 && words > 0
 }
 
 // columnNames gives every column a name that no other has, whatever the case.

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strings"
+
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 const (
@@ -30,6 +32,13 @@ func bareCR(data []byte) bool {
 		}
 	}
 	return crs > 0 && crs >= lfs
+}
+
+// doubledCR reports whether lines end in CR CR LF, as when a program on Windows
+// writes CRLF to a file in text mode.
+func doubledCR(data []byte) bool {
+	n := bytes.Count(data, []byte("\r\r\n"))
+	return n > 0 && 2*n > bytes.Count(data, []byte("\n"))
 }
 
 // sample is the start of a file, from after what is known not to be records.
@@ -182,11 +191,23 @@ func (s *sample) chooseEscape(syntax Syntax, limit int) Escape {
 	doubling := count(doubled, func(r row) bool {
 		return !r.faulty && slices.ContainsFunc(r.fields, func(f Field) bool { return f.Escaped })
 	})
-	if faults := count(doubled, func(r row) bool { return r.faulty }); faults > doubling && misfits(with(Unescaped)) <= bad-faults {
+	faults := count(doubled, func(r row) bool { return r.faulty })
+	if faults == 0 {
+		return Doubled
+	}
+	if loose := with(Loose); count(loose, hasCallerID) >= faults && misfits(loose) <= bad-faults {
+		return Loose
+	}
+	if faults > doubling && misfits(with(Unescaped)) <= bad-faults {
 		return Unescaped
 	}
 	return Doubled
 }
+
+var callerID = lazy.Regexp(`^"[^"]*" ?<[^"<>]*>$`)
+
+// hasCallerID reports whether a row has a bare "name" <number>, as FreePBX exports do.
+func hasCallerID(r row) bool { return slices.ContainsFunc(r.values, callerID().MatchString) }
 
 // isPadded reports whether spaces around fields are layout: they follow every
 // delimiter, align the columns, or surround a column of numbers or of quotes.

@@ -3,20 +3,21 @@ package dialect
 import (
 	"bytes"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 var (
-	trailerWord = regexp.MustCompile("(?i)^((t|tr|trl|trlr|tlr|trailer|ftr|footer|eof|end|summary|totals?|grand total|count|records?|record_?count|rows)([^a-z].*)?|" +
+	trailerWord = lazy.Regexp("(?i)^([-*=]{2,} *(eof|end|trailer)\\b.*|(t|tr|trl|trlr|tlr|trailer|ftr|footer|eof|end|summary|totals?|grand total|count|records?|record_?count|rows)([^a-z].*)?|" +
 		`\(?\d+ (rows?|records?)\b.*|` + "```)$")
 	// sureTrailerWord is one even in a record that is as wide as the table.
-	sureTrailerWord = regexp.MustCompile(`(?i)^(trl|trlr|tlr|trailer|footer|eof)$`)
-	totalWord       = regexp.MustCompile(`(?i)^(trl|trlr|tlr|trailer|footer|eof|(grand )?totals?|sum):?$`)
-	digitRun        = regexp.MustCompile(`\d+`)
+	sureTrailerWord = lazy.Regexp(`(?i)^(trl|trlr|tlr|trailer|footer|eof)$`)
+	totalWord       = lazy.Regexp(`(?i)^(trl|trlr|tlr|trailer|footer|eof|(grand )?totals?|sum):?$`)
+	digitRun        = lazy.Regexp(`\d+`)
 )
 
 // Trailer is what follows a file's records.
@@ -59,7 +60,7 @@ func (t *Table) FindTrailer(data []byte, isWholeFile bool) (Trailer, error) {
 	if n < len(rows) {
 		trailer.Start = rows[n].start
 	}
-	if n > 1 && t.options.SkipTail == 0 && totalWord.MatchString(rows[n-1].value(0)) && isOnlySuch(rows[:n], n-1) {
+	if n > 1 && t.options.SkipTail == 0 && mayBeTrailer(rows[:n]) {
 		trailer.Note = "the last record, " + Excerpt(data[rows[n-1].start:rows[n-1].end]) + ", is read as data; if it is a trailer or a total, use --skip-tail"
 	}
 	return trailer, nil
@@ -69,9 +70,17 @@ func (r *row) isEmpty() bool {
 	return !r.faulty && r.used() == 0 && !slices.ContainsFunc(r.fields, func(f Field) bool { return f.Quoted })
 }
 
+// mayBeTrailer reports whether the last row is a total, or has a record type such as T or 99.
+func mayBeTrailer(rows []row) bool {
+	n := len(rows) - 1
+	word := rows[n].value(0)
+	isLastType := (trailerWord().MatchString(word) || word != "" && strings.Trim(word, "9Z") == "") && isRecordType(columnValues(rows, 0))
+	return (isLastType || totalWord().MatchString(word)) && isOnlySuch(rows, n)
+}
+
 // isOnlySuch reports whether no row before row i starts as it does.
 func isOnlySuch(rows []row, i int) bool {
-	return !slices.ContainsFunc(rows[:i], func(r row) bool { return r.value(0) == rows[i].value(0) || trailerWord.MatchString(r.value(0)) })
+	return !slices.ContainsFunc(rows[:i], func(r row) bool { return r.value(0) == rows[i].value(0) || trailerWord().MatchString(r.value(0)) })
 }
 
 // trailerRow returns the first row of the trailer, or the number of rows. A cut
@@ -88,10 +97,11 @@ func (t *Table) trailerRow(rows []row, width int) int {
 	last := rows[n-1]
 	for i := max(0, n-maxTrailerRows); i < n; i++ {
 		r, word := rows[i], rows[i].value(0)
-		if !trailerWord.MatchString(word) || !isOnlySuch(rows, i) {
+		if !trailerWord().MatchString(word) || !isOnlySuch(rows, i) {
 			continue
 		}
-		isExpected := t.framed && (i == 0 || sureTrailerWord.MatchString(word)) || t.options.CheckTrailer
+		firsts, isSure := columnValues(rows[max(0, i-judgedRows):i+1], 0), sureTrailerWord().MatchString(word)
+		isExpected := t.framed && (i == 0 || isSure || isRecordType(firsts)) || isSure && most(firsts, isDatum) || t.options.CheckTrailer
 		if i == n-1 && (isExpected || word == "```") || !r.fits(width) && !slices.ContainsFunc(rows[i:], func(r row) bool { return r.fits(width) && !r.isEmpty() }) {
 			return i
 		}
@@ -127,7 +137,7 @@ func CheckCount(trailer []byte, records int64) error {
 	if len(trailer) == 0 {
 		return fault.Data("there is no trailer to check, so the file may be cut short; if its last line is one, use --skip-tail 1")
 	}
-	for _, digits := range digitRun.FindAll(trailer, -1) {
+	for _, digits := range digitRun().FindAll(trailer, -1) {
 		if n, err := strconv.ParseInt(string(digits), 10, 64); err == nil && n == records {
 			return nil
 		}

@@ -7,7 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // Member locates a key and its value. Strings are unescaped and without their
@@ -96,20 +99,58 @@ func (s *splitter) text() (start, end int32) {
 	if !s.skipText() {
 		return int32(from), int32(max(from, s.at-1))
 	}
-	var text string
-	written := s.buf[from-1 : s.at]
-	// The library would put U+FFFD for half a surrogate pair, or a byte that is not UTF-8.
-	if json.Unmarshal(written, &text) != nil || strings.Contains(text, "\ufffd") && strings.Count(text, "\ufffd") > replacements(written) {
+	first := len(s.buf)
+	var ok bool
+	if s.buf, ok = Unescape(s.buf, s.buf[from:s.at-1]); !ok {
 		s.at = from
-		s.fail("a string with valid escapes and characters")
+		s.fail("a string with valid escapes")
 	}
-	s.buf = append(s.buf, text...)
-	return int32(len(s.buf) - len(text)), int32(len(s.buf))
+	return int32(first), int32(len(s.buf))
 }
 
-// replacements counts U+FFFD in a string as written.
-func replacements(written []byte) int {
-	return bytes.Count(written, []byte("\ufffd")) + bytes.Count(bytes.ToLower(written), []byte(`\ufffd`))
+// Unescape appends the value of a string without its quotes.
+// Unlike encoding/json it replaces nothing: a byte
+// that is not UTF-8 stays, and \udc80 to \udcff stand for such bytes, as in our output.
+func Unescape(dst, text []byte) (_ []byte, ok bool) {
+	for {
+		plain, rest, found := bytes.Cut(text, []byte(`\`))
+		if dst = append(dst, plain...); !found {
+			return dst, true
+		}
+		if i := strings.IndexByte(`"\/bfnrt`, rest[0]); i >= 0 {
+			dst, text = append(dst, "\"\\/\b\f\n\r\t"[i]), rest[1:]
+			continue
+		}
+		var r rune
+		switch r, text = codeUnit(text[len(plain):]); {
+		case r < 0:
+			return dst, false
+		case r >= 0xdc80 && r <= 0xdcff:
+			dst = append(dst, byte(r))
+		case utf16.IsSurrogate(r):
+			var low rune
+			low, text = codeUnit(text)
+			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+				return dst, false
+			}
+			fallthrough
+		default:
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+}
+
+// codeUnit reads \uXXXX, or else returns -1.
+func codeUnit(text []byte) (unit rune, rest []byte) {
+	const length = len(`\u0000`)
+	if len(text) < length || string(text[:2]) != `\u` {
+		return -1, nil
+	}
+	n, err := strconv.ParseUint(string(text[2:length]), 16, 16)
+	if err != nil {
+		return -1, nil
+	}
+	return rune(n), text[length:]
 }
 
 func (s *splitter) value(m *Member, maxNesting int) {

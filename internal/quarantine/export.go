@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"iter"
 	"path"
-	"regexp"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/hive"
+	"github.com/orcsmith/orcsmith/internal/lazy"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -24,8 +24,8 @@ type File struct {
 }
 
 var (
-	packedSuffix = regexp.MustCompile(`(?i)(\.(gz|gzip|zst|zstd|bz2|xz|zip))+$`)
-	unusualRun   = regexp.MustCompile(`[^\pL\pN._-]+`)
+	packedSuffix = lazy.Regexp(`(?i)(\.(gz|gzip|zst|zstd|bz2|xz|zip))+$`)
+	unusualRun   = lazy.Regexp(`[^\pL\pN._-]+`)
 )
 
 // exporter writes one file at a time.
@@ -112,7 +112,7 @@ func (e *exporter) nameFor(source string) string {
 			kept = append(kept, part)
 		}
 	}
-	base := unusualRun.ReplaceAllString(packedSuffix.ReplaceAllString(parts[len(parts)-1], ""), "-")
+	base := unusualRun().ReplaceAllString(packedSuffix().ReplaceAllString(parts[len(parts)-1], ""), "-")
 	return path.Join(append(kept, fmt.Sprintf("%d-%s", len(e.files)+1, base))...)
 }
 

@@ -125,7 +125,8 @@ func (p *parser) add(b *textcol.Builder, r records, values textcol.Values, kept 
 	if kept != nil {
 		row = int(kept[row])
 	}
-	p.misfits = append(p.misfits, misfit{b.Name(), value, p.lineAt(int(r.extent(row).start))})
+	p.remark("text "+b.Name(), p.lineAt(int(r.extent(row).start)), fmt.Sprintf("column %q is kept as text, since line ", b.Name()),
+		fmt.Sprintf(" has %s; to convert it and refuse what does not fit, use --type '%s=TYPE'", value, b.Name()))
 }
 
 func pick[T any](dst, src []T, rows []int32) []T {

@@ -83,7 +83,7 @@ func (p *parser) skipAt(data []byte, at int) (next int, skipped bool) {
 	switch {
 	case dialect.IsComment(line, p.Comment):
 		why = "comment"
-	case len(p.Names) != 1 && p.IsBlank(line), len(line) == 0 && p.worker.run.dialect.NoEmptyRows:
+	case len(p.Names) != 1 && p.IsBlank(line), len(line) == 0 && (p.DoubleSpaced || p.worker.run.dialect.NoEmptyRows):
 		// With one column, a blank line is a null.
 		why = "blank"
 	case p.RepeatsHeader(bytes.TrimPrefix(line, []byte(byteOrderMark))):
@@ -109,6 +109,7 @@ func (p *parser) takeRecord(data []byte, at int, decode bool) {
 		return
 	}
 	d.extents = append(d.extents, extent{int32(at), int32(len(data))})
+	p.checkSpan(d.extents[len(d.extents)-1])
 	for _, f := range d.record.Fields[:min(d.width, len(d.record.Fields))] {
 		s := p.meaning(spelling.Span{Start: f.Start, Len: f.End - f.Start}, f.Quoted)
 		if s.Len > 0 && f.Escaped {
@@ -122,6 +123,21 @@ func (p *parser) takeRecord(data []byte, at int, decode bool) {
 	for range d.width - len(d.record.Fields) {
 		d.cells = append(d.cells, null)
 	}
+}
+
+// checkSpan warns of a record whose lines would each be one, were it not for two stray quotes.
+func (p *parser) checkSpan(e extent) {
+	record, lines := p.buf[e.start:e.end], 0
+	if len(p.Names) < 2 || p.worker.run.dialect.FixedQuote || bytes.IndexByte(record, '\n') < 0 {
+		return
+	}
+	for line := range bytes.Lines(record) {
+		if lines++; bytes.Count(line, []byte{p.Delimiter}) != len(p.Names)-1 {
+			return
+		}
+	}
+	p.remark("span", p.lineAt(int(e.start)), "the record at line ",
+		fmt.Sprintf(" has a quoted field over %d lines that each look like a record; if the quotes are plain text, use --quote none", lines))
 }
 
 // recordFault says why a record cannot be a row. Empty fields past the last column lose nothing.
@@ -141,6 +157,8 @@ func (p *parser) recordFault(r *dialect.Record, at int) string {
 
 func (p *parser) widthAdvice(r *dialect.Record, at int) string {
 	switch d := &p.delimited; {
+	case p.buf[at] == '#':
+		return "; if this is a comment, use --comment '#'"
 	case r.Next == d.fileEnd:
 		return "; the file may be cut short, or if this is a trailer, use --skip-tail 1"
 	case p.isFirst && p.Header == nil && p.turn != nil && p.text.lines+p.lineAt(at) == 0:

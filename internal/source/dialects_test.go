@@ -49,6 +49,14 @@ func TestDumpFamilies(t *testing.T) {
 			rows:   "2024-03-02 10:00:00|\"Lee, Ann\" <2001>|s|5|∅\n2024-03-02 10:00:01|\"Bo\" <2002>|2001|∅|NULL", warns: says("--escape"),
 		},
 		{
+			name: "FreePBX", files: files("clid,dst,data\n" + `"Lee, Ann" <114>,113,"SIP/113,60"` + "\n" + `"" <115>,114,"a ""b"""` + "\n"),
+			schema: "clid:string,dst:bigint,data:string", rows: `"Lee, Ann" <114>|113|SIP/113,60` + "\n" + `"" <115>|114|a "b"`, warns: says("--escape double"),
+		},
+		{
+			name: "mediation of one width", files: files("H,20240302,MSC1\nD,2002,30\nD,2003,40\nD,2004,50\nT,3,0\n"),
+			schema: unnamed("string bigint bigint"), rows: "D|2002|30\nD|2003|40\nD|2004|50", warns: says("line 1 (title), line 5 (trailer)"),
+		},
+		{
 			name: "FreeSWITCH",
 			files: files(`"Ann","1000","0044123","2024-03-02 10:00:00","","0","NO_ANSWER",""` + "\n" +
 				`"Bo","1001","9196","2024-03-02 10:05:00","2024-03-02 10:05:02","31","NORMAL_CLEARING",""` + "\n"),
@@ -131,6 +139,8 @@ func TestWaysToSaveOneTable(t *testing.T) {
 		"export details": "Exported by,ann\nDate,2024-01-01\n\n" + sample, "group names": "Who,,What\n" + sample, "comments": "# made by hand\n" + sample + "# end\n",
 		"commented header": "# a note\n# " + sample, "blank lines": replace("1.50\n", "1.50\n\n  \n") + "\n\n", "empty rows": sample + ",,\n,,\n",
 		"trailing delimiter": replace("\n", ",\n"), "delimiter after records": replace("0\n", "0,\n", "5\n", "5,\n"), "code fence": "```csv\n" + sample + "```\n",
+		"CR CR LF": replace("\n", "\r\r\n"), "sqlcmd": replace("price\n", "price\n--,----,-----\n") + "\n(3 rows affected)\n",
+		"psql": replace("price\n", "price\n----+-----+----\n", ",", " | ") + "(3 rows)\n", "end mark": sample + "*** END OF FILE ***\n", "wide trailer": sample + "TRAILER,3,\n",
 		"header again": replace("2,Bo", "id,name,price\n2,Bo"), "row count": sample + "(3 rows)\n",
 		"JSON Lines": `{"id":1,"name":"Zo\u00eb €","price":1.50}` + "\n\n" + `{"price":2.25, "ID":2, "name":"Bo"}` + "\r\n" + `{"id":3,"name":"Al","price":0.75}`,
 	} {
@@ -145,6 +155,19 @@ func TestDoubtfulLines(t *testing.T) {
 		{name: "header or not", files: files(doubtful), class: fault.ErrUsage, says: says("--header", "--no-header")},
 		{name: "--no-header", input: Input{NoHeader: true}, files: files(doubtful), schema: unnamed("string string"), rows: "anonymous|s\n2001|2002\n2003|2004"},
 		{name: "--header", input: Input{Header: true}, files: files(doubtful), schema: "anonymous:bigint,s:bigint", rows: "2001|2002\n2003|2004"},
+		{name: "header or not, with text", files: files("anonymous,s,FAILED\n2001,2002,BUSY\n"), class: fault.ErrUsage, says: says("--no-header")},
+		{name: "units", files: files("a,b\n-,\n1,2\n"), schema: "a:bigint,b:bigint", rows: "∅|∅\n1|2", warns: says("--types-row skip")},
+		{name: "--types-row skip", input: Input{TypesRow: "skip"}, files: files("a,b\ns,EUR\n1,2\n"), schema: "a:bigint,b:bigint", rows: "1|2", warns: says("line 2 (types)")},
+		{name: "--types-row keep", input: Input{TypesRow: "keep"}, files: files("a,b\nint,date\nx,y\n"), schema: "a:string,b:string", rows: "int|date\nx|y"},
+		{name: "a last record type", files: files("10,1\n10,2\n10,3\n99,3\n"), schema: unnamed("bigint bigint"), rows: "10|1\n10|2\n10|3\n99|3", warns: says("--skip-tail")},
+		{name: "--escape loose", input: Input{Escape: "loose"}, files: files("n\ts\n1\t\"Big\" Al\n"), schema: "n:bigint,s:string", rows: `1|"Big" Al`},
+		{name: "two stray quotes", files: files("n,s,m\n1,\"a,3\n2,b\",4\n"), schema: "n:bigint,s:string,m:bigint", rows: "1|a,3\n2,b|4", warns: says("line 2", "--quote none")},
+		{
+			name: "points beside decimal commas", files: files("n;v;cost\n1.200;1.5;0,25\n65;2.5;1,50\n"),
+			schema: "n:string,v:decimal(18,1),cost:decimal(18,2)", rows: "1.200|1.5|0.25\n65|2.5|1.50", warns: says("--type 'n=TYPE'"),
+		},
+		{name: "declared thousands", input: Input{Types: types("n", "int")}, files: files("n;cost\n1.000;0,25\n"), schema: "n:int,cost:decimal(18,2)", rows: "1000|0.25"},
+		{name: "points in doubt", files: files("n;m\n1.200;1\n65;2\n"), schema: "n:decimal(18,3),m:bigint", rows: "1.200|1\n65.000|2", warns: says("--decimal-mark ,")},
 		{name: "all text", files: files("name,city\nAnn,Oslo\n"), schema: "name:string,city:string", rows: "Ann|Oslo", warns: says("--no-header")},
 		{name: "years for names", files: files("land,2019,2020\nNo,1.5,2.5\n"), class: fault.ErrUsage, says: says("--header")},
 		{name: "odd names", files: files(",a,A,a_2\n0,1,2,3\n"), schema: "_col0:bigint,a:bigint,A_3:bigint,a_2:bigint", rows: "0|1|2|3"},
@@ -169,6 +192,7 @@ func TestDoubtfulLines(t *testing.T) {
 			name: "a late Windows-1252 byte", files: files("n,s\n" + strings.Repeat("1,abc\n", 60_000) + "2,\xe9\n"),
 			schema: "n:bigint,s:string", rows: strings.Repeat("1|abc\n", 60_000) + "2|é", warns: says("Windows-1252"),
 		},
+		{name: "JSON escapes", files: files(`{"s":"\ud83d\udcde\/\\u\"\t\udcff"}`), schema: "s:string", rows: "📞/\\u\"\t\xff"},
 		{
 			name: "JSON types", files: files(`{"id":"7","t":"2024-01-01T10:00:00","x":{"a":[1, 2]},"s":""}` + "\n" + `{"id":"8","t":null,"big":12345678901234567890,"s":"null"}`),
 			schema: "id:string,t:timestamp,x:string,s:string,big:string", rows: `7|2024-01-01 10:00:00|{"a":[1, 2]}||∅` + "\n8|∅|∅|null|12345678901234567890",
@@ -196,6 +220,7 @@ func TestBadInput(t *testing.T) {
 		refused("a JSON array", "[\n{\"a\":1}\n]\n", "jq"),
 		refused("broken JSON", "{\"a\":1}\n{\"a\":2,}\n", "line 2, column 8"),
 		refused("a repeated key", "{\"a\":1,\"a\":2}\n", "twice"),
+		refused("an unknown escape", `{"a":"\x41"}`, "valid escapes"),
 		refused("half a surrogate pair", `{"a":"\ud800"}`, "line 1"),
 		refused("deep nesting", `{"a":`+strings.Repeat("[", 100)+strings.Repeat("]", 100)+"}", "64 levels"),
 		{name: "within --max-bad", input: Input{MaxBad: 4}, files: files(mixed), schema: "a:bigint,b:bigint", rows: "1|2\n5|6\n10|11", bad: []int64{3, 4, 6, 7}},

@@ -12,8 +12,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/orcsmith/orcsmith/internal/columnar"
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/storage"
@@ -30,7 +28,8 @@ type file struct {
 	// store is nil for a pipe.
 	store  storage.Store
 	object string
-	hasher *xxh3.Hasher
+	// hasher, if set, is fed by the stream, or else by each segment in its turn.
+	hasher *digest
 	// bytes counts the stored bytes that have been read, and rows those of a columnar file.
 	bytes, rows atomic.Int64
 
@@ -131,7 +130,7 @@ func (f *file) open(ctx context.Context) error {
 	f.releases = append(f.releases, func() { body.Close() })
 	var stored io.Reader = body
 	if f.run.Hash && f.Length == 0 {
-		f.hasher = xxh3.New()
+		f.hasher = &digest{}
 		stored = io.TeeReader(body, f.hasher)
 	}
 	head := &head{rest: stored}
@@ -241,7 +240,7 @@ func (f *file) finish(ctx context.Context) (err error) {
 	f.report.Bytes = f.bytes.Load()
 	f.report.Rows += f.rows.Load()
 	if f.hasher != nil {
-		f.report.Hash = hashText(f.hasher)
+		f.report.Hash = f.hasher.text()
 	} else if f.run.Hash && f.Length == 0 {
 		f.report.Hash, err = hashObject(ctx, f.store, f.object, f.Version)
 	}

@@ -25,6 +25,7 @@ type Input struct {
 	SkipTail     int    `json:"skip_tail,omitempty"`
 	CheckTrailer bool   `json:"check_trailer,omitempty"`
 	PadRows      bool   `json:"pad_rows,omitempty"`
+	TypesRow     string `json:"types_row,omitempty"`
 	EmptyRows    string `json:"empty_rows,omitempty"`
 
 	Schema      *column.Schema          `json:"schema,omitempty"`

@@ -26,10 +26,10 @@ const (
 // errMisplaced means that a segment turned out to start inside a record.
 var errMisplaced = errors.New("the segment starts inside a record")
 
-// misfit is the value that made a column text.
-type misfit struct {
-	column, value string
-	line          int64
+// remark is a warning with a line number in it. Only the first on a topic is shown.
+type remark struct {
+	topic, before, after string
+	line                 int64
 }
 
 // pending is what has been parsed and not yet published. Its lines count from 0.
@@ -38,7 +38,7 @@ type pending struct {
 	bad         []quarantine.Record
 	badBytes    int
 	skips       []dialect.Skip
-	misfits     []misfit
+	remarks     []remark
 	notes       []string
 }
 
@@ -180,6 +180,9 @@ func (p *parser) endSegment(ctx context.Context, isWholeFile bool) error {
 			return p.file.blame(p.name, err)
 		}
 	}
+	if p.digest != nil {
+		p.file.hasher.merge(p.digest)
+	}
 	p.after <- relay{open: slices.Clone(p.buf), arrival: p.turn.arrival}
 	if p.stream == nil {
 		p.file.advance(p.to - p.from)
@@ -236,6 +239,12 @@ func (p *parser) skipLine(line int64, why string) {
 func (p *parser) reject(line int64, raw []byte, reason string) {
 	p.bad = append(p.bad, quarantine.Record{File: p.name, Line: line, Reason: reason, Raw: slices.Clone(raw), Header: p.Header})
 	p.badBytes += len(raw)
+}
+
+func (p *parser) remark(topic string, line int64, before, after string) {
+	if !slices.ContainsFunc(p.remarks, func(r remark) bool { return r.topic == topic }) {
+		p.remarks = append(p.remarks, remark{topic, before, after, line})
+	}
 }
 
 func (p *parser) note(note string) {

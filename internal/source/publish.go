@@ -38,7 +38,7 @@ func (p *parser) publish(ctx context.Context) error {
 	}
 	var first int64
 	var err error
-	if len(p.bad)+len(p.skips)+len(p.misfits) > 0 {
+	if len(p.bad)+len(p.skips)+len(p.remarks) > 0 {
 		if first, err = p.nextLine(ctx); err != nil {
 			return p.file.blame(p.name, err)
 		}
@@ -62,10 +62,8 @@ func (p *parser) publishNotes(firstLine int64) {
 		skip.Line += firstLine
 		p.skip(skip)
 	}
-	for _, m := range p.misfits {
-		p.worker.run.warnings.addOnce(p.name, "text "+m.column, fmt.Sprintf(
-			"column %q is kept as text, since line %d has %s; to convert it and refuse what does not fit, use --type '%s=TYPE'",
-			m.column, firstLine+m.line, m.value, m.column), false)
+	for _, r := range p.remarks {
+		p.worker.run.warnings.addOnce(p.name, r.topic, fmt.Sprint(r.before, firstLine+r.line, r.after), false)
 	}
 	for _, note := range p.notes {
 		p.worker.run.warnings.addOnce(p.name, note, note, false)

@@ -46,6 +46,9 @@ func (p *parser) parseRegular(n int) int {
 	used, lines := int(r.separators[rows*r.stride])+1, rows
 	if r.found.QuotedLineEnds {
 		lines = p.CountLines(data[:used])
+		for row := range rows {
+			p.checkSpan(r.extent(row))
+		}
 	}
 	p.convert(r, rows, len(p.Names))
 	p.endBlock(lines)

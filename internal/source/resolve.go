@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"github.com/zeebo/xxh3"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/hive"
@@ -153,25 +151,3 @@ func matches(pattern, name string) bool {
 func pieceOf(store storage.Store, info storage.Info) Piece {
 	return Piece{Location: storage.Locate(store, info.Name), Size: info.Size, Version: info.Version, Modified: info.Modified}
 }
-
-// Hash reads a whole file and returns what [FileReport.Hash] would hold.
-func Hash(ctx context.Context, piece Piece, input Input) (string, error) {
-	store, name, err := storage.OpenObject(ctx, piece.Location, input.Storage)
-	if err != nil {
-		return "", err
-	}
-	return hashObject(ctx, store, name, piece.Version)
-}
-
-func hashObject(ctx context.Context, store storage.Store, name, version string) (string, error) {
-	body, _, err := store.Get(ctx, name, storage.Range{Version: version})
-	if err != nil {
-		return "", err
-	}
-	defer body.Close()
-	hasher := xxh3.New()
-	_, err = io.Copy(hasher, body)
-	return hashText(hasher), err
-}
-
-func hashText(hasher *xxh3.Hasher) string { return fmt.Sprintf("%x", hasher.Sum128().Bytes()) }

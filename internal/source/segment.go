@@ -23,6 +23,8 @@ type segment struct {
 	// that start from one offset up to another.
 	data     []byte
 	from, to int64
+	// digest, if set, is that of the stored bytes between the offsets.
+	digest *digest
 	// failure is what stopped the stream after data.
 	failure         error
 	isFirst, isLast bool
@@ -41,15 +43,22 @@ func (t *text) nextSegment(w *worker) *segment {
 	if t.stream != nil {
 		t.cutStream(s, w)
 	} else {
-		size := int64(t.file.run.ChunkBytes)
-		s.from = t.start + int64(t.segments)*size
-		if s.to = s.from + size; t.end-s.to < t.tailBytes() {
-			s.to, s.isLast = t.end, true
-		}
+		t.cutRange(s)
 	}
 	t.last, t.ended = next, s.isLast || s.failure != nil
 	t.segments++
 	return s
+}
+
+func (t *text) cutRange(s *segment) {
+	origin, size := t.start, int64(t.file.run.ChunkBytes)
+	if t.file.hasher != nil {
+		origin, size = origin/hashBlock*hashBlock, max(1, size/hashBlock)*hashBlock
+	}
+	from := origin + int64(t.segments)*size
+	if s.from, s.to = max(from, t.start), from+size; t.end-s.to < t.tailBytes() {
+		s.to, s.isLast = t.end, true
+	}
 }
 
 // tailBytes is how much of the end is kept together, to look for a trailer.
@@ -92,6 +101,13 @@ func (s *segment) open(ctx context.Context) io.ReadCloser {
 	if !s.isFirst {
 		r.at, r.skipping = s.from-1, true
 	}
+	if s.file.hasher != nil {
+		s.digest = &digest{block: s.from / hashBlock}
+		if r.hashed = s; s.isFirst {
+			s.digest.block = 0
+			_, _ = s.digest.Write(s.preamble)
+		}
+	}
 	return r
 }
 
@@ -104,15 +120,20 @@ type lineRange struct {
 	at, stop, end int64
 	// skipping means that the line under way belongs to the range before.
 	skipping bool
+	// hashed is the segment, if it has a digest.
+	hashed *segment
 }
 
 func (r *lineRange) Read(p []byte) (int, error) {
-	if r.at >= r.end || r.skipping && r.at >= r.stop {
+	if r.at >= r.end || r.skipping && r.at > r.stop {
 		return 0, io.EOF
 	}
 	n, err := r.readStored(p)
 	start := r.at
 	r.at += int64(n)
+	if s := r.hashed; s != nil && max(start, s.from) < min(r.at, s.to) {
+		_, _ = s.digest.Write(p[max(start, s.from)-start : min(r.at, s.to)-start])
+	}
 	if from := max(0, r.stop-start); from < int64(n) {
 		if i := bytes.IndexByte(p[from:n], '\n'); i >= 0 {
 			n, r.end = int(from)+i+1, 0

@@ -54,7 +54,8 @@ func (s *settings) checkChoices() error {
 		choices     []string
 	}{
 		{"--input-format", s.Format, []string{"csv", "json"}},
-		{"--escape", s.Escape, []string{"double", "backslash", "none"}},
+		{"--escape", s.Escape, []string{"double", "backslash", "none", "loose"}},
+		{"--types-row", s.TypesRow, []string{"keep", "skip"}},
 		{"--line-end", s.LineEnd, []string{"lf", "crlf", "cr"}},
 		{"--empty-rows", s.EmptyRows, []string{"keep", "skip"}},
 		{"--decimal-mark", s.DecimalMark, []string{".", ","}},
@@ -82,6 +83,7 @@ func (s *settings) setDialect() error {
 		JSON: s.Format == "json", Delimited: s.Format == "csv" || s.Delimiter != "" && s.Format == "",
 		Header: s.Header, NoHeader: s.NoHeader, Trim: s.Trim, NoTrim: s.NoTrim, PadRows: s.PadRows, CheckTrailer: s.CheckTrailer,
 		KeepEmptyRows: s.EmptyRows == "keep", NoEmptyRows: s.EmptyRows == "skip", SkipHead: s.SkipHead, SkipTail: s.SkipTail, Nulls: s.Nulls,
+		KeepTypesRow: s.TypesRow == "keep", SkipTypesRow: s.TypesRow == "skip", FixedMark: s.DecimalMark != "",
 	}
 	if s.Comment != "none" {
 		d.Comment = s.Comment
@@ -97,7 +99,7 @@ func (s *settings) setDialect() error {
 	if d.Syntax.Quote != 0 && d.Syntax.Quote == d.Syntax.Delimiter {
 		return fault.Usage("the delimiter and the quote are both %q", d.Syntax.Quote)
 	}
-	d.Syntax.Escape = map[string]dialect.Escape{"backslash": dialect.Backslash, "none": dialect.Unescaped}[s.Escape]
+	d.Syntax.Escape = map[string]dialect.Escape{"backslash": dialect.Backslash, "none": dialect.Unescaped, "loose": dialect.Loose}[s.Escape]
 	d.Syntax.CR = s.LineEnd == "cr"
 	switch {
 	case s.Schema != nil:

@@ -24,6 +24,8 @@ type text struct {
 	// The records are in stream, or else between two offsets of the stored file.
 	stream     io.Reader
 	start, end int64
+	// preamble is what precedes start, if the file is being hashed.
+	preamble []byte
 	// held is the part of the stream that has been read past the last segment.
 	held  []byte
 	ended bool
@@ -78,9 +80,12 @@ func (f *file) openText(name string, h *head, isStored bool) (*text, error) {
 		return nil, err
 	}
 	f.report.Dialect = strings.Join(append(layers, t.encoding.name, t.Table.String()), ", ")
-	// A hash needs the bytes in order, and a range could start between a CR and its LF.
-	if h == stored && isStored && f.store != nil && !t.CR && (f.Length > 0 || f.hasher == nil && !h.ended) {
+	// A range could start between a CR and its LF.
+	if h == stored && isStored && f.store != nil && !t.CR && (f.Length > 0 || !h.ended) {
 		t.setRange(int64(start))
+		if f.hasher != nil {
+			*f.hasher, t.preamble = digest{}, slices.Clone(h.data[:start])
+		}
 	} else {
 		t.stream = wrap(h, start)
 	}
@@ -180,6 +185,9 @@ func (t *text) setColumns() error {
 	}
 	for i, name := range t.Names {
 		spec := run.spec(name, t.Table, func() []string { return t.Examples(i) })
+		if spec.Rules.Mark == 0 && t.GroupsWithPoints(i) {
+			spec.Rules.Mark = ','
+		}
 		if i < len(t.Types) && spec.Type == nil {
 			if spec.Text = t.Types[i] == "string"; t.Types[i] == "boolean" {
 				spec.Type = &column.Type{Kind: column.Boolean}

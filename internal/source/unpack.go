@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/ulikunitz/xz"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 const (
@@ -27,7 +27,7 @@ const (
 	unpackBuffer   = 256 << 10
 )
 
-var bzip2Magic = regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`)
+var bzip2Magic = lazy.Regexp(`^BZh[1-9](1AY&SY|\x17rE8P)`)
 
 // container names what a file is, from its first bytes, or is empty for plain text.
 func container(head []byte) string {
@@ -37,7 +37,7 @@ func container(head []byte) string {
 		return "gzip"
 	case has("\x28\xb5\x2f\xfd"), len(head) >= 4 && head[0]&0xf0 == 0x50 && string(head[1:4]) == "\x2a\x4d\x18":
 		return "zstd"
-	case bzip2Magic.Match(head[:min(len(head), 10)]):
+	case bzip2Magic().Match(head[:min(len(head), 10)]):
 		return "bzip2"
 	case has("\xfd7zXZ\x00"):
 		return "xz"

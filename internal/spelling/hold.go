@@ -3,12 +3,12 @@ package spelling
 import (
 	"bytes"
 	"math/bits"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 // Hold is one exact way of writing values of one type. The zero value holds text.
@@ -80,7 +80,7 @@ func booleanHold(example []byte) Hold {
 	return h
 }
 
-var fixedTime = regexp.MustCompile(`^(?:\d{4}(\D)\d\d\D\d\d|\d\d(\D)\d\d\D\d{4})(?:([ T])\d\d:\d\d(:\d\d(?:\.(\d{1,9}))?)?(Z|[-+]\d\d:?\d\d|[-+]\d\d| UTC)?)?$`)
+var fixedTime = lazy.Regexp(`^(?:\d{4}(\D)\d\d\D\d\d|\d\d(\D)\d\d\D\d{4})(?:([ T])\d\d:\d\d(:\d\d(?:\.(\d{1,9}))?)?(Z|[-+]\d\d:?\d\d|[-+]\d\d| UTC)?)?$`)
 
 // TimeHold returns the hold of times that have a fixed width, as the examples do.
 func TimeHold(examples [][]byte, e *Evidence, r *Rules) Hold {
@@ -91,7 +91,7 @@ func TimeHold(examples [][]byte, e *Evidence, r *Rules) Hold {
 	if digits, rest := cutDigits(examples[0]); len(digits) == compactLength && len(rest) == 0 {
 		return Hold{Kind: column.Timestamp, Layout: "20060102150405"}
 	}
-	match := fixedTime.FindStringSubmatch(string(examples[0]))
+	match := fixedTime().FindStringSubmatch(string(examples[0]))
 	h := Hold{Kind: column.Date, Shift: c.offset}
 	switch {
 	case match == nil:

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/jsonline"
 )
 
 // appendJSON adds a nested value that is written as JSON: a struct as an object,
-// a list as an array, and a map as an object or an array of keys with values.
+// a list as an array, a map as an object or an array of keys with values, and a
+// union as an object with a tag and a value.
 func (r *Rules) appendJSON(v *column.Vector, text []byte) bool {
 	// A misfit may lie deep inside, so the value is built apart.
 	one := column.NewVector(v.Type)
@@ -32,14 +34,41 @@ func (r *Rules) appendValue(v *column.Vector, value json.RawMessage) bool {
 	case column.List, column.Map:
 		return r.appendList(v, value)
 	case column.Union:
-		return false
+		return r.appendUnion(v, value)
 	}
-	var text string
-	if json.Unmarshal(value, &text) == nil {
-		value = []byte(text)
+	if value[0] == '"' {
+		var ok bool
+		if value, ok = jsonline.Unescape(nil, value[1:len(value)-1]); !ok {
+			return false
+		}
 	}
 	needsOrder := (v.Type.Kind == column.Date || v.Type.Layout() == column.LayoutTime) && r.NeedsOrder(value)
 	return !needsOrder && r.Append(v, value)
+}
+
+func (r *Rules) appendUnion(v *column.Vector, object []byte) bool {
+	var union struct {
+		Tag   *uint8
+		Value json.RawMessage
+	}
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&union) != nil || union.Tag == nil || int(*union.Tag) >= len(v.Children) || !r.appendValue(v.Children[*union.Tag], union.Value) {
+		return false
+	}
+	v.Tags = append(v.Tags, *union.Tag)
+	extendWithNulls(v)
+	return true
+}
+
+// extendWithNulls completes a row, with nulls in the children that got no value.
+func extendWithNulls(v *column.Vector) {
+	v.Extend(1)
+	for _, child := range v.Children {
+		if child.Len < v.Len {
+			child.AppendNulls(1)
+		}
+	}
 }
 
 // eachMember visits the members of a valid object in order, until visit says no.
@@ -65,12 +94,7 @@ func (r *Rules) appendStruct(v *column.Vector, object []byte) bool {
 		i := members.Index(name)
 		return i >= 0 && v.Children[i].Len == v.Len && r.appendValue(v.Children[i], value)
 	})
-	v.Extend(1)
-	for _, child := range v.Children {
-		if child.Len < v.Len {
-			child.AppendNulls(1)
-		}
-	}
+	extendWithNulls(v)
 	return ok
 }
 

@@ -3,11 +3,11 @@ package spelling
 import (
 	"bytes"
 	"encoding/hex"
-	"regexp"
 	"time"
 	"unicode/utf8"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/lazy"
 	"github.com/orcsmith/orcsmith/internal/widen"
 )
 
@@ -148,8 +148,8 @@ func scanDigitsAsTime(text []byte) (c civil, ok bool) {
 
 // Numbers with thousands set off, by their decimal mark.
 var (
-	groupedWithPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([, '\x{a0}\x{202f}]\d{3})+(\.\d+)?$`)
-	groupedWithComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([. '\x{a0}\x{202f}]\d{3})+(,\d+)?$`)
+	groupedWithPoint = lazy.Regexp(`^[-+]?[1-9]\d{0,2}([, '\x{a0}\x{202f}]\d{3})+(\.\d+)?$`)
+	groupedWithComma = lazy.Regexp(`^[-+]?[1-9]\d{0,2}([. '\x{a0}\x{202f}]\d{3})+(,\d+)?$`)
 )
 
 // scanNumber reads a number for a numeric type. Thousands may be set off wherever
@@ -168,8 +168,8 @@ func (r *Rules) scanNumber(n *number, text []byte) bool {
 	switch {
 	case r.Exact:
 		return false
-	case r.Mark != ',' && groupedWithPoint.Match(text):
-	case r.Mark != '.' && groupedWithComma.Match(text):
+	case r.Mark != ',' && groupedWithPoint().Match(text):
+	case r.Mark != '.' && groupedWithComma().Match(text):
 		mark = ','
 	default:
 		return false

@@ -3,9 +3,10 @@ package spelling
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 const (
@@ -209,12 +210,12 @@ func civilOf(t time.Time) civil {
 	return civil{year: year, month: int(month), day: day, hour: hour, minute: minute, second: second, nanos: t.Nanosecond(), hasClock: true}
 }
 
-var yearLastTime = regexp.MustCompile(`^\d+(\D)\d+\D\d{4}(?:(\D+)\d+:\d\d(:\d\d)?([.,]\d+)?( ?[AaPp][Mm])?( ?)(.*))?$`)
+var yearLastTime = lazy.Regexp(`^\d+(\D)\d+\D\d{4}(?:(\D+)\d+:\d\d(:\d\d)?([.,]\d+)?( ?[AaPp][Mm])?( ?)(.*))?$`)
 
 // Pattern returns the format of a date with its year last, given the letters of
 // its first and second numbers.
 func Pattern(example, first, second string) string {
-	match := yearLastTime.FindStringSubmatch(example)
+	match := yearLastTime().FindStringSubmatch(example)
 	if match == nil {
 		return first + "/" + second + "/yyyy"
 	}
