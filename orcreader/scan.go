@@ -17,7 +17,7 @@ type Selection struct {
 	// Parts lists stripes in the order wanted. Nil means all.
 	Parts []Part
 	// BatchRows is the most rows in a batch. The default is 1,024, or fewer if
-	// the file's rows are very large.
+	// the rows are very large.
 	BatchRows int
 }
 
@@ -58,6 +58,7 @@ func (s *scan) run(selection Selection) error {
 		return err
 	}
 	if s.batchRows = selection.BatchRows; s.batchRows <= 0 {
+		s.decoder.BatchBytes = defaultBatchBytes
 		s.batchRows = min(defaultBatchRows, defaultBatchBytes/s.file.RowBytes(s.fields))
 	}
 	parts := selection.Parts

@@ -79,6 +79,7 @@ func (s *stripeCheck) start(fields []int) (map[int]*orcmeta.RowIndex, error) {
 	const mostRows, mostBytes = 2048, 8 << 20
 	s.batchRows = max(1, min(mostRows, mostBytes/s.file.RowBytes(fields)))
 	s.batch, s.sought = column.NewBatch(plan.Schema()), column.NewBatch(plan.Schema())
+	s.plain.BatchBytes = mostBytes
 	s.plain.Reset(plan, s.file.Source)
 	if s.seeks = len(indexes) > 0 && s.Layout.Groups(s.Info.Rows) > 1; s.seeks {
 		err = s.startSeekers(fields, indexes)
@@ -157,7 +158,7 @@ func (s *stripeCheck) checkBatch(group, rows int) error {
 		return err
 	}
 	if s.seeks {
-		if err := s.seekers[group%len(s.seekers)].Next(s.sought, rows); err != nil {
+		if err := s.seekers[group%len(s.seekers)].Next(s.sought, s.batch.Len); err != nil {
 			return fmt.Errorf("%w, when row group %d is reached through the row index", err, group)
 		}
 	}

@@ -17,6 +17,9 @@ import (
 // File is an open source. Its parts, which are stripes or row groups, can be
 // read concurrently. Its errors name it.
 type File struct {
+	// SpillDir holds the temporary file that a very wide part needs. It is the system's by default.
+	SpillDir string
+
 	name   string
 	format format
 	shape  *shape.Shape
@@ -30,8 +33,15 @@ type format interface {
 	// shape has no origin yet.
 	shape() *shape.Shape
 	partRows() []int64
-	// read passes on a part's rows in batches of about batchBytes.
-	read(part, batchBytes int, emit func(*column.Batch) error) error
+	part(number int) (part, error)
+}
+
+// part is a stripe or a row group that has rows.
+type part interface {
+	// costs estimates the memory that each field holds while it is being read.
+	costs() []int64
+	// read passes on some fields in batches of about batchBytes.
+	read(fields []int, batchBytes int, emit func(*column.Batch) error) error
 }
 
 // Open reads the metadata of a file, whose first bytes tell its format. number
@@ -95,29 +105,52 @@ func (f *File) Rows() int64 { return f.starts[len(f.starts)-1] }
 func (f *File) Parts() int { return max(1, len(f.starts)-1) }
 
 // Read emits a part's rows in chunks of about chunkBytes, and takes about three
-// times that in memory, beside the part's dictionaries and a block of each
-// stream. The batch is reused once emit returns; its dictionaries stay valid.
+// times that in memory, and up to heldChunks times that for dictionaries and
+// blocks, unless one column alone needs more. The batch is reused once emit returns; its dictionaries stay valid.
 // A chunk's Arrival counts from the file's number. Emit's errors come back as they are.
-func (f *File) Read(ctx context.Context, part, chunkBytes int, emit func(shape.Chunk) error) error {
+func (f *File) Read(ctx context.Context, number, chunkBytes int, emit func(shape.Chunk) error) error {
 	if f.Rows() == 0 {
 		return emit(shape.Chunk{Shape: f.shape, Batch: column.NewBatch(f.shape.Schema()), Arrival: f.shape.First})
 	}
-	row, end := f.starts[part], f.starts[part+1]
+	row, end := f.starts[number], f.starts[number+1]
 	if row == end {
 		return nil
 	}
-	return f.format.read(part, chunkBytes, func(batch *column.Batch) error {
+	p, err := f.format.part(number)
+	if err != nil {
+		return err
+	}
+	emitBatch := func(batch *column.Batch) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		chunk := shape.Chunk{Shape: f.shape, Batch: batch, Arrival: f.shape.First + row}
 		row += int64(batch.Len)
 		return emit(chunk)
-	})
+	}
+	bands := divide(p.costs(), max(heldChunks*int64(chunkBytes), leastHeld))
+	if len(bands) > 1 {
+		return f.transpose(ctx, p, end-row, bands, chunkBytes, emitBatch)
+	}
+	return p.read(bands[0].fields, chunkBytes, emitBatch)
 }
+
+const (
+	heldChunks, leastHeld = 8, 256 << 10
+	maxBatchRows          = 64 << 10
+)
 
 // batchRows returns how many rows of the given size make a batch.
 func batchRows(batchBytes, rowBytes int) int {
-	const most = 64 << 10
-	return min(max(batchBytes/rowBytes, 1), most)
+	return min(max(batchBytes/rowBytes, 1), maxBatchRows)
+}
+
+func batchSize(batch *column.Batch) int { return vectorsSize(batch.Columns) }
+
+func vectorsSize(vectors []*column.Vector) (size int) {
+	const slotSize = 8
+	for _, v := range vectors {
+		size += slotSize*v.Len + len(v.Strings.Data) + vectorsSize(v.Children)
+	}
+	return size
 }

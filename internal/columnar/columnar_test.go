@@ -129,20 +129,48 @@ func TestABigDictionaryBecomesPlainStrings(t *testing.T) {
 	}
 }
 
-func TestInt96ReachesTheYear9999(t *testing.T) {
+func TestInt96ReachesTheYear9999AndJSONIsText(t *testing.T) {
 	const julianDay9999 = 5373484
-	root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required,
-		schema.FieldList{schema.NewInt96Node("until", parquet.Repetitions.Optional, -1)}, -1))
+	optional := parquet.Repetitions.Optional
+	root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, schema.FieldList{
+		schema.NewInt96Node("until", optional, -1),
+		schema.NewInt96Node("renewals", parquet.Repetitions.Repeated, -1),
+		schema.MustPrimitive(schema.NewPrimitiveNodeLogical("extra", optional, schema.JSONLogicalType{}, parquet.Types.ByteArray, -1, -1)),
+	}, -1))
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, root)
-	group := w.AppendRowGroup()
-	chunk, err := group.NextColumn()
-	check(t, err)
-	_, err = chunk.(*file.Int96ColumnChunkWriter).WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{1500, 0, julianDay9999})}, []int16{0, 1}, nil)
-	check(t, errors.Join(err, chunk.Close(), group.Close(), w.Close()))
+	group, levels := w.AppendRowGroup(), []int16{0, 1}
+	for range root.NumFields() {
+		chunk, err := group.NextColumn()
+		check(t, err)
+		switch chunk := chunk.(type) {
+		case *file.Int96ColumnChunkWriter:
+			_, err = chunk.WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{1500, 0, julianDay9999})}, levels, []int16{0, 0})
+		case *file.ByteArrayColumnChunkWriter:
+			_, err = chunk.WriteBatch([]parquet.ByteArray{[]byte("{}")}, levels, nil)
+		}
+		check(t, errors.Join(err, chunk.Close()))
+	}
+	check(t, errors.Join(group.Close(), w.Close()))
 	rows, _, err := readAll(t, "f", bytes.NewReader(out.Bytes()), out.Len(), 1<<20)
 	check(t, err)
-	columntest.EqualRows(t, rows, []string{"NULL", "9999-12-31 00:00:00.0000015"})
+	columntest.EqualRows(t, rows, []string{"NULL|[]|NULL", `9999-12-31 00:00:00.0000015|[9999-12-31 00:00:00.0000015]|{}`})
+}
+
+func TestAWidePartGivesTheSameRowsABandAtATime(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	batch := columntest.RandomBatch(rng, columntest.RandomSchema(rng, 60, true), 300)
+	data := orctest.Write(t, orcwriter.Options{}, batch)
+	f, err := Open("f", fileNumber, bytes.NewReader(data), int64(len(data)))
+	check(t, err)
+	p, err := f.format.part(0)
+	check(t, err)
+	if bands := divide(p.costs(), leastHeld); len(bands) < 3 {
+		t.Fatalf("only %d bands", len(bands))
+	}
+	rows, _, err := readAll(t, "f", bytes.NewReader(data), len(data), 16<<10)
+	check(t, err)
+	columntest.EqualRows(t, rows, columntest.Rows(batch))
 }
 
 func TestRefusalsNameTheFile(t *testing.T) {

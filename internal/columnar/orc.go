@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -55,15 +56,46 @@ type stripeReader struct {
 
 var stripeReaders = sync.Pool{New: func() any { return new(stripeReader) }}
 
-func (f orcFile) read(part, batchBytes int, emit func(*column.Batch) error) error {
+// stripe is a part of an ORC file.
+type stripe struct {
+	orcdecode.Stripe
+	file *orcdecode.File
+}
+
+func (f orcFile) part(number int) (part, error) {
+	s, err := f.Stripe(number)
+	return stripe{s, f.File}, err
+}
+
+// costs guesses at the size of streams once decompressed, which the file does not tell.
+func (s stripe) costs() []int64 {
+	const expansion, offsetSize = 4, 4
+	block, byColumn := int64(s.Layout.Codec.BlockSize), make([]int64, len(s.Layout.Columns))
+	for _, stream := range s.Footer.Streams {
+		switch stream.Kind {
+		case orcmeta.StreamDictionaryData:
+			byColumn[stream.Column] += expansion*stream.Length + offsetSize*int64(s.Footer.Encodings[stream.Column].DictionarySize)
+		case orcmeta.StreamPresent, orcmeta.StreamData, orcmeta.StreamLength, orcmeta.StreamSecondary:
+			byColumn[stream.Column] += 2*leastWindow + min(stream.Length, block) + min(expansion*stream.Length, block)
+		}
+	}
+	costs := make([]int64, len(s.Layout.FieldIDs))
+	for field, id := range s.Layout.FieldIDs {
+		for _, cost := range byColumn[id:s.Layout.Columns[id].End] {
+			costs[field] += cost
+		}
+	}
+	return costs
+}
+
+func (s stripe) read(fields []int, batchBytes int, emit func(*column.Batch) error) error {
 	r := stripeReaders.Get().(*stripeReader)
 	defer stripeReaders.Put(r)
-	fields := orcdecode.AllFields(f.Layout.Schema)
-	if err := r.start(f.File, part, fields, 2*batchBytes); err != nil {
+	if err := r.start(s, fields, batchBytes); err != nil {
 		return err
 	}
-	rows := batchRows(batchBytes, f.RowBytes(fields))
-	out := column.Batch{Schema: f.Layout.Schema}
+	rows := batchRows(batchBytes, s.file.RowBytes(fields))
+	out := column.Batch{Schema: r.batch.Schema}
 	for {
 		if err := r.decoder.Next(r.batch, rows); errors.Is(err, io.EOF) {
 			return nil
@@ -80,32 +112,31 @@ func (f orcFile) read(part, batchBytes int, emit func(*column.Batch) error) erro
 	}
 }
 
-// start fetches a stripe in one request if it fits the budget, and otherwise
-// shares the budget out among its streams.
-func (r *stripeReader) start(file *orcdecode.File, number int, fields []int, budget int) error {
-	stripe, err := file.Stripe(number)
+const leastWindow = 4 << 10
+
+// start fetches the fields in one request if they fit two batches, and otherwise
+// shares that much out among their streams.
+func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
+	budget := 2 * batchBytes
+	plan, err := orcdecode.NewPlan(s.Stripe, orcdecode.Selection{Fields: fields})
 	if err != nil {
 		return err
 	}
-	plan, err := orcdecode.NewPlan(stripe, orcdecode.Selection{Fields: fields})
-	if err != nil {
-		return err
-	}
-	source, ranges := file.Source, orcdecode.Coalesce(plan.Ranges(), stripe.Info.Length())
+	source, ranges := s.file.Source, orcdecode.Coalesce(plan.Ranges(), s.Info.Length())
 	if len(ranges) == 1 && ranges[0].Length <= int64(budget) {
 		r.stored = append(r.stored[:0], make([]byte, ranges[0].Length)...)
 		if err := orcmeta.ReadFull(source, r.stored, ranges[0].Offset); err != nil {
-			return stripe.Wrap(err)
+			return s.Wrap(err)
 		}
 		fetched := new(orcdecode.Fetched)
 		fetched.Add(ranges[0].Offset, r.stored)
 		source = fetched
 	}
-	const leastWindow = 4 << 10
-	r.decoder.Window = max(leastWindow, budget/max(1, len(stripe.Footer.Streams)/2))
+	streams := len(s.Footer.Streams) / 2 * len(fields) / max(1, len(s.Layout.FieldIDs))
+	r.decoder.Window, r.decoder.BatchBytes = max(leastWindow, budget/max(1, streams)), batchBytes
 	r.decoder.Reset(plan, source)
-	if schema := file.Layout.Schema; r.batch == nil || r.batch.Schema != schema {
-		r.batch, r.plain = column.NewBatch(schema), column.NewBatch(schema).Columns
+	if r.batch == nil || !slices.Equal(r.batch.Schema.Fields, plan.Schema().Fields) {
+		r.batch, r.plain = column.NewBatch(plan.Schema()), column.NewBatch(plan.Schema()).Columns
 	}
 	return nil
 }
@@ -117,6 +148,11 @@ func withSmallDictionary(v, spare *column.Vector) *column.Vector {
 	if v.Dict == nil || v.Dict.Len() <= maxEntries && len(v.Dict.Data) <= maxBytes {
 		return v
 	}
+	return plainStrings(v, spare)
+}
+
+// plainStrings fills spare with the strings of v, without a dictionary, and returns it.
+func plainStrings(v, spare *column.Vector) *column.Vector {
 	spare.Reset()
 	for i := range v.Len {
 		if v.IsNull(i) {

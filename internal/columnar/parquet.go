@@ -1,7 +1,6 @@
 package columnar
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -10,8 +9,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -19,9 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/column/arrowbridge"
 	"github.com/orcsmith/orcsmith/internal/fault"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 	"github.com/orcsmith/orcsmith/internal/shape"
 )
@@ -33,8 +28,11 @@ type parquetFile struct {
 	source *watchedSource
 	size   int64
 	meta   *metadata.FileMetaData
-	schema *column.Schema
-	rows   []int64
+	// stored has the types in which the library gives values, and schema the final ones.
+	stored, schema *column.Schema
+	// firstLeaves has the number of each field's first leaf, then the number of leaves.
+	firstLeaves []int
+	rows        []int64
 	// hybrid says that days before 1582 are Julian, as in files of Spark 2.
 	hybrid bool
 }
@@ -101,7 +99,7 @@ func (f *parquetFile) readFooter() error {
 	notes := f.meta.KeyValueMetadata()
 	version := notes.FindValue("org.apache.spark.version")
 	f.hybrid = notes.FindValue("org.apache.spark.legacyDateTime") != nil || version != nil && strings.HasPrefix(*version, "2.")
-	return f.readSchema(reader)
+	return f.readSchema()
 }
 
 func (f *parquetFile) encryptedColumns() []string {
@@ -114,18 +112,6 @@ func (f *parquetFile) encryptedColumns() []string {
 		}
 	}
 	return names
-}
-
-func (f *parquetFile) readSchema(reader *pqarrow.FileReader) error {
-	fields := make([]arrow.Field, len(reader.Manifest.Fields))
-	for i, field := range reader.Manifest.Fields {
-		if fields[i] = *field.Field; f.isInt96(field) {
-			fields[i].Type = &arrow.TimestampType{Unit: arrow.Nanosecond}
-		}
-	}
-	var err error
-	f.schema, err = arrowbridge.FromSchema(arrow.NewSchema(fields, nil))
-	return err
 }
 
 // newReader returns a reader for one goroutine, which reads window bytes of a column at once.
@@ -164,126 +150,4 @@ func (f *parquetFile) shape() *shape.Shape {
 		s.Metadata[note.Key] = []byte(note.GetValue())
 	}
 	return s
-}
-
-// fieldReader appends up to n rows to a vector.
-type fieldReader func(dst *column.Vector, n int) error
-
-func (f *parquetFile) read(part, batchBytes int, emit func(*column.Batch) error) error {
-	var readers []fieldReader
-	err := f.guard(fmt.Sprintf("row group %d", part), func() (err error) {
-		readers, err = f.fieldReaders(part, batchBytes)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	// The file does not tell the size of decoded rows, so a small batch finds it out.
-	const firstRows = 64
-	batch, rows := column.NewBatch(f.schema), firstRows
-	for left := f.rows[part]; left > 0; left -= int64(batch.Len) {
-		batch.Reset()
-		batch.Len = int(min(left, int64(rows)))
-		size := 0
-		for i, v := range batch.Columns {
-			place := fmt.Sprintf("row group %d: column %s", part, f.schema.Fields[i].Name)
-			if err := f.guard(place, func() error { return f.fill(v, batch.Len, readers[i]) }); err != nil {
-				return err
-			}
-			size += vectorBytes(v)
-		}
-		// Arrow holds a second copy of each batch.
-		rows = min(8*rows, batchRows(batchBytes/2, size/batch.Len+1))
-		if err := emit(batch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (f *parquetFile) fill(v *column.Vector, n int, read fieldReader) error {
-	if err := read(v, n); err != nil {
-		return err
-	}
-	if v.Len != n {
-		return errors.New("its values do not match the row group's number of rows")
-	}
-	if f.hybrid {
-		toProleptic(v)
-	}
-	return nil
-}
-
-func (f *parquetFile) fieldReaders(part, batchBytes int) ([]fieldReader, error) {
-	leaves := make(map[int]bool)
-	for leaf := range f.meta.Schema.NumColumns() {
-		leaves[leaf] = true
-	}
-	reader, err := f.newReader(batchBytes / max(1, len(leaves)))
-	if err != nil {
-		return nil, err
-	}
-	readers := make([]fieldReader, len(f.schema.Fields))
-	for i, field := range reader.Manifest.Fields {
-		if f.isInt96(field) {
-			readers[i], err = newInt96Reader(reader.ParquetReader().RowGroup(part), field.ColIndex)
-		} else {
-			readers[i], err = newArrowReader(reader, part, i, leaves)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", field.Field.Name, err)
-		}
-	}
-	return readers, nil
-}
-
-func newArrowReader(reader *pqarrow.FileReader, part, field int, leaves map[int]bool) (fieldReader, error) {
-	// The library takes only its own settings from this context.
-	values, err := reader.GetFieldReader(context.Background(), field, leaves, []int{part})
-	if err != nil {
-		return nil, err
-	}
-	schema := arrow.NewSchema([]arrow.Field{*values.Field()}, nil)
-	return func(dst *column.Vector, n int) error {
-		chunks, err := values.NextBatch(int64(n))
-		if err != nil {
-			return err
-		}
-		defer chunks.Release()
-		one := &column.Schema{Fields: []column.Field{{Name: schema.Field(0).Name, Type: dst.Type}}}
-		for _, chunk := range chunks.Chunks() {
-			record := array.NewRecordBatch(schema, []arrow.Array{chunk}, int64(chunk.Len()))
-			err := arrowbridge.AppendRecord(&column.Batch{Schema: one, Len: dst.Len, Columns: []*column.Vector{dst}}, record)
-			record.Release()
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}, nil
-}
-
-func vectorBytes(v *column.Vector) int {
-	const slotSize = 8
-	size := slotSize*v.Len + len(v.Strings.Data)
-	for _, child := range v.Children {
-		size += vectorBytes(child)
-	}
-	return size
-}
-
-func toProleptic(v *column.Vector) {
-	switch v.Type.Kind {
-	case column.Date:
-		for i, day := range v.Ints {
-			v.Ints[i] = orcdecode.ProlepticDay(day)
-		}
-	case column.Timestamp, column.Instant:
-		for i, seconds := range v.Ints {
-			v.Ints[i] = orcdecode.ProlepticSeconds(seconds)
-		}
-	}
-	for _, child := range v.Children {
-		toProleptic(child)
-	}
 }

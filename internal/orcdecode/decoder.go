@@ -28,6 +28,9 @@ type Decoder struct {
 	// Window is how many bytes of a stream are read at once, unless a chunk is
 	// longer or the source is [Fetched]. Zero means 128 KiB.
 	Window int
+	// BatchBytes, if set, ends a batch early where top-level strings and lists
+	// would take more than about this much.
+	BatchBytes int
 
 	plan   *Plan
 	source io.ReaderAt
@@ -96,7 +99,7 @@ func (d *Decoder) Next(batch *column.Batch, maxRows int) error {
 	batch.Reset()
 	n := int(d.available(int64(max(maxRows, 1))))
 	if d.err == nil {
-		d.batchRow = d.row
+		d.batchRow, n = d.row, d.fitting(n)
 		d.decode(batch.Columns, n, false)
 	}
 	if d.err != nil {
@@ -150,8 +153,13 @@ func (d *Decoder) discard(n int64, gap bool) {
 	if n > 0 && d.discards == nil {
 		d.discards = column.NewBatch(d.plan.schema).Columns
 	}
-	for ; n > 0 && d.err == nil; n -= skipStep {
-		d.decode(d.discards, int(min(n, skipStep)), gap)
+	for n > 0 && d.err == nil {
+		step := int(min(n, skipStep))
+		if !gap {
+			step = d.fitting(step)
+		}
+		d.decode(d.discards, step, gap)
+		n -= int64(step)
 	}
 }
 

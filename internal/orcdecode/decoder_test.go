@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -56,7 +57,7 @@ func TestAnySelectionGivesItsRowsFromItsRanges(t *testing.T) {
 		if err := plan.SeekError(); err != nil && selection.Indexes != nil {
 			t.Fatalf("seed %d: %v", seed, err)
 		}
-		decoder.Window = 1 + rng.IntN(2000)
+		decoder.Window, decoder.BatchBytes = 1+rng.IntN(2000), rng.IntN(3)*rng.IntN(2000)
 		decoder.Reset(plan, fetch(rng, data, plan))
 		checkRows(t, rng, &decoder, plan, all, selection, stride)
 	}
@@ -114,5 +115,36 @@ func TestOneRowGroupNeedsLittleOfItsStream(t *testing.T) {
 	ranges := must(orcdecode.NewPlan(stripe, selection)).Ranges()
 	if most := stripe.Info.DataLength/groups + 2*blockSize; len(ranges) != 1 || ranges[0].Length > most {
 		t.Errorf("ranges are %v, want one of at most %d bytes", ranges, most)
+	}
+}
+
+func TestLongValuesEndABatchEarly(t *testing.T) {
+	const short, long, budget = 3000, 40, 50_000
+	all := column.NewBatch(columntest.Schema(t, "struct<note:binary>"))
+	for all.Len = 0; all.Len < short+long; all.Len++ {
+		switch {
+		case all.Len%3 == 0:
+			all.Columns[0].AppendNulls(1)
+		case all.Len < short:
+			all.Columns[0].AppendBytes([]byte("a"))
+		default:
+			all.Columns[0].AppendBytes([]byte(strings.Repeat("b", 20_000)))
+		}
+	}
+	data := orctest.Write(t, orcwriter.Options{}, all)
+	file := must(orcdecode.Open("f", bytes.NewReader(data), int64(len(data))))
+	decoder, batch := orcdecode.Decoder{BatchBytes: budget}, column.NewBatch(all.Schema)
+	decoder.Reset(must(orcdecode.NewPlan(must(file.Stripe(0)), orcdecode.Selection{Fields: []int{0}})), file.Source)
+	var rows []string
+	batches := 0
+	for ; decoder.Next(batch, all.Len) == nil; batches++ {
+		if size := len(batch.Columns[0].Strings.Data); size > budget {
+			t.Fatalf("a batch has %d bytes", size)
+		}
+		rows = append(rows, columntest.Rows(batch)...)
+	}
+	columntest.EqualRows(t, rows, columntest.Rows(all))
+	if batches > long {
+		t.Errorf("%d batches: short values should share one", batches)
 	}
 }

@@ -15,9 +15,14 @@ func (c *columnReader) readStruct(v *column.Vector, r rows) error {
 // length meets the end of a stream before it takes much memory.
 const elementStep = 8 << 10
 
-func (c *columnReader) readList(v *column.Vector, r rows) error {
+// elementSize is the least memory that one element of a list or map takes.
+func (c *columnReader) elementSize() int64 {
 	const slotSize = 8
-	elementSize := int64(slotSize * (c.stripe.Layout.Columns[c.id].End - c.id - 1))
+	return int64(slotSize * (c.stripe.Layout.Columns[c.id].End - c.id - 1))
+}
+
+func (c *columnReader) readList(v *column.Vector, r rows) error {
+	elementSize := c.elementSize()
 	total := c.readOffsets(&v.Offsets, c.values[0], r, c.scratch.room/elementSize)
 	if err := c.check(); err != nil {
 		return err

@@ -37,9 +37,9 @@ type stream struct {
 
 // buffers outlive a stream, so that the next stripe allocates little.
 type buffers struct {
-	input, output, joined []byte
-	ints                  []int64
-	bytes                 [maxByteRun]byte
+	input, output, joined, bytesAhead []byte
+	ints, intsAhead                   []int64
+	bytes                             [maxByteRun]byte
 }
 
 func (s *stream) fail(format string, args ...any) { s.failWith(fault.Data(format, args...)) }
