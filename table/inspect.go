@@ -20,13 +20,13 @@ type InspectOptions struct {
 	Progress func(done, total int64)
 }
 
-// Inspection describes a table, or some ORC files. Sizes are stored bytes.
-type Inspection struct {
+// InspectReport describes a table, or some ORC files. Sizes are stored bytes.
+type InspectReport struct {
 	// Table is nil for files that belong to no table.
-	Table   *Summary `json:"table,omitempty"`
-	Rows    int64    `json:"rows"`
-	Bytes   int64    `json:"bytes"`
-	Stripes int      `json:"stripes"`
+	Table   *SnapshotSummary `json:"table,omitempty"`
+	Rows    int64            `json:"rows"`
+	Bytes   int64            `json:"bytes"`
+	Stripes int              `json:"stripes"`
 	// Schema includes the columns that name=value folders give.
 	Schema *column.Schema `json:"schema"`
 	// Columns are the top-level columns that the files store.
@@ -34,8 +34,8 @@ type Inspection struct {
 	Files   []FileSummary   `json:"files"`
 }
 
-// Summary is what a table's newest snapshot records.
-type Summary struct {
+// SnapshotSummary is what a table's newest snapshot records.
+type SnapshotSummary struct {
 	Snapshot int64 `json:"snapshot"`
 	// Adopted marks another engine's folder.
 	Adopted     bool     `json:"adopted"`
@@ -102,7 +102,7 @@ type StripeSummary struct {
 // Inspect says where a table's bytes go. It reads the footer of every file and
 // stripe, and a sample of the bloom filters, but no rows. A store without a
 // table is described as a folder of ORC files.
-func Inspect(ctx context.Context, store storage.Store, options InspectOptions) (*Inspection, error) {
+func Inspect(ctx context.Context, store storage.Store, options InspectOptions) (*InspectReport, error) {
 	latest, err := latestUnlessFiles(ctx, store, options.Files)
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func Inspect(ctx context.Context, store storage.Store, options InspectOptions) (
 	return report, nil
 }
 
-func inspectFiles(ctx context.Context, store storage.Store, options InspectOptions) (*Inspection, error) {
+func inspectFiles(ctx context.Context, store storage.Store, options InspectOptions) (*InspectReport, error) {
 	files, err := describeFiles(ctx, store, options.Files)
 	if err != nil {
 		return nil, err
@@ -154,9 +154,9 @@ func inspectFiles(ctx context.Context, store storage.Store, options InspectOptio
 	return report, nil
 }
 
-func summarize(s *snapshot.Snapshot) *Summary {
+func summarize(s *snapshot.Snapshot) *SnapshotSummary {
 	d := s.Definition
-	summary := &Summary{
+	summary := &SnapshotSummary{
 		Snapshot: s.Number, Adopted: d.Adopted, Key: d.Key, Sort: d.Sort, Bloom: d.Bloom, Lookups: d.Lookups,
 		RecordKey: d.RecordKey, Precombine: d.Precombine, Timezone: d.Timezone,
 		IndexBytes: s.Index.Size(), Quarantined: s.Quarantined(),

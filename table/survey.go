@@ -30,8 +30,8 @@ const (
 // surveyFiles adds up the files. Their columns join those of known, by name.
 func surveyFiles(ctx context.Context, store storage.Store, sources []segment.Source, known *column.Schema,
 	progress func(done, total int64),
-) (*Inspection, error) {
-	t := tally{report: Inspection{Columns: []ColumnSummary{}, Files: []FileSummary{}}}
+) (*InspectReport, error) {
+	t := tally{report: InspectReport{Columns: []ColumnSummary{}, Files: []FileSummary{}}}
 	for _, field := range known.Fields {
 		t.addColumn(field)
 	}
@@ -73,9 +73,9 @@ func surveyFile(ctx context.Context, store storage.Store, s segment.Source, samp
 	return f, err
 }
 
-// tally builds an Inspection from files.
+// tally builds an InspectReport from files.
 type tally struct {
-	report  Inspection
+	report  InspectReport
 	schema  column.Schema
 	columns []columnTally
 }
@@ -147,7 +147,7 @@ func (t *tally) addCosts(at int, costs *survey.Column, r fileRange) {
 	sums.ranges = append(sums.ranges, r)
 }
 
-func (t *tally) finish() *Inspection {
+func (t *tally) finish() *InspectReport {
 	for i, sums := range t.columns {
 		summary := &t.report.Columns[i]
 		if sums.neededBits > 0 {

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/orcsmith/orcsmith/internal/audit"
 	"github.com/orcsmith/orcsmith/internal/fault"
@@ -19,8 +20,10 @@ import (
 type VerifyOptions struct {
 	// Files, if set, names ORC files to check on their own, in place of the table.
 	Files []string
-	// Snapshot checks the kept snapshot of that number.
+	// Snapshot checks the kept snapshot of that number, and Time the last one
+	// committed by then.
 	Snapshot int64
+	Time     time.Time
 	// Where chooses the partitions that may hold a row for which it is true.
 	Where predicate.Expr
 	// Threads is GOMAXPROCS by default. Each holds one stripe in memory.
@@ -66,10 +69,14 @@ func Verify(ctx context.Context, store storage.Store, options VerifyOptions) (*V
 		return verifyFiles(ctx, store, options, settings)
 	}
 	s := latest
-	if options.Snapshot != 0 {
-		if s, err = snapshot.At(ctx, store, latest, options.Snapshot); err != nil {
-			return nil, err
-		}
+	switch {
+	case options.Snapshot != 0:
+		s, err = snapshot.At(ctx, store, latest, options.Snapshot)
+	case !options.Time.IsZero():
+		s, err = snapshot.AtTime(ctx, store, latest, options.Time)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if settings.Partitions, err = choosePartitions(ctx, store, s, options.Where); err != nil {
 		return nil, err
@@ -128,7 +135,7 @@ func verifyFiles(ctx context.Context, store storage.Store, options VerifyOptions
 	if err != nil {
 		return nil, err
 	}
-	if options.Snapshot != 0 || options.Where != (predicate.Expr{}) {
+	if options.Snapshot != 0 || !options.Time.IsZero() || options.Where != (predicate.Expr{}) {
 		return nil, fault.Usage("only a table has snapshots and partitions to choose from: name the folder or file to check")
 	}
 	found, err := audit.Files(ctx, store, files, settings)

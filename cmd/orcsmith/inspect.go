@@ -83,7 +83,7 @@ func (a *app) openTableOrFile(ctx context.Context, location string) (storage.Sto
 	return store, nil, err
 }
 
-func printInspection(w io.Writer, r *table.Inspection, all bool) {
+func printInspection(w io.Writer, r *table.InspectReport, all bool) {
 	line := func(label, text string) {
 		if text != "" {
 			fmt.Fprintf(w, "%-11s%s\n", label, render.Printable(text))
@@ -109,7 +109,7 @@ func describeFormats(files []table.FileSummary) string {
 	return strings.Join(slices.Sorted(maps.Keys(formats)), "; ")
 }
 
-func printSummary(line func(label, text string), s *table.Summary) {
+func printSummary(line func(label, text string), s *table.SnapshotSummary) {
 	kind := "written by orcsmith"
 	if s.Adopted {
 		kind = "adopted from another engine"
@@ -131,7 +131,7 @@ func printSummary(line func(label, text string), s *table.Summary) {
 	}
 }
 
-func printColumnCosts(w io.Writer, r *table.Inspection) {
+func printColumnCosts(w io.Writer, r *table.InspectReport) {
 	const longestType = 30
 	unlessZero := func(n float64, text string) string {
 		if n == 0 {
@@ -155,7 +155,7 @@ func printColumnCosts(w io.Writer, r *table.Inspection) {
 	printTable(w, []string{"column", "type", "encoding", "bytes", "share", "row index", "filters", "oversize", "overlap"}, rows)
 }
 
-func printFileList(w io.Writer, r *table.Inspection, all bool) {
+func printFileList(w io.Writer, r *table.InspectReport, all bool) {
 	var rows [][]string
 	for i, f := range r.Files {
 		rows = append(rows, []string{strconv.Itoa(i), f.Path, formatCount(f.Rows), formatBytes(f.Bytes), strconv.Itoa(len(f.Stripes))})
@@ -163,7 +163,7 @@ func printFileList(w io.Writer, r *table.Inspection, all bool) {
 	printFirstRows(w, []string{"file", "path", "rows", "bytes", "stripes"}, rows, all)
 }
 
-func printStripeList(w io.Writer, r *table.Inspection, all bool) {
+func printStripeList(w io.Writer, r *table.InspectReport, all bool) {
 	var rows [][]string
 	for i, f := range r.Files {
 		for j, s := range f.Stripes {

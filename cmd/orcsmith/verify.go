@@ -20,7 +20,7 @@ func init() { register(newVerifyCommand) }
 
 func newVerifyCommand(a *app) *cobra.Command {
 	var options table.VerifyOptions
-	var where string
+	var where, asOf string
 	var asJSON, strict bool
 	cmd := &cobra.Command{
 		Use:     "verify TABLE|FILE.orc",
@@ -44,7 +44,11 @@ not in the table. Strays are reported, and fail the check only with --strict.`,
 			if options.Where, err = predicate.Parse(where); err != nil {
 				return fmt.Errorf("--where: %w", err)
 			}
-			options.Files = files
+			var at table.Options
+			if err := parseAsOf(asOf, &at); err != nil {
+				return err
+			}
+			options.Files, options.Snapshot, options.Time = files, at.Snapshot, at.Time
 			options.Progress = func(done, total int64) { a.progress("Verifying", inBytes, done, total) }
 			report, err := table.Verify(cmd.Context(), store, options)
 			if err != nil {
@@ -56,9 +60,9 @@ not in the table. Strays are reported, and fail the check only with --strict.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&where, "where", "", "only partitions that may hold a row for which this `SQL` condition is true")
-	flags.Int64Var(&options.Snapshot, "snapshot", 0, "check the kept snapshot `N` in place of the newest")
+	flags.StringVar(&asOf, "as-of", "", "check the snapshot of this number, or the last one by this time: `N|TIME`")
 	flags.BoolVar(&strict, "strict", false, "exit with 3 for a stray file too")
-	flags.IntVar(&options.Threads, "threads", 0, "use `N` threads (default: one for each core)")
+	threadsFlag(cmd, &options.Threads)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

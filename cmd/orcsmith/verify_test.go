@@ -40,13 +40,13 @@ func TestVerifyExitCodes(t *testing.T) {
 	}
 	mustFail(t, exitData, "moved.orc", "verify", dir, "--strict")
 	mustFail(t, exitUsage, "did you mean", "verify", dir, "--where", "phon = 'a'")
-	mustFail(t, exitUsage, "only a table", "verify", file, "--snapshot", "1")
+	mustFail(t, exitUsage, "only a table", "verify", file, "--as-of", "1")
 }
 
 func TestInspectDescribesTablesAndFiles(t *testing.T) {
 	dir, file := tableToVerify(t)
 	for target, isTable := range map[string]bool{dir: true, file: false} {
-		var r table.Inspection
+		var r table.InspectReport
 		if err := json.Unmarshal([]byte(mustRun(t, "inspect", target, "--json")), &r); err != nil {
 			t.Fatal(err)
 		}
