@@ -1,33 +1,40 @@
 package orcstream
 
 import (
-	"github.com/klauspost/compress/huff0"
-
 	"github.com/orcsmith/orcsmith/internal/codec"
+	"github.com/orcsmith/orcsmith/internal/zstdframe"
 )
 
-// method is an index into Format.Levels, or huffmanOnly.
+// method is an index into Format.Levels, or one of our own ways to make a ZSTD frame.
 type method int
 
-const huffmanOnly method = -1
+// Our own methods, which like the levels go from fast to slow.
+const (
+	literalsOnly method = iota - 2
+	repeatsOnly
+)
 
 // Compressor holds the scratch space of one goroutine. The zero value is ready.
 type Compressor struct {
-	huffman    huff0.Scratch
+	frames     zstdframe.Encoder
 	out, spare []byte
 }
 
 // compress returns raw as one chunk, valid until the next call.
 func (c *Compressor) compress(f *Format, raw []byte, m method) []byte {
-	if m == huffmanOnly {
-		c.out = appendHuffmanFrame(append(c.out[:0], 0, 0, 0), raw, &c.huffman)
-		header := (len(c.out) - codec.HeaderSize) << 1
-		c.out[0], c.out[1], c.out[2] = byte(header), byte(header>>8), byte(header>>16)
+	switch m {
+	case literalsOnly:
+		c.out = c.frames.AppendLiterals(append(c.out[:0], 0, 0, 0), raw)
+	case repeatsOnly:
+		c.out = c.frames.AppendRepeats(append(c.out[:0], 0, 0, 0), raw)
+	default:
+		leveled := f.Codec
+		leveled.Level = f.Levels[m]
+		c.out = leveled.AppendChunk(c.out[:0], raw)
 		return c.out
 	}
-	leveled := f.Codec
-	leveled.Level = f.Levels[m]
-	c.out = leveled.AppendChunk(c.out[:0], raw)
+	header := (len(c.out) - codec.HeaderSize) << 1
+	c.out[0], c.out[1], c.out[2] = byte(header), byte(header>>8), byte(header>>16)
 	return c.out
 }
 
@@ -37,13 +44,13 @@ func (c *Compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
 	if f.Codec.Kind != codec.Zstd {
 		return c.compress(f, raw, 0), 0
 	}
-	for m := huffmanOnly; int(m) < len(f.Levels); m++ {
+	for m := literalsOnly; int(m) < len(f.Levels); m++ {
 		size := len(c.compress(f, raw, m))
 		margin := size / 128
 		if m > 0 {
 			margin += len(raw) / f.RawBytesPerByte
 		}
-		if m == huffmanOnly || size+margin < len(chunk) {
+		if m == literalsOnly || size+margin < len(chunk) {
 			chunk, winner = c.out, m
 			c.out, c.spare = c.spare, c.out
 		}
@@ -57,9 +64,12 @@ func (c *Compressor) Size(f *Format, raw []byte) int {
 		return len(raw)
 	}
 	size := len(c.compress(f, raw, 0))
-	// Huffman codes have at least one bit.
-	if f.Codec.Kind == codec.Zstd && size > len(raw)/8 {
-		size = min(size, len(c.compress(f, raw, huffmanOnly)))
+	if f.Codec.Kind != codec.Zstd || len(raw) == 0 {
+		return size
+	}
+	size = min(size, len(c.compress(f, raw, repeatsOnly)))
+	if size > len(raw)/8 { // Huffman codes have at least one bit
+		size = min(size, len(c.compress(f, raw, literalsOnly)))
 	}
 	return size
 }

@@ -1,0 +1,73 @@
+package zstdframe
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+)
+
+const (
+	minMatch = 3
+	// maxPeriod is the longest value whose repeats are found.
+	maxPeriod = 256
+	// periodProof is how many bytes must come again to show a new period.
+	periodProof = 6
+	word        = 8
+)
+
+// findRepeats sets the sequences of the block src[from:], and returns its
+// literals. A match's offset is the period of a run: the length of its value.
+// It goes on into the next value, as far as that starts alike.
+func (e *Encoder) findRepeats(src []byte, from int) []byte {
+	literals := e.literals[:0]
+	for at := from; at+2*word <= len(src); {
+		period := int(e.recent[0])
+		start := nextRepeat(src, max(at, period), min(at+period+word, len(src)-word), period)
+		if start < 0 {
+			period = 1 + bytes.Index(src[at+1:min(at+maxPeriod+periodProof, len(src))], src[at:at+periodProof])
+			if period == 0 {
+				at += periodProof + (at-from)/16 // hurry through data that has no runs
+				continue
+			}
+			start = at + period
+		}
+		for start > max(from, period) && src[start-1] == src[start-1-period] {
+			start--
+		}
+		length := commonPrefix(src[start:], src[start-period:])
+		literals = append(literals, src[from:start]...)
+		e.addSequence(start-from, length, period)
+		from = start + length
+		at = from
+	}
+	e.literals = append(literals, src[from:]...)
+	return e.literals
+}
+
+// nextRepeat returns the first place, from at to about limit, where minMatch
+// bytes equal those a period earlier, or -1.
+func nextRepeat(src []byte, at, limit, period int) int {
+	const low, high = 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	for ; at <= limit; at += word - minMatch + 1 {
+		diff := binary.LittleEndian.Uint64(src[at:]) ^ binary.LittleEndian.Uint64(src[at-period:])
+		same := ^(diff&low + low | diff) & high
+		if three := same & (same >> 8) & (same >> 16); three != 0 {
+			return at + bits.TrailingZeros64(three)/8
+		}
+	}
+	return -1
+}
+
+// commonPrefix counts the leading bytes that a shares with b, which is no shorter.
+func commonPrefix(a, b []byte) int {
+	n := 0
+	for b = b[:len(a)]; n+word <= len(a); n += word {
+		if diff := binary.LittleEndian.Uint64(a[n:n+word]) ^ binary.LittleEndian.Uint64(b[n:n+word]); diff != 0 {
+			return n + bits.TrailingZeros64(diff)/8
+		}
+	}
+	for n < len(a) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
