@@ -114,7 +114,43 @@ func dictionaryCases(t testing.TB) []fileCase {
 		}
 	}), "c")
 	turning.options.RowGroupRows = 3001
-	return []fileCase{turning}
+	return []fileCase{turning, changingDictionaries(t), sessions(t)}
+}
+
+// changingDictionaries has batches that end within row groups, each with its own codes.
+func changingDictionaries(t testing.TB) fileCase {
+	c, rng := fileCase{name: "a dictionary for each batch"}, newRand(2)
+	for n := range 9 {
+		dict := new(column.Strings)
+		for code := range 5 + n {
+			dict.Append(fmt.Append(nil, "v", code*n%11))
+		}
+		c.batches = append(c.batches, build(t, "struct<c:string>", pick(rng, 1, 700, 6000), func(c []*column.Vector, _ int) {
+			if c[0].Dict = dict; rng.IntN(9) == 0 {
+				c[0].AppendNulls(1)
+				return
+			}
+			c[0].Codes = append(c[0].Codes, rng.Int32N(int32(dict.Len())))
+			c[0].Extend(1)
+		}))
+	}
+	return c
+}
+
+// sessions has runs of values of many widths, which get our own ZSTD matches.
+func sessions(t testing.TB) fileCase {
+	rng := newRand(3)
+	var id uint64
+	return newCase("sessions", build(t, "struct<c:bigint,d:int,ip:string,kind:string,f:double>", 45_000, func(c []*column.Vector, _ int) {
+		if rng.IntN(12) == 0 {
+			id = rng.Uint64()
+		}
+		c[0].AppendInt(int64(id >> 30))
+		c[1].AppendInt(int64(id % 20_000))
+		c[2].AppendBytes(fmt.Appendf(nil, "10.64.%d.%d", id>>8&255, id&255))
+		c[3].AppendBytes(fmt.Append(nil, "kind", id%13))
+		c[4].AppendFloat(float64(id))
+	}), "ip")
 }
 
 func randomCase(seed int) fileCase {

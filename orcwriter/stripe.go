@@ -44,6 +44,30 @@ type field struct {
 	parts        []orcencode.Part
 }
 
+// hold adds rows to the pending ones. If their dictionaries differ but are small,
+// it joins those, which is far quicker than spelling out each row.
+func (f *field) hold(src *column.Vector, from, to int) {
+	const bytesPerRow = 256 // that may be copied to join them
+	v := f.pending
+	if v.Len == 0 || v.Dict == nil || src.Dict == nil || v.Dict == src.Dict ||
+		len(v.Dict.Data)+len(src.Dict.Data) > bytesPerRow*(to-from) || v.Dict.Len()+src.Dict.Len() > v.Len+to-from {
+		v.AppendRange(src, from, to)
+		return
+	}
+	joined := new(column.Strings)
+	for _, dict := range []*column.Strings{v.Dict, src.Dict} {
+		for code := range dict.Len() {
+			joined.Append(dict.At(code))
+		}
+	}
+	held, shift, view := v.Len, int32(v.Dict.Len()), *src
+	v.Dict, view.Dict = joined, joined
+	v.AppendRange(&view, from, to)
+	for i := range v.Codes[held:] {
+		v.Codes[held+i] += shift
+	}
+}
+
 // openStripe gathers rows into pieces, and has each column encode them. A piece
 // is a row group, or part of one if rows are wide.
 type openStripe struct {
@@ -103,7 +127,7 @@ func newConfig(options Options, width int) *orcencode.Config {
 		config.Format.Levels, config.SampleChanges = []int{1}, 512
 	case EffortMax:
 		config.Format.Levels, config.Format.RawBytesPerByte = []int{1, 3, 7, 11}, 1<<16
-		config.SampleChanges, config.Thorough = 1<<16, true
+		config.SampleChanges, config.Format.Thorough = 1<<16, true
 	}
 	if options.BloomSizing == SizeStock {
 		config.Bloom.Fixed = options.RowGroupRows
@@ -154,7 +178,7 @@ func (s *openStripe) add(rows span) error {
 		return s.encodePiece(rows)
 	}
 	for i := range s.fields {
-		s.fields[i].pending.AppendRange(rows.batch.Columns[i], rows.from, rows.from+rows.Len)
+		s.fields[i].hold(rows.batch.Columns[i], rows.from, rows.from+rows.Len)
 	}
 	return nil
 }
@@ -169,7 +193,7 @@ func (s *openStripe) encodePiece(last span) error {
 		if last.Len > 0 && piece.Len == 0 {
 			piece = last.batch.Columns[i].Slice(last.from, last.from+last.Len)
 		} else if last.Len > 0 {
-			piece.AppendRange(last.batch.Columns[i], last.from, last.from+last.Len)
+			f.hold(last.batch.Columns[i], last.from, last.from+last.Len)
 		}
 		if err := f.encoder.Write(scratch, piece); err != nil {
 			return fmt.Errorf("column %q: %w", s.schema.Fields[i].Name, err)

@@ -22,11 +22,12 @@ import (
 )
 
 // everyType returns rows of each type that Iceberg and Trino's Hive connector
-// share, with ids from first on.
+// share, with ids from first on. It has no list of structs, as pyiceberg 0.11
+// returns a null one as empty.
 func everyType(t *testing.T, first, rows int) *column.Batch {
 	rng := rand.New(rand.NewPCG(uint64(first), 1))
 	batch := column.NewBatch(columntest.Schema(t, "struct<id:bigint,region:string,at:timestamp,tiny:tinyint,ok:boolean,"+
-		"f:float,d:double,money:decimal(9,2),wide:decimal(38,6),born:date,raw:binary,code:varchar(8),cells:array<struct<n:int>>>"))
+		"f:float,d:double,money:decimal(9,2),wide:decimal(38,6),born:date,raw:binary,code:varchar(8),cells:array<int>,place:struct<n:int>>"))
 	c := batch.Columns
 	for batch.Len = 0; batch.Len < rows; batch.Len++ {
 		c[0].AppendInt(int64(first + batch.Len))
@@ -49,14 +50,15 @@ func everyType(t *testing.T, first, rows int) *column.Batch {
 		c[11].AppendBytes(fmt.Append(nil, "c", rng.IntN(50)))
 		cells, elements := c[12], c[12].Children[0]
 		for range rng.IntN(3) {
-			elements.Children[0].AppendInt(rng.Int64N(100))
-			elements.Extend(1)
+			elements.AppendInt(rng.Int64N(100))
 		}
 		if len(cells.Offsets) == 0 {
 			cells.Offsets = []int32{0}
 		}
 		cells.Offsets = append(cells.Offsets, int32(elements.Len))
 		cells.Extend(1)
+		c[13].Children[0].AppendInt(rng.Int64N(100))
+		c[13].Extend(1)
 	}
 	return batch
 }

@@ -16,9 +16,7 @@ type Config struct {
 	Format orcstream.Format
 	// SampleChanges ends a trial's sample after so many changes of value.
 	SampleChanges int
-	// Thorough tries more encodings, on every piece.
-	Thorough bool
-	Bloom    BloomConfig
+	Bloom         BloomConfig
 }
 
 // Scratch is the working space of one goroutine. The zero value is ready.

@@ -55,9 +55,9 @@ func (t *track) writeRaw(s *Scratch, data []byte) {
 	}
 }
 
-// cost is the price of the trial encoding in s.
-func (t *track) cost(s *Scratch) int {
-	return s.compressor.Size(&t.config.Format, s.trial) + len(s.trial)/t.config.Format.RawBytesPerByte
+// cost is the price of a trial encoding.
+func (t *track) cost(pricer *orcstream.Pricer, trial []byte) int {
+	return pricer.Size(trial) + len(trial)/t.config.Format.RawBytesPerByte
 }
 
 // intTrack is a stream of integer RLE v2.
@@ -84,7 +84,7 @@ func (t *intTrack) write(s *Scratch, values []int64) {
 		t.Buf = s.rle.AppendRepeat(t.Buf, values[0], len(values), t.signed)
 	case len(values) < minTrialValues:
 		t.Buf = s.rle.Append(t.Buf, values, t.signed, t.plan)
-	case t.trials.Due() || t.config.Thorough:
+	case t.trials.Due() || t.config.Format.Thorough:
 		t.tune(s, values)
 	default:
 		t.Buf = s.rle.Append(t.Buf, values, t.signed, t.plan)
@@ -115,11 +115,12 @@ func (t *intTrack) drifted(size, count int) bool {
 func (t *intTrack) tune(s *Scratch, values []int64) {
 	sample := values[:sampleLength(values, t.config.SampleChanges)]
 	var incumbent, least int
+	pricer := t.Pricer(&s.compressor)
 	price := func(plan orcrle.Plan) int {
 		s.trial = s.rle.Append(s.trial[:0], sample, t.signed, plan)
-		return t.cost(s)
+		return t.cost(pricer, s.trial)
 	}
-	winner := orcrle.Search(sample, t.config.Thorough, func(plan orcrle.Plan) int {
+	winner := orcrle.Search(sample, t.config.Format.Thorough, func(plan orcrle.Plan) int {
 		cost := price(plan)
 		if plan == t.plan {
 			incumbent = cost
@@ -169,10 +170,10 @@ type byteTrack struct {
 
 func (t *byteTrack) write(s *Scratch, values []byte) {
 	if len(values) >= minTrialValues && !uniform(values) && t.trials.Due() {
-		before, least := t.minRepeat, 0
+		before, least, pricer := t.minRepeat, 0, t.Pricer(&s.compressor)
 		for _, minRepeat := range byteRepeats {
 			s.trial = orcrle.AppendBytes(s.trial[:0], values, minRepeat)
-			if cost := t.cost(s); least == 0 || cost < least {
+			if cost := t.cost(pricer, s.trial); least == 0 || cost < least {
 				t.minRepeat, least = minRepeat, cost
 			}
 		}

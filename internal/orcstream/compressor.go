@@ -54,22 +54,43 @@ func (c *Compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
 			chunk, winner = c.out, m
 			c.out, c.spare = c.spare, c.out
 		}
+		if m == 0 && size > len(chunk)+len(chunk)/16 && !f.Thorough {
+			break // the next level seldom makes up so much
+		}
 	}
 	return chunk, winner
 }
 
 // Size returns the bytes that raw takes as one chunk, by the quick methods.
 func (c *Compressor) Size(f *Format, raw []byte) int {
-	if f.Codec.Kind == codec.None {
-		return len(raw)
-	}
-	size := len(c.compress(f, raw, 0))
+	return (&Pricer{Format: f, Compressor: c}).Size(raw)
+}
+
+// Pricer compresses several encodings of the same values. Most of its time would
+// go to the search for distant matches, so it gives that up if the first
+// encoding does not gain by them.
+type Pricer struct {
+	Format     *Format
+	Compressor *Compressor
+	// Matches keeps the search going, and is set once it has gained.
+	Matches bool
+	started bool
+}
+
+// Size returns the bytes that raw takes as one chunk, by the quick methods.
+func (p *Pricer) Size(raw []byte) int {
+	f, c := p.Format, p.Compressor
 	if f.Codec.Kind != codec.Zstd || len(raw) == 0 {
-		return size
+		return len(c.compress(f, raw, 0))
 	}
-	size = min(size, len(c.compress(f, raw, repeatsOnly)))
-	if size > len(raw)/8 { // Huffman codes have at least one bit
+	size := len(c.compress(f, raw, repeatsOnly))
+	// Huffman codes have at least one bit, and without repeats both frames are alike.
+	if size > len(raw)/8 && c.frames.Repeated() > len(raw)/64 {
 		size = min(size, len(c.compress(f, raw, literalsOnly)))
+	}
+	if p.Matches || !p.started {
+		matched := len(c.compress(f, raw, 0))
+		size, p.Matches, p.started = min(size, matched), p.Matches || matched < size, true
 	}
 	return size
 }

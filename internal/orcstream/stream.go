@@ -32,6 +32,8 @@ type Format struct {
 	// RawBytesPerByte prices the time to compress a stream, and to decompress it on
 	// every read: so many bytes before compression count as one byte after it.
 	RawBytesPerByte int
+	// Thorough tries every method and encoding, even those unlikely to win.
+	Thorough bool
 }
 
 // mark is a place in a stream: a chunk's offset, and an offset in its content.
@@ -56,7 +58,7 @@ type Stream struct {
 }
 
 // New returns an empty stream.
-func New(format *Format) *Stream { return &Stream{format: format} }
+func New(format *Format) *Stream { return &Stream{format: format, method: literalsOnly} }
 
 // Settle compresses whatever exceeds the buffer.
 func (s *Stream) Settle(c *Compressor) {
@@ -83,6 +85,11 @@ func (s *Stream) Mark(c *Compressor) {
 		s.flush(c)
 	}
 	s.marks = append(s.marks, mark{s.size, len(s.Buf)})
+}
+
+// Pricer returns one for encodings of the stream's next values.
+func (s *Stream) Pricer(c *Compressor) *Pricer {
+	return &Pricer{Format: s.format, Compressor: c, Matches: s.method >= 0 || s.format.Thorough}
 }
 
 // Retune says that the content has changed its nature, so that the next chunk

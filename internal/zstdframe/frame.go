@@ -36,6 +36,7 @@ type Encoder struct {
 	sequences []sequence
 	recent    recentOffsets
 	tables    [3]fseTable
+	repeated  int
 }
 
 // AppendLiterals appends a frame that codes each byte of src by its frequency.
@@ -46,8 +47,11 @@ func (e *Encoder) AppendLiterals(dst, src []byte) []byte { return e.appendFrame(
 // just before them, as in a run of equal or similar values.
 func (e *Encoder) AppendRepeats(dst, src []byte) []byte { return e.appendFrame(dst, src, true) }
 
+// Repeated returns how many bytes of the last frame were found to be repeats.
+func (e *Encoder) Repeated() int { return e.repeated }
+
 func (e *Encoder) appendFrame(dst, src []byte, repeats bool) []byte {
-	dst, e.recent = appendFrameHeader(dst, len(src)), initialOffsets
+	dst, e.recent, e.repeated = appendFrameHeader(dst, len(src)), initialOffsets, 0
 	// Blocks are equal, as a short last one would not repay its code tables.
 	size := len(src)/(len(src)/maxBlock+1) + 1
 	for from := 0; from < len(src); from += size {
@@ -55,6 +59,7 @@ func (e *Encoder) appendFrame(dst, src []byte, repeats bool) []byte {
 		literals, recent := src[from:to], e.recent
 		if e.sequences = e.sequences[:0]; repeats {
 			literals = e.findRepeats(src[:to], from)
+			e.repeated += to - from - len(literals)
 		}
 		start := len(dst) + blockHeaderSize
 		dst = e.appendSequences(e.appendLiteralSection(append(dst, 0, 0, 0), literals))

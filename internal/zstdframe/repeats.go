@@ -30,6 +30,8 @@ func (e *Encoder) findRepeats(src []byte, from int) []byte {
 				continue
 			}
 			start = at + period
+		} else if shorter := int(e.recent[1]); shorter < period && difference(src, start, shorter) == 0 {
+			period = shorter // its multiples match too, but leave more literals
 		}
 		for start > max(from, period) && src[start-1] == src[start-1-period] {
 			start--
@@ -49,13 +51,18 @@ func (e *Encoder) findRepeats(src []byte, from int) []byte {
 func nextRepeat(src []byte, at, limit, period int) int {
 	const low, high = 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
 	for ; at <= limit; at += word - minMatch + 1 {
-		diff := binary.LittleEndian.Uint64(src[at:]) ^ binary.LittleEndian.Uint64(src[at-period:])
+		diff := difference(src, at, period)
 		same := ^(diff&low + low | diff) & high
 		if three := same & (same >> 8) & (same >> 16); three != 0 {
 			return at + bits.TrailingZeros64(three)/8
 		}
 	}
 	return -1
+}
+
+// difference compares a word with the one a period earlier.
+func difference(src []byte, at, period int) uint64 {
+	return binary.LittleEndian.Uint64(src[at:at+word]) ^ binary.LittleEndian.Uint64(src[at-period:at-period+word])
 }
 
 // commonPrefix counts the leading bytes that a shares with b, which is no shorter.
