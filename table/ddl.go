@@ -9,10 +9,16 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
+// DDLOptions configure [DDL].
+type DDLOptions struct {
+	// Engine is "hive", "spark" or "trino".
+	Engine string
+}
+
 // DDL returns the statements that register a table, or a plain folder of ORC
-// files, as an external table of an engine: "hive", "spark" or "trino".
-func DDL(ctx context.Context, store storage.Store, engine string) ([]string, error) {
-	target, err := ddl.ParseEngine(engine)
+// files, as an external table of an engine.
+func DDL(ctx context.Context, store storage.Store, options DDLOptions) ([]string, error) {
+	target, err := ddl.ParseEngine(options.Engine)
 	if err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ func TestTrino(t *testing.T) {
 	}
 	defer server.Close()
 	t.Run("every type", func(t *testing.T) { trinoSession{t, server}.readEveryType() })
+	t.Run("refresh", func(t *testing.T) { trinoSession{t, server}.refresh() })
 	t.Run("call records", func(t *testing.T) { trinoSession{t, server}.readCallRecords() })
 }
 
@@ -53,9 +54,30 @@ func (t trinoSession) register(table string) []string {
 	for statement := range strings.SplitSeq(strings.TrimSpace(mustRun(t, "inspect", table, "--ddl", "trino")), ";\n") {
 		t.query("%s", statement)
 	}
-	name, metadata := filepath.Base(table), strings.TrimSpace(mustRun(t, "export", "iceberg", table))
-	t.query("CALL iceberg.system.register_table('lake', '%s', 'file://%s/_orcsmith/iceberg', '%s')", name, table, filepath.Base(metadata))
-	return []string{"hive.lake." + name, "iceberg.lake." + name}
+	t.export(table)
+	return []string{"hive.lake." + filepath.Base(table), "iceberg.lake." + filepath.Base(table)}
+}
+
+func (t trinoSession) export(table string) {
+	metadata := strings.TrimSpace(mustRun(t, "export", "iceberg", table))
+	t.query("CALL iceberg.system.register_table('lake', '%s', 'file://%s/_orcsmith/iceberg', '%s')", filepath.Base(table), table, filepath.Base(metadata))
+}
+
+// refresh follows the nightly steps of docs/trino.md.
+func (t trinoSession) refresh() {
+	const schema = "struct<id:int,at:timestamp>"
+	table := filepath.Join(t.TempDir(), "nightly")
+	loadBatch(t.T, table, columntest.Batch(t, schema, "1|2026-03-02 10:00:00"), "--key", "id", "--partition-by", "day(at)")
+	names := t.register(table)
+	loadBatch(t.T, table, columntest.Batch(t, schema, "2|2026-03-03 10:00:00"), "--append")
+	t.query("CALL hive.system.sync_partition_metadata('lake', 'nightly', 'FULL', false)")
+	t.query("CALL iceberg.system.unregister_table('lake', 'nightly')")
+	t.export(table)
+	for _, name := range names {
+		if rows := t.query("SELECT id FROM %s", name).Rows; len(rows) != 2 {
+			t.Errorf("%s has the rows %v, want both nights'", name, rows)
+		}
+	}
 }
 
 func (t trinoSession) readEveryType() {

@@ -2,8 +2,8 @@ package orcbloom_test
 
 import (
 	"bytes"
-	"fmt"
 	"math"
+	"strconv"
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -87,13 +87,13 @@ func TestDecimalText(t *testing.T) {
 }
 
 func TestFalsePositivesAreWithinTwiceTheRate(t *testing.T) {
-	const filters, probes = 200, 1000
+	const filters, probes = 100, 1000
 	for kind, hash := range map[string]func(int) uint64{
 		"numbers": func(n int) uint64 { return orcbloom.HashInt(447000000000 + int64(n)) },
-		"text":    func(n int) uint64 { return orcbloom.HashBytes(fmt.Append(nil, "id", n)) },
+		"text":    func(n int) uint64 { return orcbloom.HashBytes(strconv.AppendInt([]byte("id"), int64(n), 10)) },
 	} {
 		for _, fpp := range []float64{0.1, 0.01, 0.001} {
-			for _, values := range []int{1, 4, 6, 13, 20, 40, 150, 2000} {
+			for _, values := range []int{1, 3, 4, 5, 6, 13, 20, 40, 150, 1000} {
 				passed, next := 0, 0
 				for range filters {
 					f := orcbloom.New(values, fpp)

@@ -7,6 +7,9 @@ import "math"
 // maxHashes bounds the work that a damaged file can ask of one probe.
 const maxHashes = 256
 
+// leastExactRate is the lowest false-positive rate that small filters grow to meet.
+const leastExactRate = 1e-6
+
 // Filter is the filter of one column in one row group. Concurrent probes are
 // safe while nothing is added.
 type Filter struct {
@@ -30,6 +33,11 @@ func Size(n int, fpp float64) (bytes, hashes int) {
 // New returns an empty filter for n distinct values.
 func New(n int, fpp float64) Filter {
 	bytes, hashes := Size(n, fpp)
+	// All probes of a value come from two numbers, so in m bits an absent value
+	// shares them with one of n others about 6n/m² of the time. That rules a small
+	// filter, and gets half of the rate.
+	least := math.Sqrt(12 * float64(n) / max(fpp, leastExactRate))
+	bytes = max(bytes, 8*int(math.Ceil(least/64)))
 	// Rounding up to whole words leaves a tiny filter many bits for each value,
 	// but more hashes than the rate calls for only slow the probes.
 	hashes = min(hashes, max(1, int(math.Ceil(-math.Log2(fpp)))))

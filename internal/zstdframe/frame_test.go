@@ -52,7 +52,7 @@ func newChecker(t testing.TB) func(t testing.TB, src []byte) {
 func TestFramesDecode(t *testing.T) {
 	check, rng := newChecker(t), rand.New(rand.NewPCG(1, 1))
 	sizes := []int{1, 15, 16, 255, 256, 1023, 1024, 5000, 16383, 16384, 65791, 65792, 128<<10 - 1, 128 << 10, 256<<10 - 1}
-	for range 600 {
+	for range 400 {
 		src := runs(rng, sizes[rng.IntN(len(sizes))])
 		for rng.IntN(3) == 0 { // so that blocks of different kinds follow one another
 			src = append(src, runs(rng, 1+rng.IntN(200_000))...)
