@@ -146,7 +146,7 @@ func (v *View) lookUp(ctx context.Context, t *test) error {
 	group.SetLimit(segment.Parallel)
 	var walk func(*test)
 	walk = func(t *test) {
-		if t.probes != nil && !t.Leaf.Null && v.lookups[t.Leaf.Column] != nil {
+		if t.probes != nil && v.lookups[t.Leaf.Column] != nil {
 			group.Go(func() (err error) {
 				t.found, err = v.find(ctx, t.Leaf)
 				return err

@@ -56,7 +56,6 @@ func (r *resident) filterPages(c *segment.Column, stripes spans) (*blockSet, []s
 // prober tests the stripes of one page after another against a leaf.
 type prober struct {
 	*probes
-	null bool
 	// ranges are the leaf's from position first, in the numbers of bounds.
 	bounds *level
 	ranges []filter.IntRange
@@ -72,7 +71,7 @@ func (p *pruner) probe(t *test, c *segment.Column, in spans) (spans, error) {
 	if err != nil {
 		return nil, err
 	}
-	pr := prober{probes: t.probes, null: t.Leaf.Null, bounds: &bounds.levels[0]}
+	pr := prober{probes: t.probes, bounds: &bounds.levels[0]}
 	pr.ranges, pr.first = bounds.ranges(t.Leaf)
 	set, pages := p.part.filterPages(c, in)
 	err = p.part.cache.each(p.ctx, set, p.wait, func(i int, value any) error {
@@ -113,7 +112,7 @@ func (p *prober) probePage(page *stripefilter.Page, start int, in spans) {
 // byLiteral reports whether it is cheaper to probe the whole page for each
 // literal than each stripe for those within its bounds.
 func (p *prober) byLiteral(page *stripefilter.Page, in spans) bool {
-	if p.null || len(in) == 0 {
+	if len(in) == 0 {
 		return false
 	}
 	from, to := overlap(p.ranges, p.bounds.lo[in[0].from], p.bounds.hi[in[0].from])
@@ -139,9 +138,6 @@ func (p *prober) matchPage(page *stripefilter.Page, start int) (passed spans) {
 // mayHold probes only the literals within the stripe's bounds, which keeps a
 // long list of keys both fast and selective.
 func (p *prober) mayHold(page *stripefilter.Page, inPage, stripe int) bool {
-	if p.null && p.bounds.flags[stripe]&mayBeNull != 0 {
-		return true
-	}
 	from, to := overlap(p.ranges, p.bounds.lo[stripe], p.bounds.hi[stripe])
 	for i := from; i < to; i++ {
 		if page.MayContain(inPage, p.at(p.first+i)) {

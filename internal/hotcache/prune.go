@@ -29,10 +29,11 @@ type test struct {
 }
 
 func (v *View) prepare(n *filter.Node) *test {
+	n = v.separateValues(n)
 	t := &test{Node: n}
 	if n.Op == filter.Test {
 		t.rank = v.order[n.Leaf.Column]
-		if n.Leaf.Points != nil && n.Leaf.Points.Len > 0 {
+		if onlyValues(n.Leaf) {
 			t.probes = &probes{points: n.Leaf.Points}
 		}
 	}
@@ -42,6 +43,32 @@ func (v *View) prepare(n *filter.Node) *test {
 	}
 	slices.SortStableFunc(t.children, func(a, b *test) int { return cmp.Compare(a.rank, b.rank) })
 	return t
+}
+
+func onlyValues(leaf *filter.Leaf) bool { return leaf.Points != nil && !leaf.Null }
+
+// separateValues gives the single values of a leaf such as `a = 1 OR a > 9` a
+// leaf of their own, if a filter or a lookup can then rule them out.
+func (v *View) separateValues(n *filter.Node) *filter.Node {
+	leaf := n.Leaf
+	if n.Op != filter.Test || onlyValues(leaf) ||
+		v.lookups[leaf.Column] == nil && !slices.Contains(v.Snapshot.Definition.Bloom, v.Schema.Fields[leaf.Column].Name) {
+		return n
+	}
+	var values, rest []filter.Range
+	for _, r := range leaf.Ranges {
+		if filter.Point(leaf.Type, r.Lo).Hi.Compare(r.Hi) == 0 {
+			values = append(values, r)
+		} else {
+			rest = append(rest, r)
+		}
+	}
+	if len(values) == 0 {
+		return n
+	}
+	return &filter.Node{Op: filter.Or, Children: []*filter.Node{
+		filter.Within(leaf.Column, leaf.Type, values, false), filter.Within(leaf.Column, leaf.Type, rest, leaf.Null),
+	}}
 }
 
 // narrow returns the positions of in that may pass, given how a leaf narrows

@@ -87,22 +87,13 @@ func (s *Stripe) meta(ctx context.Context) (meta *segment.StripeMeta, err error)
 	return meta, err
 }
 
+// wrap names the stripe in the error of a read from its data file.
 func (s *Stripe) wrap(err error) error {
 	store := s.segment.cache.store
-	if stale := Stale(store, s.File.Path, err); stale != nil {
-		return stale
+	if s.File.Version != "" && (errors.Is(err, storage.ErrChanged) || errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrRange)) {
+		return fault.Data("stale index: %w; run `orcsmith index %s` to bring it up to date", err, store.Location())
 	}
 	return fmt.Errorf("%s: stripe %d: %w", storage.Locate(store, s.File.Path), s.Number, err)
-}
-
-// Stale returns the error for a read that found an indexed file replaced, or
-// nil if err is of another kind.
-func Stale(store storage.Store, path string, err error) error {
-	if !errors.Is(err, storage.ErrChanged) {
-		return nil
-	}
-	return fault.Data("stale index: %s: %w since it was indexed; run `orcsmith index %s`",
-		storage.Locate(store, path), storage.ErrChanged, store.Location())
 }
 
 // Open returns what decoding the stripe needs.
