@@ -84,7 +84,7 @@ func Apply(ctx context.Context, store storage.Store, state State, def *layout.De
 		return State{}, err
 	}
 	for _, name := range def.Lookups {
-		if err := e.mergeRuns(ctx, name, func(run LookupRef) bool { return freshRuns[run.ID] }, nil); err != nil {
+		if err := e.mergeRuns(ctx, name, func(run LookupRef) bool { return freshRuns[run.ID] }); err != nil {
 			return State{}, err
 		}
 	}
@@ -126,10 +126,12 @@ type editor struct {
 	// strict makes damage an error. Otherwise it only stops a merge, since a
 	// damaged index is no reason to refuse new rows.
 	strict bool
+	// gone has the ids of files that runs still cover, but that have left the table.
+	gone map[uint64]bool
 }
 
 func newEditor(store storage.Store, state State, def *layout.Definition) *editor {
-	return &editor{State: State{slices.Clone(state.Segments), slices.Clone(state.Lookups)}, store: store, def: def}
+	return &editor{State: State{slices.Clone(state.Segments), slices.Clone(state.Lookups)}, store: store, def: def, gone: map[uint64]bool{}}
 }
 
 func (e *editor) segmentSizes() []int64 {

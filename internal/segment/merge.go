@@ -103,7 +103,8 @@ func copyFilters(ctx context.Context, r *blockReader, c *Column, col int, owners
 	return nil
 }
 
-// dropDeadRuns forgets the runs that cover none of the live files.
+// dropDeadRuns forgets the runs that cover none of the live files, and notes
+// the other files that a merge can leave out.
 func (e *editor) dropDeadRuns(ctx context.Context, live map[uint64]bool) error {
 	var kept []LookupRef
 	for _, run := range e.Lookups {
@@ -113,6 +114,11 @@ func (e *editor) dropDeadRuns(ctx context.Context, live map[uint64]bool) error {
 		}
 		if err != nil || slices.ContainsFunc(root.Files, func(f lookup.File) bool { return live[f.ID] }) {
 			kept = append(kept, run)
+		}
+		if err == nil {
+			for _, f := range root.Files {
+				e.gone[f.ID] = !live[f.ID]
+			}
 		}
 	}
 	e.Lookups = kept
@@ -134,8 +140,8 @@ func (e *editor) liveIDs(ctx context.Context) (map[uint64]bool, error) {
 }
 
 // mergeRuns merges a column's runs by the policy. The fresh ones come last in
-// the state. If live is set, only those files are kept.
-func (e *editor) mergeRuns(ctx context.Context, name string, fresh func(LookupRef) bool, live map[uint64]bool) error {
+// the state.
+func (e *editor) mergeRuns(ctx context.Context, name string, fresh func(LookupRef) bool) error {
 	runs := slices.DeleteFunc(slices.Clone(e.Lookups), func(r LookupRef) bool { return r.Column != name })
 	sizes, old := make([]int64, len(runs)), 0
 	for i, run := range runs {
@@ -148,14 +154,14 @@ func (e *editor) mergeRuns(ctx context.Context, name string, fresh func(LookupRe
 		for _, i := range group {
 			parts = append(parts, runs[i])
 		}
-		if err := e.tolerate(e.replaceRuns(ctx, parts, live)); err != nil {
+		if err := e.tolerate(e.replaceRuns(ctx, parts)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (e *editor) replaceRuns(ctx context.Context, parts []LookupRef, live map[uint64]bool) error {
+func (e *editor) replaceRuns(ctx context.Context, parts []LookupRef) error {
 	var files []lookup.File
 	var sources []*lookup.Source
 	next := uint32(0)
@@ -172,7 +178,7 @@ func (e *editor) replaceRuns(ctx context.Context, parts []LookupRef, live map[ui
 			payload, err := r.read(ctx, f.Extent)
 			return payload, Explain(e.store, run.Object(), err)
 		}}
-		kept, end := source.Keep(root, next, func(id uint64) bool { return live == nil || live[id] })
+		kept, end := source.Keep(root, next, func(id uint64) bool { return !e.gone[id] })
 		files, sources, next = append(files, kept...), append(sources, source), end
 	}
 	merged, err := writeRun(ctx, e.store, parts[0], files, sources)
@@ -195,7 +201,7 @@ func (e *editor) compactRuns(ctx context.Context) error {
 		return err
 	}
 	for _, name := range e.def.Lookups {
-		if err := e.mergeRuns(ctx, name, func(LookupRef) bool { return true }, live); err != nil {
+		if err := e.mergeRuns(ctx, name, func(LookupRef) bool { return true }); err != nil {
 			return err
 		}
 	}
@@ -205,7 +211,7 @@ func (e *editor) compactRuns(ctx context.Context) error {
 			return Explain(e.store, run.Object(), err)
 		}
 		if slices.ContainsFunc(root.Files, func(f lookup.File) bool { return !live[f.ID] }) {
-			if err := e.replaceRuns(ctx, []LookupRef{run}, live); err != nil {
+			if err := e.replaceRuns(ctx, []LookupRef{run}); err != nil {
 				return err
 			}
 		}
