@@ -96,7 +96,8 @@ func (c Column) setRange(b *filter.Bounds, s *orcmeta.Statistics) {
 			setInts(b, orcmeta.Some(int64(trues/s.Values.Value)), orcmeta.Some(int64(min(trues, 1))))
 		}
 	case column.TinyInt, column.SmallInt, column.Int, column.BigInt:
-		if s.Integer != nil {
+		// Where char is unsigned, ORC C++ can take a negative tinyint for a large one.
+		if s.Integer != nil && (t.Kind != column.TinyInt || s.Integer.Max.Value <= math.MaxInt8) {
 			setInts(b, s.Integer.Min, s.Integer.Max)
 		}
 	case column.Date:

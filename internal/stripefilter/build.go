@@ -13,10 +13,6 @@ import (
 )
 
 const (
-	// DefaultFPP is far below the rate of the filters inside ORC files, because
-	// each false positive here costs a request.
-	DefaultFPP = 0.001
-
 	maxHashes = 20
 	minSlots  = 1 << 10
 )

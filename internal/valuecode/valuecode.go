@@ -1,6 +1,6 @@
 // Package valuecode turns values into the 64-bit codes that stripe filters and
-// lookup indexes hold. Equal values have equal codes. Different numbers and
-// dates have different ones; text is hashed.
+// lookup indexes hold. Equal values have equal codes. Different 64-bit numbers
+// and dates have different ones; text and longer decimals are hashed.
 package valuecode
 
 import (
