@@ -22,12 +22,7 @@ type IndexOptions struct {
 	FPP float64
 	// Rebuild reads every file again, even if its index looks current.
 	Rebuild bool
-	// Memory is the budget in bytes, and Threads the cores to use. Zero means half
-	// of the machine's memory, and every core.
-	Memory  int64
-	Threads int
-	// SpillDir holds temporary files. It is the system's by default.
-	SpillDir string
+	Resources
 	// Progress, if set, is told the files indexed, one call at a time.
 	Progress func(done, total int64)
 	// Warn, if set, is told what does not change the outcome.
@@ -65,11 +60,10 @@ type IndexReport struct {
 // what is damaged.
 func Index(ctx context.Context, store storage.Store, options IndexOptions) (*IndexReport, error) {
 	const minFPP, maxFPP = 1e-6, 0.5
-	if options.FPP != 0 && !(options.FPP >= minFPP && options.FPP <= maxFPP) {
+	if inRange := options.FPP >= minFPP && options.FPP <= maxFPP; options.FPP != 0 && !inRange {
 		return nil, fault.Usage("--fpp %v: the rate must be from 0.000001 to 0.5", options.FPP)
 	}
 	budget := pipeline.NewBudget(options.Memory, options.Threads)
-	options.Memory, options.Threads = budget.Memory, budget.Threads
 	if options.Progress == nil {
 		options.Progress = func(int64, int64) {}
 	}
@@ -80,7 +74,11 @@ func Index(ctx context.Context, store storage.Store, options IndexOptions) (*Ind
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := indexer.Run(ctx, txn, indexer.Options(options))
+	outcome, err := indexer.Run(ctx, txn, indexer.Options{
+		Bloom: options.Bloom, Lookups: options.Lookups, ReplaceBloom: options.ReplaceBloom, ReplaceLookups: options.ReplaceLookups,
+		FPP: options.FPP, Rebuild: options.Rebuild, Memory: budget.Memory, Threads: budget.Threads, SpillDir: options.SpillDir,
+		Progress: options.Progress, Warn: options.Warn,
+	})
 	if err = txn.End(ctx, err); err != nil {
 		return nil, err
 	}

@@ -50,11 +50,9 @@ list that starts with "none" replaces them. Damaged parts of the index are rebui
 	flags := cmd.Flags()
 	flags.StringArrayVar(&bloom, "bloom", nil, "keep a bloom filter for each stripe of the columns `COL,...`")
 	flags.StringArrayVar(&lookups, "lookup", nil, "keep an exact index from value to row groups for the columns `COL,...`")
-	flags.Float64Var(&options.FPP, "fpp", 0, "false-positive rate `P` of stripe filters (default 0.001, or as last set)")
+	flags.Float64Var(&options.FPP, "fpp", 0, "false-positive rate `P` of stripe filters (default: as last set, or 0.001)")
 	flags.BoolVar(&options.Rebuild, "rebuild", false, "read every file again, even if its index looks current")
-	sizeFlag(cmd, &options.Memory, "memory", "memory budget (default half of the machine's)")
-	flags.IntVar(&options.Threads, "threads", 0, "use `N` cores (default all)")
-	flags.StringVar(&options.SpillDir, "spill-dir", "", "put temporary files in `DIR` (default the system's)")
+	budgetFlags(cmd, &options.Memory, &options.Threads, &options.SpillDir)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
