@@ -114,7 +114,7 @@ func Commands(t testing.TB) []Command {
 			return err
 		}, []string{"vacuum", "--older-than=0s", "--orphan-age=0s"}, [][]string{was}},
 		{"index", filled, func(ctx context.Context, store storage.Store) error {
-			_, err := table.Index(ctx, store, table.IndexOptions{Bloom: []string{"version"}, Lookups: []string{"id"}, Memory: 64 << 20, Threads: 1})
+			_, err := table.Index(ctx, store, table.IndexOptions{Bloom: []string{"version"}, Lookups: []string{"id"}, Resources: table.Resources{Memory: 64 << 20, Threads: 1}})
 			return err
 		}, []string{"index", "--bloom=version", "--lookup=id"}, [][]string{was}},
 		{"export", filled, func(ctx context.Context, store storage.Store) error {

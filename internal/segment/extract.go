@@ -33,7 +33,7 @@ func (b *Builder) Extract(ctx context.Context, source Source, file *orcdecode.Fi
 			wanted, fields = append(wanted, f), append(fields, at)
 		}
 	}
-	decoder := orcdecode.Decoder{Window: extractWindow}
+	decoder := orcdecode.Decoder{Window: extractWindow, BatchBytes: extractBatchBytes}
 	for i, info := range file.Footer.Stripes {
 		if len(fields) == 0 {
 			b.rows = info.Rows
