@@ -30,6 +30,7 @@ def open_table(options: Mapping[str, str]) -> Table:
 class OrcsmithDataSource(DataSource):
     """Reads one snapshot of a table. Install it with orcsmith_spark.register, which turns on pushdown."""
 
+    default_zone = clock.UTC
     _table: Table | None = None
 
     @classmethod
@@ -44,7 +45,8 @@ class OrcsmithDataSource(DataSource):
 
     def reader(self, schema: StructType) -> DataSourceReader:
         reader = _PruningReader if self.options.get("single_scan") == "true" else _Reader
-        return reader(self._table or open_table(self.options), schema, self.options)
+        options = {"timezone": self.default_zone, **self.options}
+        return reader(self._table or open_table(options), schema, options)
 
 
 class _Reader(DataSourceReader):
@@ -52,7 +54,7 @@ class _Reader(DataSourceReader):
         self.table = table
         self.schema = schema
         self.columns = [table.column(name) for name in schema.names]
-        self.zone = options.get("timezone", clock.UTC)
+        self.zone = options["timezone"]
         self.partition_bytes = int(options.get("partition_bytes", _PARTITION_BYTES))
         self.conditions = [f"({options['where']})"] if options.get("where", "").strip() else []
 

@@ -24,8 +24,14 @@ def register(spark: SparkSession) -> None:
         )
     from .datasource import OrcsmithDataSource  # older versions cannot import it
 
+    jvm: Any = spark._jvm
+    zone = jvm.java.time.ZoneId.systemDefault().normalized().getId()
+
+    class InJvmZone(OrcsmithDataSource):
+        default_zone = "UTC" if zone == "Z" else zone
+
     spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
-    spark.dataSource.register(OrcsmithDataSource)
+    spark.dataSource.register(InJvmZone)
     if not hasattr(DataFrameReader.load, "_orcsmith"):
         DataFrameReader.load = _wrap(DataFrameReader.load)  # type: ignore[method-assign]
 
@@ -36,7 +42,7 @@ def _wrap(load: Callable[..., DataFrame]) -> Callable[..., DataFrame]:
     @functools.wraps(load)
     def wrapped(*args: Any, **kwargs: Any) -> DataFrame:
         loaded = load(*args, **kwargs)
-        plan = loaded._jdf.queryExecution().logical()
+        plan = loaded._jdf.queryExecution().analyzed()
         if plan.nodeName() == "DataSourceV2Relation" and plan.table().name() == NAME:
             return _with_single_scans(loaded.sparkSession, plan)
         return loaded
@@ -53,8 +59,6 @@ def _with_single_scans(spark: SparkSession, relation: Any) -> DataFrame:
     sql, none = jvm.org.apache.spark.sql, jvm.scala.Option.empty()
     options = {key.lower(): value for key, value in relation.options().asCaseSensitiveMap().items()}
     table = open_table(options)
-    zone = jvm.java.time.ZoneId.systemDefault().normalized().getId()
-    options.setdefault("timezone", "UTC" if zone == "Z" else zone)
     options.update(path=table.location, as_of=str(table.snapshot), binary=table.binary, single_scan="true")
 
     gateway: Any = spark.sparkContext._gateway
