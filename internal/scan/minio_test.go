@@ -9,7 +9,9 @@ import (
 )
 
 func TestLookupRequestsAtMinIO(t *testing.T) {
-	checkLookupRequests(t, s3test.MinIO(t), *generatedRows, 16<<20**generatedRows/5_000_000, 40)
+	server := s3test.MinIO(t)
+	rewriteGenerated(t, server.Store(t, "cdr"), *generatedRows, 16<<20**generatedRows/5_000_000)
+	checkLookupRequests(t, server, 40)
 }
 
 func TestFailingRequestsAtMinIO(t *testing.T) { checkFailingRequests(t, s3test.MinIO(t), 1000) }

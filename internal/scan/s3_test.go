@@ -24,7 +24,11 @@ import (
 	"github.com/orcsmith/orcsmith/table"
 )
 
-func TestLookupRequests(t *testing.T) { checkLookupRequests(t, s3test.Fake(t), 30_000, 128<<10, 3) }
+func TestLookupRequests(t *testing.T) {
+	server := s3test.Fake(t)
+	rewriteGenerated(t, server.Store(t, "cdr"), 30_000, 128<<10)
+	checkLookupRequests(t, server, 3)
+}
 
 func TestFailingRequests(t *testing.T) { checkFailingRequests(t, s3test.Fake(t), 150) }
 
@@ -58,10 +62,10 @@ func distinctKeys(t testing.TB, from *table.Table) []int64 {
 
 func keyQuery(key int64) table.Query { return table.Query{Where: predicate.Column(cdrgen.Key).Eq(key)} }
 
-// checkLookupRequests counts, at the server, what lookups of all columns cost.
-func checkLookupRequests(t *testing.T, server *s3test.Server, rows, fileSize int64, lookups int) {
+// checkLookupRequests counts, at the server, what lookups of all columns in the
+// table "cdr" cost.
+func checkLookupRequests(t *testing.T, server *s3test.Server, lookups int) {
 	store, rng := server.Store(t, "cdr"), rand.New(rand.NewPCG(1, 5))
-	rewriteGenerated(t, store, rows, fileSize)
 	keys, footers := distinctKeys(t, tabletest.Open(t, store)), footerRanges(t, store)
 	open := func(cacheDir string) *table.Table {
 		opened, err := table.Open(t.Context(), store, table.Options{CacheDir: cacheDir})
@@ -72,7 +76,7 @@ func checkLookupRequests(t *testing.T, server *s3test.Server, rows, fileSize int
 		return opened
 	}
 	var worstTrips int
-	var worstBytes, worstRequests, allBytes int64
+	var worstBytes, worstRequests, allBytes, reopening int64
 	for range lookups {
 		q, cacheDir := keyQuery(keys[rng.IntN(len(keys))]), t.TempDir()
 		server.Reset()
@@ -81,6 +85,9 @@ func checkLookupRequests(t *testing.T, server *s3test.Server, rows, fileSize int
 		checkNoListHeadOrFooter(t, server.Requests(), footers)
 
 		server.Reset()
+		if _, err := opened.Prune(t.Context(), q.Where); err != nil || server.Counts().Requests() > 0 {
+			t.Errorf("a warm prune sent %+v, %v", server.Counts(), err)
+		}
 		server.SetDelay(100 * time.Millisecond)
 		warm, stats := tabletest.Scan(t, opened, q)
 		counts := server.Counts()
@@ -93,6 +100,7 @@ func checkLookupRequests(t *testing.T, server *s3test.Server, rows, fileSize int
 
 		server.Reset()
 		tabletest.Scan(t, open(cacheDir), q)
+		reopening = max(reopening, server.Counts().Requests()-counts.Requests())
 		others := slices.DeleteFunc(server.Requests(), func(r s3proxy.Request) bool {
 			return strings.Contains(r.Path, "/_orcsmith/") && !strings.Contains(r.Path, "/index/")
 		})
@@ -100,8 +108,9 @@ func checkLookupRequests(t *testing.T, server *s3test.Server, rows, fileSize int
 			t.Errorf("with a warm disk cache, %d requests besides the search for a snapshot; want %d", len(others), counts.Requests())
 		}
 	}
-	t.Logf("%d warm lookups in %d rows: at most %d round trips, %d requests and %d bytes; %d bytes on average",
-		lookups, rows, worstTrips, worstRequests, worstBytes, allBytes/int64(lookups))
+	t.Logf("%d warm lookups: at most %d round trips, %d requests and %d bytes; %d bytes on average",
+		lookups, worstTrips, worstRequests, worstBytes, allBytes/int64(lookups))
+	t.Logf("opening again, with a warm disk cache, adds at most %d requests", reopening)
 	if worstTrips > 2 || worstBytes > 1_100_000 {
 		t.Error("that is over two round trips or 1.1 MB")
 	}
