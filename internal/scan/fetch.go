@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +20,12 @@ const (
 	// wasteShare, that it does not need.
 	wasteFloor = 96 << 10
 	wasteShare = 16
+	// A remote request costs more than remoteGap bytes do. So a lookup there also
+	// reads gaps of up to that size, until it has read lookupBytes of its stripe, or
+	// wasted one byte in lookupShare of it.
+	remoteGap   = 128 << 10
+	lookupBytes = 960 << 10
+	lookupShare = 32
 	// partSize splits a long range, as one connection gives limited throughput.
 	partSize = 8 << 20
 )
@@ -30,6 +37,16 @@ type fetcher struct {
 	file     *File
 	requests chan struct{}
 	held     []orcdecode.Range // sorted and apart
+	// remoteWaste is the most that a lookup may waste, or 0 on a local disk.
+	remoteWaste int64
+}
+
+func (r *stripeReader) newFetcher() fetcher {
+	f := fetcher{store: r.Store, file: r.stripe.File, requests: r.requests}
+	if !filepath.IsAbs(r.Store.Location()) {
+		f.remoteWaste = r.stripe.Info.Length() / lookupShare
+	}
+	return f
 }
 
 func (f *fetcher) reset() {
@@ -39,7 +56,11 @@ func (f *fetcher) reset() {
 
 // fetch reads what it lacks of the ranges, with all requests in flight at once.
 func (f *fetcher) fetch(ctx context.Context, ranges []orcdecode.Range) error {
-	missing := subtract(bridge(subtract(orcdecode.Coalesce(ranges, 0), f.held)), f.held)
+	missing := subtract(orcdecode.Coalesce(ranges, 0), f.held)
+	needed := totalLength(missing)
+	gap := max(widestGap(missing, max(wasteFloor, needed/wasteShare)),
+		min(remoteGap, widestGap(missing, min(f.remoteWaste, lookupBytes-totalLength(f.held)-needed))))
+	missing = subtract(orcdecode.Coalesce(missing, gap), f.held)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, r := range missing {
 		data := make([]byte, r.Length)
@@ -56,26 +77,28 @@ func (f *fetcher) fetch(ctx context.Context, ranges []orcdecode.Range) error {
 	return group.Wait()
 }
 
-// bridge joins sorted ranges across their smallest gaps, while the waste allows.
-func bridge(ranges []orcdecode.Range) []orcdecode.Range {
-	var needed int64
+func totalLength(ranges []orcdecode.Range) (total int64) {
+	for _, r := range ranges {
+		total += r.Length
+	}
+	return total
+}
+
+// widestGap returns the size up to which the gaps between sorted ranges can all
+// be read, within so many wasted bytes.
+func widestGap(ranges []orcdecode.Range, waste int64) (widest int64) {
 	var gaps []int64
-	for i, r := range ranges {
-		needed += r.Length
-		if i > 0 {
-			gaps = append(gaps, r.Offset-ranges[i-1].End())
-		}
+	for i := 1; i < len(ranges); i++ {
+		gaps = append(gaps, ranges[i].Offset-ranges[i-1].End())
 	}
 	slices.Sort(gaps)
-	waste, widest := max(wasteFloor, needed/wasteShare), int64(0)
 	for _, gap := range gaps {
 		if waste -= gap; waste < 0 {
-			widest = min(widest, gap-1) // gaps of one size go together
-			break
+			return min(widest, gap-1) // gaps of one size go together
 		}
 		widest = gap
 	}
-	return orcdecode.Coalesce(ranges, widest)
+	return widest
 }
 
 // subtract returns the parts of ranges that are not in held. Both are sorted and apart.

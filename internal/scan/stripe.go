@@ -56,7 +56,7 @@ func (s *scanner) readStripe(ctx context.Context, stripe Stripe, out *Output) er
 		return err
 	}
 	r.out, r.wanted, r.batchRows = out, math.MaxInt64, firstBatchRows
-	r.fetcher = fetcher{store: s.Store, file: stripe.File, requests: s.requests}
+	r.fetcher = r.newFetcher()
 	step, memory := r.planSteps(len(groups))
 	if err := out.Reserve(ctx, memory); err != nil {
 		return err
@@ -226,7 +226,7 @@ func (r *stripeReader) readGroups(ctx context.Context, groups []group) error {
 	if len(undecided) == 0 {
 		return r.sendGroups(ctx, all)
 	}
-	if len(groups) <= 2 && groups[0].likely && groups[len(groups)-1].likely && len(r.Columns) > 0 {
+	if isLookup(groups) && len(r.Columns) > 0 {
 		if err := r.prefetch(ctx, all); err != nil {
 			return err
 		}
@@ -236,6 +236,13 @@ func (r *stripeReader) readGroups(ctx context.Context, groups []group) error {
 		return err
 	}
 	return r.sendMatches(ctx, r.runsOf(groups, matches))
+}
+
+// isLookup reports whether the groups are one run of rows that very likely match.
+// Of two groups that lie apart, one is usually a filter's false positive.
+func isLookup(groups []group) bool {
+	first, last := groups[0], groups[len(groups)-1]
+	return last.number-first.number <= 1 && first.likely && last.likely
 }
 
 // prefetch saves a lookup a round trip, by fetching the output together with the

@@ -1,0 +1,52 @@
+package scan
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+func TestFetchTradesBytesForRequests(t *testing.T) {
+	const kib = 1 << 10
+	data, memory := make([]byte, 8<<20), storage.NewMemory()
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // it cannot fail
+	if err := memory.Put(t.Context(), "file", data); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		name                string
+		length, remoteWaste int64
+		requests, wasted    int64
+	}{
+		{"local", 10 * kib, 0, 5, 70 * kib},
+		{"remote", 10 * kib, 512 * kib, 3, 290 * kib},
+		{"remote, in a small stripe", 10 * kib, 200 * kib, 4, 170 * kib},
+		{"remote, and already large", 130 * kib, 512 * kib, 5, 70 * kib},
+	} {
+		var ranges []orcdecode.Range
+		var at int64
+		for _, gap := range []int64{0, 30, 2000, 100, 40, 200, 120} {
+			ranges = append(ranges, orcdecode.Range{Offset: at + gap*kib, Length: c.length})
+			at += gap*kib + c.length
+		}
+		store := storage.NewCounter(memory)
+		f := fetcher{store: store, file: &File{Path: "file", Size: int64(len(data))}, requests: make(chan struct{}, 4), remoteWaste: c.remoteWaste}
+		for range 2 { // the second finds it all held
+			if err := f.fetch(t.Context(), append([]orcdecode.Range(nil), ranges...)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if counts := store.Counts(); counts.Gets != c.requests || counts.BytesRead != totalLength(ranges)+c.wasted {
+			t.Errorf("%s: %+v for %d bytes", c.name, counts, totalLength(ranges))
+		}
+		for _, r := range ranges {
+			got := make([]byte, r.Length)
+			if _, err := f.ReadAt(got, r.Offset); err != nil || !bytes.Equal(got, data[r.Offset:r.End()]) {
+				t.Errorf("%s: wrong bytes at %d (%v)", c.name, r.Offset, err)
+			}
+		}
+	}
+}
