@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/filter"
@@ -55,17 +54,23 @@ func (e *execution) holdAll(ctx context.Context, in *input) (*held, error) {
 }
 
 func (e *execution) overBudget() error {
-	var rewrites strings.Builder
+	var rewrites []string
 	for s, t := range e.tables {
 		key := e.schemas[s].Fields[e.keys[s]]
-		retype := ""
-		if key.Type.Kind == column.Char {
-			retype = " --type " + key.Name + "=string"
-		}
-		if !e.keyedOnJoin(s) || retype != "" {
-			fmt.Fprintf(&rewrites, "\n  orcsmith rewrite %s --to NEW_TABLE --key %s%s", t.Store.Location(), key.Name, retype)
+		from, to := t.Store.Location(), t.Store.Location()+"-by-"+key.Name
+		switch {
+		case key.Type.Kind == column.Char:
+			rewrites = append(rewrites, retype(from, to, key.Name))
+		case !e.keyedOnJoin(s):
+			rewrites = append(rewrites, fmt.Sprintf("orcsmith rewrite %s --to %s --key %s", from, to, key.Name))
 		}
 	}
-	return fmt.Errorf("the smaller side of this hash join does not fit in %s. Raise --memory, or key both tables on the join column, which makes the join a merge:%s",
-		humanize.IBytes(uint64(e.Memory)), &rewrites)
+	return fmt.Errorf("the smaller side of this hash join does not fit in the memory budget. Raise --memory, "+
+		"or key both tables on the join column, which makes the join a merge:\n  %s", strings.Join(slices.Compact(rewrites), "\n  "))
+}
+
+// retype returns the command that copies a table with a column as its key, and
+// as text. It goes through CSV, since ORC sources keep their types.
+func retype(from, to, name string) string {
+	return fmt.Sprintf("orcsmith query %s | orcsmith rewrite - --to %s --key %s --type %[3]s=string", from, to, name)
 }

@@ -61,11 +61,23 @@ func New(leftTable, rightTable *scan.Table, leftKey, rightKey string) (*Join, er
 	a, b := fields[left], fields[right]
 	var ok bool
 	if j.keyType, ok = widen.Join(a.Type, b.Type); !ok || j.keyType.Nested() {
-		return nil, fault.Usage("cannot join left.%s, which is %s, with right.%s, which is %s; rewrite one of the tables with --type, so that the two can be compared",
-			a.Name, a.Type, b.Name, b.Type)
+		return nil, j.incomparable(fields)
 	}
 	j.padded = a.Type.Kind == column.Char || b.Type.Kind == column.Char
 	return j, nil
+}
+
+// incomparable names both columns and, if just one is text, the way to make the other so.
+func (j *Join) incomparable(keys [2]column.Field) error {
+	fix := ""
+	for s, key := range keys {
+		if keys[1-s].Type.Kind == column.String && !key.Type.Nested() {
+			from := j.tables[s].Store.Location()
+			fix = ". To compare them as text:\n  " + retype(from, from+"-text", key.Name)
+		}
+	}
+	return fault.Usage("cannot join left.%s, which is %s, with right.%s, which is %s%s",
+		keys[left].Name, keys[left].Type, keys[right].Name, keys[right].Type, fix)
 }
 
 // Strategy returns "merge" if both tables are keyed on the join column, and
