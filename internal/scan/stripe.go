@@ -63,6 +63,7 @@ func (s *scanner) readStripe(ctx context.Context, stripe Stripe, out *Output) er
 	}
 	r.decoder = decoders.Get().(*orcdecode.Decoder)
 	defer decoders.Put(r.decoder)
+	r.decoder.BatchBytes = batchBytes
 	take := step
 	if s.Limit > 0 {
 		r.wanted, take = s.Limit, int(min(int64(step), 1+(s.Limit-1)/r.stride()))
