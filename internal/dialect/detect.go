@@ -73,7 +73,7 @@ type Table struct {
 
 var (
 	separatorLine   = lazy.Regexp(`^"?sep=(.)"?[,;\t]*$`)
-	decimalComma    = lazy.Regexp(`^-?(\d+|\d{1,3}(\.\d{3})+),(\d\d?|\d{4,})$|^-?0,\d+$`)
+	decimalComma    = lazy.Regexp(`^-?(\d+|\d{1,3}(\.\d{3})+),(\d\d?|\d{4,})$|^-?(0|\d{4,}),\d+$`)
 	groupedByPoints = lazy.Regexp(`^-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?$`)
 	wholeJSON       = lazy.Regexp(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{\s*\n\s*")`)
 )

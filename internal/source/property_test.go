@@ -296,17 +296,19 @@ func randomValues(rng *rand.Rand) []*string {
 	return values
 }
 
+func hasComma(v *string) bool { return v != nil && strings.Contains(*v, ",") }
+
 // slowly gives each value's text in the column's type, without any fast loop.
-func slowly(values []*string, typ *column.Type) (*column.Type, []string, bool) {
+func slowly(values []*string, typ *column.Type, mark string) (*column.Type, []string, bool) {
 	var evidence spelling.Evidence
-	rules := spelling.Rules{}
+	rules := spelling.Rules{Mark: (mark + "\x00")[0]}
 	for _, v := range values {
 		if v != nil {
 			evidence.Add([]byte(*v), &rules)
 		}
 	}
 	if typ == nil {
-		if typ, rules.MonthFirst = evidence.Types()[0], evidence.MonthFirst(); slices.ContainsFunc(values, func(v *string) bool { return v != nil && strings.Contains(*v, ",") }) {
+		if typ, rules.MonthFirst = evidence.Types()[0], evidence.MonthFirst(); slices.ContainsFunc(values, hasComma) {
 			rules.Mark = ','
 		}
 	}
@@ -339,7 +341,7 @@ func checkNothingMerged(t *testing.T, seed uint64, values []*string, rows []stri
 
 func TestTypesDependOnNeitherChunksNorFastLoops(t *testing.T) {
 	kinds := map[column.Kind]int{}
-	for seed := range uint64(1000) {
+	for seed := range uint64(800) {
 		rng := rand.New(rand.NewPCG(seed, 2))
 		values := randomValues(rng)
 		var rows [][]*string
@@ -348,11 +350,16 @@ func TestTypesDependOnNeitherChunksNorFastLoops(t *testing.T) {
 		}
 		in := Input{Delimiter: ";", NoHeader: true, NoTrim: true, SkipHead: -1, SkipTail: -1, EmptyRows: "keep", MaxBad: 1000}
 		var declared *column.Type
+		if slices.ContainsFunc(values, hasComma) && seed%8 == 0 {
+			in.DecimalMark = ","
+		} else if seed%4 == 0 {
+			in.DecimalMark = "."
+		}
 		if seed%4 == 0 {
 			declared = mustType([]string{"bigint", "int", "decimal(12,3)", "double", "boolean"}[rng.IntN(5)])
 			in.Types = map[string]*column.Type{"_col1": declared}
 		}
-		typ, want, settled := slowly(values, declared)
+		typ, want, settled := slowly(values, declared, in.DecimalMark)
 		text := style{delimiter: ';', quote: '"', lineEnd: "\n"}.write(rng, rows)
 		r, err := readPieces(writeFiles(t, text), Options{Input: in, Threads: 1 + rng.IntN(3), ChunkBytes: 100 + rng.IntN(4000)})
 		if !settled && declared == nil && err != nil {

@@ -130,8 +130,8 @@ func (r *run) sawColumns(f *file, names []string, complete bool) error {
 }
 
 func (r *run) sawColumnar(f *file) {
-	if r.Schema != nil || len(r.mentioned()) > 0 {
-		r.warnings.add(f.name(), "ORC and Parquet files keep their own types: --schema, --type and --time-format apply to text")
+	if r.Schema != nil {
+		r.warnings.add(f.name(), "--schema applies to text; to convert a column of an ORC or Parquet file, use --type")
 	}
 	_ = r.sawColumns(f, f.columnar.Shape().Schema().Names(), false)
 }

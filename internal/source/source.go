@@ -53,6 +53,8 @@ type Options struct {
 	// Table is the schema of the table being appended to. Its columns keep their
 	// types or widen without loss, and any other value is a bad record.
 	Table *column.Schema
+	// SpillDir holds a pipe's bytes, if their format is read from its end. Empty is the system's.
+	SpillDir string
 	// Hash asks for [FileReport.Hash].
 	Hash bool
 	// Reject receives each bad record, one call at a time. The record's bytes are

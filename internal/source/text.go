@@ -231,7 +231,8 @@ func (t *text) takeDeclaredNames() error {
 		}
 		t.Names = run.Schema.Names()
 	default:
-		return fault.Usage("--schema lacks a column of the header: %w", fault.UnknownColumn(unknown[0], run.Schema.Names()))
+		return fault.Usage("--schema lacks a column of the header (to rename columns by position, add --skip-head 1 --no-header): %w",
+			fault.UnknownColumn(unknown[0], run.Schema.Names()))
 	}
 	return nil
 }

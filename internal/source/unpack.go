@@ -177,8 +177,8 @@ func zipMembers(archive io.ReaderAt, size int64) ([]*zip.File, error) {
 }
 
 // spool copies a stream to a temporary file, for formats that are read from their end.
-func spool(r io.Reader) (*io.SectionReader, func(), error) {
-	file, err := os.CreateTemp("", "orcsmith-input-")
+func spool(r io.Reader, dir string) (*io.SectionReader, func(), error) {
+	file, err := os.CreateTemp(dir, "orcsmith-input-")
 	if err != nil {
 		return nil, nil, err
 	}

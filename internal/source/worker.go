@@ -123,15 +123,9 @@ func (w *worker) folderColumn(f *file, name string, value *string, rows int) (*t
 		Data:  append([]byte(*value), make([]byte, spelling.Slack)...),
 		Spans: slices.Repeat([]spelling.Span{{Len: int32(len(*value))}}, rows),
 	}
-	if !b.Checks() {
-		b.Add(values)
-		return b, nil
-	}
-	fits := true
-	if b.Check(values, func(int) { fits = false }); !fits {
+	if addAll(b, values) != "" {
 		return nil, fault.Data("%s: the folder's %s=%s is not %s", f.name(), name, *value, b.Expected())
 	}
-	b.Accept(nil)
 	return b, nil
 }
 
@@ -141,26 +135,4 @@ func (f *file) folderNames() (names []string) {
 		names = append(names, folder.Name)
 	}
 	return names
-}
-
-// nextColumnarTask returns the task of the next stripe or row group.
-func (f *file) nextColumnarTask() task {
-	source, part := f.columnar, f.nextPart
-	if part == source.Parts() {
-		return nil
-	}
-	f.nextPart++
-	return func(ctx context.Context, w *worker) error {
-		var emitErr error
-		err := source.Read(ctx, part, f.run.ChunkBytes, func(c shape.Chunk) error {
-			f.rows.Add(int64(c.Batch.Len))
-			emitErr = w.emit(f, c.Shape.Forms, c.Batch.Columns, c.Batch.Len, c.Arrival, c.Shape)
-			return emitErr
-		})
-		if emitErr != nil {
-			return emitErr
-		}
-		f.advance(f.Size / int64(source.Parts()))
-		return f.blame(f.name(), err)
-	}
 }

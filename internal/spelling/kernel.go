@@ -96,11 +96,27 @@ func digitRun(data []byte, at, n int32) (value, bad uint64) {
 }
 
 func integers(out []int64, data []byte, spans []Span, e *Evidence) int {
-	most := int32(min(e.Digits, shortDigits+1))
-	mostInTwoWords := uint32(min(most, 16))
 	if !e.has(notTime) {
 		return 0
 	}
+	most := int32(min(e.Digits, shortDigits+1))
+	for at := 0; ; at++ {
+		if at += plainIntegers(out[at:len(spans)], data, spans[at:], uint32(min(most, plainDigits))); at == len(spans) {
+			return at
+		}
+		var ok bool
+		if out[at], ok = otherInteger(data, spans[at], most); !ok {
+			return at
+		}
+	}
+}
+
+// plainDigits is the most that plainIntegers reads.
+const plainDigits = 16
+
+// plainIntegersPortable reads the leading spans that are null or have up to most
+// digits, with no sign and no leading zero. It returns their number.
+func plainIntegersPortable(out []int64, data []byte, spans []Span, most uint32) int {
 	out = out[:len(spans)]
 	for i, s := range spans {
 		word := load(data, s.Start)
@@ -112,23 +128,20 @@ func integers(out []int64, data []byte, spans []Span, e *Evidence) int {
 		}
 		// One test covers a leading zero too: the first digit, plus one if it is alone.
 		leading := uint32(byte(word)^'0') | uint32(s.Len-2)>>31
-		if bad&highBits == 0 && uint32(s.Len-1) < mostInTwoWords && leading != 0 {
+		switch {
+		case bad&highBits == 0 && uint32(s.Len-1) < most && leading != 0:
 			out[i] = int64(value)
-			continue
-		}
-		var ok bool
-		if out[i], ok = otherInteger(data, s, most); !ok {
+		case s.Len == Null:
+			out[i] = 0
+		default:
 			return i
 		}
 	}
 	return len(spans)
 }
 
-// otherInteger reads a null, or a negative or very long integer.
+// otherInteger reads a negative or very long integer.
 func otherInteger(data []byte, s Span, most int32) (int64, bool) {
-	if s.Len == Null {
-		return 0, true
-	}
 	s, sign := cutSign(data, s)
 	if s.Len < 1 || s.Len > most || data[s.Start] == '0' {
 		return 0, false

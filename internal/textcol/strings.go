@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/intern"
@@ -72,27 +73,45 @@ var wordMasks = func() (masks [32][3]uint64) {
 // branch on a value's length, which would be mispredicted.
 func (d *dictionary) encode(codes []int32, values Values) {
 	// A table with thousands of columns has few rows to a block, and gets small caches.
-	if size := min(16*d.table.Len(), 8*len(codes), 1024); size >= len(d.recent) {
+	if size := max(1, min(16*d.table.Len(), 8*len(codes), 1024)); size >= len(d.recent) {
 		d.recent = make([]recentValue, 1<<bits.Len(uint(size)))
 	}
-	recent, data, shift := d.recent, values.Data, uint(bits.LeadingZeros64(uint64(len(d.recent)-1)))
-	codes = codes[:len(values.Spans)]
-	for i, s := range values.Spans {
-		if s.Len > recentBytes {
-			codes[i] = d.table.Code(s.Of(data))
-			continue
+	spans, shift := values.Spans, uint(bits.LeadingZeros64(uint64(len(d.recent)-1)))
+	for at := 0; at < len(spans); at++ {
+		n, entry := takeRecent(codes[at:], spans[at:], values.Data, &d.recent[0], shift)
+		if at += n; at == len(spans) {
+			return
 		}
-		text, mask := (*[recentBytes]byte)(data[s.Start:]), &wordMasks[(s.Len+1)&31]
+		if codes[at] = 0; spans[at].Len != spelling.Null {
+			codes[at] = d.table.Code(spans[at].Of(values.Data))
+		}
+		if entry != nil {
+			entry.code = codes[at]
+		}
+	}
+}
+
+// takeRecent gives their codes to the leading spans that are in recent, a table of
+// 1<<(64-shift) entries. If it stops at a short value, it returns that value's new
+// entry, which lacks its code. It calls nothing, so that its loop stays in registers.
+func takeRecent(codes []int32, spans []spelling.Span, data []byte, recent *recentValue, shift uint) (int, *recentValue) {
+	codes = codes[:len(spans)]
+	base, last := unsafe.Pointer(unsafe.SliceData(data)), len(data)-recentBytes
+	for i, s := range spans {
+		if s.Len > recentBytes || int(uint32(s.Start)) > last {
+			return i, nil
+		}
+		text, mask := (*[recentBytes]byte)(unsafe.Add(base, uint32(s.Start))), &wordMasks[(s.Len+1)&31]
 		a, b, c := binary.LittleEndian.Uint64(text[:])&mask[0], binary.LittleEndian.Uint64(text[8:])&mask[1], binary.LittleEndian.Uint64(text[16:])&mask[2]
-		hash := (a + uint64(s.Len) + bits.RotateLeft64(b, 21) + bits.RotateLeft64(c, 43)) * 0x9e3779b97f4a7c15
-		entry := &recent[hash>>shift]
-		if (entry.a^a)|(entry.b^b)|(entry.c^c) != 0 || entry.length != s.Len+2 {
-			if *entry = (recentValue{a: a, b: b, c: c, length: s.Len + 2}); s.Len != spelling.Null {
-				entry.code = d.table.Code(s.Of(data))
-			}
+		hash := (a + bits.RotateLeft64(b, 21) + bits.RotateLeft64(c, 43) + uint64(uint32(s.Len))) * 0x9e3779b97f4a7c15
+		entry := (*recentValue)(unsafe.Add(unsafe.Pointer(recent), uintptr(hash>>(shift&63))*unsafe.Sizeof(*recent)))
+		if entry.a != a || entry.b != b || entry.c != c || entry.length != s.Len+2 {
+			entry.a, entry.b, entry.c, entry.length = a, b, c, s.Len+2
+			return i, entry
 		}
 		codes[i] = entry.code
 	}
+	return len(spans), nil
 }
 
 // expand replaces a vector's codes with its strings.
