@@ -46,6 +46,17 @@ func TestAppendersBesideACompactorOnMinIO(t *testing.T) {
 	appendBesideACompactor(calltest.New(t).On(server.Store(t, "calls")), 5)
 }
 
+func TestRewriteNamesWhatMinIORefuses(t *testing.T) {
+	server := s3test.MinIO(t)
+	server.Setenv(t)
+	dump := calltest.New(t).Dump(calltest.Calls(0, 1, 2))[0]
+	if result := runCLI(t, "rewrite", dump, "--to", "s3://absent/calls"); result.code == exitDone || !strings.Contains(result.stderr, "bucket") {
+		t.Errorf("got %+v", result)
+	}
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")
+	mustFail(t, exitFailed, "secret", "rewrite", dump, "--to", server.Location("calls"))
+}
+
 const sparkCounts = `
 import sys
 from pyspark.sql import SparkSession

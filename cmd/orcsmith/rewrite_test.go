@@ -27,6 +27,9 @@ func TestRewriteMistakes(t *testing.T) {
 		mustFail(t, exitUsage, words, append([]string{"rewrite", dump, "--to", to}, strings.Fields(flags)...)...)
 	}
 	mustFail(t, exitUsage, "missing --to", "rewrite", dump)
+	if runtime.GOOS != "windows" {
+		mustFail(t, exitUsage, "a table is a folder", "rewrite", dump, "--to", dump)
+	}
 	mustFail(t, exitData, "bad.csv: line 12", "rewrite", f.Write("bad.csv", calltest.CSV(calltest.Calls(0, 10, 2))+"1,2,3,4,5\n1,2,3,2026-03-02 10:00:00\n"), "--to", to)
 	if left := f.Names(""); len(left) > 0 {
 		t.Fatalf("left %v", left)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -33,6 +34,9 @@ func (t *Txn) Probe(ctx context.Context) error {
 		if errors.Is(err, storage.ErrExists) {
 			t.probed = true
 			return nil
+		}
+		if errors.Is(err, syscall.ENOTDIR) {
+			return fault.Usage("%s is a file, or is under one: a table is a folder", t.store.Location())
 		}
 		if err != nil {
 			return err

@@ -96,10 +96,14 @@ func (g *Ingester) skipped(p source.Piece, status ledger.Status, note string) le
 	return ledger.Entry{File: p.Location, Size: p.Size, Version: p.Version, Hash: g.notes(p).hash, Status: status, Note: note}
 }
 
+func pieceOf(entry ledger.Entry) source.Piece {
+	return source.Piece{Location: entry.File, Size: entry.Size, Version: entry.Version}
+}
+
 // report tells of each skipped file once.
 func (g *Ingester) report(skipped ...ledger.Entry) {
 	for _, entry := range skipped {
-		if notes := g.notes(source.Piece{Location: entry.File, Size: entry.Size, Version: entry.Version}); !notes.reported {
+		if notes := g.notes(pieceOf(entry)); !notes.reported {
 			notes.reported = true
 			g.OnSkip(entry)
 		}
@@ -138,6 +142,7 @@ func (g *Ingester) round(ctx context.Context) error {
 		switch {
 		case err == nil:
 			found.pieces, limit = found.pieces[len(batch):], filesPerCommit
+		case errors.Is(err, errCopies):
 		case !isFlaw(ctx, err):
 			return err
 		case !g.SetAside:
@@ -203,6 +208,7 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, b
 		batch[i].Number = i
 	}
 	intake := load.Intake{Pieces: batch}
+	l.Vet = func(read []ledger.Entry) error { return g.vet(ctx, l, batch, read) }
 	result, err := l.Run(ctx, l.Read(&intake), &intake, record)
 	if err != nil {
 		return err
@@ -215,42 +221,6 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, b
 	found.asides = nil
 	g.OnCommit(result)
 	return nil
-}
-
-// withoutCopies takes out the files whose content is loaded already, or comes
-// earlier in the batch. Only a file of a familiar size is read to find out.
-func (g *Ingester) withoutCopies(ctx context.Context, l *load.Load, batch []source.Piece) (fresh []source.Piece, copies []ledger.Entry, err error) {
-	sizes, inBatch := make([]int64, len(batch)), make(map[int64]int)
-	for i, p := range batch {
-		sizes[i] = p.Size
-		inBatch[p.Size]++
-	}
-	loadedSizes, err := l.Ledger.Sizes(ctx, ledgerOf(l), sizes)
-	if err != nil {
-		return nil, nil, err
-	}
-	hashes := make([]string, len(batch))
-	for i, p := range batch {
-		if p.Size > 0 && (loadedSizes[p.Size] || inBatch[p.Size] > 1) {
-			if hashes[i], err = g.hash(ctx, p); err != nil {
-				return nil, nil, &source.FileError{Location: p.Location, Err: err}
-			}
-		}
-	}
-	originals, err := l.Ledger.Hashes(ctx, ledgerOf(l), slices.DeleteFunc(slices.Clone(hashes), func(h string) bool { return h == "" }))
-	if err != nil {
-		return nil, nil, err
-	}
-	for i, p := range batch {
-		if original, isCopy := originals[hashes[i]]; isCopy {
-			copies = append(copies, g.skipped(p, ledger.Duplicate, original))
-			continue
-		}
-		if fresh = append(fresh, p); hashes[i] != "" {
-			originals[hashes[i]] = p.Location
-		}
-	}
-	return fresh, copies, nil
 }
 
 func ledgerOf(l *load.Load) ledger.State {

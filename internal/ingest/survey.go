@@ -133,10 +133,10 @@ func (g *Ingester) reconsider(ctx context.Context, s *survey, p source.Piece, en
 		return true, nil
 	case p.Size == entry.Size:
 		hash, err := g.hash(ctx, p)
-		if err != nil {
+		if err != nil && !isFlaw(ctx, err) {
 			return false, err
 		}
-		if hash == entry.Hash {
+		if err == nil && hash == entry.Hash {
 			entry.Version = p.Version
 			s.asides = append(s.asides, entry)
 			return false, nil

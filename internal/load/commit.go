@@ -56,6 +56,11 @@ type change struct {
 // processes wrote must be given to Txn.Own first.
 func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intake, record Record) (*Result, error) {
 	result := &Result{Plan: out.Plan, Rows: out.Rows, Sources: sourceEntries(intakes)}
+	if l.Vet != nil {
+		if err := l.Vet(result.Sources); err != nil {
+			return nil, err
+		}
+	}
 	c := &change{added: out.Added, Record: record}
 	c.Entries = slices.Concat(result.Sources, record.Entries)
 	for _, intake := range intakes {
@@ -73,6 +78,9 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 	}
 	if l.isIdle(c, result) {
 		return result, nil
+	}
+	if out.Rows == 0 && !l.Config.Planned && l.Settings.Input.Schema == nil && len(c.definition.Columns) > 0 {
+		l.events.warnf("the input has no rows to take types from, and appends keep a string column as it is: declare types with --schema, or load the first rows with --overwrite")
 	}
 	if err := l.displace(ctx, c, result); err != nil {
 		return nil, err
@@ -177,7 +185,9 @@ func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err err
 		return err
 	}
 	next := a.Next
-	next.Quarantine = append(next.Quarantine, c.quarantine...)
+	if next.Quarantine = append(next.Quarantine, c.quarantine...); len(c.quarantine) > 0 {
+		next.Quarantine = l.mergeQuarantine(ctx, next.Quarantine)
+	}
 	next.Positions = overlay(next.Positions, l.Settings.Positions)
 	next.Ledger.Watermarks = overlay(next.Ledger.Watermarks, c.Watermarks)
 	next.Ledger, err = l.Ledger.Add(ctx, next.Ledger, snapshot.NewID(), next.Number, c.Entries, l.Settings.Token)

@@ -53,6 +53,8 @@ type Load struct {
 	Config pipeline.Config
 	// Ledger reads the table's ledger.
 	Ledger *ledger.Reader
+	// Vet, if set, may refuse the files once they are read and their hashes are known.
+	Vet    func(sources []ledger.Entry) error
 	events Events
 }
 
@@ -145,7 +147,9 @@ func (l *Load) Read(intake *Intake) pipeline.Feed {
 		}
 		bad := quarantine.NewWriter(ctx, l.Txn.Store())
 		defer bad.Abort()
-		options.Reject, options.Progress = bad.Add, l.readProgress(intake.Pieces)
+		if options.Reject = bad.Add; l.events.Progress != nil {
+			options.Progress = BytesRead(intake.Pieces, func(done, total int64) { l.events.Progress(StageReading, done, total) })
+		}
 		report, err := source.Read(ctx, intake.Pieces, options, l.Related(emit))
 		if err != nil {
 			return err
@@ -156,10 +160,8 @@ func (l *Load) Read(intake *Intake) pipeline.Feed {
 	}
 }
 
-func (l *Load) readProgress(pieces []source.Piece) func(int64) {
-	if l.events.Progress == nil {
-		return nil
-	}
+// BytesRead turns concurrent reports of further bytes into running totals.
+func BytesRead(pieces []source.Piece, report func(done, total int64)) func(int64) {
 	var mu sync.Mutex
 	var done, total int64
 	for _, piece := range pieces {
@@ -173,7 +175,7 @@ func (l *Load) readProgress(pieces []source.Piece) func(int64) {
 		mu.Lock()
 		defer mu.Unlock()
 		done += bytes
-		l.events.Progress(StageReading, done, total)
+		report(done, total)
 	}
 }
 

@@ -2,6 +2,7 @@ package load_test
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -144,6 +146,24 @@ func TestTokenMakesARetryHarmless(t *testing.T) {
 	f.Want(calls)
 	if f.Compact(); f.Latest().Positions["topic/0"] != "10" {
 		t.Errorf("positions are %v", f.Latest().Positions)
+	}
+}
+
+func TestSnapshotStaysSmallAsBadRecordsPileUp(t *testing.T) {
+	f, options := calltest.New(t), calltest.Options(table.Append)
+	options.Input.MaxBad = 1
+	f.Append(calltest.Calls(0, 1, 2))
+	var want []string
+	for i := range 70 {
+		want = append(want, fmt.Sprintf("%d,bad,1,", i))
+		mustRewrite(f, options, calltest.CSV(nil)+want[i]+"\n")
+	}
+	f.Vacuum()
+	got, _, err := tabletest.Collect(tabletest.Open(t, f.Store).Quarantine(t.Context(), table.Query{Select: []string{"raw"}}))
+	f.Must(err)
+	columntest.EqualRows(t, got, want)
+	if objects := f.Latest().Quarantine; len(objects) > 20 {
+		t.Errorf("the snapshot lists %d objects", len(objects))
 	}
 }
 
