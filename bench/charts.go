@@ -49,7 +49,7 @@ func saveChart(path string, rows int, panels []panel) error {
 		for _, style := range []*draw.TextStyle{&p.Title.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.X.Label.TextStyle, &p.Legend.TextStyle} {
 			style.Font.Variant, style.Font.Size = "Sans", 11
 		}
-		p.Title.TextStyle.Font.Size = 13
+		p.Title.TextStyle.Font.Size, p.Legend.Padding = 13, 3
 		if err := panel.fill(p); err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func bars(g group, metric string, scale float64) func(*plot.Plot) error {
 		for i := range labels.TextStyle {
 			labels.TextStyle[i].Font, labels.TextStyle[i].YAlign = p.Y.Tick.Label.Font, draw.YCenter
 		}
-		labels.Offset.X = 4
+		labels.Offset = vg.Point{X: 4, Y: 2}
 		p.Add(labels)
 		p.NominalY(names...)
 		p.HideX()

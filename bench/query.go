@@ -28,8 +28,12 @@ const (
 	bytesRead = "bytes_read"
 )
 
-// Trino's JVM needs this many passes over the questions to compile its hot paths.
-const trinoWarmUps = 5
+const (
+	// Trino's JVM needs this many passes over the questions to compile its hot paths.
+	trinoWarmUps = 5
+	// It goes on compiling after an answer, which must not slow the next reader.
+	trinoSettles = 200 * time.Millisecond
+)
 
 const storeLabel = "MinIO"
 
@@ -123,7 +127,8 @@ func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
 		{warmLabel, 1, s.Runs, askOpen(open)},
 		{coldLabel, 1, s.Runs, askAfresh(l.optimised, true)},
 		{footersLabel, 1, s.Runs, askAfresh(l.optimised, false)},
-		{plainLabel, 1, s.Runs, askAfresh(l.plain, false)},
+		// Giving the expected answers warms this one up.
+		{plainLabel, 0, s.Runs, askAfresh(l.plain, false)},
 	}
 	questions, err := l.questions(ctx, readers[0])
 	if err != nil {
@@ -232,7 +237,9 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 					seconds: took.Seconds(), bytesRead: float64(counts.Bytes),
 					listCount: float64(counts.Lists), headCount: float64(counts.Heads), getCount: float64(counts.Gets),
 				})
-				s.results.put(measured[name])
+				if s.results.put(measured[name]); r.label == trinoLabel {
+					time.Sleep(trinoSettles)
+				}
 			}
 			if err := s.keep(); err != nil {
 				return err

@@ -7,7 +7,7 @@ import (
 	"strconv"
 )
 
-// headline draws orcsmith beside its peers on the smallest dump that they have all written.
+// headline draws orcsmith beside its peers on the first dump that the most of them wrote.
 func (r *report) headline() {
 	var best group
 	for _, g := range r.suite(rewriteSuite).by(func(m *measurement) string { return m.Dataset + m.Case }) {
