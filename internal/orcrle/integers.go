@@ -3,6 +3,7 @@ package orcrle
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // The kinds of run, in the top two bits of a header.
@@ -104,7 +105,29 @@ func (e *Encoder) appendLiterals(dst []byte, values []int64) []byte {
 	}
 }
 
+// appendByteRun appends a run of one byte for each value, if they all fit. Codes
+// and lengths mostly do, and then take a single pass.
+func appendByteRun(dst []byte, values []int64) (_ []byte, fit bool) {
+	out := slices.Grow(appendHeader(dst, directRun, widthCode(8), len(values)), len(values))
+	packed := out[len(out):][:len(values)]
+	var all int64
+	for i, v := range values {
+		packed[i], all = byte(v), all|v
+	}
+	if all>>8 != 0 {
+		return dst, false
+	}
+	return out[:len(out)+len(values)], true
+}
+
 func (e *Encoder) appendDirect(dst []byte, values []int64) []byte {
+	fit := !e.signed && e.plan.Rounding == Bytes
+	for fit && len(values) > 0 && values[0]>>8 == 0 {
+		n := min(len(values), maxRun)
+		if dst, fit = appendByteRun(dst, values[:n]); fit {
+			values = values[n:]
+		}
+	}
 	for len(values) > 0 {
 		run := e.run[:min(len(values), maxRun)]
 		var all uint64

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -38,6 +39,7 @@ func newChecker(t testing.TB) func(t testing.TB, src []byte) {
 	var e zstdframe.Encoder
 	return func(t testing.TB, src []byte) {
 		t.Helper()
+		src = slices.Clip(src) // so that a read past the end panics
 		for _, frame := range [][]byte{e.AppendLiterals(nil, src), e.AppendRepeats(nil, src)} {
 			if got, err := decoder.DecodeAll(frame, nil); err != nil || !bytes.Equal(got, src) {
 				t.Fatalf("%d bytes came back as %d: %v", len(src), len(got), err)
@@ -58,6 +60,16 @@ func TestFramesDecode(t *testing.T) {
 			src = append(src, runs(rng, 1+rng.IntN(200_000))...)
 		}
 		check(t, src)
+	}
+}
+
+func TestEveryEndOfARun(t *testing.T) {
+	check, rng := newChecker(t), rand.New(rand.NewPCG(3, 1))
+	for range 60 {
+		src := append(runs(rng, 40), runs(rng, 60)...)
+		for end := range src {
+			check(t, src[:end+1])
+		}
 	}
 }
 

@@ -22,7 +22,7 @@ func (e *Encoder) findRepeats(src []byte, from int) []byte {
 	literals := e.literals[:0]
 	for at := from; at+2*word <= len(src); {
 		period := int(e.recent[0])
-		start := nextRepeat(src, max(at, period), min(at+period+word, len(src)-word), period)
+		start := nextRepeat(src, max(at, period), min(at+period+word, len(src)-2*word), period)
 		if start < 0 {
 			period = 1 + bytes.Index(src[at+1:min(at+maxPeriod+periodProof, len(src))], src[at:at+periodProof])
 			if period == 0 {
