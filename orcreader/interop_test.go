@@ -157,3 +157,21 @@ func TestTimesAndCodecsOfSpark(t *testing.T) {
 		})
 	}
 }
+
+func TestParquetOfThreeWriters(t *testing.T) {
+	const shared = "true|-128|1.5|-0.00120|1.500000|9999-12-31|"
+	dir := t.TempDir()
+	output(t, peerCommand(t, "python", "testdata/parquet_types.py", dir))
+	for name, values := range map[string]string{
+		"pyarrow": "18446744073709551615|é|00ff|0001-01-01|01:02:03.000456|1970-01-01 00:00:00.000000001|" +
+			"1970-01-01 00:00:01|-5|1.50|a|[]|[[1], null, []]|NULL",
+		"duckdb": shared + `00000000-0000-0000-0000-000000000005|a|9999-12-31 01:02:03|[{n: 1}]`,
+		"spark":  shared + `2026-03-02 10:00:00|[9999-12-31 01:02:03]|{k: {n: 1}}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := rewritten(t, filepath.Join(dir, name), table.RewriteOptions{Key: "id"})
+			nulls := strings.Repeat("|NULL", 1+strings.Count(values, "|"))
+			columntest.EqualRows(t, readRows(t, open(t, files[0]), orcreader.Selection{}), []string{"1|" + values, "2" + nulls})
+		})
+	}
+}
