@@ -142,6 +142,12 @@ func TestVerifyReportsStraysAndLostHistory(t *testing.T) {
 	v.wantDamage(strings.TrimPrefix(replaced, snapshot.ReplacedFolder), "snapshot 2 needs it")
 }
 
+func TestVerifyMissesTheNewestSnapshot(t *testing.T) {
+	v := twoDays(t)
+	v.must(v.Delete(t.Context(), snapshot.Object(2)))
+	v.wantDamage(snapshot.Object(2), "it was committed")
+}
+
 func TestVerifyNeverTakesAFailedRequestForDamage(t *testing.T) {
 	v := twoDays(t)
 	for n := 1; ; n++ {

@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 
@@ -24,12 +26,33 @@ func Table(ctx context.Context, store storage.Store, s, latest *snapshot.Snapsho
 		err = a.checkRecords(ctx, s)
 	}
 	if err == nil && s.Number == latest.Number {
-		err = a.checkFolder(ctx, s, index)
+		err = cmp.Or(a.checkFolder(ctx, s, index), a.checkHint(ctx, latest))
 	}
 	if err != nil {
 		return nil, err
 	}
 	return a.finish(), nil
+}
+
+// checkHint finds the loss of the newest snapshot, which nothing else shows: the
+// table would just seem older. The hint may lag or be unreadable, but never leads.
+func (a *auditor) checkHint(ctx context.Context, latest *snapshot.Snapshot) error {
+	data, err := storage.ReadAll(ctx, a.store, snapshot.HintObject)
+	if err != nil && !errors.Is(err, storage.ErrNotFound) {
+		return err
+	}
+	var hint struct {
+		Number int64 `json:"number"`
+	}
+	if readable := json.Unmarshal(data, &hint) == nil; !readable || hint.Number <= latest.Number {
+		return nil
+	}
+	// Another writer may have committed meanwhile.
+	now, err := snapshot.ByListing(ctx, a.store)
+	if err == nil && now.Number < hint.Number {
+		a.damaged(snapshot.Object(hint.Number), "it is missing, though %s says that it was committed", snapshot.HintObject)
+	}
+	return err
 }
 
 // checkRecords reads the quarantine and the ledger.
