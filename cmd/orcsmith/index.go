@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -32,12 +33,16 @@ list that starts with "none" replaces them. Damaged parts of the index are rebui
   orcsmith index cdr --lookup none`,
 		Args: positional("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("fpp") && options.FPP == 0 {
+				return fault.Usage("--fpp cannot be 0: for an index with no false positives, use --lookup")
+			}
 			store, err := a.openStore(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
 			options.Bloom, options.ReplaceBloom = indexedColumns(bloom)
 			options.Lookups, options.ReplaceLookups = indexedColumns(lookups)
+			defer limitMemory(options.Resources)()
 			options.Warn = a.warn
 			options.Progress = func(done, total int64) { a.progress("indexing files", inItems, done, total) }
 			report, err := table.Index(cmd.Context(), store, options)

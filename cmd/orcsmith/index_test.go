@@ -29,6 +29,7 @@ func TestIndexAndPrune(t *testing.T) {
 	put("5")
 	mustFail(t, exitFailed, "orcsmith index", "prune", dir, "--where", "id = 5")
 	mustFail(t, exitUsage, `"note"`, "index", dir, "--bloom", "nte")
+	mustFail(t, exitUsage, "--lookup", "index", dir, "--fpp", "0")
 	want("1 new", "index", dir)
 	want("2 of 2 stripes", "prune", dir, "--where", "id = 5")
 	want("lookups  id", "index", dir, "--lookup", "id")

@@ -51,6 +51,7 @@ With --json, each split also has its file's full location and partition values.`
 				return err
 			}
 			defer cache.Close()
+			where.warnOfMisfits(a, cache.Schema())
 			result, err := cache.Prune(ctx, condition)
 			if err != nil {
 				return err

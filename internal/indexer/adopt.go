@@ -29,7 +29,7 @@ func (j *job) adopt(ctx context.Context) error {
 		return err
 	}
 	if len(listed) == 0 && j.base == nil {
-		return fmt.Errorf("%w and no ORC files at %s", snapshot.ErrNoTable, j.store.Location())
+		return fmt.Errorf("%w and no ORC files in the folder %s", snapshot.ErrNoTable, j.store.Location())
 	}
 	paths := make([]string, len(listed))
 	for i, info := range listed {

@@ -324,3 +324,31 @@ func TestFaultAtEachOperation(t *testing.T) {
 		}
 	}
 }
+
+func TestLookupsShedReplacedFiles(t *testing.T) {
+	const files, rounds = 8, 40
+	store := storage.NewMemory()
+	for round := range int64(rounds) {
+		// Each run also covers a file that stays, so no run is ever dropped whole.
+		indextest.Put(t, store, fmt.Sprint("kept", round), indextest.Ints("id", 1, func(int64) []int64 { return []int64{-round} }))
+		indextest.Put(t, store, fmt.Sprint("replaced", round%files), ids(1000*round+1, 1))
+		indextest.Index(t, store, table.IndexOptions{Lookups: []string{"id"}})
+	}
+	var entries int64
+	for _, run := range state(t, store).Lookups {
+		entries += run.Entries
+	}
+	if entries > 3*files*100 {
+		t.Errorf("the runs have %d entries for %d rows", entries, files*100+rounds)
+	}
+	wantStripes(t, store, "id IN (1005, -7, 39005)", "kept7#0", "replaced7#0")
+}
+
+func TestFiltersReadOnlyTheirColumns(t *testing.T) {
+	rng, store := rand.New(rand.NewPCG(3, 5)), storage.NewCounter(storage.NewMemory())
+	indextest.Put(t, store, "a", indextest.Ints("noise,id", 200_000, func(i int64) []int64 { return []int64{rng.Int64(), i / 100} }))
+	report := indextest.Index(t, store, table.IndexOptions{Bloom: []string{"id"}})
+	if read := store.Counts().BytesRead; read > report.DataBytes/4 {
+		t.Errorf("read %d bytes of %d", read, report.DataBytes)
+	}
+}
