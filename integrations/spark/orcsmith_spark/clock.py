@@ -57,6 +57,11 @@ def _holds_wall_clock(column: Message) -> bool:
 
 
 def _place(times: Any, zone: str) -> Any:
-    # As in the JVM, a repeated time takes the later offset, and a skipped one the earlier.
-    near = pc.assume_timezone(times, zone, ambiguous="latest", nonexistent="earliest")
-    return pc.add(near, pc.subtract(times, pc.local_timestamp(near)))
+    """Looks the offset up twice, as ORC Java does. That decides the times which a zone repeats or skips."""
+    zoned = pa.timestamp("us", zone)
+
+    def offset_at(utc: Any) -> Any:
+        return pc.subtract(pc.local_timestamp(utc.cast(zoned)), utc)
+
+    guess = pc.subtract(times, offset_at(times))
+    return pc.subtract(times, offset_at(guess)).cast(zoned)
