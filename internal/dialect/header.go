@@ -91,7 +91,7 @@ func judge(first row, body []row, known []string) verdict {
 		return inDoubt
 	case v.names > 0 && v.names >= v.recurring:
 		return isHeader
-	case v.recurring > 0 && 2*(v.recurring+v.words) > first.filled(), (v.blank > 0 || v.words > 1) && v.names == 0:
+	case v.recurring > 0 && 2*(v.recurring+v.words) > first.filled(), (v.blank > 0 || v.words+v.recurring > 1) && v.names == 0:
 		return inDoubt
 	default:
 		return likelyHeader

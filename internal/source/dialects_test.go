@@ -156,6 +156,7 @@ func TestDoubtfulLines(t *testing.T) {
 		{name: "--no-header", input: Input{NoHeader: true}, files: files(doubtful), schema: unnamed("string string"), rows: "anonymous|s\n2001|2002\n2003|2004"},
 		{name: "--header", input: Input{Header: true}, files: files(doubtful), schema: "anonymous:bigint,s:bigint", rows: "2001|2002\n2003|2004"},
 		{name: "header or not, with text", files: files("anonymous,s,FAILED\n2001,2002,BUSY\n"), class: fault.ErrUsage, says: says("--no-header")},
+		{name: "names that recur", files: files("ann,bo,al,ANSWERED,sip\ncy,di,ed,ANSWERED,sip\n"), class: fault.ErrUsage, says: says("--no-header")},
 		{name: "units", files: files("a,b\n-,\n1,2\n"), schema: "a:bigint,b:bigint", rows: "∅|∅\n1|2", warns: says("--types-row skip")},
 		{name: "--types-row skip", input: Input{TypesRow: "skip"}, files: files("a,b\ns,EUR\n1,2\n"), schema: "a:bigint,b:bigint", rows: "1|2", warns: says("line 2 (types)")},
 		{name: "--types-row keep", input: Input{TypesRow: "keep"}, files: files("a,b\nint,date\nx,y\n"), schema: "a:string,b:string", rows: "int|date\nx|y"},

@@ -3,11 +3,13 @@ package source
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -73,13 +75,37 @@ func Hash(ctx context.Context, piece Piece, input Input) (string, error) {
 	return hashObject(ctx, store, name, piece.Version)
 }
 
-func hashObject(ctx context.Context, store storage.Store, name, version string) (string, error) {
-	body, _, err := store.Get(ctx, name, storage.Range{Version: version})
-	if err != nil {
+// hashObject hashes what a compressed file holds, so that packing it anew changes
+// nothing. A zip archive, or a file that is damaged, is hashed as it is stored.
+func hashObject(ctx context.Context, store storage.Store, name, version string) (hash string, err error) {
+	for _, layers := range []int{maxLayers, 0} {
+		var body io.ReadCloser
+		if body, _, err = store.Get(ctx, name, storage.Range{Version: version}); err != nil {
+			return "", err
+		}
+		hash, err = hashUnpacked(body, layers)
+		if body.Close(); !errors.Is(err, fault.ErrData) {
+			break
+		}
+	}
+	return hash, err
+}
+
+func hashUnpacked(r io.Reader, layers int) (string, error) {
+	const magicBytes = 512
+	h := &head{rest: r}
+	if err := h.fill(magicBytes); err != nil {
 		return "", err
 	}
-	defer body.Close()
+	if kind := container(h.data); layers > 0 && kind != "" && kind != "zip" && kind != "columnar" {
+		unpacked, release, err := unpack(kind, h.reader(0))
+		if err != nil {
+			return "", err
+		}
+		defer release()
+		return hashUnpacked(unpacked, layers-1)
+	}
 	var d digest
-	_, err = io.Copy(&d, body)
+	_, err := io.Copy(&d, h.reader(0))
 	return d.text(), err
 }

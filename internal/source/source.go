@@ -94,7 +94,7 @@ type FileReport struct {
 	Rows         int64 `json:"rows"`
 	Rejected     int64 `json:"rejected"`
 	SkippedLines int64 `json:"skipped_lines"`
-	// Hash identifies the stored bytes of a whole file.
+	// Hash identifies a whole file's bytes, once they are decompressed.
 	Hash string `json:"hash,omitempty"`
 }
 

@@ -57,7 +57,7 @@ func (f *file) openText(name string, h *head, isStored bool) (*text, error) {
 		return h.reader(offset)
 	}
 	for kind := container(h.data); kind != ""; kind = container(h.data) {
-		if kind == "zip" || kind == "columnar" || len(layers) > 2 {
+		if kind == "zip" || kind == "columnar" || len(layers) >= maxLayers {
 			return nil, fault.Data("this holds an archive, or an ORC or Parquet file: unpack it first")
 		}
 		unpacked, release, err := unpack(kind, wrap(h, 0))
@@ -68,6 +68,11 @@ func (f *file) openText(name string, h *head, isStored bool) (*text, error) {
 		if err := h.fill(headBytes); err != nil {
 			return nil, err
 		}
+	}
+	if isStored && h != stored && f.hasher != nil {
+		f.hasher = &digest{}
+		_, _ = f.hasher.Write(h.data)
+		h.rest = io.TeeReader(h.rest, f.hasher)
 	}
 	if t.encoding = f.run.encoding; t.encoding == nil {
 		t.encoding = detectEncoding(h.data)

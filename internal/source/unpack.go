@@ -25,6 +25,8 @@ const (
 	// maxWindowBytes is what zstd --long uses, and bounds a decoder's memory.
 	maxWindowBytes = 128 << 20
 	unpackBuffer   = 256 << 10
+	// maxLayers bounds how often a file may have been packed.
+	maxLayers = 3
 )
 
 var bzip2Magic = lazy.Regexp(`^BZh[1-9](1AY&SY|\x17rE8P)`)
