@@ -2,12 +2,12 @@ package table
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
 	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/internal/source"
@@ -67,7 +67,7 @@ func Plan(ctx context.Context, sources []string, options PlanOptions) (*PlanRepo
 		return nil, err
 	}
 	if options.Progress != nil {
-		reading.Progress = bytesRead(pieces, options.Progress)
+		reading.Progress = load.BytesRead(pieces, options.Progress)
 	}
 	var read *source.Report
 	schema, plan, err := pipeline.Plan(ctx, func(ctx context.Context, emit func(int, shape.Chunk) error) (err error) {
@@ -97,27 +97,6 @@ func (o PlanOptions) settings() (config pipeline.Config, reading source.Options,
 		return config, reading, fault.Usage("unknown time zone %q: write a name such as Europe/Paris", o.Timezone)
 	}
 	return config, reading, nil
-}
-
-// bytesRead turns concurrent reports of further bytes into running totals.
-func bytesRead(pieces []source.Piece, report func(done, total int64)) func(int64) {
-	var (
-		mu          sync.Mutex
-		done, total int64
-	)
-	for _, piece := range pieces {
-		if piece.Size < 0 {
-			total = 0
-			break
-		}
-		total += piece.Size
-	}
-	return func(bytes int64) {
-		mu.Lock()
-		defer mu.Unlock()
-		done += bytes
-		report(done, total)
-	}
 }
 
 func dialects(files []source.FileReport) []Dialect {

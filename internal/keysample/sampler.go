@@ -117,7 +117,7 @@ func New[T comparable](budget int64, keepHead bool) *Sampler[T] {
 // Add offers the rows of a batch, and keeps no reference to it.
 func (s *Sampler[T]) Add(in Input[T]) {
 	// Steps let the limits tighten before all of a large batch is copied.
-	const step = 1 << 14
+	step := s.rowsWithinBudget(in.Batch)
 	if s.keepHead {
 		s.offerHead(in)
 	}
@@ -190,7 +190,15 @@ func (s *Sampler[T]) Merge(other State[T]) {
 }
 
 func (s *Sampler[T]) trimIfGrown() {
-	if len(s.state.Entries) > max(s.trimmed*4/3, minRows) {
+	stored := 0
+	for _, piece := range s.state.Pieces {
+		stored += batchMemory(piece.Batch)
+	}
+	// Rows may be far larger than those from which the target was set.
+	if int64(stored) > s.budget*(overhead-1)/overhead {
+		s.trim()
+		s.state.compact()
+	} else if len(s.state.Entries) > max(s.trimmed*4/3, minRows) {
 		s.trim()
 	}
 }
@@ -208,11 +216,7 @@ func (s *Sampler[T]) State() State[T] {
 func (s *Sampler[T]) rowsWithinBudget(batches ...*column.Batch) int {
 	rows, bytes, columns := 0, 1, 1
 	for _, batch := range batches {
-		rows += batch.Len
-		columns = max(columns, len(batch.Columns))
-		for _, v := range batch.Columns {
-			bytes += memory(v)
-		}
+		rows, bytes, columns = rows+batch.Len, bytes+batchMemory(batch), max(columns, len(batch.Columns))
 	}
 	fit := float64(s.budget) / overhead / (float64(bytes) / float64(max(rows, 1)))
 	return int(max(min(maxRows, float64(max(maxCells/columns, minRows)), fit), 16))

@@ -114,3 +114,24 @@ func TestTheBudgetBoundsTheSample(t *testing.T) {
 		}
 	}
 }
+
+func TestTheBudgetHoldsWhenRowsGrow(t *testing.T) {
+	const budget = 1 << 20
+	all, _ := inputs(t, 20_000, func(rng *rand.Rand) int64 { return rng.Int64N(500) })
+	s := keysample.New[int](budget, false)
+	for i, in := range all {
+		if labels := in.Batch.Columns[2]; i >= 18 {
+			labels.Dict = &column.Strings{}
+			labels.Dict.Append(make([]byte, 20_000))
+			clear(labels.Codes)
+		}
+		s.Add(in)
+		held := 0
+		for _, piece := range s.Pieces() {
+			held += len(piece.Batch.Columns[2].Strings.Data)
+		}
+		if held > budget {
+			t.Fatalf("after batch %d the sampler holds %d bytes of text", i, held)
+		}
+	}
+}

@@ -78,6 +78,13 @@ func dropDictionaries(v *column.Vector) {
 	v.Strings, v.Dict, v.Codes = plain, nil, nil
 }
 
+func batchMemory(batch *column.Batch) (bytes int) {
+	for _, v := range batch.Columns {
+		bytes += memory(v)
+	}
+	return bytes
+}
+
 // memory returns the bytes that v's rows take without a dictionary.
 func memory(v *column.Vector) int {
 	bytes := 8*(len(v.Ints)+len(v.Floats)) + 16*len(v.Wide) + len(v.Tags) +
