@@ -73,6 +73,17 @@ func TestEveryEndOfARun(t *testing.T) {
 	}
 }
 
+func TestTwoOrThreeShortRuns(t *testing.T) {
+	check := newChecker(t)
+	for lengths := range 24 * 24 * 24 {
+		var src []byte
+		for value, n := range []int{lengths % 24, lengths / 24 % 24, 1 + lengths/24/24} {
+			src = append(src, bytes.Repeat([]byte{byte(value)}, n)...)
+		}
+		check(t, src)
+	}
+}
+
 func TestBlockOfShortestMatches(t *testing.T) {
 	src := make([]byte, 128<<10-1)
 	for i := range src {

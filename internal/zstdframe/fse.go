@@ -7,10 +7,8 @@ import (
 )
 
 const (
-	maxCodes = 64
-	// minTableLog gives every code room for a state.
-	minTableLog = 6
-	maxStates   = 1 << 9
+	maxCodes  = 64
+	maxStates = 1 << 9
 )
 
 // How a block describes a table.
@@ -35,12 +33,12 @@ type fseTable struct {
 
 // describe fits the table to the counts, and appends what a reader needs to
 // build the same one.
-func (t *fseTable) describe(dst []byte, counts *histogram, total, maxLog int) (_ []byte, mode byte) {
+func (t *fseTable) describe(dst []byte, counts *histogram, total, minLog, maxLog int) (_ []byte, mode byte) {
 	if code := slices.Index(counts[:], total); code >= 0 {
 		*t = fseTable{}
 		return append(dst, byte(code)), oneCodeMode
 	}
-	t.log = uint8(min(max(bits.Len(uint(total))-2, minTableLog), maxLog))
+	t.log = uint8(min(max(bits.Len(uint(total))-2, minLog), maxLog))
 	counts.scale(total, 1<<t.log)
 	t.build(counts)
 	return t.appendShares(dst, counts), sharesMode

@@ -101,20 +101,37 @@ func (e *Encoder) appendSequences(dst []byte) []byte {
 		dst = append(dst, 0xff, byte(n), byte(n>>8))
 	}
 
+	// Some decoders want four bytes from the start of a table to the end of the
+	// block. A table of 2^8 states takes two, and its first state two more.
+	const usualLog, safeLog, minTail = 6, 8, 4 // 2^6 states give every code one
+	out, tail := e.appendCoded(dst, usualLog)
+	if tail < minTail {
+		out, _ = e.appendCoded(dst, safeLog)
+	}
+	return out
+}
+
+// appendCoded appends the tables and the sequences. It also returns how many
+// bytes it wrote from the last table of shares on, or in all if there is none.
+func (e *Encoder) appendCoded(dst []byte, minLog int) (_ []byte, tail int) {
 	var counts [3]histogram
 	for _, s := range e.sequences {
 		counts[0][s.codes[0]%maxCodes]++
 		counts[1][s.codes[1]%maxCodes]++
 		counts[2][s.codes[2]%maxCodes]++
 	}
-	modes := len(dst)
+	modes, lastTable := len(dst), len(dst)
 	dst = append(dst, 0)
 	for field := range e.tables {
-		var mode byte
-		dst, mode = e.tables[field].describe(dst, &counts[field], len(e.sequences), maxTableLogs[field])
+		out, mode := e.tables[field].describe(dst, &counts[field], len(e.sequences), minLog, maxTableLogs[field])
+		if mode == sharesMode {
+			lastTable = len(dst)
+		}
+		dst = out
 		dst[modes] |= mode << (6 - 2*field)
 	}
-	return e.appendBitstream(dst)
+	dst = e.appendBitstream(dst)
+	return dst, len(dst) - lastTable
 }
 
 // appendBitstream codes the sequences from last to first, as it is read backwards.
