@@ -33,6 +33,8 @@ var (
 // Store holds named objects. All methods are safe for concurrent use. A write
 // is durable when it returns, and readers see all of an object or none of it.
 // A write that returns an error may still have taken effect.
+//
+// Programs may implement it, so it will never gain a method.
 type Store interface {
 	// Location is the root, as [Open] accepts it: an absolute path or a URL.
 	Location() string

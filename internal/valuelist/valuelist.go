@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -69,13 +70,16 @@ func dropEmptyColumns(lines []line) []line {
 	return slices.DeleteFunc(lines, func(l line) bool { return l.text == "" })
 }
 
-// isRounded recognises 4.47701E+11, which as a number is another subscriber's.
+// isRounded recognises 4.47701E+11, which lacks its last digits, and so as a
+// number is another subscriber's.
 func isRounded(text string) bool {
-	const digits = "0123456789"
 	mantissa, exponent, found := strings.Cut(text, "E+")
-	fraction := strings.TrimLeft(mantissa, digits)
-	return found && len(mantissa)-len(fraction) == 1 && strings.Trim(fraction, digits+".,") == "" &&
-		len(exponent) == 2 && strings.Trim(exponent, digits) == ""
+	if !found || len(exponent) != 2 {
+		return false
+	}
+	whole, fraction, _ := strings.Cut(strings.Replace(mantissa, ",", ".", 1), ".")
+	places, err := strconv.Atoi(exponent)
+	return err == nil && len(whole) == 1 && strings.Trim(whole+fraction, "0123456789") == "" && len(fraction) < places
 }
 
 // unquote undoes CSV quoting, and the ="..." that keeps text from a spreadsheet,

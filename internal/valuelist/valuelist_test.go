@@ -21,7 +21,7 @@ func TestParse(t *testing.T) {
 		{"quotes", `" a,""b"` + "\n\"\"\n" + `"=""007"""` + "\n\"4E+11\"", []string{` a,"b`, "", "007", "4E+11"}, ""},
 		{"empty columns", "caller;;\n1;;\n;;\n\"2;\";;\n", []string{"1", "2;"}, ""},
 		{"one value ends in a separator", "1;\n2\n", []string{"1;", "2"}, ""},
-		{"exponents that round nothing", "1e+21\nAE+11\n", []string{"1e+21", "AE+11"}, ""},
+		{"exponents that round nothing", "1e+21\nAE+11\n4.47700900123E+11", []string{"1e+21", "AE+11", "4.47700900123E+11"}, ""},
 		{"no value", "caller\n\n", nil, "no value"},
 		{"Windows-1252", "a\nZo\xeb\n", []string{"a", "Zo\xeb"}, "line 2 is not UTF-8"},
 		{"two columns", "1,Ada\n\"2\",\"Grace\"\n", []string{"1,Ada", `"2","Grace"`}, "several columns"},
