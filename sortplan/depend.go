@@ -14,6 +14,8 @@ const (
 	leastSurprise = 24
 	// Two-column determinants are sought among this many columns.
 	maxPairColumns = 24
+	// leastPairRepeats is the share of rows that must repeat such a pair's values.
+	leastPairRepeats = 0.05
 )
 
 // repeat is a row, and an earlier one with the same values in some columns.
@@ -91,6 +93,10 @@ type witness struct {
 // fixes returns, by column, the strength of its dependency on the given ones.
 func (w witness) fixes(from []int, targets []*profile) map[int]float64 {
 	evidence := repeats(pick(w.sample, from)...)
+	// Two columns that together hardly ever repeat fix anything, and explain nothing.
+	if len(from) > 1 && float64(len(evidence)) < leastPairRepeats*float64(len(w.sample[from[0]].ranks)) {
+		return nil
+	}
 	var inHead []repeat
 	found := map[int]float64{}
 	for _, to := range targets {
