@@ -93,7 +93,7 @@ func (c *Cache) Warm(ctx context.Context, columns ...string) error {
 			return err
 		}
 	}
-	return v.Warm(ctx, positions, false)
+	return v.Warm(ctx, positions)
 }
 
 // Prune returns the stripes that may hold a row for which where is true.

@@ -25,8 +25,8 @@ import (
 
 // The budgets of a cache that names none.
 const (
-	DefaultMemory = 256 << 20
-	DefaultDisk   = 1 << 30
+	defaultMemory = 256 << 20
+	defaultDisk   = 1 << 30
 )
 
 // Options configure a [Cache].
@@ -66,7 +66,7 @@ func New(store storage.Store, options Options) (*Cache, error) {
 	if options.Memory < 0 || options.Disk < 0 {
 		return nil, fault.Usage("the size of a cache cannot be negative")
 	}
-	options.Memory = cmp.Or(options.Memory, DefaultMemory)
+	options.Memory = cmp.Or(options.Memory, defaultMemory)
 	const bytesPerCounter = 2 << 10 // ten counters for a typical block
 	memory, err := ristretto.NewCache(&ristretto.Config[string, any]{
 		MaxCost: options.Memory, NumCounters: min(max(options.Memory/bytesPerCounter, 1<<10), 1<<24), BufferItems: 64,
@@ -76,7 +76,7 @@ func New(store storage.Store, options Options) (*Cache, error) {
 	}
 	return &Cache{
 		store: snapshot.FindingReplaced(store), options: options, memory: memory,
-		disk:    newDisk(options.Dir, cmp.Or(options.Disk, DefaultDisk)),
+		disk:    newDisk(options.Dir, cmp.Or(options.Disk, defaultDisk)),
 		flights: map[string]*flight{}, warned: map[string]bool{},
 	}, nil
 }

@@ -28,15 +28,6 @@ type Stripe struct {
 // Info returns the stripe's place in its file, and its rows.
 func (s *Stripe) Info() orcmeta.StripeInfo { return s.File.Stripes[s.Number].StripeInfo }
 
-// Bounds returns a column's bounds, in the table's type.
-func (s *Stripe) Bounds(ctx context.Context, col int) (filter.Bounds, error) {
-	t, err := s.segment.tree(ctx, col)
-	if err != nil {
-		return filter.Bounds{}, err
-	}
-	return t.bounds(s.File.First + s.Number), nil
-}
-
 // Reduce returns the filter without the tests that the stripe's bounds settle:
 // filter.All if every row passes. It uses only the bounds that are in memory.
 func (s *Stripe) Reduce(f *filter.Node) *filter.Node {
@@ -48,19 +39,16 @@ func (s *Stripe) Reduce(f *filter.Node) *filter.Node {
 	})
 }
 
-// metaBlocks returns the blocks of some of the segment's stripes.
-func (r *resident) metaBlocks(stripes ...Stripe) *blockSet {
-	set := &blockSet{object: r.Object(), id: r.ID, segment: r.Segment, parse: func(i int, payload []byte) (any, int64, error) {
-		meta, err := segment.ParseStripeMeta(payload, stripes[i].File.Layout, stripes[i].Info())
+// metaBlock returns the stripe's block of its segment.
+func (s *Stripe) metaBlock() *blockSet {
+	r, extents := s.segment, []indexwire.Extent{s.File.Stripes[s.Number].Block}
+	return &blockSet{object: r.Object(), id: r.ID, extents: extents, segment: r.Segment, parse: func(_ int, payload []byte) (any, int64, error) {
+		meta, err := segment.ParseStripeMeta(payload, s.File.Layout, s.Info())
 		if err != nil {
 			return nil, 0, err
 		}
 		return meta, meta.Size(), nil
 	}}
-	for _, s := range stripes {
-		set.extents = append(set.extents, s.File.Stripes[s.Number].Block)
-	}
-	return set
 }
 
 // key names something else that is cached about the stripe.
@@ -71,7 +59,7 @@ func (s *Stripe) key(kind string, n int) string {
 // meta falls back on the data file if the segment's block is damaged.
 func (s *Stripe) meta(ctx context.Context) (meta *segment.StripeMeta, err error) {
 	c := s.segment.cache
-	err = c.each(ctx, s.segment.metaBlocks(*s), true, func(_ int, value any) (err error) {
+	err = c.each(ctx, s.metaBlock(), true, func(_ int, value any) (err error) {
 		if value == (lost{}) {
 			value, err = c.value(ctx, s.key("footer", 0), func() (any, int64, error) {
 				meta, err := segment.ReadStripeMeta(s.File.Reader(ctx, c.store), s.File.Layout, s.Info())

@@ -8,8 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/orcsmith/orcsmith/internal/filter"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
 	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/stripefilter"
 )
@@ -25,10 +23,9 @@ type warmer struct {
 }
 
 // Warm loads what pruning on the columns needs: their bounds, their filters and
-// the roots of their lookups. With rowGroups it goes on to the footers and row
-// indexes of stripes, and the columns' filters for row groups. It stops early,
-// and without error, once it has filled the memory budget.
-func (v *View) Warm(ctx context.Context, columns []int, rowGroups bool) error {
+// the roots of their lookups. It stops early, and without error, once it has
+// filled the memory budget.
+func (v *View) Warm(ctx context.Context, columns []int) error {
 	w := &warmer{View: v, columns: columns}
 	w.room.Store(v.cache.options.Memory)
 	for _, col := range columns {
@@ -42,20 +39,17 @@ func (v *View) Warm(ctx context.Context, columns []int, rowGroups bool) error {
 	if err == nil {
 		err = inParallel(ctx, v.parts, w.filters)
 	}
-	if err == nil && rowGroups {
-		err = inParallel(ctx, v.parts, w.stripes)
-	}
 	if errors.Is(err, errFull) {
 		return nil
 	}
 	return err
 }
 
-func inParallel[T any](ctx context.Context, items []T, work func(context.Context, *T) error) error {
+func inParallel(ctx context.Context, parts []part, work func(context.Context, *part) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(segment.Parallel)
-	for i := 0; i < len(items) && groupCtx.Err() == nil; i++ {
-		group.Go(func() error { return work(groupCtx, &items[i]) })
+	for i := 0; i < len(parts) && groupCtx.Err() == nil; i++ {
+		group.Go(func() error { return work(groupCtx, &parts[i]) })
 	}
 	return cmp.Or(group.Wait(), ctx.Err())
 }
@@ -91,45 +85,6 @@ func (w *warmer) filters(ctx context.Context, p *part) error {
 			return nil
 		})
 		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *warmer) stripes(ctx context.Context, p *part) error {
-	all := pruner{part: p, test: w.prepare(filter.All), passed: p.live}
-	stripes := all.appendStripes(nil)
-	err := w.cache.each(ctx, p.metaBlocks(stripes...), true, func(_ int, value any) error {
-		if meta, ok := value.(*segment.StripeMeta); ok {
-			return w.spend(meta.Size())
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return inParallel(ctx, stripes, w.blooms)
-}
-
-func (w *warmer) blooms(ctx context.Context, s *Stripe) error {
-	orc, err := s.Open(ctx)
-	if err != nil {
-		return err
-	}
-	for _, col := range w.columns {
-		field := segment.Field(orc.Layout.Schema, w.Schema, w.Schema.Fields[col].Name)
-		if field < 0 {
-			continue
-		}
-		stream, ok := orcstats.Column{Layout: orc.Layout, Footer: orc.Footer, ID: orc.Layout.FieldIDs[field]}.BloomStream()
-		if !ok {
-			continue
-		}
-		if _, err := s.Blooms(ctx, orc, field, stream.Kind); err != nil {
-			return err
-		}
-		if err := w.spend(stream.Length); err != nil {
 			return err
 		}
 	}

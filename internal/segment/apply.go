@@ -66,7 +66,7 @@ func (p mergePolicy) groups(sizes []int64, fresh int) [][]int {
 // piled up. def is the definition after the commit.
 //
 // A path that is not live is a conflict. Apply deletes nothing that it is
-// given: see [Unused].
+// given, merged or not.
 func Apply(ctx context.Context, store storage.Store, state State, def *layout.Definition, added []Added, dropped []string) (State, error) {
 	e := newEditor(store, state, def)
 	if err := e.drop(ctx, dropped); err != nil {

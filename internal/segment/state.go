@@ -115,20 +115,6 @@ func (s State) Size() int64 {
 	return size
 }
 
-// Unused names the objects of added that committed does not need, because
-// Apply merged them. The committer deletes them once the commit is certain.
-func Unused(added []Added, committed State) []string {
-	needed := make(map[string]bool)
-	for _, name := range committed.Objects() {
-		needed[name] = true
-	}
-	var names []string
-	for _, a := range added {
-		names = append(names, a.Objects()...)
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return needed[name] })
-}
-
 // IsObject reports whether name is one that this package could have written.
 func IsObject(name string) bool {
 	base, inFolder := strings.CutPrefix(name, Folder)

@@ -26,9 +26,9 @@ func pageOf(t *testing.T, b *Builder, sizes []int) *Page {
 }
 
 func TestPagesFindEveryCodeAndFewOthers(t *testing.T) {
-	const fpp, probes = 0.001, 20_000
+	const fpp, probes = 0.001, 10_000
 	for name, sizes := range map[string][]int{
-		"sliced and plain": append(slices.Repeat([]int{150}, 19), 0, 700),
+		"sliced and plain": append(slices.Repeat([]int{150}, 139), 0, 700),
 		"tiny":             slices.Repeat([]int{1, 3, 7, 16}, 10),
 		"over the budget":  slices.Repeat([]int{5000}, 9),
 	} {

@@ -106,7 +106,8 @@ func (p *Page) arrange(stored []byte) {
 	for i := range p.parts {
 		byShape[p.parts[i].shape] = append(byShape[p.parts[i].shape], &p.parts[i])
 	}
-	p.data = make([]byte, 0, len(stored))
+	const padding = 7 // lets a slab's last row be read by words
+	p.data = make([]byte, 0, len(stored)+padding)
 	for _, parts := range byShape {
 		sliced := len(parts) &^ 7
 		if sliced > 0 {
@@ -117,6 +118,7 @@ func (p *Page) arrange(stored []byte) {
 			f.start, p.data, p.plain = uint32(len(p.data)), append(p.data, filter...), append(p.plain, f)
 		}
 	}
+	p.data = p.data[:len(p.data)+padding]
 }
 
 func (p *Page) addSlab(stored []byte, parts []*part) {
@@ -195,13 +197,13 @@ func (p *Page) AppendMatches(dst []uint32, probe Probe) []uint32 {
 		for i := range rows {
 			rows[i] = uint64(s.start) + probe[i]%(uint64(s.size)*8)*stride
 		}
-		for column := range stride {
-			passed := uint8(0xff)
+		for first := 0; first < len(s.stripes); first += 64 {
+			passed := ^uint64(0) >> max(0, first+64-len(s.stripes))
 			for _, row := range rows {
-				passed &= p.data[row+column]
+				passed &= binary.LittleEndian.Uint64(p.data[row+uint64(first/8):])
 			}
 			for ; passed != 0; passed &= passed - 1 {
-				dst = append(dst, s.stripes[int(8*column)+bits.TrailingZeros8(passed)])
+				dst = append(dst, s.stripes[first+bits.TrailingZeros64(passed)])
 			}
 		}
 	}
