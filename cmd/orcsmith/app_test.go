@@ -24,6 +24,7 @@ func TestUsageErrorsExit2(t *testing.T) {
 	mustFail(t, exitUsage, "write a whole number", "query", "t", "--limit", "ten")
 	mustFail(t, exitUsage, "--threads cannot be -1", "verify", "t", "--threads", "-1")
 	mustFail(t, exitUsage, "--memory cannot be 0", "compact", "t", "--memory", "0MiB")
+	mustFail(t, exitUsage, "--spill-dir needs a folder", "compact", "t", "--spill-dir", "app_test.go")
 }
 
 func TestVersion(t *testing.T) {

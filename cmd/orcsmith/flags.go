@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/internal/fault"
 )
 
 // sizeFlag adds a flag that takes a size such as 256MiB. The default is *size.
@@ -39,8 +42,9 @@ func threadsFlag(cmd *cobra.Command, threads *int) {
 	cmd.Flags().IntVar(threads, "threads", 0, "use `N` threads (default: one for each core)")
 }
 
-// checkAmounts refuses a zero in the flags where the library would take it for the default.
-func checkAmounts(cmd *cobra.Command, _ []string) error {
+// checkSharedFlags runs before every command. It refuses a zero where the library
+// would take it for the default, and tries the spill folder.
+func checkSharedFlags(cmd *cobra.Command, _ []string) error {
 	for _, name := range []string{"memory", "threads", "file-size", "stripe-size", "piece-size"} {
 		flag := cmd.Flag(name)
 		if flag == nil || !flag.Changed {
@@ -50,7 +54,27 @@ func checkAmounts(cmd *cobra.Command, _ []string) error {
 			return fmt.Errorf("--%s cannot be %s: give more than 0, or leave it out for the default", name, value)
 		}
 	}
+	// A stage's spill folder is on the executors, and each task tries it.
+	if flag := cmd.Flag("spill-dir"); flag != nil && cmd.Parent().Name() != "stage" {
+		return prepareSpillDir(flag.Value.String())
+	}
 	return nil
+}
+
+// prepareSpillDir makes the folder and tries it, as the first spill may be an hour away.
+func prepareSpillDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	var probe *os.File
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		probe, err = os.CreateTemp(dir, "orcsmith-")
+	}
+	if err != nil {
+		return fault.Usage("--spill-dir needs a folder that can be written: %v", err)
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // explainNumbers replaces strconv's account of a bad number with what to write.

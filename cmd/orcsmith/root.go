@@ -53,7 +53,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 bad or damaged data, 4 conflict,
 		Version:           buildVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: checkAmounts,
+		PersistentPreRunE: checkSharedFlags,
 	}
 	root.SetFlagErrorFunc(explainNumbers)
 	root.SetIn(a.stdin)

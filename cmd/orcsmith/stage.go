@@ -174,6 +174,9 @@ func (a *app) runTask(ctx context.Context, request *taskRequest) error {
 	var outcome stage.Outcome
 	store, err := a.openStore(ctx, job.Table)
 	if err == nil {
+		err = prepareSpillDir(job.Settings.SpillDir)
+	}
+	if err == nil {
 		outcome, err = stage.Run(ctx, store, job, request.Task)
 	}
 	if err != nil {
