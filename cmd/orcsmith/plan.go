@@ -41,7 +41,7 @@ Flags fix parts of the plan. The JSON form can be edited and given to rewrite --
 	flags.StringVar(&options.PartitionBy, "partition-by", "", "assume folders by `SPEC`, such as 'region,day(event_time)'")
 	flags.StringVar(&options.Timezone, "timezone", "", "convert times that have an offset to `ZONE` (default UTC)")
 	flags.StringVar((*string)(&options.Compression), "compression", "", "assume `CODEC`: zstd, snappy, zlib, lz4 or none (default zstd)")
-	flags.IntVar(&options.Threads, "threads", 0, "use `N` threads (default: one for each core)")
+	threadsFlag(cmd, &options.Threads)
 	input := a.inputFlags(cmd)
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = func(cmd *cobra.Command, sources []string) error {
@@ -63,8 +63,8 @@ Flags fix parts of the plan. The JSON form can be edited and given to rewrite --
 func columnList(names *[]string) func(string) error {
 	return func(text string) error {
 		*names = append([]string{}, *names...)
-		for name := range strings.SplitSeq(text, ",") {
-			if name = strings.TrimSpace(name); name != "" && text != "none" {
+		for _, name := range splitNames(text) {
+			if name != "" && text != "none" {
 				*names = append(*names, name)
 			}
 		}
