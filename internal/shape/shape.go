@@ -68,11 +68,13 @@ func (s *Shape) Schema() *column.Schema {
 // Index returns the position of the named column, or -1. An exact match wins;
 // otherwise case is ignored, provided that only one column then matches.
 func (s *Shape) Index(name string) int {
-	found, matches := -1, 0
-	for i, f := range s.Forms {
-		if f.Name == name {
+	for i := range s.Forms {
+		if s.Forms[i].Name == name {
 			return i
 		}
+	}
+	found, matches := -1, 0
+	for i, f := range s.Forms {
 		if strings.EqualFold(f.Name, name) {
 			found = i
 			matches++

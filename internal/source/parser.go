@@ -92,8 +92,8 @@ func (w *worker) readSegment(ctx context.Context, s *segment) error {
 func (p *parser) parseSegment(ctx context.Context) error {
 	body := p.open(ctx)
 	defer body.Close()
-	if p.buf = p.buf[:0]; p.turn != nil {
-		p.buf = append(p.buf, p.turn.open...)
+	if p.buf = p.buf[:0]; p.turn != nil && len(p.turn.open) > 0 {
+		p.buf = p.turn.open
 	}
 	// The end of the file is kept back, to look for a trailer in it.
 	keep := 0
@@ -103,7 +103,7 @@ func (p *parser) parseSegment(ctx context.Context) error {
 	parsedAll := p.isFirst && p.file.Offset == 0
 	for ended := false; !ended; {
 		var err error
-		if p.buf, ended, err = readUpTo(body, p.reserve(keep), max(blockBytes+keep, 2*len(p.buf)-keep)); err != nil {
+		if p.buf, ended, err = readUpTo(body, p.reserve(keep), max(blockBytes, doubled(len(p.buf)-keep))+keep); err != nil {
 			return p.file.blame(p.name, err)
 		}
 		if first, _ := p.Line(p.buf, 0); first > dialect.MaxRecordBytes {
@@ -119,6 +119,15 @@ func (p *parser) parseSegment(ctx context.Context) error {
 		}
 	}
 	return p.endSegment(ctx, parsedAll)
+}
+
+// doubled returns the next size of a buffer that holds no whole record yet. It
+// stops doubling where a record is over the limit.
+func doubled(size int) int {
+	if size < maxLineBytes/4 {
+		return 2 * size
+	}
+	return max(size, maxLineBytes) + blockBytes
 }
 
 // reserve returns the buffer, with room for a block and for rewritten values.
@@ -183,7 +192,12 @@ func (p *parser) endSegment(ctx context.Context, isWholeFile bool) error {
 	if p.digest != nil {
 		p.file.hasher.merge(p.digest)
 	}
-	p.after <- relay{open: slices.Clone(p.buf), arrival: p.turn.arrival}
+	next := relay{arrival: p.turn.arrival}
+	if len(p.buf) > 0 {
+		// The buffer itself moves on, so that an unclosed quote fills one and not every worker's.
+		next.open, p.buf = p.buf, nil
+	}
+	p.after <- next
 	if p.stream == nil {
 		p.file.advance(p.to - p.from)
 	}

@@ -75,7 +75,7 @@ func (t *text) cutStream(s *segment, w *worker) {
 	tail := int(t.tailBytes())
 	buf := append(w.streamed[:0], t.held...)
 	cut := 0
-	for size := t.file.run.ChunkBytes; cut == 0; size *= 2 {
+	for size := t.file.run.ChunkBytes; cut == 0; size = doubled(size) {
 		if buf, s.isLast, s.failure = readUpTo(t.stream, buf, size+tail); s.isLast {
 			cut = len(buf)
 			break
