@@ -111,6 +111,26 @@ func TestResentChangedAndTouchedFiles(t *testing.T) {
 	l.Want(a, b, c, reused)
 }
 
+func (l *landing) gzipped(name string, calls []calltest.Call) string {
+	var archive bytes.Buffer
+	w := gzip.NewWriter(&archive)
+	w.Name = name
+	_, err := w.Write([]byte(calltest.CSV(calls)))
+	l.Must(errors.Join(err, w.Close()))
+	return archive.String()
+}
+
+func TestCopyIsFoundHoweverItIsCompressed(t *testing.T) {
+	l := newLanding(t)
+	a := l.land("a", 0)
+	l.Write("a.gz", l.gzipped("a", a))
+	l.ingest("a loaded", "a.gz duplicate")
+	l.Write("again.gz", l.gzipped("again", a))
+	b := l.land("b", 0)
+	l.ingest("again.gz duplicate", "b loaded")
+	l.Want(a, b)
+}
+
 func TestFileWithoutRowsIsLoadedWhenItGetsSome(t *testing.T) {
 	l := newLanding(t)
 	l.Write("a", calltest.CSV(nil))
@@ -125,15 +145,12 @@ func TestFileWithoutRowsIsLoadedWhenItGetsSome(t *testing.T) {
 
 func TestUnreadableFilesAreSetAside(t *testing.T) {
 	l := newLanding(t)
-	var archive bytes.Buffer
 	mended := calltest.Calls(1000, 500, 3)
-	w := gzip.NewWriter(&archive)
-	_, err := w.Write([]byte(calltest.CSV(mended)))
-	l.Must(errors.Join(err, w.Close()))
-	cut := archive.String()[:archive.Len()/2]
+	archive := l.gzipped("a", mended)
+	cut := archive[:len(archive)/2]
 	l.Write("a.gz", cut)
 	b := l.land("b", 0)
-	_, err = l.try()
+	_, err := l.try()
 	l.WantError(err, table.ErrData, "--set-aside")
 
 	l.options.SetAside = true
@@ -145,7 +162,7 @@ func TestUnreadableFilesAreSetAside(t *testing.T) {
 	l.Write("e", calltest.CSV(spoiled)+"x,1,1,2026-03-02 10:00:00\n")
 	l.Write("f", "name;town\nAda;Leeds\n")
 	l.ingest("c.gz set aside", "d.gz set aside", "e set aside", "f set aside")
-	l.Write("a.gz", archive.String())
+	l.Write("a.gz", archive)
 	l.ingest("a.gz loaded")
 
 	l.Must(os.Remove(filepath.Join(l.Dir, "f")))
