@@ -163,6 +163,29 @@ func TestExportedFilesStayUntilTheExportExpires(t *testing.T) {
 	}
 }
 
+func TestNoCommitMovesAnExportedFile(t *testing.T) {
+	rows := columntest.Batch(t, "struct<id:int,n:int>", "1|1", "2|1")
+	for name, change := range map[string]func(table string){
+		"compact":              func(table string) { mustRun(t, "compact", table) },
+		"rollback":             func(table string) { mustRun(t, "rollback", table, "--to", "1") },
+		"overwrite":            func(table string) { loadBatch(t, table, rows, "--overwrite", "--key", "id") },
+		"overwrite partitions": func(table string) { loadBatch(t, table, rows, "--overwrite-partitions") },
+	} {
+		table := t.TempDir()
+		loadBatch(t, table, rows, "--key", "id", "--partition-by", "n")
+		loadBatch(t, table, rows, "--append")
+		export := exportIceberg(t, table)
+		change(table)
+		mustRun(t, "vacuum", table, "--older-than", "0s", "--orphan-age", "0s")
+		files := export.files(t)
+		for _, file := range files {
+			if _, err := os.Stat(strings.TrimPrefix(file.Path, "file://")); err != nil || len(files) != 2 {
+				t.Errorf("after %s, of %d exported files: %v", name, len(files), err)
+			}
+		}
+	}
+}
+
 func TestExportTakesIcebergsOwnFieldIDs(t *testing.T) {
 	table, batch := t.TempDir(), columntest.Batch(t, "struct<a:int,b:int>", "1|2")
 	batch.Schema.Fields[0].Type.Attributes = map[string]string{"iceberg.id": "12"}
