@@ -168,7 +168,7 @@ func (m *model) vacuum() {
 }
 
 func (m *model) index() {
-	_, err := table.Index(m.Context(), m.Store, table.IndexOptions{Lookups: []string{"id"}, Memory: 64 << 20, Threads: 1})
+	_, err := table.Index(m.Context(), m.Store, table.IndexOptions{Lookups: []string{"id"}, Resources: calltest.Resources()})
 	m.Must(err)
 }
 
