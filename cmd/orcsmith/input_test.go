@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
 )
 
 // Every column widens in the last row, the key among them.
@@ -19,8 +22,11 @@ func TestLateValuesWidenSpilledColumns(t *testing.T) {
 	dump.WriteString("*97,free,never,maybe,\n02001,1.5,,,\n")
 	load := []string{"rewrite", "-", "--key", "dst", "--sort", "dst", "--bloom", "none", "--memory", "16MiB", "--to", t.TempDir(), "--spill-dir"}
 	unusable := writeDump(t, filepath.Join(t.TempDir(), "file"), "")
-	if result := runCLIWithInput(t, dump.String(), append(load, unusable)...); result.code == exitDone {
-		t.Fatal("the load needs no spill file")
+	// The library opens its spill file only when it needs one.
+	if _, err := table.Rewrite(t.Context(), storage.NewMemory(), []string{"-"}, table.RewriteOptions{
+		Key: "dst", Input: table.InputOptions{Stdin: strings.NewReader(dump.String())}, Resources: table.Resources{Memory: 16 << 20, SpillDir: unusable},
+	}); err == nil || !strings.Contains(err.Error(), unusable) {
+		t.Fatalf("the load needs no spill file: %v", err)
 	}
 	spills := t.TempDir()
 	result := runCLIWithInput(t, dump.String(), append(load, spills)...)

@@ -129,7 +129,9 @@ func (s *Syntax) Next(data []byte, at int, final bool, r *Record) bool {
 			if !final && len(data)-at <= MaxRecordBytes {
 				return false
 			}
-			r.Fault = unclosedQuote
+			if r.Fault = unclosedQuote; len(data)-at > MaxRecordBytes {
+				r.Fault = fmt.Sprintf("within %d MiB, the limit of a record, %s", MaxRecordBytes>>20, unclosedQuote)
+			}
 		}
 		if len(r.Fields) > MaxColumns {
 			r.Fault = fmt.Sprintf("the record has more than %d fields, which is the limit", MaxColumns)
