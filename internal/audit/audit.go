@@ -130,7 +130,9 @@ func (a *auditor) advance(bytes int64) {
 
 func (a *auditor) finish() *Report {
 	for _, list := range []*[]Finding{&a.report.Damaged, &a.report.Stray} {
-		slices.SortFunc(*list, func(x, y Finding) int { return cmp.Or(cmp.Compare(x.Object, y.Object), cmp.Compare(x.Detail, y.Detail)) })
+		slices.SortFunc(*list, func(x, y Finding) int {
+			return cmp.Or(cmp.Compare(x.Object, y.Object), cmp.Compare(x.Detail, y.Detail))
+		})
 		*list = slices.Compact(*list)
 	}
 	return &a.report

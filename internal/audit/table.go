@@ -211,4 +211,6 @@ func (a *auditor) checkIndex(ctx context.Context, state segment.State) (*liveFil
 	return live, nil
 }
 
-func (a *auditor) chosen(f *segment.File) bool { return a.Partitions == nil || a.Partitions(f.Partition) }
+func (a *auditor) chosen(f *segment.File) bool {
+	return a.Partitions == nil || a.Partitions(f.Partition)
+}
