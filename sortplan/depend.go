@@ -125,7 +125,7 @@ func pick(profiles []*profile, columns []int) []*profile {
 // dependencies returns the nearest determinant of each column that has one. Among
 // columns that fix one another, the first in the order, or else the schema, leads.
 func (w witness) dependencies(f fixed, order []int, names []string) []Dependency {
-	columns := flat(w.sample, f)
+	columns := richest(flat(w.sample, f))
 	standing := func(p *profile) int {
 		if at := slices.Index(order, p.index); at >= 0 {
 			return at - len(order)

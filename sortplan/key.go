@@ -43,7 +43,7 @@ func ChooseKey(prefix *column.Batch, options Options) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	}
-	entities := newEntities(flat(profiles, f))
+	entities := newEntities(richest(flat(profiles, f)))
 
 	var key Key
 	chosen := -1

@@ -192,7 +192,7 @@ func TestAnySchemaGivesAPlanThatReadsBack(t *testing.T) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		columns, rows := 1+rng.IntN(8), rng.IntN(700)
 		if seed == 0 {
-			columns, rows = 1000, 300
+			columns, rows = 1500, 120
 		}
 		batch := columntest.RandomBatch(rng, columntest.RandomSchema(rng, columns, true), rows)
 		plan := planFor(t, batch, sortplan.Options{Explain: true})

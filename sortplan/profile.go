@@ -1,6 +1,7 @@
 package sortplan
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime"
@@ -82,6 +83,17 @@ func flat(profiles []*profile, f fixed) []*profile {
 	return slices.DeleteFunc(slices.Clone(profiles), func(p *profile) bool {
 		return p == nil || p.distinct() < 2 || f.isPartition(p.index)
 	})
+}
+
+// richest keeps, in their order, the profiles with the most information: as many as can
+// be tested against one another quickly.
+func richest(profiles []*profile) []*profile {
+	const most = 1024
+	if len(profiles) <= most {
+		return profiles
+	}
+	slices.SortStableFunc(profiles, func(a, b *profile) int { return cmp.Compare(b.entropy, a.entropy) })
+	return slices.SortedFunc(slices.Values(profiles[:most]), func(a, b *profile) int { return a.index - b.index })
 }
 
 func workers(threads int) int {
