@@ -26,6 +26,7 @@ from .binary import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_USAGE, Message, Orcsmith
 # Spark passes on a task's exception only as text, in which this marks our part.
 _MARK = "orcsmith task failed: "
 _TASK_END_SECONDS = 60
+_GROUP_PROPERTIES = ("spark.jobGroup.id", "spark.job.description", "spark.job.interruptOnCancel")
 _USAGE = """usage: spark-submit [Spark's options] rewrite.py SRC... --to TABLE [--ingest] [flags]
 
 With --ingest, only the files that the table's ledger lacks are loaded. --memory and --threads hold for
@@ -138,12 +139,15 @@ class _Cluster:
                 raise RuntimeError(_MARK + json.dumps(reply["failure"]))
             return reply["outcome"]
 
+        callers = {name: self.context.getLocalProperty(name) for name in _GROUP_PROPERTIES}
         self.context.setJobGroup(group, f"orcsmith: {title}", interruptOnCancel=True)
         try:
             return self.context.parallelize(tasks, len(tasks)).map(attempt).collect()
         except Py4JJavaError as error:
             raise _TaskFailed(str(error.java_exception.getMessage())) from None
         finally:
+            for name, value in callers.items():
+                self.context.setLocalProperty(name, value)  # type: ignore[arg-type]  # None unsets it
             self._await_stragglers(group)
 
     def _await_stragglers(self, group: str) -> None:

@@ -70,16 +70,18 @@ def test_same_table_as_one_process(
 
 
 def test_failed_task_reaches_the_driver(
-    spark: SparkSession, tmp_path: Path, capfd: pytest.CaptureFixture[str]
+    spark: SparkSession, orcsmith: Orcsmith, tmp_path: Path, capfd: pytest.CaptureFixture[str]
 ) -> None:
-    # The driver reads only the start of the input, and with a key given hardly that.
-    (tmp_path / "calls.csv").write_text("id,note\n" + "1,fine\n" * 3_000_000 + "2,one,too many\n")
-    args = [str(tmp_path / "calls.csv"), "--to", str(tmp_path / "t"), "--key", "id", "--memory", "64MiB"]
-    assert rewrite(spark.sparkContext, args) == 3
-    errors = capfd.readouterr().err
-    assert "orcsmith task failed" in errors
-    assert "calls.csv: line 3000002" in errors.rpartition("\norcsmith: ")[2]
-    assert not (tmp_path / "t").exists()
+    # For an append the driver parses no input, so only a task can meet the bad record.
+    calls, table = tmp_path / "calls.csv", tmp_path / "t"
+    calls.write_text("id,note\n1,fine\n")
+    orcsmith("rewrite", calls, "--to", table)
+    before = set(table.rglob("*.*"))
+    calls.write_text("id,note\n" + "1,fine\n" * 1000 + "2,one,too many\n")
+    assert rewrite(spark.sparkContext, [str(calls), "--to", str(table), "--append"]) == 3
+    assert "calls.csv: line 1002" in capfd.readouterr().err.rpartition("orcsmith: ")[2]
+    assert set(table.rglob("*.*")) == before
+    assert spark.sparkContext.getLocalProperty("spark.jobGroup.id") is None
 
 
 def test_ingest_takes_only_new_files(spark: SparkSession, orcsmith: Orcsmith, tmp_path: Path) -> None:
