@@ -73,12 +73,15 @@ func (a *app) describeTable(ctx context.Context, request *readRequest) error {
 	return a.sendLine(map[string]any{"table": store.Location(), "snapshot": s.Number, "columns": columns})
 }
 
-func (a *app) listSplits(ctx context.Context, request *readRequest) error {
-	where, err := predicate.Parse(request.Where)
-	if err != nil {
-		return err
+func (a *app) openFiltered(ctx context.Context, request *readRequest) (t *table.Table, where predicate.Expr, err error) {
+	if where, err = predicate.Parse(request.Where); err == nil {
+		_, t, err = a.openRequested(ctx, request)
 	}
-	_, t, err := a.openRequested(ctx, request)
+	return t, where, err
+}
+
+func (a *app) listSplits(ctx context.Context, request *readRequest) error {
+	t, where, err := a.openFiltered(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -91,11 +94,7 @@ func (a *app) listSplits(ctx context.Context, request *readRequest) error {
 }
 
 func (a *app) scanSplits(ctx context.Context, request *readRequest) error {
-	where, err := predicate.Parse(request.Where)
-	if err != nil {
-		return err
-	}
-	_, t, err := a.openRequested(ctx, request)
+	t, where, err := a.openFiltered(ctx, request)
 	if err != nil {
 		return err
 	}
