@@ -40,7 +40,9 @@ func generatedTable(b *testing.B) (storage.Store, []string) {
 	store, err := storage.Open(b.Context(), b.TempDir(), storage.Options{})
 	must(b, err)
 	dump, writer := io.Pipe()
-	go func() { writer.CloseWithError(cdrgen.Write(b.Context(), writer, cdrgen.Options{Rows: 500_000, Seed: 1})) }()
+	go func() {
+		writer.CloseWithError(cdrgen.Write(b.Context(), writer, cdrgen.Options{Rows: 500_000, Seed: 1}))
+	}()
 	_, err = table.Rewrite(b.Context(), store, []string{"-"}, table.RewriteOptions{
 		Input: table.InputOptions{Stdin: dump}, Key: cdrgen.Key, StripeSize: 1 << 20,
 	})
