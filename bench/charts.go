@@ -41,7 +41,7 @@ func saveChart(path string, rows int, panels []panel) error {
 	page := draw.New(svg)
 	// A page of its own keeps the text legible in a dark theme.
 	page.SetColor(color.White)
-	page.Fill(page.Rectangle.Path())
+	page.Fill(page.Path())
 	tiles := draw.Tiles{Rows: 1, Cols: len(panels), PadX: 3 * margin, PadTop: margin, PadBottom: margin, PadLeft: margin, PadRight: margin}
 	for i, panel := range panels {
 		p := plot.New()

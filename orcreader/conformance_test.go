@@ -142,7 +142,7 @@ func sameValue(v *column.Vector, i int, want any) bool {
 	case column.Union:
 		return fmt.Sprint(v.Tags[i]) == fmt.Sprint(object["tag"]) && sameValue(v.Children[v.Tags[i]], i, object["value"])
 	case column.Binary:
-		return fmt.Sprint(v.Bytes(i)) == fmt.Sprint(list)
+		return fmt.Sprintf("%d", v.Bytes(i)) == fmt.Sprint(list)
 	case column.Float, column.Double:
 		return sameFloat(v, i, fmt.Sprint(want))
 	case column.Decimal:

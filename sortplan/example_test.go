@@ -12,7 +12,8 @@ import (
 )
 
 // purchases returns rows in which a customer fixes a card, and a product fixes a price.
-func purchases(rows int, seed uint64) *column.Batch {
+func purchases(seed uint64) *column.Batch {
+	const rows = 10_000
 	schema, err := column.ParseSchema("struct<customer:bigint,card:bigint,product:int,price:int>")
 	if err != nil {
 		log.Fatal(err)
@@ -29,7 +30,7 @@ func purchases(rows int, seed uint64) *column.Batch {
 
 // An input that fits in memory is its own sample.
 func ExampleNew() {
-	plan, err := sortplan.New(context.Background(), sortplan.Sample{Rows: purchases(10_000, 1)}, sortplan.Options{Explain: true})
+	plan, err := sortplan.New(context.Background(), sortplan.Sample{Rows: purchases(1)}, sortplan.Options{Explain: true})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -47,7 +48,7 @@ func ExampleNew() {
 
 // A larger input is sampled as it streams past.
 func ExampleSampler() {
-	first := purchases(10_000, 0)
+	first := purchases(0)
 	key, err := sortplan.ChooseKey(first, sortplan.Options{})
 	if err != nil {
 		log.Fatal(err)
@@ -55,7 +56,7 @@ func ExampleSampler() {
 	sampler := sortplan.NewSampler(first.Schema, key, sortplan.DefaultSampleMemory)
 	sampler.Add(first)
 	for seed := range uint64(9) {
-		sampler.Add(purchases(10_000, 1+seed))
+		sampler.Add(purchases(1+seed))
 	}
 	plan, err := sortplan.New(context.Background(), sampler.Sample(), sortplan.Options{Key: key.Column})
 	if err != nil {
@@ -75,7 +76,7 @@ func ExampleParseWorkload() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	plan, err := sortplan.New(context.Background(), sortplan.Sample{Rows: purchases(10_000, 1)}, sortplan.Options{Workload: workload})
+	plan, err := sortplan.New(context.Background(), sortplan.Sample{Rows: purchases(1)}, sortplan.Options{Workload: workload})
 	if err != nil {
 		log.Fatal(err)
 	}

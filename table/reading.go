@@ -128,9 +128,9 @@ func (r *reading) relative(file string) string {
 	return strings.TrimPrefix(file, snapshot.ReplacedFolder)
 }
 
-func (r *reading) stats() TableStats {
+func (r *reading) stats() ReadStats {
 	read, requests := r.Tally.Counts(), r.counter.Counts()
-	return TableStats{
+	return ReadStats{
 		Location: r.Store.Location(), Snapshot: r.snapshot,
 		Files: r.totals.Files, FilesRead: read.Files,
 		Stripes: r.totals.Stripes, StripesRead: read.Stripes,

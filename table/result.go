@@ -22,14 +22,14 @@ type Stats struct {
 	// Strategy is "merge" or "hash" for a join.
 	Strategy string `json:"strategy,omitempty"`
 	// Tables has one entry for a scan, and the left and the right for a join.
-	Tables []TableStats `json:"tables"`
+	Tables []ReadStats `json:"tables"`
 	// NotFound lists the values of [Query.In] that no matching row holds. It is nil
 	// unless [Query.FindMissing] is set and the query saw every matching row.
 	NotFound []string `json:"not_found,omitzero"`
 }
 
-// TableStats say how much of one table a query read, and so how much it skipped.
-type TableStats struct {
+// ReadStats say how much of one table a query read, and so how much it skipped.
+type ReadStats struct {
 	Location string `json:"location"`
 	// Snapshot is 0 for files without an index.
 	Snapshot    int64 `json:"snapshot"`

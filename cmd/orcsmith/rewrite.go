@@ -181,9 +181,7 @@ func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
 		return
 	}
 	fmt.Fprintf(w, "Wrote %s to %s in %s (snapshot %d)\n", countOf(r.RowsWritten, "row"), to, formatDuration(r.Elapsed), r.Snapshot)
-	line := func(label, format string, args ...any) {
-		fmt.Fprintf(w, "  %-8s %s\n", label, fmt.Sprintf(format, args...))
-	}
+	line := func(label, text string) { fmt.Fprintf(w, "  %-8s %s\n", label, text) }
 	balance := fmt.Sprintf("%s read = %s written + %s quarantined", formatCount(r.RecordsRead), formatCount(r.RowsWritten), formatCount(r.Quarantined))
 	if r.Outdated > 0 {
 		balance += fmt.Sprintf(" + %s outdated", formatCount(r.Outdated))
@@ -191,17 +189,17 @@ func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
 	if r.SkippedLines > 0 {
 		balance += fmt.Sprintf("; %s skipped", countOf(r.SkippedLines, "other line"))
 	}
-	line("records", "%s", balance)
+	line("records", balance)
 	sizes := fmt.Sprintf("%s in, %s out in %s", formatBytes(r.BytesIn), formatBytes(r.BytesOut), countOf(r.Files, "file"))
 	if r.BytesOut > 0 && r.BytesIn > r.BytesOut && r.Replaced == 0 {
 		sizes += fmt.Sprintf(" (%.1f times smaller)", float64(r.BytesIn)/float64(r.BytesOut))
 	}
-	line("bytes", "%s", sizes)
-	line("order", "%s", cmp.Or(strings.Join(r.Sort, ", "), "arrival"))
-	line("filters", "%s", cmp.Or(strings.Join(r.Bloom, ", "), "none"))
+	line("bytes", sizes)
+	line("order", cmp.Or(strings.Join(r.Sort, ", "), "arrival"))
+	line("filters", cmp.Or(strings.Join(r.Bloom, ", "), "none"))
 	total := fmt.Sprintf("%s, %s of index", countOf(r.TableRows, "row"), formatBytes(r.IndexBytes))
 	if r.Replaced > 0 {
 		total += fmt.Sprintf("; %s replaced", countOf(r.Replaced, "earlier row"))
 	}
-	line("table", "%s", total)
+	line("table", total)
 }

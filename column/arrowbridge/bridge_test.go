@@ -88,7 +88,7 @@ func recordOf(values arrow.Array) arrow.RecordBatch {
 
 func parse(t *testing.T, dataType arrow.DataType, values string) arrow.Array {
 	t.Helper()
-	parsed, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values), array.WithUseNumber())
+	parsed, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	must(t, err)
 	return parsed
 }

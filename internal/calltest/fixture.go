@@ -155,11 +155,11 @@ func (f Fixture) Latest() *snapshot.Snapshot {
 
 // Query returns the sorted rows of a snapshot, or of the newest for 0, in the
 // form of [Rows]. There are none if there is no table.
-func (f Fixture) Query(number int64, where string) ([]string, table.TableStats) {
+func (f Fixture) Query(number int64, where string) ([]string, table.ReadStats) {
 	f.Helper()
 	opened, err := table.Open(f.Context(), f.Store, table.Options{Snapshot: number, CacheBytes: 1 << 20, Warn: func(message string) { f.Error(message) }})
 	if errors.Is(err, table.ErrNoTable) {
-		return nil, table.TableStats{}
+		return nil, table.ReadStats{}
 	}
 	f.Must(err)
 	defer opened.Close()

@@ -139,7 +139,11 @@ func TestInt96ReachesTheYear9999AndJSONIsText(t *testing.T) {
 	}, -1))
 	var out bytes.Buffer
 	w := file.NewParquetWriter(&out, root)
-	group, levels := w.AppendRowGroup(), []int16{0, 1}
+	group, err := w.AppendRowGroupChecked()
+	if err != nil {
+		t.Fatal(err)
+	}
+	levels := []int16{0, 1}
 	for range root.NumFields() {
 		chunk, err := group.NextColumn()
 		check(t, err)

@@ -73,7 +73,7 @@ func TestWriterPausedAcrossAVacuum(t *testing.T) {
 					f.Vacuum()
 					paused = true
 				}))
-				if err != nil && !errors.Is(err, table.ErrConflict) && !(c.Name == "rollback" && errors.Is(err, table.ErrUsage)) {
+				if err != nil && !errors.Is(err, table.ErrConflict) && (c.Name != "rollback" || !errors.Is(err, table.ErrUsage)) {
 					t.Fatalf("got %v, want success or a conflict", err)
 				}
 				f.WantWhole()

@@ -22,7 +22,7 @@ func encodeBounds(b filter.Bounds, t *column.Type) (lower, upper []byte) {
 		return nil, nil
 	case t.Kind == column.Char: // readers differ on its padding
 		return nil, nil
-	case t.Layout() == column.LayoutFloat && !(b.HasMin && b.HasMax): // there may be a NaN
+	case t.Layout() == column.LayoutFloat && (!b.HasMin || !b.HasMax): // there may be a NaN
 		return nil, nil
 	}
 	if b.HasMin {

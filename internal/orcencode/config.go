@@ -25,7 +25,7 @@ type Scratch struct {
 	rle        orcrle.Encoder
 
 	ints, moreInts []int64
-	codes, rows    []int32
+	codes          []int32
 	bytes, trial   []byte
 	slots          []int32
 }

@@ -64,7 +64,7 @@ func randomSelect(rng *rand.Rand, rows *column.Batch) ([]string, *column.Batch) 
 
 func TestPrunedEqualsUnprunedEqualsNaive(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	var skipped table.TableStats
+	var skipped table.ReadStats
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng, store := rand.New(rand.NewPCG(seed, 2)), storage.NewMemory()

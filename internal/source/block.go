@@ -38,12 +38,12 @@ func (p *parser) lineAt(position int) int64 {
 		b.counted, b.countedLines = 0, 0
 	}
 	b.counted, b.countedLines = position, b.countedLines+p.CountLines(p.buf[b.counted:position])
-	return p.pending.lines + int64(b.countedLines)
+	return p.lines + int64(b.countedLines)
 }
 
 // endBlock moves past a block of that many lines.
 func (p *parser) endBlock(lines int) {
-	p.pending.lines += int64(lines)
+	p.lines += int64(lines)
 	p.block.counted, p.block.countedLines = 0, 0
 }
 

@@ -284,7 +284,7 @@ func readUpTo(r io.Reader, buf []byte, n int) (_ []byte, ended bool, _ error) {
 			buf = append(make([]byte, 0, min(n, max(16*len(buf), 64<<10))), buf...)
 		}
 		read, err := r.Read(buf[len(buf):min(n, cap(buf))])
-		if buf = buf[:len(buf)+read]; err == io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.
+		if buf = buf[:len(buf)+read]; err == io.EOF { // Only a bare EOF is a clean end.
 			return buf, true, nil
 		} else if err != nil {
 			return buf, false, err

@@ -227,8 +227,8 @@ func (p *parser) parseEnd(ctx context.Context, isWholeFile bool) ([]byte, error)
 	if found.Note != "" {
 		p.notes = append(p.notes, found.Note)
 	}
-	for at := 0; at < len(p.buf); p.pending.lines++ {
-		p.skipLine(p.pending.lines, found.Why)
+	for at := 0; at < len(p.buf); p.lines++ {
+		p.skipLine(p.lines, found.Why)
 		_, at = p.Line(p.buf, at)
 	}
 	trailer := p.buf

@@ -66,7 +66,8 @@ func (r *reference) atFieldEnd() bool {
 }
 
 func (r *reference) skipPadding() {
-	for r.padded && r.accept(" ") {
+	for more := r.padded; more; {
+		more = r.accept(" ")
 	}
 }
 

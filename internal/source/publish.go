@@ -52,7 +52,7 @@ func (p *parser) publish(ctx context.Context) error {
 		err = run.rejects.add(run.settings, p.file.Location, p.bad)
 	}
 	p.file.report.Rejected += int64(len(p.bad))
-	p.text.lines, p.records = p.text.lines+p.pending.lines, p.records+int64(len(p.bad))
+	p.text.lines, p.records = p.text.lines+p.lines, p.records+int64(len(p.bad))
 	p.pending = pending{rows: p.rows}
 	return err
 }

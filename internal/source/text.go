@@ -84,7 +84,7 @@ func (f *file) openText(name string, h *head, isStored bool) (*text, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.report.Dialect = strings.Join(append(layers, t.encoding.name, t.Table.String()), ", ")
+	f.report.Dialect = strings.Join(append(layers, t.encoding.name, t.String()), ", ")
 	// A range could start between a CR and its LF.
 	if h == stored && isStored && f.store != nil && !t.CR && (f.Length > 0 || !h.ended) {
 		t.setRange(int64(start))

@@ -148,7 +148,7 @@ func Collect(result *table.Result, err error) ([]string, table.Stats, error) {
 }
 
 // Scan returns the rows of a query that must succeed, and what it read.
-func Scan(t testing.TB, from *table.Table, q table.Query) ([]string, table.TableStats) {
+func Scan(t testing.TB, from *table.Table, q table.Query) ([]string, table.ReadStats) {
 	t.Helper()
 	rows, stats, err := Collect(from.Scan(t.Context(), q))
 	if err != nil {
