@@ -56,7 +56,7 @@ func ExampleSampler() {
 	sampler := sortplan.NewSampler(first.Schema, key, sortplan.DefaultSampleMemory)
 	sampler.Add(first)
 	for seed := range uint64(9) {
-		sampler.Add(purchases(1+seed))
+		sampler.Add(purchases(1 + seed))
 	}
 	plan, err := sortplan.New(context.Background(), sampler.Sample(), sortplan.Options{Key: key.Column})
 	if err != nil {
