@@ -52,9 +52,7 @@ def write_duckdb(job: Job) -> Reply:
     duckdb = load("duckdb")
     db = duckdb.connect(config={"threads": job.threads, "temp_directory": job.scratch})
     db.execute("SET enable_progress_bar = false")
-    columns = ", ".join(
-        quoted(name, "'") + ": " + quoted(kind, "'") for name, kind in job.columns
-    )
+    columns = ", ".join(quoted(name, "'") + ": " + quoted(kind, "'") for name, kind in job.columns)
     order = ", ".join(quoted(name, '"') for name in job.order)
     source, delimiter = quoted(job.input, "'"), quoted(job.delimiter(), "'")
     target = quoted(os.path.join(job.output, "part.parquet"), "'")
@@ -99,9 +97,7 @@ def write_pyarrow(job: Job) -> Reply:
         job.input,
         read_options=csv.ReadOptions(column_names=names, skip_rows=1),
         parse_options=parsing,
-        convert_options=csv.ConvertOptions(
-            column_types=types, null_values=[""], strings_can_be_null=True
-        ),
+        convert_options=csv.ConvertOptions(column_types=types, null_values=[""], strings_can_be_null=True),
     )
     table = table.sort_by([(name, "ascending") for name in job.order])
     orc.write_table(

@@ -125,7 +125,8 @@ func stagedFiles(folder string) (names []string) {
 func TestStagedRewriteEqualsOneProcess(t *testing.T) {
 	dir := t.TempDir()
 	dump := writeStagedDump(t, filepath.Join(dir, "dump.csv"), map[int]string{10: "too,few", 29_000: "*97,1,widens the key"})
-	flags := []string{dump, "--key", "caller", "--max-bad", "1", "--file-size", "16KiB", "--stripe-size", "8KiB", "--to"}
+	// Ranges begin at pages, which are small only under a small budget.
+	flags := []string{dump, "--key", "caller", "--max-bad", "1", "--memory", "64MiB", "--file-size", "16KiB", "--stripe-size", "8KiB", "--to"}
 	single, staged := filepath.Join(dir, "single"), filepath.Join(dir, "staged")
 	mustRun(t, slices.Concat([]string{"rewrite"}, flags, []string{single})...)
 

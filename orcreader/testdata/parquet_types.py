@@ -29,10 +29,7 @@ def with_pyarrow(path: str) -> None:
         (pa.large_list(pa.list_(pa.int32())), [[1], None, []]),
         (pa.null(), None),
     ]
-    table = {
-        f"c{i}": pa.array([value, None], kind)
-        for i, (kind, value) in enumerate(columns)
-    }
+    table = {f"c{i}": pa.array([value, None], kind) for i, (kind, value) in enumerate(columns)}
     pq.write_table(pa.table({"id": [1, 2]} | table), path, data_page_version="2.0")
 
 
@@ -53,9 +50,7 @@ def with_spark(path: str) -> None:
     )
     own = """TIMESTAMP_NTZ '2026-03-02 10:00:00' AS wall, array(TIMESTAMP '9999-12-31 01:02:03') AS until,
         map('k', named_struct('n', 1)) AS items"""
-    rows = spark.sql(
-        f"SELECT * FROM range(1, 3) LEFT JOIN (SELECT {SHARED}, {own}) ON id = 1"
-    )
+    rows = spark.sql(f"SELECT * FROM range(1, 3) LEFT JOIN (SELECT {SHARED}, {own}) ON id = 1")
     rows.coalesce(1).write.parquet(path)
     spark.stop()
 

@@ -61,17 +61,13 @@ def ladder() -> Any:
         ),
         "day": (
             pa.date32(),
-            rungs(
-                lambda r: time((r - middle) * 86400).date(), [datetime.date(1500, 3, 1)]
-            ),
+            rungs(lambda r: time((r - middle) * 86400).date(), [datetime.date(1500, 3, 1)]),
         ),
         "flag": (pa.bool_(), rungs(lambda r: r >= middle, [None])),
     }
     arrays = {name: pa.array(values, kind) for name, (kind, values) in columns.items()}
     arrays["word"] = text(rungs(lambda r: b"w%05d" % r, [b"", b"w\0z", *ODD_TEXT[2:]]))
-    arrays["long"] = text(
-        rungs(lambda r: b"%d%s%d" % (r // 1000, LONG, r % 10), [None])
-    )
+    arrays["long"] = text(rungs(lambda r: b"%d%s%d" % (r // 1000, LONG, r % 10), [None]))
     return pa.table(arrays)
 
 
