@@ -16,7 +16,7 @@ import (
 var (
 	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	// These build, install or benchmark, which takes minutes.
-	needsTheClone = regexp.MustCompile(`\bgo (run|test|build|install) |scripts/|integrations/`)
+	needsTheClone = regexp.MustCompile(`\bgo (run|test|build|install) |scripts/|pip `)
 )
 
 // The commands of each page run in order, in an empty folder.
@@ -34,7 +34,13 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	if err := os.Symlink(program.Path, filepath.Join(bin, "orcsmith")); err != nil {
 		t.Fatal(err)
 	}
-	env := append(program.Env, "PATH="+bin+":"+filepath.Join(installed.Root, "bin")+":"+os.Getenv("PATH"))
+	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
+	t.Setenv(asProgram, "1")
+	env := installed.Command(t.Context(), "python").Env
+	integrations, err := filepath.Abs("../../integrations")
+	if err != nil {
+		t.Fatal(err)
+	}
 
 	for _, page := range append(pages, "../../README.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
@@ -53,6 +59,9 @@ func TestTheManualsCommandsRun(t *testing.T) {
 			}
 			shell := exec.CommandContext(t.Context(), "bash", "-eux", "-o", "pipefail", "-c", script)
 			shell.Dir, shell.Env = t.TempDir(), env
+			if err := os.Symlink(integrations, filepath.Join(shell.Dir, "integrations")); err != nil {
+				t.Fatal(err)
+			}
 			if out, err := shell.CombinedOutput(); err != nil {
 				t.Fatalf("%v:\n%s", err, out)
 			}
