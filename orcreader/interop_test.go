@@ -76,8 +76,13 @@ func TestExamplesReadAsInORCCpp(t *testing.T) {
 	}
 }
 
-// hiveDecimal matches a decimal with 18 places. ORC C++ shows 6 of a Hive 0.11 decimal.
-var hiveDecimal = regexp.MustCompile(`(\.\d{6})\d{12}\b`)
+var decimalPlaces = regexp.MustCompile(`"-?\d+\.\d+"`)
+
+// sixPlaces cuts a quoted decimal as ORC C++ cuts those of Hive 0.11.
+func sixPlaces(quoted []byte) []byte {
+	end := min(len(quoted)-1, bytes.IndexByte(quoted, '.')+1+6)
+	return append(bytes.Clone(bytes.TrimSuffix(bytes.TrimRight(quoted[:end], "0"), []byte("."))), '"')
+}
 
 // cppRows returns the hashes of the lines that ORC C++ prints, in an order of their own.
 func cppRows(t *testing.T, cutDecimals bool, files ...string) (hashes []uint64, first string) {
@@ -94,7 +99,7 @@ func cppRows(t *testing.T, cutDecimals bool, files ...string) (hashes []uint64, 
 		for lines.Scan() {
 			line := lines.Bytes()
 			if cutDecimals {
-				line = hiveDecimal.ReplaceAll(line, []byte("$1"))
+				line = decimalPlaces.ReplaceAllFunc(line, sixPlaces)
 			}
 			if hashes = append(hashes, xxh3.Hash(line)); first == "" {
 				first = string(line)
@@ -150,7 +155,7 @@ func TestTimesAndCodecsOfSpark(t *testing.T) {
 	}
 	dir := t.TempDir()
 	output(t, peerCommand(t, "python", append([]string{"testdata/spark_times.py", dir}, times...)...))
-	for _, name := range []string{"none", "zlib", "snappy", "lzo", "lz4", "zstd", "brotli", "int96", "int96_legacy"} {
+	for _, name := range []string{"none", "zlib", "snappy", "lzo", "lz4", "zstd", "int96", "int96_legacy"} {
 		t.Run(name, func(t *testing.T) {
 			files := rewritten(t, filepath.Join(dir, name), table.RewriteOptions{Key: "at"})
 			columntest.EqualRows(t, readRows(t, open(t, files[0]), orcreader.Selection{}), want)

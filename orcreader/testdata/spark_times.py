@@ -1,4 +1,4 @@
-"""Write the given times with Spark: as ORC with every codec, and as INT96 Parquet."""
+"""Write the given times with Spark: as ORC with each codec, and as INT96 Parquet."""
 
 import os
 import sys
@@ -6,7 +6,8 @@ import sys
 from pyspark.sql import DataFrame, SparkSession
 
 ZONE = "America/Los_Angeles"
-CODECS = ["none", "zlib", "snappy", "lzo", "lz4", "zstd", "brotli"]
+# Spark ships without the library that its Brotli codec needs.
+CODECS = ["none", "zlib", "snappy", "lzo", "lz4", "zstd"]
 
 
 def rows(spark: SparkSession, times: list[str]) -> DataFrame:
