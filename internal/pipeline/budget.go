@@ -15,7 +15,7 @@ const (
 	// runtimeMemory is what the runtime, the codecs and the store's buffers take.
 	runtimeMemory = 16 << 20
 	// Below leastLimit the program would do little but collect garbage.
-	leastLimit         = 40 << 20
+	leastLimit         = 64 << 20
 	minChunk, maxChunk = 64 << 10, 8 << 20
 	// chunksPerReader is the memory of a reading worker, in chunks.
 	chunksPerReader = 3
