@@ -69,11 +69,16 @@ func (a *assembler) originsIn(from *shape.Shape) []origin {
 	return origins
 }
 
-// concatenate fills a.vectors with the unit's rows as they come.
-func (a *assembler) concatenate(u unit) error {
+// concatenate fills a.vectors with the unit's rows as they come. With keepDigits,
+// a column that the order does not use may be of digitsType.
+func (a *assembler) concatenate(u unit, keepDigits bool) error {
 	a.start(u)
 	for i, v := range a.vectors {
-		if err := a.unpack(v, i, u); err != nil {
+		t := typeAt(a.shape, i)
+		if keepDigits && a.keys[i] == nil {
+			t = a.heldType(i, u)
+		}
+		if err := a.unpack(reuse(v, t), i, u); err != nil {
 			return err
 		}
 	}
@@ -96,13 +101,15 @@ func (a *assembler) sorted(u unit) error {
 	for i, v := range a.vectors[:len(a.shape.Forms)] {
 		unsorted := a.keys[i]
 		if unsorted == nil {
-			unsorted = reuse(&a.unsorted, v.Type)
+			unsorted = reuse(&a.unsorted, a.heldType(i, u))
 			if err := a.unpack(unsorted, i, u); err != nil {
 				return err
 			}
 		}
-		v.Reset()
-		v.AppendRows(unsorted, a.rows)
+		reuse(v, unsorted.Type).AppendRows(unsorted, a.rows)
+		if v.Type == digitsType {
+			spellDigits(v, typeAt(a.shape, i))
+		}
 	}
 	return nil
 }
@@ -130,7 +137,7 @@ func (a *assembler) trimDictionaries() {
 func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
 	dst.Reset()
 	var coder *recoder
-	if dst.Type.Layout() == column.LayoutBytes && a.allCoded(i, u) {
+	if dst.Type.Layout() == column.LayoutBytes && a.allParts(i, u, func(v *packed) bool { return v.dict != nil }) {
 		if coder = &a.recoders[i]; coder.table == nil {
 			coder.startBatch(0)
 		}
@@ -152,9 +159,19 @@ func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
 	return nil
 }
 
-func (a *assembler) allCoded(i int, u unit) bool {
+// heldType returns the type in which column i of the unit is cheapest to move.
+func (a *assembler) heldType(i int, u unit) *column.Type {
+	t := typeAt(a.shape, i)
+	if t.Layout() == column.LayoutBytes && a.allParts(i, u, func(v *packed) bool { return v.digits }) {
+		return digitsType
+	}
+	return t
+}
+
+// allParts reports whether each part that has column i needs no conversion, and is as wanted.
+func (a *assembler) allParts(i int, u unit, wanted func(*packed) bool) bool {
 	for n, p := range u.parts {
-		if from := a.partOrigins[n][i]; from.vector >= 0 && (from.convert != nil || p.page.vectors[from.vector].dict == nil) {
+		if from := a.partOrigins[n][i]; from.vector >= 0 && (from.convert != nil || !wanted(&p.page.vectors[from.vector])) {
 			return false
 		}
 	}

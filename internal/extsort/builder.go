@@ -61,9 +61,7 @@ func (b *builder) add(ctx context.Context, s *shape.Shape, vectors []*column.Vec
 	if b.weight == 0 && 2*weight >= target {
 		b.pack(b.incoming)
 	} else {
-		for i, v := range b.incoming {
-			b.pending[i].AppendRange(v, 0, v.Len)
-		}
+		b.hold()
 		if b.weight += weight; b.weight >= target {
 			b.flush()
 		}
@@ -91,10 +89,31 @@ func (b *builder) setShape(s *shape.Shape) {
 	}
 }
 
+// hold adds the incoming rows to the pending ones.
+func (b *builder) hold() {
+	for i, v := range b.incoming {
+		pending := b.pending[i]
+		if b.weight == 0 {
+			reuse(pending, v.Type)
+		} else if pending.Type == digitsType && v.Type != digitsType {
+			spellDigits(pending, v.Type)
+		}
+		pending.AppendRange(v, 0, v.Len)
+	}
+}
+
+// maySqueeze reports whether the next plain strings of column i could be held as digits.
+func (b *builder) maySqueeze(i int) bool {
+	return typeAt(b.shape, i).Layout() == column.LayoutBytes && !b.order.uses(i) && (b.weight == 0 || b.pending[i].Type == digitsType)
+}
+
 // recode sets b.incoming to the vectors, free of their producer's dictionaries.
 func (b *builder) recode(vectors []*column.Vector) {
 	for i, v := range vectors {
 		if b.incoming[i] = v; v.Dict == nil {
+			if b.maySqueeze(i) && squeeze(&b.views[i], v) {
+				b.incoming[i] = &b.views[i]
+			}
 			continue
 		}
 		r, view := &b.recoders[i], reuse(&b.views[i], v.Type)
@@ -201,7 +220,7 @@ func (b *builder) merge(ctx context.Context, runs []Run, s *shape.Shape, r Range
 	b.packer.keepDictionaries = false
 	var key []byte
 	c := cutter{target: b.sizes.unit, emit: func(_ context.Context, u unit) error {
-		if err := a.concatenate(u); err != nil {
+		if err := a.concatenate(u, true); err != nil {
 			return err
 		}
 		b.rows = a.order.sort(&b.sorter, b.rows, a.vectors, u.rows)

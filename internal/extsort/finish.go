@@ -69,7 +69,7 @@ func (s *Sorter) Reorder(ctx context.Context, final *shape.Shape) error {
 
 // addUnit adds the rows of a unit, in the assembler's shape.
 func (b *builder) addUnit(ctx context.Context, a *assembler, u unit) error {
-	if err := a.concatenate(u); err != nil {
+	if err := a.concatenate(u, false); err != nil {
 		return err
 	}
 	return b.add(ctx, a.shape, a.vectors)

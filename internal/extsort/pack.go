@@ -12,6 +12,7 @@ const (
 	plainStrings  = iota
 	ownDictionary // the entries that it uses come with it
 	keptDictionary
+	digitStrings
 )
 
 // packer turns rows into the bytes of a page.
@@ -55,6 +56,7 @@ func (p *packer) appendPermuted(v *column.Vector, rows []int32) bool {
 	}
 	p.buf = binary.AppendVarint(p.buf, int64(v.Len))
 	p.appendBytes(nil)
+	p.markDigits(v)
 	if coded {
 		p.buf, p.kept = appendPermuted(append(p.buf, keptDictionary), v.Codes, rows), append(p.kept, v.Dict)
 		return true
@@ -80,6 +82,7 @@ func reuse(v *column.Vector, t *column.Type) *column.Vector {
 func (p *packer) appendVector(v *column.Vector, top bool) {
 	p.buf = binary.AppendVarint(p.buf, int64(v.Len))
 	p.appendBytes(v.Valid)
+	p.markDigits(v)
 	switch v.Type.Layout() {
 	case column.LayoutInt:
 		p.buf = appendNarrow(p.buf, v.Ints)
@@ -99,6 +102,13 @@ func (p *packer) appendVector(v *column.Vector, top bool) {
 	}
 	for _, child := range v.Children {
 		p.appendVector(child, false)
+	}
+}
+
+// markDigits tells the reader, which expects strings, if two words follow instead.
+func (p *packer) markDigits(v *column.Vector) {
+	if v.Type == digitsType {
+		p.buf = append(p.buf, digitStrings)
 	}
 }
 

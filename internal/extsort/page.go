@@ -30,6 +30,7 @@ type packed struct {
 	first, second narrow
 	data          []byte
 	dict          *column.Strings
+	digits        bool // strings, held as the two words of digitsType
 	children      []packed
 }
 
@@ -57,7 +58,7 @@ func openPage(s *shape.Shape, rows int, data []byte, kept []*column.Strings) *pa
 	for i := range p.vectors {
 		v := &p.vectors[i]
 		r.vector(v, typeAt(s, i))
-		if v.typ.Nested() || v.typ.Layout() == column.LayoutBytes && v.dict == nil && v.first.width > 0 {
+		if v.typ.Nested() || v.typ.Layout() == column.LayoutBytes && v.dict == nil && !v.digits && v.first.width > 0 {
 			p.varying = append(p.varying, v)
 		} else {
 			p.rowWeight += v.weight(0, 1)
@@ -97,6 +98,8 @@ func (r *pageReader) text(v *packed, rows int) {
 	switch r.bytes(1)[0] {
 	case plainStrings:
 		v.first, v.data = r.narrow(rows+1), r.bytes(int(r.varint()))
+	case digitStrings:
+		v.first, v.second, v.digits = r.narrow(rows), r.narrow(rows), true
 	case keptDictionary:
 		v.first, v.dict, r.kept = r.narrow(rows), r.kept[0], r.kept[1:]
 	case ownDictionary:
@@ -122,6 +125,8 @@ func (v *packed) weight(from, to int) int {
 	case v.dict != nil:
 		// Codes may be spelled out on meeting plain strings.
 		weight += len(v.dict.Data) / max(1, v.dict.Len()) * (to - from)
+	case v.digits:
+		weight += maxDigits * (to - from)
 	case v.typ.Layout() == column.LayoutBytes:
 		weight += int(v.first.at(to) - v.first.at(from))
 	case v.typ.Layout() == column.LayoutList:
@@ -145,10 +150,10 @@ func slotWeight(t *column.Type) int {
 }
 
 // unpack appends rows from to to. If v has a dictionary, dst is empty or has
-// the same one; otherwise dst has none.
+// the same one; otherwise dst has none. Digits stay digits if dst is of that type.
 func (v *packed) unpack(dst *column.Vector, from, to int) {
 	first, last := from, to
-	switch v.typ.Layout() {
+	switch dst.Type.Layout() {
 	case column.LayoutInt:
 		dst.Ints = appendWide(dst.Ints, &v.first, from, to, 0)
 	case column.LayoutTime:
@@ -197,6 +202,10 @@ func (v *packed) extend(dst *column.Vector, from, to int) {
 func (v *packed) unpackText(dst *column.Vector, from, to int) {
 	if v.dict != nil {
 		dst.Dict, dst.Codes = v.dict, appendWide(dst.Codes, &v.first, from, to, 0)
+		return
+	}
+	if v.digits {
+		v.unpackDigits(&dst.Strings, from, to)
 		return
 	}
 	start, end := int(v.first.at(from)), int(v.first.at(to))

@@ -13,7 +13,7 @@ func touch(data []byte) (sum byte) {
 
 // touch brings values from to to into the cache.
 func (v *packed) touch(from, to int) byte {
-	sum := touch(v.first.data[from*v.first.width : to*v.first.width])
+	sum := touch(v.first.data[from*v.first.width : to*v.first.width]) + touch(v.second.data[from*v.second.width:to*v.second.width])
 	if len(v.data) > 0 {
 		sum += touch(v.data[v.first.at(from):v.first.at(to)])
 	}

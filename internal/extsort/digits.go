@@ -1,0 +1,103 @@
+package extsort
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+)
+
+// Most strings that are too many for a dictionary are numbers in all but type:
+// SIM and phone numbers, and addresses. At four bits a character they take half
+// the memory, and move as cheaply as integers.
+const (
+	// firstDigit starts the sixteen characters +,-./0123456789: that are held so.
+	firstDigit = '+'
+	maxDigits  = 22
+	lengthBits = 5
+	// digitWindow is the bytes that are read or written for each string.
+	digitWindow = 24
+
+	eachByte   = 0x0101010101010101
+	lowNibbles = 0x0f * eachByte
+)
+
+// digitsType marks a vector of such strings. It borrows a time's two words: Ints
+// has the first sixteen characters, and Nanos the rest above the length.
+var digitsType = &column.Type{Kind: column.Timestamp}
+
+// digitMasks keep the bytes of a string of each length.
+var digitMasks = func() (masks [maxDigits + 1][3]uint64) {
+	for n := range maxDigits {
+		masks[n+1] = masks[n]
+		masks[n+1][n/8] |= 0xff << (n % 8 * 8)
+	}
+	return masks
+}()
+
+// squeeze replaces dst with the plain strings of src as digits, if all are.
+func squeeze(dst, src *column.Vector) bool {
+	reuse(dst, digitsType)
+	heads, tails := slices.Grow(dst.Ints, src.Len)[:src.Len], slices.Grow(dst.Nanos, src.Len)[:src.Len]
+	offsets, data := src.Strings.Offsets, src.Strings.Data
+	var last [digitWindow]byte
+	for i := range heads {
+		start, length := int(offsets[i]), int(offsets[i+1]-offsets[i])
+		if uint(length) > maxDigits {
+			return false
+		}
+		text, mask := &last, &digitMasks[length]
+		if start+digitWindow <= len(data) {
+			text = (*[digitWindow]byte)(data[start:])
+		} else {
+			copy(last[:], data[start:])
+		}
+		// A byte that borrows from the next has failed by itself.
+		a := (binary.LittleEndian.Uint64(text[:]) - firstDigit*eachByte) & mask[0]
+		b := (binary.LittleEndian.Uint64(text[8:]) - firstDigit*eachByte) & mask[1]
+		c := (binary.LittleEndian.Uint64(text[16:]) - firstDigit*eachByte) & mask[2]
+		if (a|b|c)&^lowNibbles != 0 {
+			return false
+		}
+		heads[i], tails[i] = int64(a|b<<4), int32((c|c>>20)&0xffffff)<<lengthBits|int32(length)
+	}
+	dst.Ints, dst.Nanos, dst.Len, dst.Valid = heads, tails, src.Len, append(dst.Valid, src.Valid...)
+	return true
+}
+
+// appendDigits appends the strings that the two words of each row stand for.
+func appendDigits(dst *column.Strings, heads []int64, tails []int32) {
+	if len(dst.Offsets) == 0 {
+		dst.Offsets = append(dst.Offsets, 0)
+	}
+	first, end := len(dst.Offsets), len(dst.Data)
+	dst.Offsets = slices.Grow(dst.Offsets, len(heads))[:first+len(heads)]
+	data := slices.Grow(dst.Data, len(heads)*maxDigits+digitWindow)
+	data, ends, tails := data[:cap(data)], dst.Offsets[first:][:len(heads)], tails[:len(heads)]
+	for i, head := range heads {
+		text, rest := (*[digitWindow]byte)(data[end:]), uint64(tails[i])>>lengthBits
+		binary.LittleEndian.PutUint64(text[:], uint64(head)&lowNibbles+firstDigit*eachByte)
+		binary.LittleEndian.PutUint64(text[8:], uint64(head)>>4&lowNibbles+firstDigit*eachByte)
+		binary.LittleEndian.PutUint64(text[16:], (rest&0x0f0f0f|(rest&0xf0f0f0)<<20)+firstDigit*eachByte)
+		end += int(tails[i] & (1<<lengthBits - 1))
+		ends[i] = int32(end)
+	}
+	dst.Data = data[:end]
+}
+
+// spellDigits turns a vector of digits into one of strings, of type t.
+func spellDigits(v *column.Vector, t *column.Type) {
+	appendDigits(&v.Strings, v.Ints, v.Nanos)
+	v.Type, v.Ints, v.Nanos = t, v.Ints[:0], v.Nanos[:0]
+}
+
+// unpackDigits appends rows from to to as strings.
+func (v *packed) unpackDigits(dst *column.Strings, from, to int) {
+	const step = 64
+	var heads [step]int64
+	var tails [step]int32
+	for ; from < to; from += step {
+		end := min(from+step, to)
+		appendDigits(dst, appendWide(heads[:0], &v.first, from, end, 0), appendWide(tails[:0], &v.second, from, end, 0))
+	}
+}
