@@ -5,6 +5,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/orcsmith/orcsmith/internal/dectext"
 )
 
 const secondsPerDay = 24 * 60 * 60
@@ -25,7 +27,8 @@ func (v *Vector) Format(dst []byte, i int) []byte {
 	case Double:
 		return appendFloat(dst, v.Floats[i], 64)
 	case Decimal:
-		return appendDecimal(dst, v.Unscaled(i), v.Type.Scale)
+		n := v.Unscaled(i)
+		return dectext.Append(dst, n.Hi, n.Lo, v.Type.Scale)
 	case String, Char, Varchar:
 		return append(dst, v.Bytes(i)...)
 	case Binary:
@@ -86,28 +89,4 @@ func appendFloat(dst []byte, f float64, bits int) []byte {
 	default:
 		return strconv.AppendFloat(dst, f, 'f', -1, bits)
 	}
-}
-
-func appendDecimal(dst []byte, n Int128, scale int) []byte {
-	var buf [MaxPrecision + 2]byte
-	var digits []byte
-	if small := int64(n.Lo); n == Int128Of(small) {
-		digits = strconv.AppendInt(buf[:0], small, 10)
-	} else {
-		digits = n.Big().Append(buf[:0], 10)
-	}
-	if digits[0] == '-' {
-		dst, digits = append(dst, '-'), digits[1:]
-	}
-	if scale == 0 {
-		return append(dst, digits...)
-	}
-	if whole := len(digits) - scale; whole > 0 {
-		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
-	}
-	dst = append(dst, "0."...)
-	for range scale - len(digits) {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
 }

@@ -1,12 +1,13 @@
 package orcbloom
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"strconv"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/dectext"
 )
 
 const (
@@ -68,46 +69,8 @@ func HashDecimal(unscaled column.Int128, scale int) uint64 {
 // AppendDecimal appends the text that ORC hashes and keeps in statistics:
 // plain notation without trailing zeros in the fraction, such as -0.05 or 100.
 func AppendDecimal(dst []byte, unscaled column.Int128, scale int) []byte {
-	if unscaled == (column.Int128{}) {
-		return append(dst, '0')
-	}
-	if unscaled.Hi < 0 {
-		dst = append(dst, '-')
-	}
-	var buf [column.MaxPrecision + 2]byte
-	digits := appendMagnitude(buf[:0], unscaled)
-	for scale > 0 && digits[len(digits)-1] == '0' {
-		digits, scale = digits[:len(digits)-1], scale-1
-	}
-	if scale <= 0 {
-		return append(dst, digits...)
-	}
-	if whole := len(digits) - scale; whole > 0 {
-		return append(append(append(dst, digits[:whole]...), '.'), digits[whole:]...)
-	}
-	dst = append(dst, "0."...)
-	for range scale - len(digits) {
-		dst = append(dst, '0')
-	}
-	return append(dst, digits...)
-}
-
-// appendMagnitude appends the digits of |n|.
-func appendMagnitude(dst []byte, n column.Int128) []byte {
-	hi, lo := uint64(n.Hi), n.Lo
-	if n.Hi < 0 {
-		var borrow uint64
-		lo, borrow = bits.Sub64(0, lo, 0)
-		hi, _ = bits.Sub64(0, hi, borrow)
-	}
-	if hi == 0 {
-		return strconv.AppendUint(dst, lo, 10)
-	}
-	const lowDigits, split = 19, uint64(1e19) // hi is at most 2^63, so the quotient fits
-	high, low := bits.Div64(hi, lo, split)
-	dst = append(strconv.AppendUint(dst, high, 10), make([]byte, lowDigits)...)
-	for i := 1; i <= lowDigits; i++ {
-		dst[len(dst)-i], low = byte('0'+low%10), low/10
+	if dst = dectext.Append(dst, unscaled.Hi, unscaled.Lo, scale); scale > 0 {
+		dst = bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
 	}
 	return dst
 }
