@@ -26,10 +26,11 @@ func CopyNulls(valid []byte, length int, src []byte, from, to int) []byte {
 		return valid
 	}
 	for at := length - (to - from); from < to; {
-		if len(valid) > 0 && to-from >= wordRows && from>>3+8 <= len(src) && at>>3+8 <= len(valid) {
-			nulls := ^binary.LittleEndian.Uint64(src[from>>3:]) >> (from & 7) & (1<<wordRows - 1)
-			binary.LittleEndian.PutUint64(valid[at>>3:], binary.LittleEndian.Uint64(valid[at>>3:])&^(nulls<<(at&7)))
-			at, from = at+wordRows, from+wordRows
+		if len(valid) > 0 && from>>3+8 <= len(src) && at>>3+8 <= cap(valid) {
+			n, word := min(to-from, wordRows), valid[at>>3:at>>3+8]
+			nulls := ^binary.LittleEndian.Uint64(src[from>>3:]) >> (from & 7) & (1<<n - 1)
+			binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)&^(nulls<<(at&7)))
+			at, from = at+n, from+n
 			continue
 		}
 		n := min(to-from, 8-from&7, 8-at&7)

@@ -22,12 +22,17 @@ type assembler struct {
 	keys     []*column.Vector
 	unsorted column.Vector
 	slice    column.Vector
-	sorter   sortkey.Sorter
-	rows     []int32
+	// spelled and squeezed take a part's strings on their way to being digits.
+	spelled, squeezed column.Vector
+
+	sorter sortkey.Sorter
+	rows   []int32
 
 	partOrigins [][]origin // for each part of the unit in hand
-	sink        byte       // keeps touch from being optimised away
 }
+
+// partsAhead is how far prefetching runs ahead of unpacking.
+const partsAhead = 16
 
 // origin says where in pages of another shape a column is, if anywhere.
 type origin struct {
@@ -74,11 +79,10 @@ func (a *assembler) originsIn(from *shape.Shape) []origin {
 func (a *assembler) concatenate(u unit, keepDigits bool) error {
 	a.start(u)
 	for i, v := range a.vectors {
-		t := typeAt(a.shape, i)
-		if keepDigits && a.keys[i] == nil {
-			t = a.heldType(i, u)
+		if keepDigits && a.keys[i] == nil && a.unpackDigits(v, i, u) {
+			continue
 		}
-		if err := a.unpack(reuse(v, t), i, u); err != nil {
+		if err := a.unpack(v, i, u); err != nil {
 			return err
 		}
 	}
@@ -101,9 +105,10 @@ func (a *assembler) sorted(u unit) error {
 	for i, v := range a.vectors[:len(a.shape.Forms)] {
 		unsorted := a.keys[i]
 		if unsorted == nil {
-			unsorted = reuse(&a.unsorted, a.heldType(i, u))
-			if err := a.unpack(unsorted, i, u); err != nil {
-				return err
+			if unsorted = &a.unsorted; !a.unpackDigits(unsorted, i, u) {
+				if err := a.unpack(unsorted, i, u); err != nil {
+					return err
+				}
 			}
 		}
 		reuse(v, unsorted.Type).AppendRows(unsorted, a.rows)
@@ -135,20 +140,16 @@ func (a *assembler) trimDictionaries() {
 
 // unpack replaces dst with column i of the unit.
 func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
-	dst.Reset()
+	reuse(dst, typeAt(a.shape, i))
 	var coder *recoder
-	if dst.Type.Layout() == column.LayoutBytes && a.allParts(i, u, func(v *packed) bool { return v.dict != nil }) {
+	if dst.Type.Layout() == column.LayoutBytes && a.allCoded(i, u) {
 		if coder = &a.recoders[i]; coder.table == nil {
 			coder.startBatch(0)
 		}
 		dst.Dict = coder.table.Dict()
 	}
 	for n, p := range u.parts {
-		if from := a.partOrigins[n][i]; from.vector >= 0 {
-			a.sink += p.page.vectors[from.vector].touch(p.from, p.to)
-		}
-	}
-	for n, p := range u.parts {
+		a.prefetch(i, u, n)
 		if err := a.unpackPart(dst, p, a.partOrigins[n][i], coder); err != nil {
 			return fmt.Errorf("column %q of %s: %w", a.shape.Forms[i].Name, p.page.shape.Origin, err)
 		}
@@ -159,19 +160,64 @@ func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
 	return nil
 }
 
-// heldType returns the type in which column i of the unit is cheapest to move.
-func (a *assembler) heldType(i int, u unit) *column.Type {
-	t := typeAt(a.shape, i)
-	if t.Layout() == column.LayoutBytes && a.allParts(i, u, func(v *packed) bool { return v.digits }) {
-		return digitsType
+// prefetch runs ahead of part n of column i. Each part is a few cache lines of a
+// large page, so waiting for them would take longer than unpacking them.
+func (a *assembler) prefetch(i int, u unit, n int) {
+	first := n + partsAhead
+	if n == 0 {
+		first = 0
 	}
-	return t
+	for ahead := first; ahead < min(n+partsAhead+1, len(u.parts)); ahead++ {
+		if p, from := &u.parts[ahead], a.partOrigins[ahead][i].vector; from >= 0 {
+			p.page.vectors[from].prefetch(p.from, p.to)
+		}
+	}
+	if ahead := n + partsAhead/2; ahead < len(u.parts) {
+		if p, from := &u.parts[ahead], a.partOrigins[ahead][i].vector; from >= 0 {
+			p.page.vectors[from].prefetchStrings(p.from, p.to)
+		}
+	}
 }
 
-// allParts reports whether each part that has column i needs no conversion, and is as wanted.
-func (a *assembler) allParts(i int, u unit, wanted func(*packed) bool) bool {
+// unpackDigits replaces dst with column i of the unit as digits, if most parts
+// hold it so and the others can.
+func (a *assembler) unpackDigits(dst *column.Vector, i int, u unit) bool {
+	t, held := typeAt(a.shape, i), 0
+	if t.Layout() != column.LayoutBytes {
+		return false
+	}
 	for n, p := range u.parts {
-		if from := a.partOrigins[n][i]; from.vector >= 0 && (from.convert != nil || !wanted(&p.page.vectors[from.vector])) {
+		if holdsDigits(p, a.partOrigins[n][i]) {
+			held += p.to - p.from
+		}
+	}
+	if 2*held <= u.rows {
+		return false
+	}
+	reuse(dst, digitsType)
+	for n, p := range u.parts {
+		a.prefetch(i, u, n)
+		from := a.partOrigins[n][i]
+		if holdsDigits(p, from) {
+			p.page.vectors[from.vector].unpack(dst, p.from, p.to)
+			continue
+		}
+		// A conversion that fails does so again in unpack, which reports it.
+		if a.unpackPart(reuse(&a.spelled, t), p, from, nil) != nil || !squeeze(&a.squeezed, &a.spelled) {
+			return false
+		}
+		dst.AppendRange(&a.squeezed, 0, a.squeezed.Len)
+	}
+	return true
+}
+
+func holdsDigits(p part, from origin) bool {
+	return from.vector >= 0 && from.convert == nil && p.page.vectors[from.vector].digits
+}
+
+func (a *assembler) allCoded(i int, u unit) bool {
+	for n, p := range u.parts {
+		if from := a.partOrigins[n][i]; from.vector >= 0 && (from.convert != nil || p.page.vectors[from.vector].dict == nil) {
 			return false
 		}
 	}

@@ -1,9 +1,9 @@
 package extsort
 
 import (
-	"bytes"
 	"context"
 	"slices"
+	"unsafe"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/shape"
@@ -16,10 +16,10 @@ const (
 	maxDictionaryBytes   = 4 << 20
 	// pagesPerDoubling is how many pages are made before they double in size, which
 	// keeps a unit's slices long when there is memory for thousands.
-	pagesPerDoubling = 48
+	pagesPerDoubling = 24
 	maxDoublings     = 3
 	// packedOverhead is the bytes of a page's description of one vector.
-	packedOverhead = 192
+	packedOverhead = int(unsafe.Sizeof(packed{}))
 )
 
 // builder makes one worker's rows into sorted pages, and merges those into a
@@ -178,11 +178,12 @@ func (b *builder) pack(vectors []*column.Vector) {
 	arrivals := vectors[len(vectors)-1]
 	b.rows = b.order.sort(&b.sorter, b.rows, vectors, arrivals.Len)
 	b.packer.keepDictionaries = true
-	data := bytes.Clone(b.packer.pack(vectors, b.rows))
+	data := b.packer.pack(vectors, b.rows)
 	run := Run{
 		Shape: b.shape, resident: openPage(b.shape, arrivals.Len, data, b.packer.kept),
-		size: cap(data) + packedOverhead*len(vectors), arrival: arrivals.Ints[0],
+		size: len(data) + packedOverhead*len(vectors), arrival: arrivals.Ints[0],
 	}
+	run.resident.detach(len(data))
 	b.resident, b.residentBytes = append(b.resident, run), b.residentBytes+run.size
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 // Most strings that are too many for a dictionary are numbers in all but type:
@@ -35,11 +36,16 @@ var digitMasks = func() (masks [maxDigits + 1][3]uint64) {
 	return masks
 }()
 
-// squeeze replaces dst with the plain strings of src as digits, if all are.
+// squeeze replaces dst with the strings of src as digits, if all are.
 func squeeze(dst, src *column.Vector) bool {
 	reuse(dst, digitsType)
-	heads, tails := slices.Grow(dst.Ints, src.Len)[:src.Len], slices.Grow(dst.Nanos, src.Len)[:src.Len]
 	offsets, data := src.Strings.Offsets, src.Strings.Data
+	if src.Dict != nil {
+		spellOut(&dst.Strings, src)
+		offsets, data = dst.Strings.Offsets, dst.Strings.Data
+		defer dst.Strings.Reset()
+	}
+	heads, tails := slices.Grow(dst.Ints, src.Len)[:src.Len], slices.Grow(dst.Nanos, src.Len)[:src.Len]
 	var last [digitWindow]byte
 	for i := range heads {
 		start, length := int(offsets[i]), int(offsets[i+1]-offsets[i])
@@ -94,8 +100,8 @@ func spellDigits(v *column.Vector, t *column.Type) {
 // unpackDigits appends rows from to to as strings.
 func (v *packed) unpackDigits(dst *column.Strings, from, to int) {
 	const step = 64
-	var heads [step]int64
-	var tails [step]int32
+	var heads [step + vec.Slack]int64
+	var tails [step + vec.Slack]int32
 	for ; from < to; from += step {
 		end := min(from+step, to)
 		appendDigits(dst, appendWide(heads[:0], &v.first, from, end, 0), appendWide(tails[:0], &v.second, from, end, 0))

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 // How a packed string vector holds its values.
@@ -27,7 +28,6 @@ type packer struct {
 	words    []int64
 	local    []int32
 	entries  column.Strings
-	sink     byte // keeps touch from being optimised away
 }
 
 // pack returns the listed rows as a page's bytes, valid until the next call.
@@ -38,7 +38,7 @@ func (p *packer) pack(vectors []*column.Vector, rows []int32) []byte {
 			continue
 		}
 		if len(rows) == v.Len {
-			p.sink += touch(v.Strings.Data)
+			vec.Prefetch(v.Strings.Data)
 		}
 		gathered := reuse(&p.gathered, v.Type)
 		gathered.AppendRows(v, rows)

@@ -7,6 +7,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/bitmap"
 	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 var arrivalType = &column.Type{Kind: column.BigInt}
@@ -146,6 +147,22 @@ func slotWeight(t *column.Type) int {
 		return 16
 	default:
 		return 4
+	}
+}
+
+// prefetch starts to bring rows from to to into the cache. It leaves out the
+// bytes of plain strings, as finding those means waiting for their offsets.
+func (v *packed) prefetch(from, to int) {
+	v.first.prefetch(from, to)
+	v.second.prefetch(from, to)
+	if len(v.valid) > 0 {
+		vec.Prefetch(v.valid[from>>3 : (to+7)>>3])
+	}
+}
+
+func (v *packed) prefetchStrings(from, to int) {
+	if len(v.data) > 0 {
+		vec.Prefetch(v.data[v.first.at(from):v.first.at(to)])
 	}
 }
 

@@ -94,6 +94,23 @@ func TestSortsLikeANaiveSort(t *testing.T) {
 	}
 }
 
+func TestPagesOfManyBlocksSortLikeANaiveSort(t *testing.T) {
+	for seed := range uint64(6) {
+		rng := rand.New(rand.NewPCG(seed, 3))
+		schema := columntest.RandomSchema(rng, 4, true)
+		keys, final := randomKeys(rng, schema), shape.Of(schema)
+		s := New(Options{By: keys, Memory: 1 << 30})
+		defer s.Close()
+		all := columntest.RandomBatch(rng, schema, 16*blockRows+[]int{0, 1, blockRows - 1}[seed%3])
+		check(t, s.Add(t.Context(), 0, shape.Chunk{Shape: final, Batch: all}))
+		check(t, s.Finish(t.Context(), final, Range{}, 1))
+		s.sizes.unit = 64 << 10
+		var got []string
+		check(t, s.Emit(t.Context(), final, func(b *column.Batch) error { got = append(got, columntest.Rows(b)...); return nil }))
+		columntest.EqualRows(t, got, naiveSort(all, keys))
+	}
+}
+
 // addNumbered adds rows "key|n" for n from 0, in chunks.
 func addNumbered(t *testing.T, s *Sorter, schema string, first, count int, key func(n int) string) {
 	t.Helper()

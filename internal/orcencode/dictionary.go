@@ -96,7 +96,9 @@ func (d *dictionary) recode(s *Scratch, v *column.Vector) (codes []int64, length
 }
 
 // translate stops at the first entry that the piece has not used yet. With no
-// call in its loop, it keeps everything in registers.
+// call in its loop or around it, it keeps everything in registers.
+//
+//go:noinline
 func translate(dst []int64, src []int32, entries []sighting, piece uint32) (done int, length int64) {
 	dst = dst[:len(src)]
 	for i, code := range src {

@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/orcbloom"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 const (
@@ -81,12 +82,7 @@ func (s *stats) add(n column.Int128) {
 
 // observeInts takes in at least one value, and returns their bounds.
 func (s *stats) observeInts(values []int64) (low, high int64) {
-	low, high = values[0], values[0]
-	var sum int64
-	for _, v := range values {
-		low, high = min(low, v), max(high, v)
-		sum += v
-	}
+	low, high, sum := vec.Bounds(values)
 	s.widen(column.Int128Of(low), column.Int128Of(high))
 	// The offsets from low wrap like the values, and usually have a sum that fits.
 	if over, _ := bits.Mul64(uint64(high-low), uint64(len(values))); over == 0 {

@@ -3,6 +3,8 @@ package orcrle
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 // Rough costs in bits, which only steer the choice of widths to try.
@@ -50,7 +52,7 @@ type profile struct {
 }
 
 func newProfile(values []int64) *profile {
-	low, high := bounds(values)
+	low, high, _ := vec.Bounds(values)
 	p := &profile{count: len(values), high: high}
 	previous := values[0]
 	for _, v := range values {
@@ -62,7 +64,7 @@ func newProfile(values []int64) *profile {
 	}
 	p.ups = p.count - p.steps[0] - p.downs
 	for run := range slices.Chunk(values, maxRun) {
-		low, high := bounds(run)
+		low, high, _ := vec.Bounds(run)
 		p.localWidth = max(p.localWidth, bits.Len64(uint64(high-low)))
 	}
 	return p

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 // The kinds of run, in the top two bits of a header.
@@ -150,7 +152,7 @@ func (e *Encoder) appendDirect(dst []byte, values []int64) []byte {
 }
 
 func (e *Encoder) appendDeltas(dst []byte, values []int64) []byte {
-	if low, high := bounds(values); high-low < 0 { // a step could overflow
+	if low, high, _ := vec.Bounds(values); high-low < 0 { // a step could overflow
 		return e.appendDirect(dst, values)
 	}
 	for len(values) > 1 {

@@ -53,12 +53,3 @@ func packBits(out []byte, values []uint64, width int) {
 }
 
 func zigzag(v int64) uint64 { return uint64(v<<1 ^ v>>63) }
-
-// bounds returns the least and greatest of at least one value.
-func bounds(values []int64) (low, high int64) {
-	low, high = values[0], values[0]
-	for _, v := range values {
-		low, high = min(low, v), max(high, v)
-	}
-	return low, high
-}

@@ -3,6 +3,8 @@ package orcrle
 import (
 	"encoding/binary"
 	"math/bits"
+
+	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 const (
@@ -43,7 +45,7 @@ func (p *patchList) add(i int, high uint64) bool {
 func (e *Encoder) appendFramed(dst []byte, values []int64) []byte {
 	for len(values) > 0 {
 		run := e.run[:min(len(values), maxRun)]
-		if low, high := bounds(values[:len(run)]); canPatch(low, high) {
+		if low, high, _ := vec.Bounds(values[:len(run)]); canPatch(low, high) {
 			for i, v := range values[:len(run)] {
 				run[i] = uint64(v - low)
 			}
@@ -57,7 +59,7 @@ func (e *Encoder) appendFramed(dst []byte, values []int64) []byte {
 }
 
 func (e *Encoder) appendPatched(dst []byte, values []int64) []byte {
-	base, high := bounds(values)
+	base, high, _ := vec.Bounds(values)
 	width := Exact.width(min(int(e.plan.Width), 56))
 	if base > 0 && base>>width == 0 && base<<4>>width == 0 {
 		base = 0 // nearly free, and a value then has the same bytes in every run

@@ -98,8 +98,8 @@ func (r *regularBlock) values(column int) textcol.Values {
 	return textcol.Values{Spans: r.spans, HasNulls: lengths < 0}
 }
 
-// bareSpans fills spans with a field of each record, and returns their lengths ORed.
-func bareSpans(spans []spelling.Span, separators []int32, stride int) (lengths int32) {
+// bareSpansPortable fills spans with a field of each record, and returns their lengths ORed.
+func bareSpansPortable(spans []spelling.Span, separators []int32, stride int) (lengths int32) {
 	at := 0
 	for i := range spans {
 		pair := separators[at : at+2]

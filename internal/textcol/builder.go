@@ -154,8 +154,13 @@ func extend(v *column.Vector, spans []spelling.Span, hasNulls bool) {
 		return
 	}
 	v.SetNull(first + at)
-	for i, s := range spans {
-		row := first + i
-		v.Valid[row>>3] &^= byte(uint32(s.Len)>>31) << (row & 7)
+	for row := first; len(spans) > 0; {
+		n := min(len(spans), 8-row&7)
+		var nulls uint32
+		for _, s := range spans[:n] {
+			nulls = nulls>>1 | uint32(s.Len)&(1<<31)
+		}
+		v.Valid[row>>3] &^= byte(nulls>>(32-n)) << (row & 7)
+		row, spans = row+n, spans[n:]
 	}
 }
