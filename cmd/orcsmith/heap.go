@@ -4,15 +4,55 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+
+	"github.com/orcsmith/orcsmith/internal/pipeline"
+	"github.com/orcsmith/orcsmith/table"
 )
 
-// A lookup allocates about 10 MB in all, and would spend a third of its time on
-// collections that start at 4 MB. So the first waits for 32 MB, and later ones
-// come at the usual pace.
+const (
+	// A lookup allocates about 10 MB in all, and would spend a third of its time on
+	// collections that start at 4 MB. So garbage may always grow to leastGarbage.
+	leastGarbage, firstHeap = 64 << 20, 4 << 20
+	usualPercent            = 100
+	// Rows have no pointers and cost little to collect, while fresh memory from the
+	// system is dear. So commands that hold many let less garbage gather.
+	bulkPercent = 25
+)
+
+var inBulk atomic.Bool
+
 func init() {
-	if os.Getenv("GOGC") != "" {
-		return
+	if os.Getenv("GOGC") == "" {
+		paceCollector(firstHeap)
 	}
-	usual := debug.SetGCPercent(800)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
+
+// paceCollector sets when the next collection starts, and runs again after it.
+func paceCollector(live uint64) {
+	percent := usualPercent
+	if inBulk.Load() {
+		percent = bulkPercent
+	}
+	debug.SetGCPercent(max(percent, int(100*leastGarbage/max(live, firstHeap))))
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(sample)
+		paceCollector(sample[0].Value.Uint64())
+	}, struct{}{})
+}
+
+// limitMemory makes the garbage collector keep to the budget, unless GOMEMLIMIT
+// is set. It returns the function that lifts the limit.
+func limitMemory(resources table.Resources) (lift func()) {
+	if os.Getenv("GOMEMLIMIT") != "" {
+		return func() {}
+	}
+	inBulk.Store(true)
+	before := debug.SetMemoryLimit(pipeline.NewBudget(resources.Memory, resources.Threads).RuntimeLimit())
+	return func() {
+		inBulk.Store(false)
+		debug.SetMemoryLimit(before)
+	}
 }

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
-	"github.com/orcsmith/orcsmith/internal/pipeline"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/table"
@@ -145,16 +143,6 @@ func fileFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 
 func resourceFlags(cmd *cobra.Command, resources *table.Resources) {
 	budgetFlags(cmd, &resources.Memory, &resources.Threads, &resources.SpillDir)
-}
-
-// limitMemory makes the garbage collector keep to the budget, unless GOMEMLIMIT
-// is set. It returns the function that lifts the limit.
-func limitMemory(resources table.Resources) (lift func()) {
-	if os.Getenv("GOMEMLIMIT") != "" {
-		return func() {}
-	}
-	before := debug.SetMemoryLimit(pipeline.NewBudget(resources.Memory, resources.Threads).RuntimeLimit())
-	return func() { debug.SetMemoryLimit(before) }
 }
 
 func (a *app) showStage(stage table.Stage, done, total int64) {
