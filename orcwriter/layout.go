@@ -2,6 +2,7 @@ package orcwriter
 
 import (
 	"bufio"
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -21,29 +22,51 @@ const (
 	software = "orcsmith 1"
 )
 
+type dataStream struct {
+	orcencode.Stream
+	column int
+}
+
+// dataStreams returns a stripe's data in the order of the file: dictionaries, which
+// are read whole, and then the smallest first. A lookup gets those in one request.
+func dataStreams(parts []orcencode.Part) []dataStream {
+	var streams []dataStream
+	for _, part := range parts {
+		for _, stream := range part.Streams {
+			streams = append(streams, dataStream{stream, part.ID})
+		}
+	}
+	rank := func(s dataStream) int {
+		if s.Kind == orcmeta.StreamDictionaryData {
+			return -s.Size()
+		}
+		return s.Size()
+	}
+	slices.SortStableFunc(streams, func(a, b dataStream) int { return cmp.Compare(rank(a), rank(b)) })
+	return streams
+}
+
 // assemble lays out a stripe: all indexes, then all data, then the footer.
 func assemble(parts []orcencode.Part, c codec.Codec) (Stripe, error) {
 	var stripe Stripe
 	footer := orcmeta.StripeFooter{Timezone: "UTC"}
-	list := func(part orcencode.Part, kind orcmeta.StreamKind, length int) {
-		footer.Streams = append(footer.Streams, orcmeta.Stream{Kind: kind, Column: part.ID, Length: int64(length)})
+	list := func(id int, kind orcmeta.StreamKind, length int) {
+		footer.Streams = append(footer.Streams, orcmeta.Stream{Kind: kind, Column: id, Length: int64(length)})
 	}
 	for _, part := range parts {
 		footer.Encodings = append(footer.Encodings, part.Encoding)
-		list(part, orcmeta.StreamRowIndex, len(part.RowIndex))
+		list(part.ID, orcmeta.StreamRowIndex, len(part.RowIndex))
 		if part.Bloom != nil {
-			list(part, orcmeta.StreamBloomUTF8, len(part.Bloom))
+			list(part.ID, orcmeta.StreamBloomUTF8, len(part.Bloom))
 		}
 		stripe.Index = append(append(stripe.Index, part.RowIndex...), part.Bloom...)
 	}
-	for _, part := range parts {
-		for _, stream := range part.Streams {
-			if stream.Size() > math.MaxInt32 {
-				return Stripe{}, fault.Usage("a column takes over 2GiB in one stripe, which readers refuse: end stripes sooner")
-			}
-			list(part, stream.Kind, stream.Size())
-			stripe.DataLength += int64(stream.Size())
+	for _, stream := range dataStreams(parts) {
+		if stream.Size() > math.MaxInt32 {
+			return Stripe{}, fault.Usage("a column takes over 2GiB in one stripe, which readers refuse: end stripes sooner")
 		}
+		list(stream.column, stream.Kind, stream.Size())
+		stripe.DataLength += int64(stream.Size())
 	}
 	stripe.Footer = c.Compress(nil, footer.Marshal(nil))
 	stripe.IndexLength, stripe.FooterLength = int64(len(stripe.Index)), int64(len(stripe.Footer))
@@ -53,11 +76,9 @@ func assemble(parts []orcencode.Part, c codec.Codec) (Stripe, error) {
 // writeStripe relies on out to remember its first error.
 func writeStripe(out *bufio.Writer, stripe Stripe, parts []orcencode.Part) error {
 	out.Write(stripe.Index)
-	for _, part := range parts {
-		for _, stream := range part.Streams {
-			if _, err := stream.WriteTo(out); err != nil {
-				return err
-			}
+	for _, stream := range dataStreams(parts) {
+		if _, err := stream.WriteTo(out); err != nil {
+			return err
 		}
 	}
 	out.Write(stripe.Footer)
