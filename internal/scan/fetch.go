@@ -41,9 +41,11 @@ type fetcher struct {
 	remoteWaste int64
 }
 
+func (r *stripeReader) isRemote() bool { return !filepath.IsAbs(r.Store.Location()) }
+
 func (r *stripeReader) newFetcher() fetcher {
 	f := fetcher{store: r.Store, file: r.stripe.File, requests: r.requests}
-	if !filepath.IsAbs(r.Store.Location()) {
+	if r.isRemote() {
 		f.remoteWaste = r.stripe.Info.Length() / lookupShare
 	}
 	return f

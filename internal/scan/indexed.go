@@ -2,11 +2,16 @@ package scan
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/filter"
 	"github.com/orcsmith/orcsmith/internal/hotcache"
 )
+
+// fewGuesses allows for a value's row group and three false positives. Reading
+// more of those would take longer than the round trip that it saves.
+const fewGuesses = 4
 
 // Indexed is the [Source] of a snapshot whose index is in the hot cache.
 type Indexed struct{ View *hotcache.View }
@@ -17,7 +22,8 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 	if err != nil {
 		return nil, err
 	}
-	stripes, keyLookup := make([]Stripe, len(pruned)), s.isKeyLookup(f)
+	stripes := make([]Stripe, len(pruned))
+	likely, guesses := s.trustIn(f)
 	var file *File
 	for i := range pruned {
 		p := &pruned[i]
@@ -26,16 +32,25 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 		}
 		stripes[i] = Stripe{
 			File: file, Number: p.Number, Info: p.Info(), Groups: p.Groups,
-			Likely: keyLookup || p.Groups != nil, Filter: p.Reduce(f), Metadata: p,
+			Likely: likely || p.Groups != nil, Guesses: guesses, Filter: p.Reduce(f), Metadata: p,
 		}
 	}
 	return stripes, nil
 }
 
-// isKeyLookup reports whether the filter asks for one value of a key that has
-// stripe filters. Bounds then find its row group, and no filter there could add much.
-func (s Indexed) isKeyLookup(f *filter.Node) bool {
-	d := s.View.Snapshot.Definition
-	return f.Op == filter.Test && f.Leaf.Points != nil && f.Leaf.Points.Len == 1 &&
-		s.View.Schema.Fields[f.Leaf.Column].Name == d.Key && slices.Contains(d.Bloom, d.Key)
+// trustIn says how far a stripe that pruning left can be expected to match a filter
+// that asks for values of a column with stripe filters.
+func (s Indexed) trustIn(f *filter.Node) (likely bool, guesses int) {
+	if f.Op != filter.Test || f.Leaf.Points == nil {
+		return false, 0
+	}
+	switch d, name := s.View.Snapshot.Definition, s.View.Schema.Fields[f.Leaf.Column].Name; {
+	case !slices.Contains(d.Bloom, name):
+		return false, 0
+	case name == d.Key:
+		// Bounds find each key's row group. For one key, no filter there could add much.
+		return f.Leaf.Points.Len == 1, math.MaxInt
+	default:
+		return false, fewGuesses
+	}
 }

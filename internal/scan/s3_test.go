@@ -117,6 +117,21 @@ func checkLookupRequests(t *testing.T, server *s3test.Server, lookups int) {
 	checkAbsentKeys(t, server, open(""), keys)
 }
 
+func TestScatteredLookupsTakeOneRoundTrip(t *testing.T) {
+	server := s3test.Fake(t)
+	store := server.Store(t, "cdr")
+	rewriteGenerated(t, store, 50_000, 0)
+	opened := tabletest.Open(t, store)
+	keys := distinctKeys(t, opened)
+	q := table.Query{Where: predicate.Column(cdrgen.Key).In(keys[0], keys[len(keys)-1])}
+	tabletest.Scan(t, opened, q)
+	server.Reset()
+	server.SetDelay(200 * time.Millisecond)
+	if rows, stats := tabletest.Scan(t, opened, q); len(rows) < 2 || stats.RowGroupsRead != 2 || server.RoundTrips() != 1 {
+		t.Fatalf("%d rows in %d round trips; %+v", len(rows), server.RoundTrips(), stats)
+	}
+}
+
 func checkAbsentKeys(t *testing.T, server *s3test.Server, opened *table.Table, keys []int64) {
 	probes, reading := 0, 0
 	for i := 1; i < len(keys); i += 1 + len(keys)/400 {

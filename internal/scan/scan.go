@@ -53,6 +53,9 @@ type Stripe struct {
 	Groups []int
 	// Likely is set if an index of values, and not just bounds, says that it has a match.
 	Likely bool
+	// Guesses is the most row groups, far apart, whose output is worth fetching from a
+	// remote store on the word of their filters, before their rows are tested.
+	Guesses int
 	// Filter is what the stripe's rows have yet to pass.
 	Filter   *filter.Node
 	Metadata Metadata

@@ -227,7 +227,7 @@ func (r *stripeReader) readGroups(ctx context.Context, groups []group) error {
 	if len(undecided) == 0 {
 		return r.sendGroups(ctx, all)
 	}
-	if isLookup(groups) && len(r.Columns) > 0 {
+	if r.isLookup(groups) && len(r.Columns) > 0 {
 		if err := r.prefetch(ctx, all); err != nil {
 			return err
 		}
@@ -239,11 +239,11 @@ func (r *stripeReader) readGroups(ctx context.Context, groups []group) error {
 	return r.sendMatches(ctx, r.runsOf(groups, matches))
 }
 
-// isLookup reports whether the groups are one run of rows that very likely match.
-// Of two groups that lie apart, one is usually a filter's false positive.
-func isLookup(groups []group) bool {
-	first, last := groups[0], groups[len(groups)-1]
-	return last.number-first.number <= 1 && first.likely && last.likely
+// isLookup reports whether the groups very likely hold a match, and are one run of
+// rows or few enough to guess at.
+func (r *stripeReader) isLookup(groups []group) bool {
+	oneRun := groups[len(groups)-1].number-groups[0].number <= 1
+	return (oneRun || r.isRemote() && len(groups) <= r.stripe.Guesses) && !slices.ContainsFunc(groups, func(g group) bool { return !g.likely })
 }
 
 // prefetch saves a lookup a round trip, by fetching the output together with the
