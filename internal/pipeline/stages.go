@@ -28,7 +28,7 @@ const (
 	// filesPerRange bounds a task, so that little is done again if it fails.
 	filesPerRange = 4
 	// packedPerByte is a fair guess at the ratio of packed rows to their ORC.
-	packedPerByte = 6
+	packedPerByte = 3
 )
 
 var errPrefixFull = errors.New("enough input was read to choose the key")
