@@ -10,8 +10,6 @@ const Padding = 16
 // Slack is how many values [Expand] may touch past those that it needs.
 const Slack = 8
 
-const cacheLine = 64
-
 // Integer is a type of value that a column holds.
 type Integer interface{ int64 | int32 | uint8 }
 

@@ -1,7 +1,8 @@
 //go:build !purego
 
-#include "go_asm.h"
 #include "textflag.h"
+
+#define CACHE_LINE 64
 
 // NARROW and WIDEN move one register of values between SI and DI. BX is the
 // narrow bytes of half of it.
@@ -74,11 +75,11 @@ TEXT ·Prefetch(SB), NOSPLIT, $0-24
 	TESTQ CX, CX
 	JZ    done
 	ADDQ  SI, CX
-	ANDQ  $-const_cacheLine, SI
+	ANDQ  $-CACHE_LINE, SI
 
 line:
 	PREFETCHT1 (SI)
-	ADDQ       $const_cacheLine, SI
+	ADDQ       $CACHE_LINE, SI
 	CMPQ       SI, CX
 	JB         line
 

@@ -36,6 +36,7 @@ func Prefetch(data []byte) { touch(data) }
 //
 //go:noinline
 func touch(data []byte) (sum byte) {
+	const cacheLine = 64
 	for i := 0; i < len(data); i += cacheLine {
 		sum += data[i]
 	}
