@@ -43,14 +43,14 @@ func paceCollector(live uint64) {
 	}, struct{}{})
 }
 
-// limitMemory makes the garbage collector keep to the budget, unless GOMEMLIMIT
-// is set. It returns the function that lifts the limit.
+// limitMemory quickens the garbage collector, and makes it keep to the budget unless
+// GOMEMLIMIT is set. It returns the function that undoes both.
 func limitMemory(resources table.Resources) (lift func()) {
-	if os.Getenv("GOMEMLIMIT") != "" {
-		return func() {}
-	}
 	inBulk.Store(true)
-	before := debug.SetMemoryLimit(pipeline.NewBudget(resources.Memory, resources.Threads).RuntimeLimit())
+	before := debug.SetMemoryLimit(-1)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(pipeline.NewBudget(resources.Memory, resources.Threads).RuntimeLimit())
+	}
 	return func() {
 		inBulk.Store(false)
 		debug.SetMemoryLimit(before)

@@ -179,8 +179,8 @@ func (a *assembler) prefetch(i int, u unit, n int) {
 	}
 }
 
-// unpackDigits replaces dst with column i of the unit as digits, if most parts
-// hold it so and the others can.
+// unpackDigits replaces dst with column i of the unit as digits, if most rows
+// are held so and the others can be.
 func (a *assembler) unpackDigits(dst *column.Vector, i int, u unit) bool {
 	t, held := typeAt(a.shape, i), 0
 	if t.Layout() != column.LayoutBytes {

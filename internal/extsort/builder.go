@@ -102,16 +102,24 @@ func (b *builder) hold() {
 	}
 }
 
-// maySqueeze reports whether the next plain strings of column i could be held as digits.
-func (b *builder) maySqueeze(i int) bool {
-	return typeAt(b.shape, i).Layout() == column.LayoutBytes && !b.order.uses(i) && (b.weight == 0 || b.pending[i].Type == digitsType)
+// maySqueeze reports whether column i's next plain strings are worth holding as digits.
+func (b *builder) maySqueeze(i int, v *column.Vector) bool {
+	return v.Type.Layout() == column.LayoutBytes && !b.order.uses(i) && (b.weight == 0 || b.pending[i].Type == digitsType) &&
+		plainBytes(v) >= v.Len*leastMeanDigits
+}
+
+func plainBytes(v *column.Vector) int {
+	if n := v.Strings.Len(); n > 0 {
+		return int(v.Strings.Offsets[n] - v.Strings.Offsets[0])
+	}
+	return 0
 }
 
 // recode sets b.incoming to the vectors, free of their producer's dictionaries.
 func (b *builder) recode(vectors []*column.Vector) {
 	for i, v := range vectors {
 		if b.incoming[i] = v; v.Dict == nil {
-			if b.maySqueeze(i) && squeeze(&b.views[i], v) {
+			if b.maySqueeze(i, v) && squeeze(&b.views[i], v) {
 				b.incoming[i] = &b.views[i]
 			}
 			continue
@@ -145,8 +153,8 @@ func Weight(vectors []*column.Vector) int {
 		weight += slotWeight(v.Type)*v.Len + Weight(v.Children)
 		if v.Dict != nil {
 			weight += len(v.Dict.Data) / max(1, v.Dict.Len()) * v.Len
-		} else if n := v.Strings.Len(); n > 0 {
-			weight += int(v.Strings.Offsets[n] - v.Strings.Offsets[0])
+		} else {
+			weight += plainBytes(v)
 		}
 	}
 	return weight

@@ -16,6 +16,8 @@ const (
 	firstDigit = '+'
 	maxDigits  = 22
 	lengthBits = 5
+	// Shorter strings take less room as they are, and that is what the budget counts.
+	leastMeanDigits = 8
 	// digitWindow is the bytes that are read or written for each string.
 	digitWindow = 24
 

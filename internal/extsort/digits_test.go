@@ -118,3 +118,15 @@ func TestDigitStringsTakeLessThanTheirText(t *testing.T) {
 		t.Fatalf("%d rows take %d bytes", rows, size)
 	}
 }
+
+func TestShortDigitStringsWeighNoMoreThanWasCounted(t *testing.T) {
+	s := New(Options{By: []Key{{Column: "n"}}})
+	defer s.Close()
+	const rows = 1000
+	addNumbered(t, s, "struct<flag:string,n:int>", 0, rows, func(n int) string { return fmt.Sprint(n % 10) })
+	counted := s.workers[0].weight
+	check(t, s.Finish(t.Context(), s.Shapes()[0], Range{}, 1))
+	if weight := s.runs[0].resident.weight(0, rows); weight > counted {
+		t.Fatalf("rows that were counted as %d bytes weigh %d", counted, weight)
+	}
+}

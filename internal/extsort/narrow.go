@@ -16,7 +16,7 @@ import (
 type narrow struct {
 	base, step int64
 	width      int
-	// places says where in data each block starts, and are stride bytes apart.
+	// places, stride bytes apart, say where in data each block starts.
 	places []byte
 	stride int
 	data   []byte
