@@ -28,12 +28,8 @@ const (
 	bytesRead = "bytes_read"
 )
 
-const (
-	// Trino's JVM needs this many passes over the questions to compile its hot paths.
-	trinoWarmUps = 5
-	// It goes on compiling after an answer, which must not slow the next reader.
-	trinoSettles = 200 * time.Millisecond
-)
+// Trino's JVM needs this many passes over the questions to compile its hot paths.
+const trinoWarmUps = 5
 
 const storeLabel = "MinIO"
 
@@ -237,8 +233,9 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 					seconds: took.Seconds(), bytesRead: float64(counts.Bytes),
 					listCount: float64(counts.Lists), headCount: float64(counts.Heads), getCount: float64(counts.Gets),
 				})
-				if s.results.put(measured[name]); r.label == trinoLabel {
-					time.Sleep(trinoSettles)
+				// A single run is only rough, and not worth waiting for each reader.
+				if s.results.put(measured[name]); s.Runs > 1 || r.label == trinoLabel {
+					awaitQuiet()
 				}
 			}
 			if err := s.keep(); err != nil {
