@@ -12,12 +12,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
-	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 
 	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/inflate"
 	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
@@ -59,58 +58,26 @@ func startsAsText(head []byte) bool {
 // unpack returns a reader of the decompressed stream, and a function to release it.
 func unpack(kind string, packed io.Reader) (io.Reader, func(), error) {
 	source := &errorKeeper{Reader: packed}
-	buffered := bufio.NewReaderSize(source, unpackBuffer)
+	buffered := func() io.Reader { return bufio.NewReaderSize(source, unpackBuffer) }
 	u, release := &unpacked{kind: kind, source: source}, func() {}
 	var err error
 	switch kind {
 	case "gzip":
-		members := &gzipMembers{source: buffered}
-		u.Reader, err = members, members.Reset(buffered)
-		members.Multistream(false)
+		u.Reader = inflate.NewGzipReader(source)
 	case "zstd":
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes)); err == nil {
+		if decoder, err = zstd.NewReader(buffered(), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindowBytes)); err == nil {
 			u.Reader, release = decoder, decoder.Close
 		}
 	case "bzip2":
-		u.Reader = bzip2.NewReader(buffered)
+		u.Reader = bzip2.NewReader(buffered())
 	default:
-		u.Reader, err = xz.NewReader(buffered)
+		u.Reader, err = xz.NewReader(buffered())
 	}
 	if err != nil {
 		return nil, nil, u.explain(err)
 	}
 	return u, release, nil
-}
-
-// gzipMembers reads member after member, and allows the zeros with which tapes pad the last.
-type gzipMembers struct {
-	gzip.Reader
-	source *bufio.Reader
-}
-
-func (g *gzipMembers) Read(p []byte) (int, error) {
-	n, err := g.Reader.Read(p)
-	if !errors.Is(err, io.EOF) {
-		return n, err
-	}
-	for {
-		c, err := g.source.ReadByte()
-		if err != nil {
-			return n, err
-		}
-		if c != 0 {
-			break
-		}
-	}
-	if err = g.source.UnreadByte(); err == nil {
-		err = g.Reset(g.source)
-	}
-	g.Multistream(false)
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	return n, err
 }
 
 // errorKeeper remembers a failure to read, which is no fault of the data.
@@ -162,7 +129,7 @@ func zipMembers(archive io.ReaderAt, size int64) ([]*zip.File, error) {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, err
 	}
-	z.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser { return flate.NewReader(bufio.NewReaderSize(r, unpackBuffer)) })
+	z.RegisterDecompressor(zip.Deflate, func(r io.Reader) io.ReadCloser { return io.NopCloser(inflate.NewReader(r)) })
 	var members []*zip.File
 	for _, member := range z.File {
 		const encrypted = 1
