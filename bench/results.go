@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -135,12 +136,17 @@ func (m machine) String() string {
 
 func cpuName() string {
 	info, _ := os.ReadFile("/proc/cpuinfo")
+	facts := map[string]string{}
 	for line := range strings.Lines(string(info)) {
-		if name, value, _ := strings.Cut(line, ":"); strings.TrimSpace(name) == "model name" {
-			return strings.TrimSpace(value)
-		}
+		name, value, _ := strings.Cut(line, ":")
+		facts[strings.TrimSpace(name)] = strings.TrimSpace(value)
 	}
-	return runtime.GOARCH + " processor"
+	name := cmp.Or(facts["model name"], runtime.GOARCH+" processor")
+	// Virtual machines give one name to several generations.
+	if family := facts["cpu family"]; family != "" {
+		name += fmt.Sprintf(" (family %s, model %s)", family, facts["model"])
+	}
+	return name
 }
 
 // memory returns the bytes that the machine, or its container, has.
