@@ -17,7 +17,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // The suites.

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/peers"
 	"github.com/orcsmith/orcsmith/internal/s3test"
 )

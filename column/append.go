@@ -1,6 +1,6 @@
 package column
 
-import "github.com/orcsmith/orcsmith/internal/bitmap"
+import "github.com/orcsmith/orcsmith/internal/base/bitmap"
 
 // AppendInt adds a row to a vector of [LayoutInt].
 func (v *Vector) AppendInt(n int64) {

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/dectext"
+	"github.com/orcsmith/orcsmith/internal/base/dectext"
 )
 
 const secondsPerDay = 24 * 60 * 60

@@ -3,7 +3,7 @@ package column
 import (
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/bitmap"
+	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 )
 
 // AppendRows adds copies of the listed rows of src, which has an equal type.

@@ -1,6 +1,6 @@
 package column
 
-import "github.com/orcsmith/orcsmith/internal/bitmap"
+import "github.com/orcsmith/orcsmith/internal/base/bitmap"
 
 // Vector holds one column's values for consecutive rows. The type's [Layout]
 // says which buffers are in use. Each has a slot for every row, and a null

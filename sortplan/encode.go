@@ -4,7 +4,7 @@ import (
 	"io"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/sortkey"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 

@@ -3,7 +3,7 @@ package sortplan
 import (
 	"strings"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/sqllog"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Options configure S3 stores; other stores ignore them. The zero value takes

@@ -18,7 +18,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/s3proxy"
 	"github.com/orcsmith/orcsmith/internal/s3test"
 	"github.com/orcsmith/orcsmith/storage"

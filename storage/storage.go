@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Stores wrap these errors with the object's location. Test with [errors.Is].

@@ -3,8 +3,8 @@ package table
 import (
 	"context"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/indexer"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
 	"github.com/orcsmith/orcsmith/internal/snapshot"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/join"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/fault"
-	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/quarantine"
 	"github.com/orcsmith/orcsmith/internal/scan"
 	"github.com/orcsmith/orcsmith/internal/snapshot"

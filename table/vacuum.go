@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/internal/vacuum"
 	"github.com/orcsmith/orcsmith/storage"

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Key is the column that identifies a subscriber.

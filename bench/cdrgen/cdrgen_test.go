@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // generate returns each column's values by name, and the size of the text.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/stage"
 	"github.com/orcsmith/orcsmith/table"

@@ -16,7 +16,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/columntest"
 	"github.com/orcsmith/orcsmith/internal/peers"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 // TestTrino is run by scripts/check-trino.sh.

@@ -12,7 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/encoded"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 var errTooLarge = errors.New("one batch holds over 2 GiB of text or 2^31 elements: use smaller batches")

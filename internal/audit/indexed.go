@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/orcdecode"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 	"github.com/orcsmith/orcsmith/internal/segment"
-	"github.com/orcsmith/orcsmith/internal/sortkey"
-	"github.com/orcsmith/orcsmith/internal/valuecode"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
+	"github.com/orcsmith/orcsmith/internal/value/valuecode"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 // tableCheck checks a stripe's rows against what its table says of them.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/hive"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/ledger"
 	"github.com/orcsmith/orcsmith/internal/quarantine"
 	"github.com/orcsmith/orcsmith/internal/segment"

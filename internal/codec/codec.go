@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Kind is a compression method, numbered as in an ORC postscript.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/column/arrowbridge"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/orctest"
 	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/orcwriter"

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/columntest"
 	"github.com/orcsmith/orcsmith/internal/ddl"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 )
 

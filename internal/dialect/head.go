@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
-	"github.com/orcsmith/orcsmith/internal/lazy"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
 // maxTitleRows bounds the search for a header under rows of a spreadsheet's title.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/orcsmith/orcsmith/internal/lazy"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
 // verdict says what a file's first record is.

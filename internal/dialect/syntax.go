@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orcsmith/orcsmith/internal/lazy"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/shape"
-	"github.com/orcsmith/orcsmith/internal/sortkey"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
 // assembler turns units into vectors of one shape. It is not safe for

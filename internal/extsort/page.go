@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/bitmap"
+	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/internal/vec"
 )

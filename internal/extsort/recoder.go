@@ -2,7 +2,7 @@ package extsort
 
 import (
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/intern"
+	"github.com/orcsmith/orcsmith/internal/value/intern"
 )
 
 // recoder gives one column's strings, from many dictionaries, the codes of one.

@@ -7,7 +7,7 @@ import (
 	"io"
 	"sort"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/shape"
 )
 

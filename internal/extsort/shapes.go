@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/shape"
 )
 

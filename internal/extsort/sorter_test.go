@@ -16,10 +16,10 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/shape"
-	"github.com/orcsmith/orcsmith/internal/sortkey"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/stripefilter"
-	"github.com/orcsmith/orcsmith/internal/valuecode"
+	"github.com/orcsmith/orcsmith/internal/value/valuecode"
 )
 
 // probes hashes each literal of a leaf when a filter first needs it.

@@ -8,7 +8,7 @@ import (
 	"sort"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 )
 
 // Each node of a tree sums up 1<<fanShift of the level below.

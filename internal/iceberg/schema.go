@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // idAttribute is where Iceberg's own writers keep a field's id in an ORC file.

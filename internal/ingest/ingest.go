@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/ledger"
 	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/source"

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/quarantine"
 	"github.com/orcsmith/orcsmith/internal/shape"

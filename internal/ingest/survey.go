@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/ledger"
 	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/snapshot"

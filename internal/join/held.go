@@ -7,8 +7,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/scan"
-	"github.com/orcsmith/orcsmith/internal/sortkey"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 const (

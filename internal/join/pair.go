@@ -2,8 +2,8 @@ package join
 
 import (
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/filter"
-	"github.com/orcsmith/orcsmith/internal/sortkey"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
 // pairsPerBatch bounds a joined batch, however hot its key.

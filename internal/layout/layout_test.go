@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/fault"
 )
 
 func TestFolders(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Unit is the span of time that a derived partition covers.

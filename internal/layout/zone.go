@@ -4,7 +4,7 @@ import (
 	"time"
 	_ "time/tzdata" // A table's zone must be known on machines without a zone database.
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Zone returns the zone of the table's timestamp columns.

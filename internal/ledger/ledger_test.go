@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

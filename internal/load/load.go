@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/ledger"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
 	"github.com/orcsmith/orcsmith/internal/quarantine"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
 	"github.com/orcsmith/orcsmith/internal/snapshot"

@@ -7,7 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/dectext"
+	"github.com/orcsmith/orcsmith/internal/base/dectext"
 )
 
 const (

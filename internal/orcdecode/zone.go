@@ -8,7 +8,7 @@ import (
 	"time"
 	_ "time/tzdata" // A file's zone must be known on machines without a zone database.
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 )
 

@@ -4,9 +4,9 @@ import (
 	"bytes"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/intern"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 	"github.com/orcsmith/orcsmith/internal/orcrle"
+	"github.com/orcsmith/orcsmith/internal/value/intern"
 )
 
 const (

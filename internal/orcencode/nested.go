@@ -2,7 +2,7 @@ package orcencode
 
 import (
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // subset writes some rows of a child. In a vector a child has a row for each of

@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/orcbloom"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 )

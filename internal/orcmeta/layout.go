@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/codec"
-	"github.com/orcsmith/orcsmith/internal/fault"
 )
 
 // Layout is the part of a file's tail that decoding a stripe needs. Files

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Tail is the checked end of a file. Its errors do not name the file.

@@ -7,7 +7,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/orcbloom"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/valuecode"
+	"github.com/orcsmith/orcsmith/internal/value/valuecode"
 )
 
 // BloomStream returns the stream of the column's bloom filters, if it has one

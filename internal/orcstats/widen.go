@@ -2,8 +2,8 @@ package orcstats
 
 import (
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/filter"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 // Widen converts bounds from a file's type to the table's, which is as wide or

@@ -8,7 +8,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/extsort"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/shape"
-	"github.com/orcsmith/orcsmith/internal/sortkey"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
 // sorted is all rows of a run, ready to be written.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/extsort"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/planning"
 	"github.com/orcsmith/orcsmith/internal/shape"

@@ -6,7 +6,7 @@ import (
 	"encoding/gob"
 	"hash/crc32"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/keysample"
 	"github.com/orcsmith/orcsmith/internal/shape"
 )

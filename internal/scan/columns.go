@@ -4,11 +4,11 @@ import (
 	"fmt"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
-	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/segment"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 // matchFields returns, for each column of a table, its position in a file's

@@ -10,14 +10,14 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/indexwire"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/lookup"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 	"github.com/orcsmith/orcsmith/internal/orcstats"
 	"github.com/orcsmith/orcsmith/internal/stripefilter"
-	"github.com/orcsmith/orcsmith/internal/valuecode"
+	"github.com/orcsmith/orcsmith/internal/value/valuecode"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

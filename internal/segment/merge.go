@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/lookup"
 	"github.com/orcsmith/orcsmith/internal/stripefilter"
 )

@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/spelling"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 // Convert appends every row of src to dst. It is safe for concurrent use.

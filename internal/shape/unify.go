@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/fault"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 // Unify returns the final shape of the input that the shapes describe. Columns

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/ledger"
 	"github.com/orcsmith/orcsmith/internal/quarantine"

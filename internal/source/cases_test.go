@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // textCase is some input, and either its table or the error that it must give.

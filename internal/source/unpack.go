@@ -15,9 +15,9 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 	"github.com/orcsmith/orcsmith/internal/inflate"
-	"github.com/orcsmith/orcsmith/internal/lazy"
 )
 
 const (

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/dialect"
-	"github.com/orcsmith/orcsmith/internal/fault"
 	"github.com/orcsmith/orcsmith/internal/quarantine"
 )
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/lazy"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
 // Hold is one exact way of writing values of one type. The zero value holds text.

@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/lazy"
-	"github.com/orcsmith/orcsmith/internal/widen"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 var integerBits = [...]int{column.TinyInt: 8, column.SmallInt: 16, column.Int: 32, column.BigInt: 64}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/lazy"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
 const (

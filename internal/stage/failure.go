@@ -3,7 +3,7 @@ package stage
 import (
 	"errors"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/source"
 )
 

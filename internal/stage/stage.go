@@ -10,7 +10,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/fault"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
 	"github.com/orcsmith/orcsmith/internal/quarantine"

@@ -1,5 +1,5 @@
 // Package stripefilter builds and probes the bloom filters that the index keeps
-// for whole stripes. They hold the codes of internal/valuecode.
+// for whole stripes. They hold the codes of internal/value/valuecode.
 package stripefilter
 
 import (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/orcsmith/orcsmith/internal/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/orcdecode"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 	"github.com/orcsmith/orcsmith/internal/orcstats"

@@ -7,8 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/intern"
 	"github.com/orcsmith/orcsmith/internal/spelling"
+	"github.com/orcsmith/orcsmith/internal/value/intern"
 )
 
 // A dictionary is given up past these sizes, where it no longer stays in the CPU's cache.
