@@ -9,7 +9,7 @@ linters:
       exclude-functions:
         # Vacuum sweeps what a deferred Abort leaves.
         - (github.com/orcsmith/orcsmith/storage.Upload).Abort
-        - (*github.com/orcsmith/orcsmith/internal/quarantine.Writer).Abort
+        - (*github.com/orcsmith/orcsmith/internal/meta/quarantine.Writer).Abort
         # These keep their first error for Flush.
         - (*bufio.Writer).Write
         - (*bufio.Writer).WriteString

@@ -19,7 +19,7 @@ import (
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/table"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/keysample"
-	"github.com/orcsmith/orcsmith/internal/shape"
-	"github.com/orcsmith/orcsmith/internal/source"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 )
 
 // digest identifies a set of rows, in whatever order they come.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orcencode"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 )

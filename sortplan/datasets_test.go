@@ -11,7 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/keysample"
+	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/keysample"
+	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 )
 
 // The key is chosen from at most this many rows, and this many values.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/keysample"
+	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )

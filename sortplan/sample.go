@@ -2,7 +2,7 @@ package sortplan
 
 import (
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/keysample"
+	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 )
 
 // Sample is the part of an input from which a plan is made. A small input can be

@@ -3,9 +3,9 @@ package table
 import (
 	"context"
 
-	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/internal/sqlexpr"
 	"github.com/orcsmith/orcsmith/internal/upkeep"
 	"github.com/orcsmith/orcsmith/predicate"

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/ledger"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/codec"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orcstats"
-	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/survey"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/storage"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/calltest"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 )
 
 func TestRewriteMistakes(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/orcsmith/orcsmith/internal/lookup"
-	"github.com/orcsmith/orcsmith/internal/segment"
+	"github.com/orcsmith/orcsmith/internal/index/lookup"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 )
 
 // lookupRun is a run of a lookup index, boiled down to a sum of hashes for each

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/commit"
 	"github.com/orcsmith/orcsmith/internal/faultstore"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"

@@ -9,9 +9,9 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/shape"
 )
 
 // File is an open source. Its parts, which are stripes or row groups, can be

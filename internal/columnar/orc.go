@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/orcdecode"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/shape"
 )
 
 type orcFile struct{ *orcdecode.File }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
 // unit is all rows of a narrow range of keys, as slices of many runs. It is

@@ -8,7 +8,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
 const digitCharacters = "+,-./0123456789:"

@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
 // Finish readies the rows for up to lanes calls of Merge at once, all with this

@@ -6,7 +6,7 @@ import (
 	"sort"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
 // fencesPerPage is how many keys are taken from a page in memory.

@@ -2,8 +2,8 @@ package extsort
 
 import (
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 

@@ -8,7 +8,7 @@ import (
 	"sort"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
 // maxFence cuts the keys that are kept for each page. A key's prefix divides

@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
 // shapeSet holds one pointer for all shapes that differ only in where they were

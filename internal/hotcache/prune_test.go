@@ -8,9 +8,9 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/columntest"
 	"github.com/orcsmith/orcsmith/internal/faultstore"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/internal/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"

@@ -7,10 +7,10 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/indexwire"
 	"github.com/orcsmith/orcsmith/internal/orcdecode"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/segment"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

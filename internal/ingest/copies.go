@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/load"
-	"github.com/orcsmith/orcsmith/internal/source"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 )
 
 // errCopies means that a batch is to be read again, without the copies in it.

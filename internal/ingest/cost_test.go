@@ -12,10 +12,10 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"github.com/orcsmith/orcsmith/internal/calltest"
-	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/s3proxy"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/load"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
-	"github.com/orcsmith/orcsmith/internal/source"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

@@ -6,13 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
-	"github.com/orcsmith/orcsmith/internal/quarantine"
-	"github.com/orcsmith/orcsmith/internal/segment"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 

@@ -3,8 +3,8 @@ package load
 import (
 	"context"
 
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
-	"github.com/orcsmith/orcsmith/internal/source"
 )
 
 // Delegate reads the pieces and writes their files by other means than this

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/quarantine"
+	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 )
 
 // mergeWidth is how many objects of bad records are merged at the least.

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
-	"github.com/orcsmith/orcsmith/internal/source"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 

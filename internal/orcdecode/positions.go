@@ -5,7 +5,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/orcsmith/orcsmith/internal/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
 )
 
 // Magic starts every ORC file, and ends its postscript.

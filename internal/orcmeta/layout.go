@@ -7,7 +7,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
 )
 
 // Layout is the part of a file's tail that decoding a stripe needs. Files

@@ -1,8 +1,8 @@
 package orcstream
 
 import (
-	"github.com/orcsmith/orcsmith/internal/codec"
-	"github.com/orcsmith/orcsmith/internal/zstdframe"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/zstdframe"
 )
 
 // method is an index into Format.Levels, or one of our own ways to make a ZSTD frame.

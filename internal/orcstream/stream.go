@@ -9,7 +9,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/orcreader"
 	"github.com/orcsmith/orcsmith/storage"
 )

@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/planning"
-	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/keysample"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 	"github.com/orcsmith/orcsmith/internal/planning"
-	"github.com/orcsmith/orcsmith/internal/shape"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 

@@ -7,8 +7,8 @@ import (
 	"hash/crc32"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/keysample"
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 )
 
 // A saved sample passes between the tasks of one job: this magic and version, a

@@ -11,8 +11,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/commit"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/orcmeta"
 	"github.com/orcsmith/orcsmith/internal/tabletest"
 	"github.com/orcsmith/orcsmith/orcwriter"

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/source"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 )
 
 var classes = map[string]error{"usage": fault.ErrUsage, "data": fault.ErrData, "conflict": fault.ErrConflict}

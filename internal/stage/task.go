@@ -5,10 +5,10 @@ import (
 	"errors"
 	"runtime"
 
-	"github.com/orcsmith/orcsmith/internal/commit"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/load"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/pipeline"
-	"github.com/orcsmith/orcsmith/internal/source"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

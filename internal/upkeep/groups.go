@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/segment"
 )
 
 // smallShare is the share of the file size below which a file is small.

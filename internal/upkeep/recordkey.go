@@ -10,12 +10,12 @@ import (
 	"github.com/bits-and-blooms/bitset"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/commit"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/extsort"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/segment"
-	"github.com/orcsmith/orcsmith/internal/shape"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/storage"
 )

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/commit"
-	"github.com/orcsmith/orcsmith/internal/snapshot"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

@@ -1,0 +1,108 @@
+package segment
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/orc/codec"
+	"github.com/orcsmith/orcsmith/internal/orcmeta"
+)
+
+// indexGap is the most bytes, of bloom filters as a rule, that are read and
+// thrown away to get two row indexes with one request.
+const indexGap = 64 << 10
+
+// StripeMeta is a stripe's footer and row indexes. It is immutable, and so safe
+// for concurrent use.
+type StripeMeta struct {
+	Footer *orcmeta.StripeFooter
+	// indexes has, by column id, each RowIndex message, or nothing.
+	indexes [][]byte
+	groups  int
+}
+
+// ReadStripeMeta reads a stripe's footer and row indexes from its data file.
+func ReadStripeMeta(file io.ReaderAt, l *orcmeta.Layout, info orcmeta.StripeInfo) (*StripeMeta, error) {
+	stored, err := orcmeta.ReadRange(file, info.FooterOffset(), info.FooterLength)
+	if err != nil {
+		return nil, err
+	}
+	footer, err := l.ParseStripeFooter(stored, info)
+	if err != nil {
+		return nil, err
+	}
+	m := &StripeMeta{Footer: footer, indexes: make([][]byte, len(l.Columns)), groups: l.Groups(info.Rows)}
+	var streams []orcmeta.Stream
+	for _, s := range footer.Streams {
+		if s.Kind == orcmeta.StreamRowIndex && s.Column < len(l.Columns) && s.Length > 0 && l.Stride > 0 {
+			streams = append(streams, s)
+		}
+	}
+	budget := orcmeta.MaxSectionSize
+	for len(streams) > 0 {
+		n, start := 1, streams[0].Offset
+		end := start + streams[0].Length
+		for ; n < len(streams) && streams[n].Offset-end <= indexGap; n++ {
+			end = streams[n].Offset + streams[n].Length
+		}
+		if stored, err = orcmeta.ReadRange(file, info.Offset+start, end-start); err != nil {
+			return nil, err
+		}
+		for _, s := range streams[:n] {
+			if m.indexes[s.Column], err = l.Codec.Decompress(stored[s.Offset-start:][:s.Length], budget); err != nil {
+				return nil, fmt.Errorf("row index of column %s: %w", l.ColumnName(s.Column), err)
+			}
+			budget -= len(m.indexes[s.Column])
+		}
+		streams = streams[n:]
+	}
+	return m, nil
+}
+
+// encode compresses all columns together, which their own streams cannot do.
+func (m *StripeMeta) encode() []byte {
+	b := indexwire.AppendBytes(nil, m.Footer.Marshal(nil))
+	for _, index := range m.indexes {
+		b = indexwire.AppendBytes(b, index)
+	}
+	return indexwire.Pack(nil, b)
+}
+
+// ParseStripeMeta reads the payload of a stripe's block.
+func ParseStripeMeta(payload []byte, l *orcmeta.Layout, info orcmeta.StripeInfo) (*StripeMeta, error) {
+	raw, err := indexwire.Unpack(payload)
+	if err != nil {
+		return nil, err
+	}
+	d := indexwire.Decoder{Data: raw}
+	m := &StripeMeta{indexes: make([][]byte, len(l.Columns)), groups: l.Groups(info.Rows)}
+	plain := *l
+	plain.Codec = codec.Codec{}
+	if m.Footer, err = plain.ParseStripeFooter(d.Bytes(), info); err != nil {
+		d.Fail("%v", err)
+	}
+	for i := range m.indexes {
+		m.indexes[i] = d.Bytes()
+	}
+	return m, d.End()
+}
+
+// Size returns about how many bytes it keeps in memory.
+func (m *StripeMeta) Size() int64 {
+	size := 32*len(m.Footer.Streams) + 48*len(m.indexes)
+	for _, index := range m.indexes {
+		size += len(index)
+	}
+	return int64(size)
+}
+
+// RowIndex parses the row index of a column id. It returns nil if the stripe
+// has none that can be used.
+func (m *StripeMeta) RowIndex(id int) *orcmeta.RowIndex {
+	index := new(orcmeta.RowIndex)
+	if index.Unmarshal(m.indexes[id]) != nil || len(index.Entries) != m.groups {
+		return nil
+	}
+	return index
+}

@@ -1,0 +1,183 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/orcsmith/orcsmith/internal/infer/spelling"
+	"github.com/orcsmith/orcsmith/internal/infer/textcol"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
+)
+
+// extent locates a record in the buffer.
+type extent struct{ start, end int32 }
+
+// records are the well-formed records of a block, whichever way they were found.
+type records interface {
+	// values returns a column, which is valid until the next call. Its Data is not set.
+	values(column int) textcol.Values
+	extent(row int) extent
+}
+
+// block holds what converting a block's records needs.
+type block struct {
+	// reasons says why each row is refused, if any is.
+	reasons []string
+	kept    []int32
+	spans   []spelling.Span
+	strings []bool
+	// counted is how far lines have been counted, and countedLines their number.
+	counted, countedLines int
+}
+
+// lineAt returns the line of a position in the block.
+func (p *parser) lineAt(position int) int64 {
+	b := &p.block
+	if position < b.counted {
+		b.counted, b.countedLines = 0, 0
+	}
+	b.counted, b.countedLines = position, b.countedLines+p.CountLines(p.buf[b.counted:position])
+	return p.lines + int64(b.countedLines)
+}
+
+// endBlock moves past a block of that many lines.
+func (p *parser) endBlock(lines int) {
+	p.lines += int64(lines)
+	p.block.counted, p.block.countedLines = 0, 0
+}
+
+// valuesOf returns a column's values with their buffer, which getting them may extend.
+func (p *parser) valuesOf(r records, column int) textcol.Values {
+	values := r.values(column)
+	p.buf = slices.Grow(p.buf, spelling.Slack)
+	values.Data = p.buf[:len(p.buf)+spelling.Slack]
+	return values
+}
+
+// convert adds a block's rows to the columns, of which the records have the first few.
+func (p *parser) convert(r records, rows, present int) {
+	if rows == 0 {
+		return
+	}
+	kept := p.check(r, rows, present)
+	if kept != nil {
+		rows = len(kept)
+	}
+	for c, b := range p.columns {
+		switch {
+		case c >= present:
+			b.AddNulls(rows)
+		case b.Checks():
+			b.Accept(kept)
+		default:
+			p.add(b, r, p.valuesOf(r, c), kept)
+		}
+	}
+	p.rows += int64(rows)
+}
+
+// check rejects the rows that do not fit a declared type. It returns the others, or nil for all.
+func (p *parser) check(r records, rows, present int) []int32 {
+	reasons := p.block.reasons[:0]
+	for c, b := range p.columns[:present] {
+		if !b.Checks() {
+			continue
+		}
+		values := p.valuesOf(r, c)
+		b.Check(values, func(row int) {
+			if len(reasons) == 0 {
+				reasons = append(reasons, make([]string, rows)...)
+			}
+			if reasons[row] == "" {
+				reasons[row] = fmt.Sprintf("%s: %s is not %s", p.columnLabel(c), dialect.Excerpt(values.Spans[row].Of(values.Data)), b.Expected())
+			}
+		})
+	}
+	if p.block.reasons = reasons; len(reasons) == 0 {
+		return nil
+	}
+	kept := slices.Grow(p.block.kept[:0], rows)
+	for row, reason := range reasons {
+		if e := r.extent(row); reason != "" {
+			p.reject(p.lineAt(int(e.start)), p.buf[e.start:e.end], reason)
+		} else {
+			kept = append(kept, int32(row))
+		}
+	}
+	p.block.kept = kept
+	return kept
+}
+
+func (p *parser) add(b *textcol.Builder, r records, values textcol.Values, kept []int32) {
+	if kept != nil {
+		p.block.spans = pick(p.block.spans[:0], values.Spans, kept)
+		if values.Spans = p.block.spans; len(values.Strings) > 0 {
+			p.block.strings = pick(p.block.strings[:0], values.Strings, kept)
+			values.Strings = p.block.strings
+		}
+	}
+	row := b.Add(values)
+	if row < 0 {
+		return
+	}
+	value := dialect.Excerpt(values.Spans[row].Of(values.Data))
+	if kept != nil {
+		row = int(kept[row])
+	}
+	p.remark("text "+b.Name(), p.lineAt(int(r.extent(row).start)), fmt.Sprintf("column %q is kept as text, since line ", b.Name()),
+		fmt.Sprintf(" has %s; to convert it and refuse what does not fit, use --type '%s=TYPE'", value, b.Name()))
+}
+
+func pick[T any](dst, src []T, rows []int32) []T {
+	for _, row := range rows {
+		dst = append(dst, src[row])
+	}
+	return dst
+}
+
+func (p *parser) columnLabel(c int) string {
+	switch {
+	case p.JSON:
+		return fmt.Sprintf("column %q", p.columns[c].Name())
+	case c < len(p.Names):
+		return fmt.Sprintf("column %d (%s)", c+1, p.Names[c])
+	default:
+		return fmt.Sprintf("column %d", c+1)
+	}
+}
+
+// needsDecoding reports whether text that is not all ASCII must be rewritten as UTF-8.
+func (p *parser) needsDecoding(text []byte) bool {
+	switch {
+	case p.encoding == encodingWindows:
+		return true
+	case utf8.Valid(text):
+		return false
+	case p.encoding == encodingOpen:
+		return true
+	}
+	if p.worker.run.encoding == nil {
+		p.note("some bytes are not UTF-8, and are kept as they are; if the text has another encoding, name the --encoding")
+	}
+	return false
+}
+
+// decode returns the span of a value in UTF-8.
+func (p *parser) decode(s spelling.Span) spelling.Span {
+	text := s.Of(p.buf)
+	if !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf }) || !p.needsDecoding(text) {
+		return s
+	}
+	if p.encoding == encodingOpen {
+		p.note(windowsNote)
+	}
+	start := len(p.buf)
+	p.buf = appendWindows(p.buf, text)
+	return p.spanFrom(start)
+}
+
+// spanFrom returns the span of what has been appended to the buffer.
+func (p *parser) spanFrom(start int) spelling.Span {
+	return spelling.Span{Start: int32(start), Len: int32(len(p.buf) - start)}
+}

@@ -1,0 +1,85 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/spelling"
+	"github.com/orcsmith/orcsmith/internal/infer/textcol"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
+)
+
+// nextColumnarTask returns the task of the next stripe or row group.
+func (f *file) nextColumnarTask() task {
+	source, part := f.columnar, f.nextPart
+	if part == source.Parts() {
+		return nil
+	}
+	f.nextPart++
+	return func(ctx context.Context, w *worker) error {
+		var emitErr error
+		err := source.Read(ctx, part, f.run.ChunkBytes, func(c shape.Chunk) error {
+			f.rows.Add(int64(c.Batch.Len))
+			emitErr = w.emitColumnar(f, c)
+			return emitErr
+		})
+		if emitErr != nil {
+			return emitErr
+		}
+		f.advance(f.Size / int64(source.Parts()))
+		return f.blame(f.name(), err)
+	}
+}
+
+// emitColumnar emits rows of an ORC or Parquet file. A column that --type or
+// --time-format names is converted, by way of its text.
+func (w *worker) emitColumnar(f *file, c shape.Chunk) error {
+	forms, vectors := slices.Clone(c.Shape.Forms), slices.Clone(c.Batch.Columns)
+	for i, form := range forms {
+		declared, _ := lookUp(w.run.Types, form.Name)
+		format, _ := lookUp(w.run.formats, form.Name)
+		if (declared == nil || declared.Equal(form.Type)) && (format == nil || isTime(form.Type)) {
+			continue
+		}
+		if form.Type.Nested() {
+			return f.blame(f.name(), fault.Usage("column %q is %s, and a nested column cannot be converted", form.Name, form.Type))
+		}
+		b := w.builder(w.run.spec(form.Name, &dialect.Table{JSON: true}, nil))
+		if misfit := addAll(b, asText(vectors[i])); misfit != "" {
+			return f.blame(f.name(), fault.Data("column %q: %s is not %s", form.Name, misfit, b.Expected()))
+		}
+		defer b.Reset()
+		forms[i], vectors[i] = b.Form(), b.Vector()
+	}
+	return w.emit(f, forms, vectors, c.Batch.Len, c.Arrival, c.Shape)
+}
+
+func asText(v *column.Vector) (text textcol.Values) {
+	for i := range v.Len {
+		span := null
+		if start := len(text.Data); !v.IsNull(i) {
+			text.Data = v.Format(text.Data, i)
+			span = spelling.Span{Start: int32(start), Len: int32(len(text.Data) - start)}
+		}
+		text.Spans = append(text.Spans, span)
+	}
+	text.Data, text.HasNulls = append(text.Data, make([]byte, spelling.Slack)...), true
+	return text
+}
+
+// addAll adds values that have no record to quarantine. If one does not fit, it adds none and quotes that.
+func addAll(b *textcol.Builder, values textcol.Values) (misfit string) {
+	if !b.Checks() {
+		b.Add(values)
+		return ""
+	}
+	b.Check(values, func(row int) { misfit = cmp.Or(misfit, dialect.Excerpt(values.Spans[row].Of(values.Data))) })
+	if misfit == "" {
+		b.Accept(nil)
+	}
+	return misfit
+}

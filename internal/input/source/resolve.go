@@ -1,0 +1,153 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+const (
+	stdinName = "-"
+	maxFiles  = 1 << (63 - shape.FileShift)
+)
+
+// Resolve lists the files that the sources name, each once and in order. A
+// source is a file, a folder, a glob, an s3:// URL of any of these, or "-".
+func Resolve(ctx context.Context, sources []string, input Input) ([]Piece, error) {
+	var pieces []Piece
+	seen := map[string]bool{}
+	for _, src := range sources {
+		found := false
+		err := Walk(ctx, src, "", input, func(_ string, p Piece) error {
+			if found = true; !seen[p.Location] {
+				seen[p.Location], p.Number = true, len(pieces)
+				pieces = append(pieces, p)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if !found {
+			return nil, fault.Usage("%s: no such file, and no file in it or matching it", src)
+		}
+	}
+	if len(pieces) >= maxFiles {
+		return nil, fault.Usage("%d files are too many for one run: load fewer than %d at a time", len(pieces), maxFiles)
+	}
+	return pieces, nil
+}
+
+// Walk visits the files of one source in the order of their names, which are
+// relative to its folder. In a folder or glob it starts after the given name, and
+// leaves out what starts with a dot or an underscore. It sets no piece's Number.
+func Walk(ctx context.Context, src, after string, input Input, visit func(name string, p Piece) error) error {
+	if src == stdinName {
+		return visit(src, Piece{Location: src, Size: -1})
+	}
+	// A name that exists is never a pattern, whatever brackets it holds.
+	file, err := os.Stat(src)
+	if err == nil && !file.IsDir() && !file.Mode().IsRegular() {
+		return visit(src, Piece{Location: src, Size: -1})
+	}
+	isFolder := err == nil && file.IsDir()
+	if !isFolder {
+		if found, err := visitFile(ctx, src, input, visit); found || err != nil {
+			return err
+		}
+	}
+	folder, pattern := src, ""
+	if !isFolder {
+		folder, pattern = splitGlob(src)
+	}
+	return walkFolder(ctx, folder, pattern, after, input, visit)
+}
+
+func visitFile(ctx context.Context, src string, input Input, visit func(string, Piece) error) (bool, error) {
+	store, name, err := storage.OpenObject(ctx, src, input.Storage)
+	if err != nil || name == "." || name == ".." {
+		return false, nil // It names a folder, or opening it as one gives the reason.
+	}
+	info, err := store.Stat(ctx, name)
+	if errors.Is(err, storage.ErrNotFound) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	return true, visit(name, pieceOf(store, info))
+}
+
+// splitGlob cuts src before its first element that is a pattern.
+func splitGlob(src string) (folder, pattern string) {
+	elements := strings.Split(filepath.ToSlash(src), "/")
+	for i, element := range elements {
+		if !strings.ContainsAny(element, "*?[{") {
+			continue
+		}
+		if _, err := os.Stat(strings.Join(elements[:i+1], "/")); err == nil {
+			continue
+		}
+		if i == 0 {
+			return ".", src
+		}
+		return strings.Join(elements[:i], "/") + "/", strings.Join(elements[i:], "/")
+	}
+	return src, ""
+}
+
+func walkFolder(ctx context.Context, folder, pattern, after string, input Input, visit func(string, Piece) error) error {
+	if !doublestar.ValidatePattern(pattern) {
+		return fault.Usage("%s: no such file, and not a valid pattern", path.Join(folder, pattern))
+	}
+	store, err := storage.Open(ctx, folder, input.Storage)
+	if err != nil {
+		return err
+	}
+	prefix := pattern[:max(0, strings.IndexAny(pattern, `*?[{\`))]
+	return store.List(ctx, prefix, after, func(info storage.Info) error {
+		if isHidden(info.Name, prefix) || !matches(pattern, info.Name) {
+			return nil
+		}
+		if err := hive.CheckFolders(info.Name); err != nil {
+			return fmt.Errorf("%s: %w", store.Location(), err)
+		}
+		piece := pieceOf(store, info)
+		for _, element := range strings.Split(path.Dir(info.Name), "/") {
+			if _, ok := hive.ParseFolder(element); ok {
+				piece.Folders = append(piece.Folders, element)
+			}
+		}
+		return visit(info.Name, piece)
+	})
+}
+
+// isHidden reports whether a name is a marker or a tool's own file, unless the
+// user's pattern starts with it.
+func isHidden(name, prefix string) bool {
+	if prefix != "" {
+		_, name, _ = strings.Cut(name, "/")
+	}
+	return name != "" && hive.Hidden(name)
+}
+
+// matches reports whether the pattern matches the file or a folder that holds it.
+func matches(pattern, name string) bool {
+	pattern = strings.TrimSuffix(pattern, "/")
+	return pattern == "" || doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
+}
+
+func pieceOf(store storage.Store, info storage.Info) Piece {
+	return Piece{Location: storage.Locate(store, info.Name), Size: info.Size, Version: info.Version, Modified: info.Modified}
+}

@@ -1,0 +1,109 @@
+// Package source reads dumps of any format as chunks of typed columns.
+//
+// [Resolve] names the files, [Split] may cut big ones for separate processes,
+// and [Read] parses them on several goroutines.
+//
+// A text file is cut into segments at line ends, on the guess that these are not
+// inside quotes, and workers parse segments at once. Before a worker emits rows
+// it waits for the segment before its own, which hands on its line count and any
+// record that it left open. If there is one the guess was wrong, and the worker
+// starts again from that record. So the result is that of one parser that reads
+// the file from start to end.
+package source
+
+import (
+	"time"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
+)
+
+// DefaultChunkBytes is the default of [Options.ChunkBytes].
+const DefaultChunkBytes = 8 << 20
+
+// Piece is a file, or a run of whole records in one.
+type Piece struct {
+	// Location is an absolute path, an s3:// URL, or "-" for standard input.
+	Location string `json:"location"`
+	// Number is the file's place in the input, which orders its rows.
+	Number int `json:"number"`
+	// Size is the whole file's, or -1 for a pipe. Version may be empty, for any.
+	Size     int64     `json:"size"`
+	Version  string    `json:"version,omitempty"`
+	Modified time.Time `json:"modified,omitzero"`
+	// Offset and Length select part of a plain text file. Length 0 is all of it.
+	Offset int64 `json:"offset,omitempty"`
+	Length int64 `json:"length,omitempty"`
+	// Folders are the name=value folders between the source and the file. Each
+	// becomes a column.
+	Folders []string `json:"folders,omitempty"`
+}
+
+// Options configure [Read].
+type Options struct {
+	Input
+	// Threads is the number of workers; the default is GOMAXPROCS.
+	Threads int
+	// ChunkBytes is about how much input becomes one chunk. Reading takes about
+	// three times this for each worker.
+	ChunkBytes int
+	// Zone is the table's, to which times with an offset are converted. Nil is UTC.
+	Zone *time.Location
+	// Table is the schema of the table being appended to. Its columns keep their
+	// types or widen without loss, and any other value is a bad record.
+	Table *column.Schema
+	// SpillDir holds a pipe's bytes, if their format is read from its end. Empty is the system's.
+	SpillDir string
+	// Hash asks for [FileReport.Hash].
+	Hash bool
+	// Reject receives each bad record, one call at a time. The record's bytes are
+	// valid only during the call.
+	Reject func(quarantine.Record) error
+	// Progress is told of each further run of stored bytes that has been read. It
+	// is called concurrently.
+	Progress func(bytes int64)
+}
+
+// Emit receives a chunk on the goroutine of the worker, numbered from 0, that
+// parsed it. The batch is reused once it returns; dictionaries stay valid.
+type Emit func(worker int, chunk shape.Chunk) error
+
+// Report says what was read.
+type Report struct {
+	// Files has one entry for each piece, in order.
+	Files []FileReport `json:"files"`
+	// Bytes, Rows, Rejected and SkippedLines are sums over the files. The records
+	// read are Rows plus Rejected.
+	Bytes        int64 `json:"bytes"`
+	Rows         int64 `json:"rows"`
+	Rejected     int64 `json:"rejected"`
+	SkippedLines int64 `json:"skipped_lines"`
+	// Warnings are for the user: skipped lines, and choices that a flag can
+	// change. Their number is bounded.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// FileReport says what was read from one piece.
+type FileReport struct {
+	Location string `json:"location"`
+	// Dialect describes the format in words.
+	Dialect string `json:"dialect"`
+	// Bytes are stored bytes, before any decompression.
+	Bytes        int64 `json:"bytes"`
+	Rows         int64 `json:"rows"`
+	Rejected     int64 `json:"rejected"`
+	SkippedLines int64 `json:"skipped_lines"`
+	// Hash identifies a whole file's bytes, once they are decompressed.
+	Hash string `json:"hash,omitempty"`
+}
+
+// FileError is the error of [Read] when one file is at fault.
+type FileError struct {
+	Location string
+	Err      error
+}
+
+func (e *FileError) Error() string { return e.Err.Error() }
+
+func (e *FileError) Unwrap() error { return e.Err }

@@ -1,0 +1,138 @@
+package source
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/infer/spelling"
+	"github.com/orcsmith/orcsmith/internal/infer/textcol"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
+)
+
+// worker reads tasks on one goroutine. Its buffers and dictionaries outlast files.
+type worker struct {
+	run      *run
+	id       int
+	builders map[builderKey]*textcol.Builder
+	// streamed holds a segment of a stream.
+	streamed []byte
+	parser   parser
+
+	// shape and batch are those of the last chunk, and base is the columnar file's shape in it.
+	shape, base *shape.Shape
+	batch       column.Batch
+}
+
+// builderKey is a spec that compares by value.
+type builderKey struct {
+	textcol.Spec
+	declared string
+}
+
+func newWorker(r *run, id int) *worker {
+	w := &worker{run: r, id: id, builders: map[builderKey]*textcol.Builder{}}
+	w.parser.worker = w
+	return w
+}
+
+func (w *worker) work(ctx context.Context) error {
+	for f := w.run.nextFile(nil); f != nil; f = w.run.nextFile(f) {
+		for {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			task, err := f.next(ctx, w)
+			if err != nil {
+				return err
+			}
+			if task == nil {
+				break
+			}
+			if err := task(ctx, w); err != nil {
+				return err
+			}
+			if err := f.done(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *worker) builder(spec textcol.Spec) *textcol.Builder {
+	key := builderKey{Spec: spec}
+	if spec.Type != nil {
+		key.Type, key.declared = nil, spec.Type.String()
+	}
+	if w.builders[key] == nil {
+		w.builders[key] = textcol.New(spec)
+	}
+	return w.builders[key]
+}
+
+// keepOnly frees the builders of other files' columns, if they are many.
+func (w *worker) keepOnly(builders []*textcol.Builder) {
+	if len(w.builders) > 2*len(builders)+16 {
+		maps.DeleteFunc(w.builders, func(_ builderKey, b *textcol.Builder) bool { return !slices.Contains(builders, b) })
+	}
+}
+
+// emit adds the columns of the file's folders to some rows, and emits them. Base is
+// the shape of a columnar file.
+func (w *worker) emit(f *file, forms []shape.Form, vectors []*column.Vector, rows int, arrival int64, base *shape.Shape) error {
+	for _, text := range f.Folders {
+		folder, _ := hive.ParseFolder(text)
+		if (&shape.Shape{Forms: forms}).Index(folder.Name) >= 0 {
+			continue
+		}
+		b, err := w.folderColumn(f, folder.Name, folder.Value, rows)
+		if err != nil {
+			return f.blame(f.name(), err)
+		}
+		defer b.Reset()
+		forms, vectors = append(slices.Clip(forms), b.Form()), append(slices.Clip(vectors), b.Vector())
+	}
+	if len(forms) == 0 {
+		return nil
+	}
+	if w.shape == nil || base != w.base || arrival < w.shape.First || !slices.Equal(forms, w.shape.Forms) {
+		w.shape, w.base = &shape.Shape{Forms: slices.Clone(forms), Origin: f.name(), First: arrival}, base
+		if base != nil {
+			w.shape.Attributes, w.shape.Metadata = base.Attributes, base.Metadata
+		}
+		w.batch.Schema = w.shape.Schema()
+	}
+	w.batch.Len, w.batch.Columns = rows, vectors
+	return w.run.emit(w.id, shape.Chunk{Shape: w.shape, Batch: &w.batch, Arrival: arrival})
+}
+
+// folderColumn returns a builder that holds a folder's value in every row.
+func (w *worker) folderColumn(f *file, name string, value *string, rows int) (*textcol.Builder, error) {
+	spec := w.run.spec(name, &dialect.Table{Syntax: dialect.Syntax{Delimiter: ','}}, func() []string { return nil })
+	b := w.builder(spec)
+	if value == nil {
+		b.AddNulls(rows)
+		return b, nil
+	}
+	values := textcol.Values{
+		Data:  append([]byte(*value), make([]byte, spelling.Slack)...),
+		Spans: slices.Repeat([]spelling.Span{{Len: int32(len(*value))}}, rows),
+	}
+	if addAll(b, values) != "" {
+		return nil, fault.Data("%s: the folder's %s=%s is not %s", f.name(), name, *value, b.Expected())
+	}
+	return b, nil
+}
+
+func (f *file) folderNames() (names []string) {
+	for _, text := range f.Folders {
+		folder, _ := hive.ParseFolder(text)
+		names = append(names, folder.Name)
+	}
+	return names
+}

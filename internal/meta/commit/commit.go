@@ -1,0 +1,295 @@
+// Package commit is the one way that a table changes. A writer begins a
+// transaction, writes uniquely named objects through its store, and commits by
+// creating the next snapshot if that is absent. docs/format-table.md gives the
+// protocol and why it is safe.
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+const (
+	// races is how many times a commit may lose to another writer.
+	races = 200
+	// finishTimeout bounds the steps that go on after the context has ended.
+	finishTimeout = 2 * time.Minute
+)
+
+var (
+	// ErrNothing is returned by a change, and then by Commit, if there is nothing to commit.
+	ErrNothing = errors.New("nothing to commit")
+	// ErrUnknown means that a commit may or may not have landed.
+	ErrUnknown = errors.New("the commit's outcome is unknown")
+	// ErrOvertaken marks a conflict that doing the work again may resolve.
+	ErrOvertaken = fault.Conflict("another writer got there first")
+)
+
+// Overtaken formats an error that wraps [ErrOvertaken].
+func Overtaken(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; nothing was changed: run the command again", ErrOvertaken, fmt.Sprintf(format, args...))
+}
+
+// Txn is one writer's way to one commit. Its Store is safe for concurrent use;
+// its methods are not.
+type Txn struct {
+	// Base is the snapshot that the work starts from, or nil if there is no table.
+	Base *snapshot.Snapshot
+
+	operation string
+	warn      func(string)
+	store     storage.Store
+	written   *tracker
+	probed    bool
+	// vacuumSeen is the latest vacuum that the written objects are known to survive.
+	vacuumSeen int64
+	// keep is set once the written objects may be part of the table.
+	keep bool
+}
+
+// Begin finds the newest snapshot and finishes any move that a crash cut short.
+// operation is one of package snapshot's. warn, which may be nil, is told of
+// failures that do not change the outcome. The caller must call End.
+func Begin(ctx context.Context, store storage.Store, operation string, warn func(string)) (*Txn, error) {
+	base, err := snapshot.Latest(ctx, store)
+	if err != nil && !errors.Is(err, snapshot.ErrNoTable) {
+		return nil, err
+	}
+	t, err := Resume(store, base, operation, warn)
+	if err != nil {
+		return nil, err
+	}
+	if err := Settle(ctx, store, base); err != nil {
+		return nil, Explain(ctx, store, base, err)
+	}
+	return t, nil
+}
+
+// Resume continues, perhaps in another process, a transaction that began at base.
+func Resume(store storage.Store, base *snapshot.Snapshot, operation string, warn func(string)) (*Txn, error) {
+	if warn == nil {
+		warn = func(string) {}
+	}
+	t := &Txn{Base: base, operation: operation, warn: warn, store: store, written: newTracker(snapshot.FindingReplaced(store))}
+	if base != nil {
+		t.vacuumSeen = base.Cutoff.Vacuum
+	}
+	return t, t.checkOwner(base)
+}
+
+func (t *Txn) checkOwner(base *snapshot.Snapshot) error {
+	metadataOnly := slices.Contains([]string{snapshot.Index, snapshot.Export, snapshot.Vacuum}, t.operation)
+	if base == nil || !base.Definition.Adopted || metadataOnly {
+		return nil
+	}
+	return fault.Usage("%s is an adopted table: another engine owns its files and orcsmith never changes them; rewrite it to a new table first", t.store.Location())
+}
+
+// Store returns the store to work through. It finds replaced files, and notes
+// what is written, so that End can remove it and Commit can check on it.
+func (t *Txn) Store() storage.Store { return t.written }
+
+// Own notes objects that were written for this transaction by other means.
+func (t *Txn) Own(names ...string) { t.written.note(names...) }
+
+// Attempt is one try at a commit.
+type Attempt struct {
+	// Base is the newest snapshot, which may be later than the transaction's.
+	Base *snapshot.Snapshot
+	// Next starts with Base's content, for the change to alter. Its Definition
+	// is shared: replace it, do not change it.
+	Next  *snapshot.Snapshot
+	store storage.Store
+}
+
+// Apply adds files to the index and drops others, which move aside after the
+// commit. Set Next.Definition first. To change the index and move nothing, set
+// Next.Index instead.
+func (a *Attempt) Apply(ctx context.Context, added []segment.Added, dropped []string) (err error) {
+	a.Next.Index, err = segment.Apply(ctx, a.store, a.Next.Index, a.Next.Definition, added, dropped)
+	if errors.Is(err, fault.ErrConflict) {
+		return Overtaken("%v", err)
+	}
+	a.Next.Dropped = append(a.Next.Dropped, dropped...)
+	return err
+}
+
+// Pin records an export of the given data files, which must all be in Base.
+// metadata and objects are as in [snapshot.Pin].
+func (a *Attempt) Pin(ctx context.Context, metadata string, objects, files []string) error {
+	pin := snapshot.Pin{
+		Snapshot: a.Base.Number, Time: a.Next.Time, Metadata: metadata, Objects: objects,
+		Files: snapshot.PinFolder + snapshot.NewID() + ".json",
+	}
+	list, err := snapshot.EncodePins(files)
+	if err != nil {
+		return err
+	}
+	a.Next.Exports = append(a.Next.Exports, pin)
+	return a.store.Put(ctx, pin.Files, list)
+}
+
+// Commit publishes the snapshot that change makes. If another writer commits
+// first, it deletes what change wrote and calls it again on the newer base;
+// change returns a conflict if its work no longer holds there. Once the snapshot
+// is certain, Commit succeeds, whatever else fails.
+func (t *Txn) Commit(ctx context.Context, change func(*Attempt) error) (*snapshot.Snapshot, error) {
+	if err := t.Probe(ctx); err != nil {
+		return nil, err
+	}
+	base, err := t.newer(ctx, t.Base)
+	for race := 0; err == nil && race < races; race++ {
+		before := t.written.names()
+		var next *snapshot.Snapshot
+		if next, err = t.try(ctx, base, change); err == nil {
+			t.finish(ctx, next)
+			return next, nil
+		}
+		if !errors.Is(err, errLostRace) && !errors.Is(err, storage.ErrNotFound) || t.keep {
+			break
+		}
+		t.remove(ctx, t.written.except(before))
+		pause(ctx, race)
+		// An object that is missing may have gone with the base, in a vacuum.
+		tried, failure := base, err
+		if base, err = t.newer(ctx, tried); err == nil && base == tried && !errors.Is(failure, errLostRace) {
+			err = failure
+		}
+	}
+	if err == nil {
+		err = fault.Conflict("%s: other writers won %d commits in a row; nothing was changed", t.store.Location(), races)
+	}
+	return nil, err
+}
+
+func (t *Txn) newer(ctx context.Context, known *snapshot.Snapshot) (*snapshot.Snapshot, error) {
+	newest, err := snapshot.Newer(ctx, t.store, known)
+	if known == nil && errors.Is(err, snapshot.ErrNoTable) {
+		return nil, nil
+	}
+	return newest, err
+}
+
+func (t *Txn) try(ctx context.Context, base *snapshot.Snapshot, change func(*Attempt) error) (*snapshot.Snapshot, error) {
+	if base != t.Base {
+		if err := t.rebase(ctx, base); err != nil {
+			return nil, err
+		}
+	}
+	attempt := &Attempt{Base: base, Next: base.Next(t.operation, time.Now()), store: t.written}
+	if err := change(attempt); err != nil {
+		return nil, err
+	}
+	return attempt.Next, t.publish(ctx, base, attempt.Next)
+}
+
+// rebase checks that the work may be committed on a later snapshot than it began at.
+func (t *Txn) rebase(ctx context.Context, base *snapshot.Snapshot) error {
+	if err := t.checkOwner(base); err != nil {
+		return err
+	}
+	if t.Base != nil && t.Base.Number < base.Oldest() {
+		return Overtaken("a vacuum expired snapshot %d, which this run began from", t.Base.Number)
+	}
+	if base.Cutoff.Vacuum > t.vacuumSeen {
+		if err := t.checkSurvivors(ctx, base.Cutoff); err != nil {
+			return err
+		}
+		t.vacuumSeen = base.Cutoff.Vacuum
+	}
+	return Settle(ctx, t.store, base)
+}
+
+// checkSurvivors compares the store's own times, so no writer's clock matters.
+func (t *Txn) checkSurvivors(ctx context.Context, cutoff snapshot.Cutoff) error {
+	return ForEach(ctx, t.written.names(), func(ctx context.Context, name string) error {
+		info, err := t.store.Stat(ctx, name)
+		if errors.Is(err, storage.ErrNotFound) || err == nil && !info.Modified.After(cutoff.Orphans) {
+			return Overtaken("a vacuum took this run's files for orphans (is its --orphan-age too short?)")
+		}
+		return err
+	})
+}
+
+// finish does what follows a commit. The next writer makes good what fails here.
+func (t *Txn) finish(ctx context.Context, committed *snapshot.Snapshot) {
+	hintCtx, cancel := detach(ctx)
+	defer cancel()
+	if err := t.store.Put(hintCtx, snapshot.HintObject, committed.Hint()); err != nil {
+		t.warn(fmt.Sprintf("snapshot %d is committed, but the hint lags: %v", committed.Number, err))
+	}
+	if err := Settle(ctx, t.store, committed); err != nil {
+		t.warn(fmt.Sprintf("snapshot %d is committed, but engines that list the folder miscount until the next command finishes moving files: %v", committed.Number, err))
+	}
+	if len(committed.Dropped) > 0 && len(committed.Exports) > 0 {
+		t.warn("replaced files that an Iceberg export names stay in the folder, where engines that list it count them: export again, and vacuum expires the earlier exports")
+	}
+	unused := t.written.except(Needs(committed))
+	t.remove(ctx, slices.DeleteFunc(unused, func(name string) bool { return !strings.HasPrefix(name, snapshot.Root) }))
+}
+
+// Needs names the objects that a snapshot refers to, apart from data files.
+func Needs(s *snapshot.Snapshot) []string {
+	names := s.Objects()
+	for _, export := range s.Exports {
+		names = append(names, export.Needs()...)
+	}
+	return names
+}
+
+// End ends the transaction with the outcome of its work, and returns that,
+// reworded if a vacuum was the cause. Unless there was a commit, or may have
+// been, it removes what was written, even if ctx has ended.
+func (t *Txn) End(ctx context.Context, outcome error) error {
+	if t.keep {
+		return outcome
+	}
+	t.remove(ctx, t.written.names())
+	return Explain(ctx, t.store, t.Base, outcome)
+}
+
+// Explain turns a failure into a conflict if a vacuum may have pulled objects
+// from under a run that began at base.
+func Explain(ctx context.Context, store storage.Store, base *snapshot.Snapshot, failure error) error {
+	if failure == nil || ctx.Err() != nil || errors.Is(failure, ErrNothing) || errors.Is(failure, ErrUnknown) || errors.Is(failure, fault.ErrUsage) || errors.Is(failure, fault.ErrConflict) {
+		return failure
+	}
+	if errors.Is(failure, fault.ErrData) && !errors.Is(failure, storage.ErrNotFound) {
+		return failure
+	}
+	newest, err := snapshot.Newer(ctx, store, base)
+	if err != nil || newest.Cutoff.Vacuum == 0 || base != nil && newest.Cutoff.Vacuum <= base.Number {
+		return failure
+	}
+	return Overtaken("a vacuum ran meanwhile (%v)", failure)
+}
+
+func (t *Txn) remove(ctx context.Context, names []string) {
+	ctx, cancel := detach(ctx)
+	defer cancel()
+	if err := ForEach(ctx, names, t.written.Delete); err != nil {
+		t.warn(fmt.Sprintf("unused objects are left for vacuum: %v", err))
+	}
+}
+
+func detach(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), finishTimeout)
+}
+
+// pause waits for a random time that grows with the round, so that racers spread out.
+func pause(ctx context.Context, round int) {
+	select {
+	case <-time.After(rand.N(2 * time.Millisecond << min(round, 8))):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,86 @@
+package commit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"reflect"
+
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
+)
+
+// restarts is how many times work is done before a conflict is given up to the user.
+const restarts = 20
+
+// Restarting runs work, and again for as long as another writer overtakes it.
+func Restarting(ctx context.Context, work func() error) error {
+	err := work()
+	for round := 1; round < restarts && errors.Is(err, ErrOvertaken) && ctx.Err() == nil; round++ {
+		pause(ctx, round+2)
+		err = work()
+	}
+	return err
+}
+
+// Since returns the files that other writers have added and dropped since began.
+func (a *Attempt) Since(ctx context.Context, began *snapshot.Snapshot) (added, dropped []segment.File, err error) {
+	if a.Base == began || began != nil && reflect.DeepEqual(a.Base.Index, began.Index) {
+		return nil, nil, nil
+	}
+	then, err := Files(ctx, a.store, began)
+	if err != nil {
+		return nil, nil, err
+	}
+	now, err := Files(ctx, a.store, a.Base)
+	return Except(now, then), Except(then, now), err
+}
+
+// Define sets the next definition to one under which both the base's files and
+// ours can be read. ours is what this writer made of began's.
+func (a *Attempt) Define(began *snapshot.Snapshot, ours *layout.Definition) error {
+	if a.Base == began {
+		a.Next.Definition = ours
+		return nil
+	}
+	theirs := a.Base.Definition
+	next := *ours
+	if !sameSettings(theirs, ours) && (began == nil || !sameSettings(theirs, began.Definition)) {
+		return Overtaken("the table's plan changed meanwhile")
+	}
+	switch {
+	case holdsColumns(theirs, ours):
+		next.Columns = theirs.Columns
+	case !holdsColumns(ours, theirs):
+		return Overtaken("the table's columns changed meanwhile")
+	}
+	a.Next.Definition = &next
+	return nil
+}
+
+// sameSettings compares as JSON, to which nil and empty are alike.
+func sameSettings(a, b *layout.Definition) bool {
+	x, y := *a, *b
+	x.Columns, y.Columns = nil, nil
+	first, errFirst := json.Marshal(x)
+	second, errSecond := json.Marshal(y)
+	return errFirst == nil && errSecond == nil && bytes.Equal(first, second)
+}
+
+// holdsColumns reports whether wide has each column of narrow, with its id, in a
+// type at least as wide.
+func holdsColumns(wide, narrow *layout.Definition) bool {
+	for _, c := range narrow.Columns {
+		w, ok := wide.Column(c.Name)
+		if !ok || w.ID != c.ID {
+			return false
+		}
+		if joined, ok := widen.Join(w.Type, c.Type); !ok || joined != w.Type {
+			return false
+		}
+	}
+	return true
+}

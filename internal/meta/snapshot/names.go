@@ -1,0 +1,107 @@
+package snapshot
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// The places in a table's folder. Engines that list the folder skip all of them,
+// as they start with an underscore.
+const (
+	Root           = "_orcsmith/"
+	HintObject     = Root + "hint"
+	Folder         = Root + "snapshots/"
+	ReplacedFolder = Root + "replaced/"
+	ExportFolder   = Root + "iceberg/"
+	PinFolder      = Root + "pins/"
+	// ScratchFolder holds what a run needs only while it lasts, under a NewID of its own.
+	ScratchFolder = Root + "scratch/"
+)
+
+// NewID returns 32 random hexadecimal digits. Vacuum recognises the objects in
+// the folders above by such an id in their names, and leaves any other alone.
+func NewID() string {
+	var id [16]byte
+	rand.Read(id[:])
+	return hex.EncodeToString(id[:])
+}
+
+// Object returns the name of a snapshot. Names sort as their numbers do.
+func Object(number int64) string { return fmt.Sprintf("%s%020d.json", Folder, number) }
+
+// NumberOf is the inverse of Object.
+func NumberOf(name string) (int64, bool) {
+	number, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimPrefix(name, Folder), ".json"), 10, 64)
+	return number, err == nil && number > 0 && Object(number) == name
+}
+
+var (
+	dataFileName = regexp.MustCompile(`^([^/]+=[^/]*/)*part-[0-9a-f]{32}(-[0-9]+)?\.orc$`)
+	ownFolders   = []string{ledger.Folder, quarantine.Folder, ExportFolder, PinFolder, ScratchFolder}
+	anID         = regexp.MustCompile(`[0-9a-f]{32}|[a-z2-7]{26}\.bad$`)
+)
+
+// IsOurs reports whether orcsmith gives its objects such names, the hint aside.
+func IsOurs(name string) bool {
+	_, isSnapshot := NumberOf(name)
+	inOwnFolder := slices.ContainsFunc(ownFolders, func(folder string) bool { return strings.HasPrefix(name, folder) })
+	return isSnapshot || segment.IsObject(name) || inOwnFolder && anID.MatchString(name) ||
+		dataFileName.MatchString(strings.TrimPrefix(name, ReplacedFolder))
+}
+
+// Replaced returns where a data file moves when it leaves the table.
+func Replaced(path string) string { return ReplacedFolder + path }
+
+// FindingReplaced returns a store whose Get and Stat find a data file in either
+// place. A file that is in its own place costs no further request.
+func FindingReplaced(store storage.Store) storage.Store {
+	if _, done := store.(eitherPlace); done {
+		return store
+	}
+	return eitherPlace{store}
+}
+
+type eitherPlace struct{ storage.Store }
+
+func (s eitherPlace) Get(ctx context.Context, name string, r storage.Range) (body io.ReadCloser, info storage.Info, err error) {
+	err = inEitherPlace(name, func(place string) (err error) {
+		body, info, err = s.Store.Get(ctx, place, r)
+		return err
+	})
+	info.Name = name
+	return body, info, err
+}
+
+func (s eitherPlace) Stat(ctx context.Context, name string) (info storage.Info, err error) {
+	err = inEitherPlace(name, func(place string) (err error) {
+		info, err = s.Store.Stat(ctx, place)
+		return err
+	})
+	info.Name = name
+	return info, err
+}
+
+// inEitherPlace need not look again: a rollback copies a file back and leaves the replaced one.
+func inEitherPlace(name string, try func(place string) error) error {
+	err := try(name)
+	if !errors.Is(err, storage.ErrNotFound) || strings.HasPrefix(name, Root) {
+		return err
+	}
+	if moved := try(Replaced(name)); !errors.Is(moved, storage.ErrNotFound) {
+		return moved
+	}
+	return err
+}
