@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/peers"
-	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/internal/harness/peers"
+	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/synthindex"
+	"github.com/orcsmith/orcsmith/internal/harness/synthindex"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/stripecache"

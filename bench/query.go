@@ -14,8 +14,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/orcsmith/orcsmith/internal/peers"
-	"github.com/orcsmith/orcsmith/internal/s3proxy"
+	"github.com/orcsmith/orcsmith/internal/harness/peers"
+	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )

@@ -17,7 +17,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/orcsmith/orcsmith/internal/peers"
+	"github.com/orcsmith/orcsmith/internal/harness/peers"
 )
 
 //go:embed write_peer.py

@@ -16,7 +16,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/orctest"
+	"github.com/orcsmith/orcsmith/internal/testing/orctest"
 	"github.com/orcsmith/orcsmith/orcreader"
 )
 

@@ -17,9 +17,9 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/orctest"
-	"github.com/orcsmith/orcsmith/internal/peers"
+	"github.com/orcsmith/orcsmith/internal/harness/peers"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/orctest"
 	"github.com/orcsmith/orcsmith/orcreader"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"

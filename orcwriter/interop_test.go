@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/harness/peers"
 	"github.com/orcsmith/orcsmith/internal/orcbloom"
-	"github.com/orcsmith/orcsmith/internal/peers"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 

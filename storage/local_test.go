@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

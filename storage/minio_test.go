@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/orcsmith/orcsmith/internal/s3proxy"
-	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
+	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 )
 
 func TestMinIO(t *testing.T) {

@@ -19,8 +19,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/s3proxy"
-	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
+	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

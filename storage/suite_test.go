@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/faultstore"
-	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
+	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/synthindex"
+	"github.com/orcsmith/orcsmith/internal/harness/synthindex"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 )

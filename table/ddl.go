@@ -3,9 +3,9 @@ package table
 import (
 	"context"
 
-	"github.com/orcsmith/orcsmith/internal/ddl"
+	"github.com/orcsmith/orcsmith/internal/export/ddl"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/scan"
+	"github.com/orcsmith/orcsmith/internal/query/scan"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

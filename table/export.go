@@ -3,7 +3,7 @@ package table
 import (
 	"context"
 
-	"github.com/orcsmith/orcsmith/internal/iceberg"
+	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/ingest"
-	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/ingest"
+	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

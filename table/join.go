@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/join"
+	"github.com/orcsmith/orcsmith/internal/query/join"
 )
 
 // JoinOn says how two tables are joined. Null keys never match.

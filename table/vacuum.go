@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/maint/vacuum"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/vacuum"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/load"
+	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

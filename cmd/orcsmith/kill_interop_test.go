@@ -10,10 +10,10 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/calltest"
+	"github.com/orcsmith/orcsmith/internal/harness/peers"
+	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/peers"
-	"github.com/orcsmith/orcsmith/internal/s3proxy"
-	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 )
 
 // On S3 a step is a request that writes. The process dies before the server sees it.

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/peers"
-	"github.com/orcsmith/orcsmith/internal/s3test"
+	"github.com/orcsmith/orcsmith/internal/harness/peers"
+	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/render"
+	"github.com/orcsmith/orcsmith/internal/app/render"
 	"github.com/orcsmith/orcsmith/table"
 )
 

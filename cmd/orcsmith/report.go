@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
-	"github.com/orcsmith/orcsmith/internal/render"
+	"github.com/orcsmith/orcsmith/internal/app/render"
 )
 
 // report writes a result to standard output: value as JSON, or else what text writes.

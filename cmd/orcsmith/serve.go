@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/server"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/server"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

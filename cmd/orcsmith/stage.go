@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/stage"
+	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/table"
 )
 

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/columntest"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 )
 
 const digitCharacters = "+,-./0123456789:"

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 )
 
 func TestFolders(t *testing.T) {

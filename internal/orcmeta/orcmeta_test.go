@@ -8,8 +8,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/columntest"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 )
 
 func roundTrip[T any, P interface {

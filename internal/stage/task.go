@@ -6,9 +6,9 @@ import (
 	"runtime"
 
 	"github.com/orcsmith/orcsmith/internal/input/source"
-	"github.com/orcsmith/orcsmith/internal/load"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
-	"github.com/orcsmith/orcsmith/internal/pipeline"
+	"github.com/orcsmith/orcsmith/internal/write/load"
+	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/storage"
 )
 

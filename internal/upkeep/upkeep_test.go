@@ -11,9 +11,9 @@ import (
 
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/internal/calltest"
-	"github.com/orcsmith/orcsmith/internal/columntest"
-	"github.com/orcsmith/orcsmith/internal/faultstore"
-	"github.com/orcsmith/orcsmith/internal/tabletest"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/table"
 )

@@ -2,7 +2,7 @@
 
 usage: read_iceberg.py METADATA [FILTER...]
 
-Prints JSON: the rows, spelled as internal/peers spells them, and for each filter
+Prints JSON: the rows, spelled as internal/harness/peers spells them, and for each filter
 the number of files planned and of rows found.
 """
 

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/app/render"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
-	"github.com/orcsmith/orcsmith/internal/render"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 )
 
 func checkRoundTrip(t *testing.T, batch *column.Batch, in Input) {

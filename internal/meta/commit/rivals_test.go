@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/calltest"
-	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/table"
 )
 

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/columntest"
 	"github.com/orcsmith/orcsmith/internal/plan/keysample"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 )
 
 const (

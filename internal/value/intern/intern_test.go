@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 )
 
 func TestCodesAreDenseAndExact(t *testing.T) {

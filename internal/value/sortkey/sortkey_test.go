@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 )
 
 func TestTheOrder(t *testing.T) {

@@ -1,0 +1,142 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/app/render"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+const (
+	// queryMemory and queryThreads keep one query from starving the others.
+	queryMemory, queryThreads = 64 << 20, 2
+	snapshotHeader            = "Orcsmith-Snapshot"
+)
+
+func (s *Server) health(_ context.Context, e *exchange) error {
+	status := "ok"
+	for _, t := range s.tables {
+		if t.stale.Load() {
+			status = "stale"
+		}
+	}
+	return e.reply(http.StatusOK, map[string]string{"status": status})
+}
+
+type description struct {
+	Name     string         `json:"name"`
+	Location string         `json:"location"`
+	Snapshot int64          `json:"snapshot"`
+	Stale    bool           `json:"stale"`
+	Columns  []column.Field `json:"columns"`
+}
+
+func (t *served) describe() description {
+	return description{t.name, t.store.Location(), t.Snapshot(), t.stale.Load(), t.Schema().Fields}
+}
+
+func (s *Server) listTables(_ context.Context, e *exchange) error {
+	var tables []description
+	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
+		tables = append(tables, s.tables[name].describe())
+	}
+	return e.reply(http.StatusOK, map[string]any{"tables": tables})
+}
+
+func describeTable(_ context.Context, e *exchange) error {
+	return e.reply(http.StatusOK, e.table.describe())
+}
+
+func prune(ctx context.Context, e *exchange) error {
+	var request struct {
+		Where string `json:"where"`
+	}
+	if err := e.decode(&request); err != nil {
+		return err
+	}
+	where, err := predicate.Parse(request.Where)
+	if err != nil {
+		return err
+	}
+	result, err := e.table.Prune(ctx, where)
+	if err != nil {
+		return err
+	}
+	return e.reply(http.StatusOK, result)
+}
+
+type queryRequest struct {
+	Where    string        `json:"where"`
+	Select   []string      `json:"select"`
+	Limit    *int64        `json:"limit"`
+	Count    bool          `json:"count"`
+	Format   render.Format `json:"format"`
+	TimeUnit string        `json:"time_unit"`
+}
+
+var contentTypes = map[render.Format]string{
+	render.JSON: "application/x-ndjson", render.CSV: "text/csv; charset=utf-8", render.Arrow: "application/vnd.apache.arrow.stream",
+}
+
+// query logs every request that it can read, whatever comes of it.
+func (s *Server) query(ctx context.Context, e *exchange) error {
+	if !s.options.AllowQuery {
+		return refuse(http.StatusForbidden, "queries are off: start the server with --allow-query")
+	}
+	var request queryRequest
+	if err := e.decode(&request); err != nil {
+		return err
+	}
+	start := time.Now()
+	stats, err := request.run(ctx, e)
+	record := []any{
+		"table", e.table.name, "client", e.request.RemoteAddr, "where", request.Where, "select", request.Select,
+		"rows", stats.Rows, "bytes", e.sent, "took", time.Since(start).Round(time.Microsecond),
+	}
+	if err != nil {
+		record = append(record, "error", err)
+	}
+	s.options.Log.Info("query", record...)
+	return err
+}
+
+func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err error) {
+	q := table.Query{Select: r.Select, Resources: table.Resources{Memory: queryMemory, Threads: queryThreads}}
+	if r.Limit != nil {
+		if q.Limit = *r.Limit; q.Limit < 1 {
+			return table.Stats{}, fault.Usage("limit must be at least 1: leave it out for all rows")
+		}
+	}
+	output := render.Options{Format: cmp.Or(r.Format, render.JSON), TimeUnit: r.TimeUnit}
+	if contentTypes[output.Format] == "" {
+		return table.Stats{}, fault.Usage("unknown format %q: use json, csv or arrow", r.Format)
+	}
+	if q.Where, err = predicate.Parse(r.Where); err != nil {
+		return table.Stats{}, err
+	}
+	result, err := e.table.Scan(ctx, q)
+	if err != nil {
+		return table.Stats{}, err
+	}
+	snapshot := result.Stats().Tables[0].Snapshot
+	e.Header().Set(snapshotHeader, strconv.FormatInt(snapshot, 10))
+	if r.Count {
+		var count int64
+		if count, err = result.Count(); err == nil {
+			err = e.reply(http.StatusOK, map[string]int64{"snapshot": snapshot, "count": count})
+		}
+	} else {
+		e.Header().Set("Content-Type", contentTypes[output.Format])
+		err = render.All(e, result.Schema(), output, result.Batches())
+	}
+	return result.Stats(), err
+}

@@ -1,0 +1,76 @@
+package join
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/query/scan"
+)
+
+var errOverBudget = errors.New("the rows exceed the budget")
+
+// hash holds one whole side, and streams the other past it.
+func (e *execution) hash(ctx context.Context, emit func(*column.Batch) error) error {
+	smaller, larger := e.bySize()
+	h, err := e.holdAll(ctx, smaller)
+	if errors.Is(err, errOverBudget) && larger.filtered {
+		h, err = e.holdAll(ctx, larger) // its filter may pass fewer rows than its stripes suggest
+	}
+	if errors.Is(err, errOverBudget) {
+		return e.overBudget()
+	}
+	if err != nil {
+		return err
+	}
+	stream := e.other(h.input)
+	request := scan.Request{Filter: stream.filter, Columns: stream.columns, Memory: e.Memory / 4, Threads: e.Threads}
+	if keys := newKeySet(h.input, e.keyLimit()); e.mayRestrict(stream) && keys.add(h.batch.Columns[0]) == nil {
+		request.Filter = filter.AllOf(keys.filter(stream), stream.filter)
+	}
+	p, err := e.newPairer(h, emit)
+	if err != nil {
+		return err
+	}
+	if err := stream.table.Scan(ctx, request, p.pair); err != nil {
+		return err
+	}
+	return p.finish()
+}
+
+func (e *execution) holdAll(ctx context.Context, in *input) (*held, error) {
+	h := newHeld(in)
+	request := scan.Request{Filter: in.filter, Columns: in.columns, Memory: e.Memory / 4, Threads: e.Threads}
+	return h, in.table.Scan(ctx, request, func(b *column.Batch) error {
+		if h.batch.AppendRange(b, 0, b.Len); h.exceeds(e.Memory * 3 / 4) {
+			return errOverBudget
+		}
+		return nil
+	})
+}
+
+func (e *execution) overBudget() error {
+	var rewrites []string
+	for s, t := range e.tables {
+		key := e.schemas[s].Fields[e.keys[s]]
+		from, to := t.Store.Location(), t.Store.Location()+"-by-"+key.Name
+		switch {
+		case key.Type.Kind == column.Char:
+			rewrites = append(rewrites, retype(from, to, key.Name))
+		case !e.keyedOnJoin(s):
+			rewrites = append(rewrites, fmt.Sprintf("orcsmith rewrite %s --to %s --key %s", from, to, key.Name))
+		}
+	}
+	return fmt.Errorf("the smaller side of this hash join does not fit in the memory budget. Raise --memory, "+
+		"or key both tables on the join column, which makes the join a merge:\n  %s", strings.Join(slices.Compact(rewrites), "\n  "))
+}
+
+// retype returns the command that copies a table with a column as its key, and
+// as text. It goes through CSV, since ORC sources keep their types.
+func retype(from, to, name string) string {
+	return fmt.Sprintf("orcsmith query %s | orcsmith rewrite - --to %s --key %s --type %[3]s=string", from, to, name)
+}

@@ -1,0 +1,215 @@
+// Package join joins two tables on one column each.
+//
+// Conditions are first pushed to the sides, those on the join column to both.
+// The keys that survive on the more selective side then prune the other. One
+// side's rows are held in memory while the other's stream past: all at once in
+// a hash table or, if both tables are in key order, merged a range of keys at a
+// time.
+package join
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/query/scan"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
+)
+
+// The sides of a join.
+const (
+	left = iota
+	right
+)
+
+// Join is a join of two tables. Its columns are the left table's, then the right's.
+type Join struct {
+	// Outer keeps the left rows that match nothing.
+	Outer bool
+	// NoPropagation keeps what is known of one side's keys from the other.
+	NoPropagation bool
+
+	tables  [2]*scan.Table
+	schemas [2]*column.Schema
+	keys    [2]int
+	// keyType holds the keys of both sides.
+	keyType *column.Type
+	// padded is set if a key is a char, whose trailing spaces do not count.
+	// Stored values then say nothing of the other side's.
+	padded bool
+}
+
+// New checks that two tables can be joined on the named columns.
+func New(leftTable, rightTable *scan.Table, leftKey, rightKey string) (*Join, error) {
+	j := &Join{tables: [2]*scan.Table{leftTable, rightTable}}
+	var fields [2]column.Field
+	for s, name := range [2]string{leftKey, rightKey} {
+		j.schemas[s] = j.tables[s].Definition.QuerySchema()
+		if j.schemas[s].Index(name) < 0 {
+			name, _ = cutPrefixFold(name, prefixes[s])
+		}
+		var err error
+		if j.keys[s], err = fault.Column(j.schemas[s], name); err != nil {
+			return nil, fault.Usage("--on, %s table: %w", sideNames[s], err)
+		}
+		fields[s] = j.schemas[s].Fields[j.keys[s]]
+	}
+	a, b := fields[left], fields[right]
+	var ok bool
+	if j.keyType, ok = widen.Join(a.Type, b.Type); !ok || j.keyType.Nested() {
+		return nil, j.incomparable(fields)
+	}
+	j.padded = a.Type.Kind == column.Char || b.Type.Kind == column.Char
+	return j, nil
+}
+
+// incomparable names both columns and, if just one is text, the way to make the other so.
+func (j *Join) incomparable(keys [2]column.Field) error {
+	fix := ""
+	for s, key := range keys {
+		if keys[1-s].Type.Kind == column.String && !key.Type.Nested() {
+			from := j.tables[s].Store.Location()
+			fix = ". To compare them as text:\n  " + retype(from, from+"-text", key.Name)
+		}
+	}
+	return fault.Usage("cannot join left.%s, which is %s, with right.%s, which is %s%s",
+		keys[left].Name, keys[left].Type, keys[right].Name, keys[right].Type, fix)
+}
+
+// Strategy returns "merge" if both tables are keyed on the join column, and
+// otherwise "hash".
+func (j *Join) Strategy() string {
+	if j.merges() {
+		return "merge"
+	}
+	return "hash"
+}
+
+func (j *Join) merges() bool { return j.keyedOnJoin(left) && j.keyedOnJoin(right) && !j.padded }
+
+func (j *Join) keyedOnJoin(s int) bool {
+	return j.tables[s].Definition.Key == j.schemas[s].Fields[j.keys[s]].Name
+}
+
+// locate returns the side of one of the join's columns, and its position there.
+func (j *Join) locate(col int) (side, position int) {
+	if n := len(j.schemas[left].Fields); col >= n {
+		return right, col - n
+	}
+	return left, col
+}
+
+// input is one side of a running join.
+type input struct {
+	side    int
+	table   *scan.Table
+	key     int
+	keyType *column.Type
+	filter  *filter.Node
+	// filtered is set if the user's condition restricts this side.
+	filtered bool
+	// columns are those to read, the key first.
+	columns []int
+	// keep is set if rows that match nothing are in the result.
+	keep bool
+	// rows bounds the rows that pass the filter.
+	rows int64
+}
+
+// execution is one run of a join.
+type execution struct {
+	*Join
+	scan.Request
+	inputs [2]*input
+	// residual tests joined rows, which have the output's columns and then any
+	// others that it needs.
+	residual *filter.Node
+	joined   *column.Schema
+	origins  []origin
+	output   *column.Schema
+}
+
+// origin says where a column of the joined rows comes from.
+type origin struct{ side, index int }
+
+// Run calls emit with the joined rows that pass the request's filter. Their
+// order is the same from run to run, given the same budget and threads.
+func (j *Join) Run(ctx context.Context, r scan.Request, emit func(*column.Batch) error) error {
+	r.Memory, r.Threads = cmp.Or(r.Memory, scan.DefaultMemory), cmp.Or(r.Threads, runtime.GOMAXPROCS(0))
+	e := &execution{Join: j, Request: r}
+	e.layOut(e.pushDown())
+	if err := e.estimate(ctx); err != nil {
+		return err
+	}
+	if err := e.propagateKeys(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(e.inputs[:], func(in *input) bool { return in.rows == 0 && !e.other(in).keep }) {
+		return nil
+	}
+	return scan.Limit(r.Limit, emit, func(emit func(*column.Batch) error) error {
+		if j.merges() {
+			return e.merge(ctx, emit)
+		}
+		return e.hash(ctx, emit)
+	})
+}
+
+func (e *execution) other(in *input) *input { return e.inputs[1-in.side] }
+
+// layOut chooses the columns to read from each side.
+func (e *execution) layOut(residual *filter.Node) {
+	columns := slices.Clone(e.Columns)
+	e.residual = residual.Renumber(func(c int) int { return scan.Include(&columns, c) })
+	for _, c := range columns {
+		s, position := e.locate(c)
+		e.origins = append(e.origins, origin{s, scan.Include(&e.inputs[s].columns, position)})
+	}
+	all := e.Schema()
+	e.joined, e.output = scan.Project(all, columns), scan.Project(all, e.Columns)
+}
+
+func (e *execution) estimate(ctx context.Context) error {
+	for _, in := range e.inputs {
+		if err := in.estimate(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (in *input) estimate(ctx context.Context) error {
+	stripes, err := in.table.Source.Stripes(ctx, in.filter)
+	in.rows = 0
+	for _, s := range stripes {
+		in.rows += s.Info.Rows
+	}
+	return err
+}
+
+// rowBytes estimates the memory that one held row takes.
+func (in *input) rowBytes() int64 {
+	size := int64(heldRowOverhead)
+	for _, f := range in.table.Schema(in.columns).Fields {
+		switch f.Type.Layout() {
+		case column.LayoutInt, column.LayoutFloat:
+			size += 8
+		default:
+			size += 16
+		}
+	}
+	return size
+}
+
+// bySize returns the side that is likely to take less memory, and the other.
+func (e *execution) bySize() (smaller, larger *input) {
+	a, b := e.inputs[left], e.inputs[right]
+	if a.rows*a.rowBytes() < b.rows*b.rowBytes() {
+		return a, b
+	}
+	return b, a
+}

@@ -1,0 +1,177 @@
+package join
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/query/scan"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
+)
+
+const (
+	// maxKeys is the most keys carried from one side to the other, and keyMemory
+	// the share of the budget that each needs.
+	maxKeys   = 1 << 17
+	keyMemory = 4 << 10
+	// assumedSelectivity is how many rows a condition is taken to reject, for
+	// each that it passes, in the stripes that it does not rule out.
+	assumedSelectivity = 32
+)
+
+// pushDown gives each side the part of the filter that it can apply alone, and
+// returns what is left to test on joined rows.
+func (e *execution) pushDown() (residual *filter.Node) {
+	outer := e.Outer && !e.rejectsUnmatched()
+	for s, t := range e.tables {
+		key := e.keys[s]
+		in := &input{
+			side: s, table: t, key: key, keyType: e.schemas[s].Fields[key].Type, columns: []int{key},
+			filter: filter.All, keep: outer && s == left,
+		}
+		e.inputs[s] = in
+		// Dropping a right row from an outer join would leave its left row unmatched.
+		if s == left || !outer {
+			in.filter = e.Filter.Rewrite(func(test *filter.Node) *filter.Node { return e.testOn(in, test, outer) })
+		} else {
+			in.filter = e.Filter.Rewrite(func(test *filter.Node) *filter.Node { return e.carried(in, test) })
+		}
+		in.filtered = in.filter != filter.All
+		if !in.keep {
+			in.filter = filter.AllOf(in.filter, in.within(filter.Everything(), false))
+		}
+	}
+	return filter.AllOf(slices.DeleteFunc(slices.Clone(e.Filter.Conjuncts()), func(n *filter.Node) bool {
+		return e.onlyOn(left, n) || !outer && e.onlyOn(right, n)
+	})...)
+}
+
+// rejectsUnmatched reports whether the filter fails every row whose right side
+// is null, which makes an outer join an inner one.
+func (e *execution) rejectsUnmatched() bool {
+	return e.Filter.Judge(func(l *filter.Leaf) filter.Verdict {
+		if s, _ := e.locate(l.Column); s == right {
+			return l.Judge(filter.Bounds{NoValues: true})
+		}
+		return filter.Maybe
+	}) == filter.Never
+}
+
+func (e *execution) onlyOn(side int, n *filter.Node) bool {
+	return !slices.ContainsFunc(n.Columns(), func(c int) bool { s, _ := e.locate(c); return s != side })
+}
+
+// testOn returns what a test of a joined row implies for one side's row.
+func (e *execution) testOn(in *input, test *filter.Node, outer bool) *filter.Node {
+	switch {
+	case e.onlyOn(in.side, test):
+		return test.Renumber(func(c int) int { _, position := e.locate(c); return position })
+	case outer && test.Leaf.Null:
+		return filter.All // any left row may go unmatched, and so pass
+	}
+	return e.carried(in, test)
+}
+
+// carried returns what a test of the other side's key implies for this side's.
+func (e *execution) carried(in *input, test *filter.Node) *filter.Node {
+	s, position := e.locate(test.Leaf.Column)
+	if s == in.side || position != e.keys[s] || e.NoPropagation || e.padded {
+		return filter.All
+	}
+	return test.Leaf.Carry(in.key, in.keyType)
+}
+
+// within returns the filter for a range of the side's keys.
+func (in *input) within(r filter.Range, null bool) *filter.Node {
+	return filter.Within(in.key, in.keyType, []filter.Range{r}, null)
+}
+
+func (e *execution) mayRestrict(in *input) bool { return !in.keep && !e.NoPropagation && !e.padded }
+
+func (e *execution) keyLimit() int { return int(min(maxKeys, e.Memory/keyMemory)) }
+
+// propagateKeys reads the keys of the more selective side. If they are few,
+// they become a filter on both sides.
+func (e *execution) propagateKeys(ctx context.Context) error {
+	from := e.inputs[left]
+	if e.mayRestrict(from) && e.inputs[right].likelyRows() <= from.likelyRows() {
+		from = e.inputs[right]
+	}
+	to := e.other(from)
+	smaller, _ := e.bySize()
+	switch {
+	case !e.mayRestrict(to) || from.likelyRows() > to.rows:
+		return nil
+	case !from.filtered && from.rows > int64(e.keyLimit()):
+		return nil
+	case !e.merges() && from == smaller:
+		return nil // its hash table will give the keys without another read
+	}
+	keys := newKeySet(from, e.keyLimit())
+	var rows int64
+	request := scan.Request{Filter: from.filter, Columns: []int{from.key}, Memory: e.Memory / 2, Threads: e.Threads}
+	err := from.table.Scan(ctx, request, func(b *column.Batch) error {
+		rows += int64(b.Len)
+		return keys.add(b.Columns[0])
+	})
+	if errors.Is(err, errManyKeys) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	from.rows = rows
+	from.filter = filter.AllOf(keys.filter(from), from.filter)
+	to.filter = filter.AllOf(keys.filter(to), to.filter)
+	return to.estimate(ctx)
+}
+
+func (in *input) likelyRows() int64 {
+	if in.filtered {
+		return in.rows / assumedSelectivity
+	}
+	return in.rows
+}
+
+var errManyKeys = errors.New("too many keys to carry")
+
+// keySet collects the distinct keys of one side.
+type keySet struct {
+	values *column.Vector
+	seen   map[string]struct{}
+	limit  int
+}
+
+func newKeySet(in *input, limit int) *keySet {
+	return &keySet{values: column.NewVector(in.keyType), seen: map[string]struct{}{}, limit: limit}
+}
+
+func (k *keySet) add(v *column.Vector) error {
+	var key []byte
+	for i := range v.Len {
+		if v.IsNull(i) || i > 0 && sortkey.Compare(v, i, v, i-1) == 0 {
+			continue
+		}
+		key = sortkey.Append(key[:0], v, i)
+		if _, seen := k.seen[string(key)]; seen {
+			continue
+		}
+		if len(k.seen) == k.limit {
+			return errManyKeys
+		}
+		k.seen[string(key)] = struct{}{}
+		filter.At(v, i).AppendTo(k.values)
+	}
+	return nil
+}
+
+// filter returns the test of a side's key for being in the set.
+func (k *keySet) filter(in *input) *filter.Node {
+	ranges := make([]filter.Range, k.values.Len)
+	for i := range ranges {
+		ranges[i] = filter.Convert(filter.At(k.values, i), k.values.Type, in.keyType)
+	}
+	return filter.Within(in.key, in.keyType, ranges, in.keep)
+}

@@ -1,0 +1,193 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/load"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// survey is what one look at the sources found.
+type survey struct {
+	// pieces are the files to load.
+	pieces []source.Piece
+	// asides are entries that would spare later runs reading a file again.
+	asides []ledger.Entry
+	// marks hold once all pieces are loaded.
+	marks map[string]ledger.Watermark
+	// began is the number of the snapshot that was consulted.
+	began int64
+}
+
+func (g *Ingester) survey(ctx context.Context, l *load.Load) (*survey, error) {
+	s := &survey{marks: make(map[string]ledger.Watermark)}
+	if base := l.Txn.Base; base != nil {
+		if s.began = base.Number; base.LastRollback != g.rollback {
+			g.marks, g.rollback = nil, base.LastRollback
+		}
+	}
+	taken := make(map[string]bool)
+	for _, src := range g.sources {
+		if err := g.surveySource(ctx, l, s, src, taken); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// listed is a file with its name in its source.
+type listed struct {
+	name string
+	source.Piece
+	// open is set if it is new but cannot be loaded yet.
+	open bool
+}
+
+func (g *Ingester) surveySource(ctx context.Context, l *load.Load, s *survey, src string, taken map[string]bool) error {
+	key := absolute(src)
+	mark, known := g.marks[key]
+	if !known {
+		mark = ledgerOf(l).Watermarks[key]
+	}
+	if g.LookBack == 0 || g.LookBack > mark.LookBack || g.RetrySetAside || time.Since(mark.Swept) >= g.SweepEvery {
+		mark = ledger.Watermark{Swept: time.Now().UTC()}
+	}
+	files, err := g.list(ctx, src, mark.After)
+	if err != nil {
+		return err
+	}
+	locations := make([]string, len(files))
+	for i, file := range files {
+		locations[i] = file.Location
+	}
+	recorded, err := l.Ledger.Files(ctx, ledgerOf(l), locations)
+	if err != nil {
+		return err
+	}
+	for i, file := range files {
+		isNew := true
+		if entry, ok := recorded[file.Location]; ok {
+			if isNew, err = g.reconsider(ctx, s, file.Piece, entry); err != nil {
+				return err
+			}
+		}
+		if files[i].open = isNew && !g.hasSettled(file.Piece); isNew && !files[i].open && !taken[file.Location] {
+			s.pieces, taken[file.Location] = append(s.pieces, file.Piece), true
+		}
+	}
+	if mark = g.advance(mark, files); mark.After != "" {
+		s.marks[key] = mark
+	}
+	return nil
+}
+
+func absolute(src string) string {
+	if path, err := filepath.Abs(src); err == nil && !strings.Contains(src, "://") {
+		return path
+	}
+	return strings.TrimSuffix(src, "/")
+}
+
+func (g *Ingester) list(ctx context.Context, src, after string) ([]listed, error) {
+	var files []listed
+	inTable := strings.TrimSuffix(storage.Locate(g.store, "x"), "x")
+	err := source.Walk(ctx, src, after, g.Settings.Input, func(name string, p source.Piece) error {
+		if p.Size < 0 {
+			return fault.Usage("%s is a stream, and the ledger records only files: use rewrite --append, with --token to make a retry harmless", src)
+		}
+		if !strings.HasPrefix(p.Location, inTable) || !snapshot.IsOurs(filepath.ToSlash(p.Location[len(inTable):])) {
+			files = append(files, listed{name: name, Piece: p})
+		}
+		return nil
+	})
+	if err == nil && len(files) == 0 && !strings.Contains(src, "://") && !strings.ContainsAny(src, "*?[{") {
+		if _, err := os.Stat(src); errors.Is(err, fs.ErrNotExist) {
+			return nil, fault.Usage("%s: no such file or folder", src)
+		}
+	}
+	return files, err
+}
+
+// reconsider reports whether a file that the ledger records is to be loaded after all.
+func (g *Ingester) reconsider(ctx context.Context, s *survey, p source.Piece, entry ledger.Entry) (bool, error) {
+	untouched := p.Size == entry.Size && p.Version == entry.Version
+	switch {
+	case entry.Status == ledger.SetAside:
+		return !untouched || g.RetrySetAside, nil
+	case untouched:
+		return false, nil
+	case entry.Status == ledger.Duplicate, entry.Written+entry.Rejected == 0:
+		// None of the table's rows came from it, so nothing can be doubled.
+		return true, nil
+	case p.Size == entry.Size:
+		hash, err := g.hash(ctx, p)
+		if err != nil && !isFlaw(ctx, err) {
+			return false, err
+		}
+		if err == nil && hash == entry.Hash {
+			entry.Version = p.Version
+			s.asides = append(s.asides, entry)
+			return false, nil
+		}
+	}
+	g.report(g.skipped(p, Changed, "its content is not what was loaded"))
+	return false, nil
+}
+
+func (g *Ingester) hasSettled(p source.Piece) bool {
+	since := p.Modified
+	if g.Watching {
+		since = g.notes(p).firstSeen
+	}
+	return g.Settle == 0 || time.Since(since) >= g.Settle
+}
+
+// advance moves a watermark past the leading files that are dealt with, and are
+// older than the newest by more than the look-back window.
+func (g *Ingester) advance(mark ledger.Watermark, files []listed) ledger.Watermark {
+	if g.LookBack == 0 || len(files) == 0 {
+		return mark
+	}
+	newest := slices.MaxFunc(files, func(a, b listed) int { return a.Modified.Compare(b.Modified) }).Modified
+	if now := time.Now(); newest.After(now) {
+		newest = now
+	}
+	mark.LookBack = g.LookBack
+	for _, file := range files {
+		if file.open || newest.Sub(file.Modified) <= g.LookBack {
+			break
+		}
+		mark.After = file.name
+	}
+	return mark
+}
+
+// stillNew returns a copy of the batch without the files that other ingests have
+// recorded since the survey.
+func (s *survey) stillNew(ctx context.Context, l *load.Load, batch []source.Piece) ([]source.Piece, error) {
+	base, batch := l.Txn.Base, slices.Clone(batch)
+	if base == nil || base.Number == s.began {
+		return batch, nil
+	}
+	if base.LastRollback > s.began {
+		return nil, commit.Overtaken("the table was rolled back")
+	}
+	locations := make([]string, len(batch))
+	for i, p := range batch {
+		locations[i] = p.Location
+	}
+	recorded, err := l.Ledger.Files(ctx, base.Ledger, locations)
+	return slices.DeleteFunc(batch, func(p source.Piece) bool { return recorded[p.Location].Snapshot > s.began }), err
+}

@@ -1,0 +1,261 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/pipeline"
+	"github.com/orcsmith/orcsmith/sortplan"
+)
+
+// Record is what an ingest adds to the ledger besides the files that it loads.
+type Record struct {
+	Entries    []ledger.Entry              `json:"entries,omitempty"`
+	Watermarks map[string]ledger.Watermark `json:"watermarks,omitempty"`
+}
+
+// Result says what a load did.
+type Result struct {
+	// Committed is nil if there was nothing to commit.
+	Committed *snapshot.Snapshot
+	// Repeated is the earlier snapshot that recorded the load's token, or 0.
+	Repeated int64
+	Plan     sortplan.Plan
+	// Sources has an entry for each source that is a file.
+	Sources []ledger.Entry
+
+	// Rows and Quarantined add up to the records read.
+	BytesRead, Rows, Quarantined, SkippedLines int64
+	// Outdated rows, of the input, lost to others with their record key.
+	// Replaced rows, of the table, lost so or were overwritten.
+	Outdated, Replaced int64
+	// Written counts the new files, those rewritten to drop a row included.
+	Written segment.Totals
+}
+
+// change is a load's effect on the table.
+type change struct {
+	definition *layout.Definition
+	added      []segment.Added
+	dropped    []string
+	// claimed are the partitions, by Values.Key, whose other rows the change depends on.
+	claimed    map[string]bool
+	quarantine []quarantine.Object
+	Record
+}
+
+// Commit publishes what the pipeline wrote for the intakes. Objects that other
+// processes wrote must be given to Txn.Own first.
+func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intake, record Record) (*Result, error) {
+	result := &Result{Plan: out.Plan, Rows: out.Rows, Sources: sourceEntries(intakes)}
+	if l.Vet != nil {
+		if err := l.Vet(result.Sources); err != nil {
+			return nil, err
+		}
+	}
+	c := &change{added: out.Added, Record: record}
+	c.Entries = slices.Concat(result.Sources, record.Entries)
+	for _, intake := range intakes {
+		result.BytesRead += intake.Report.Bytes
+		result.Quarantined += intake.Report.Rejected
+		result.SkippedLines += intake.Report.SkippedLines
+		c.quarantine = append(c.quarantine, intake.Quarantine...)
+		for _, warning := range intake.Report.Warnings {
+			l.events.warnf("%s", warning)
+		}
+	}
+	var err error
+	if c.definition, err = l.definition(out.Table); err != nil {
+		return nil, err
+	}
+	if l.isIdle(c, result) {
+		return result, nil
+	}
+	if out.Rows == 0 && !l.Config.Planned && l.Settings.Input.Schema == nil && len(c.definition.Columns) > 0 {
+		l.events.warnf("the input has no rows to take types from, and appends keep a string column as it is: declare types with --schema, or load the first rows with --overwrite")
+	}
+	if err := l.displace(ctx, c, result); err != nil {
+		return nil, err
+	}
+	for _, added := range c.added {
+		totals := added.Totals()
+		result.Written.Files += totals.Files
+		result.Written.Bytes += totals.Bytes
+	}
+	result.Committed, err = l.Txn.Commit(ctx, func(a *commit.Attempt) (err error) {
+		if result.Repeated, err = l.tokenSnapshot(ctx, a.Base); err != nil {
+			return err
+		}
+		if result.Repeated > 0 {
+			return commit.ErrNothing
+		}
+		return l.apply(ctx, a, c)
+	})
+	if errors.Is(err, commit.ErrNothing) {
+		return &Result{Repeated: result.Repeated}, nil
+	}
+	return result, err
+}
+
+// definition returns what the table is to remember of what the pipeline wrote.
+func (l *Load) definition(written layout.Definition) (*layout.Definition, error) {
+	def := &written
+	if l.Config.Planned {
+		if err := l.CheckWidening(def.Schema()); err != nil {
+			return nil, err
+		}
+		remembered := *l.Txn.Base.Definition
+		remembered.Columns, remembered.Attributes, remembered.Metadata = def.Columns, def.Attributes, def.Metadata
+		remembered.RecordKey, remembered.Precombine = def.RecordKey, def.Precombine
+		def = &remembered
+	}
+	if len(def.Columns) == 0 {
+		// An input without columns settles nothing, and the next load plans afresh.
+		return &layout.Definition{Timezone: def.Timezone}, nil
+	}
+	def.Lookups = slices.DeleteFunc(slices.Clone(def.Lookups), func(name string) bool {
+		_, stays := def.Column(name)
+		return !stays
+	})
+	return def, bindRecordKey(def)
+}
+
+// awaitsRows reports whether files without rows are to be left for later, so
+// that they do not settle a new table's types and plan.
+func (l *Load) awaitsRows() bool { return l.Settings.Operation == snapshot.Ingest && !l.Config.Planned }
+
+// isIdle reports whether a commit would add nothing worth a snapshot.
+func (l *Load) isIdle(c *change, result *Result) bool {
+	s := &l.Settings
+	switch {
+	case result.Rows > 0, s.Operation == snapshot.Overwrite:
+		return false
+	case s.Operation == snapshot.Ingest:
+		return l.awaitsRows() || len(c.Entries) == 0
+	default:
+		return l.Txn.Base != nil && len(c.quarantine) == 0 && s.Token == "" && len(s.Positions) == 0
+	}
+}
+
+// sourceEntries sums the reports of each file's pieces.
+func sourceEntries(intakes []Intake) []ledger.Entry {
+	var entries []ledger.Entry
+	at := make(map[string]int)
+	for _, intake := range intakes {
+		for i, piece := range intake.Pieces {
+			if piece.Size < 0 {
+				continue
+			}
+			if _, seen := at[piece.Location]; !seen {
+				at[piece.Location] = len(entries)
+				entries = append(entries, ledger.Entry{File: piece.Location, Size: piece.Size, Version: piece.Version, Status: ledger.Loaded})
+			}
+			entry, file := &entries[at[piece.Location]], intake.Report.Files[i]
+			entry.Written += file.Rows
+			entry.Rejected += file.Rejected
+			if file.Hash != "" {
+				entry.Hash = file.Hash
+			}
+		}
+	}
+	return entries
+}
+
+func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err error) {
+	if a.Base != l.Txn.Base {
+		if err := l.checkRivals(ctx, a, c); err != nil {
+			return err
+		}
+	}
+	if l.Settings.Operation == snapshot.Overwrite {
+		a.Next.Definition, a.Next.Index, a.Next.Quarantine, a.Next.Dropped = c.definition, segment.State{}, nil, c.dropped
+		err = a.Apply(ctx, c.added, nil)
+	} else if err = a.Define(l.Txn.Base, c.definition); err == nil {
+		err = a.Apply(ctx, c.added, c.dropped)
+	}
+	if err != nil {
+		return err
+	}
+	next := a.Next
+	if next.Quarantine = append(next.Quarantine, c.quarantine...); len(c.quarantine) > 0 {
+		next.Quarantine = l.mergeQuarantine(ctx, next.Quarantine)
+	}
+	next.Positions = overlay(next.Positions, l.Settings.Positions)
+	next.Ledger.Watermarks = overlay(next.Ledger.Watermarks, c.Watermarks)
+	next.Ledger, err = l.Ledger.Add(ctx, next.Ledger, snapshot.NewID(), next.Number, c.Entries, l.Settings.Token)
+	return err
+}
+
+func overlay[V any](dst, src map[string]V) map[string]V {
+	if dst == nil {
+		return maps.Clone(src)
+	}
+	maps.Copy(dst, src)
+	return dst
+}
+
+// checkRivals returns a conflict if what others committed meanwhile bears on the change.
+func (l *Load) checkRivals(ctx context.Context, a *commit.Attempt, c *change) error {
+	operation := l.Settings.Operation
+	if operation == snapshot.Rewrite {
+		return errExists(l.Txn.Store())
+	}
+	if operation == snapshot.Ingest {
+		if err := l.checkStillNew(ctx, a.Base, c); err != nil {
+			return err
+		}
+	}
+	if operation != snapshot.Overwrite && len(c.claimed) == 0 {
+		return nil
+	}
+	added, dropped, err := a.Since(ctx, l.Txn.Base)
+	if err != nil {
+		return err
+	}
+	for _, file := range slices.Concat(added, dropped) {
+		if operation == snapshot.Overwrite || c.claimed[file.Partition.Key()] {
+			return commit.Overtaken("it changed rows that this run would replace (%s)", file.Path)
+		}
+	}
+	return nil
+}
+
+// checkStillNew makes sure that no other ingest has taken the same files, and
+// that no rollback has undone what the watermarks rest on.
+func (l *Load) checkStillNew(ctx context.Context, base *snapshot.Snapshot, c *change) error {
+	var files, hashes []string
+	for _, entry := range c.Entries {
+		if files = append(files, entry.File); entry.Snapshot == 0 && entry.Written+entry.Rejected > 0 {
+			hashes = append(hashes, entry.Hash)
+		}
+	}
+	var began int64
+	if l.Txn.Base != nil {
+		began = l.Txn.Base.Number
+	}
+	if base.LastRollback > began {
+		return commit.Overtaken("the table was rolled back")
+	}
+	recorded, err := l.Ledger.Files(ctx, base.Ledger, files)
+	if err != nil {
+		return err
+	}
+	for file, entry := range recorded {
+		if entry.Snapshot > began {
+			return commit.Overtaken("it has loaded %s", file)
+		}
+	}
+	copies, err := l.Ledger.Hashes(ctx, base.Ledger, hashes)
+	for _, file := range copies {
+		return commit.Overtaken("it has loaded the same content from %s", file)
+	}
+	return err
+}
