@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/orctest"
 	"github.com/orcsmith/orcsmith/orcreader"
@@ -96,39 +96,39 @@ func TestDamageIsNamedAndAllocatesLittle(t *testing.T) {
 	batch := columntest.Batch(t, "struct<text:string,number:smallint,amount:decimal(5,2),moment:timestamp>",
 		"a|1|1.25|2026-03-02 10:00:00", "bc|2|2.50|2026-03-02 10:00:01", "def|3|3.75|2026-03-02 10:00:02")
 	sound := orctest.Write(t, orcwriter.Options{Compression: orcwriter.None}, batch)
-	stream := func(id int, kind orcmeta.StreamKind, content ...byte) orctest.Edit {
+	stream := func(id int, kind meta.StreamKind, content ...byte) orctest.Edit {
 		return orctest.Stream(id, kind, func([]byte) []byte { return content })
 	}
-	stripe := func(change func(*orcmeta.StripeFooter)) orctest.Edit {
-		return orctest.Edit{Stripe: func(f *orcmeta.StripeFooter, _ [][]byte) { change(f) }}
+	stripe := func(change func(*meta.StripeFooter)) orctest.Edit {
+		return orctest.Edit{Stripe: func(f *meta.StripeFooter, _ [][]byte) { change(f) }}
 	}
-	footer := func(change func(*orcmeta.Footer)) orctest.Edit {
-		return orctest.Edit{Tail: func(_ *orcmeta.PostScript, f *orcmeta.Footer) { change(f) }}
+	footer := func(change func(*meta.Footer)) orctest.Edit {
+		return orctest.Edit{Tail: func(_ *meta.PostScript, f *meta.Footer) { change(f) }}
 	}
 	for want, edit := range map[string]orctest.Edit{
-		"stripe 0: column number: stream DATA: it ends before":       stream(number, orcmeta.StreamData),
-		"column number: stream DATA: a value does not fit 16":        stream(number, orcmeta.StreamData, 0x10, 1, 0, 0),
-		"column text: stream LENGTH: lengths add up":                 stream(text, orcmeta.StreamLength, 0x20, 1, 0, 0, 0, 0),
-		"column text: stream DATA: it ends before":                   stream(text, orcmeta.StreamLength, 0x18, 0x10, 0, 0, 0),
-		"column amount: stream DATA: a value has more digits after":  stream(amount, orcmeta.StreamSecondary, 0, 6),
-		"column amount: stream DATA: a value has too many digits":    stream(amount, orcmeta.StreamSecondary, 0, 0xff),
-		"column amount: stream DATA: a decimal is longer":            stream(amount, orcmeta.StreamData, bytes.Repeat([]byte{0xff}, 30)...),
-		"column moment: stream SECONDARY: a fraction":                stream(moment, orcmeta.StreamSecondary, 0, 0xff),
-		`column moment: stream DATA: the writer's time zone "Mars/X`: stripe(func(f *orcmeta.StripeFooter) { f.Timezone = "Mars/X" }),
-		"stripe footer: it has 1 encodings":                          stripe(func(f *orcmeta.StripeFooter) { f.Encodings = f.Encodings[:1] }),
-		"stripe footer: a stream belongs to column 99":               stripe(func(f *orcmeta.StripeFooter) { f.Streams[0].Column = 99 }),
-		"is listed twice": stripe(func(f *orcmeta.StripeFooter) { f.Streams[0] = f.Streams[1] }),
-		"column text: stream DICTIONARY_DATA": stripe(func(f *orcmeta.StripeFooter) {
-			f.Encodings[text] = orcmeta.Encoding{Kind: orcmeta.DictionaryV2, DictionarySize: 3}
+		"stripe 0: column number: stream DATA: it ends before":       stream(number, meta.StreamData),
+		"column number: stream DATA: a value does not fit 16":        stream(number, meta.StreamData, 0x10, 1, 0, 0),
+		"column text: stream LENGTH: lengths add up":                 stream(text, meta.StreamLength, 0x20, 1, 0, 0, 0, 0),
+		"column text: stream DATA: it ends before":                   stream(text, meta.StreamLength, 0x18, 0x10, 0, 0, 0),
+		"column amount: stream DATA: a value has more digits after":  stream(amount, meta.StreamSecondary, 0, 6),
+		"column amount: stream DATA: a value has too many digits":    stream(amount, meta.StreamSecondary, 0, 0xff),
+		"column amount: stream DATA: a decimal is longer":            stream(amount, meta.StreamData, bytes.Repeat([]byte{0xff}, 30)...),
+		"column moment: stream SECONDARY: a fraction":                stream(moment, meta.StreamSecondary, 0, 0xff),
+		`column moment: stream DATA: the writer's time zone "Mars/X`: stripe(func(f *meta.StripeFooter) { f.Timezone = "Mars/X" }),
+		"stripe footer: it has 1 encodings":                          stripe(func(f *meta.StripeFooter) { f.Encodings = f.Encodings[:1] }),
+		"stripe footer: a stream belongs to column 99":               stripe(func(f *meta.StripeFooter) { f.Streams[0].Column = 99 }),
+		"is listed twice": stripe(func(f *meta.StripeFooter) { f.Streams[0] = f.Streams[1] }),
+		"column text: stream DICTIONARY_DATA": stripe(func(f *meta.StripeFooter) {
+			f.Encodings[text] = meta.Encoding{Kind: meta.DictionaryV2, DictionarySize: 3}
 		}),
-		"column text: stream LENGTH: it ends before": stripe(func(f *orcmeta.StripeFooter) {
-			f.Encodings[text] = orcmeta.Encoding{Kind: orcmeta.DictionaryV2, DictionarySize: 1 << 30}
+		"column text: stream LENGTH: it ends before": stripe(func(f *meta.StripeFooter) {
+			f.Encodings[text] = meta.Encoding{Kind: meta.DictionaryV2, DictionarySize: 1 << 30}
 		}),
-		"type 0 has child 0":             footer(func(f *orcmeta.Footer) { f.Types[0].Children[0] = 0 }),
-		"decimal(39,2)":                  footer(func(f *orcmeta.Footer) { f.Types[amount].Precision = 39 }),
-		"lies outside the file":          footer(func(f *orcmeta.Footer) { f.Stripes[0].DataLength = 1 << 50 }),
-		"rows, over the limit":           footer(func(f *orcmeta.Footer) { f.Stripes[0].Rows = 1 << 50 }),
-		"declares 4 rows, but its strip": footer(func(f *orcmeta.Footer) { f.Rows = 4 }),
+		"type 0 has child 0":             footer(func(f *meta.Footer) { f.Types[0].Children[0] = 0 }),
+		"decimal(39,2)":                  footer(func(f *meta.Footer) { f.Types[amount].Precision = 39 }),
+		"lies outside the file":          footer(func(f *meta.Footer) { f.Stripes[0].DataLength = 1 << 50 }),
+		"rows, over the limit":           footer(func(f *meta.Footer) { f.Stripes[0].Rows = 1 << 50 }),
+		"declares 4 rows, but its strip": footer(func(f *meta.Footer) { f.Rows = 4 }),
 	} {
 		data := edit.Apply(t, sound)
 		var before, after runtime.MemStats

@@ -13,7 +13,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
 )
 
 // ErrInvalid is matched by the errors of a file that is damaged, cut short,
@@ -22,14 +22,14 @@ var ErrInvalid = fault.ErrData
 
 // Reader is an open file. It is safe for concurrent use.
 type Reader struct {
-	file   *orcdecode.File
+	file   *decode.File
 	closer io.Closer
 }
 
 // New reads the tail of a file of the given size. The name is used only in
 // errors, and may be empty. source must allow concurrent reads if scans are concurrent.
 func New(name string, source io.ReaderAt, size int64) (*Reader, error) {
-	file, err := orcdecode.Open(name, source, size)
+	file, err := decode.Open(name, source, size)
 	if err != nil {
 		return nil, err
 	}

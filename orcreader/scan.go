@@ -7,7 +7,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
 )
 
 // Selection chooses what a scan reads. The zero value is the whole file.
@@ -45,11 +45,11 @@ func (r *Reader) Scan(selection Selection) iter.Seq2[*column.Batch, error] {
 var errStopped = errors.New("the caller ended the scan")
 
 type scan struct {
-	file      *orcdecode.File
+	file      *decode.File
 	yield     func(*column.Batch, error) bool
 	fields    []int
 	batchRows int
-	decoder   orcdecode.Decoder
+	decoder   decode.Decoder
 	batch     *column.Batch
 }
 
@@ -77,7 +77,7 @@ func (s *scan) run(selection Selection) error {
 
 func (s *scan) chooseFields(names []string) error {
 	if names == nil {
-		s.fields = orcdecode.AllFields(s.file.Layout.Schema)
+		s.fields = decode.AllFields(s.file.Layout.Schema)
 	}
 	for _, name := range names {
 		field, err := fault.Column(s.file.Layout.Schema, name)
@@ -110,16 +110,16 @@ func (s *scan) read(part Part) error {
 	}
 }
 
-func (s *scan) plan(part Part) (*orcdecode.Plan, error) {
+func (s *scan) plan(part Part) (*decode.Plan, error) {
 	stripe, err := s.file.Stripe(part.Stripe)
 	if err != nil {
 		return nil, err
 	}
-	selection := orcdecode.Selection{Fields: s.fields, Groups: part.RowGroups}
+	selection := decode.Selection{Fields: s.fields, Groups: part.RowGroups}
 	if len(part.RowGroups) > 0 {
 		if selection.Indexes, err = s.file.RowIndexes(stripe, s.fields); err != nil {
 			return nil, err
 		}
 	}
-	return orcdecode.NewPlan(stripe, selection)
+	return decode.NewPlan(stripe, selection)
 }

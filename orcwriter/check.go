@@ -3,7 +3,7 @@ package orcwriter
 import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 const maxUnionVariants = 256
@@ -18,8 +18,8 @@ func checkSchema(schema *column.Schema) error {
 			return fault.Usage("column %q cannot be written: %s", f.Name, problem)
 		}
 	}
-	if n := len(orcmeta.Types(schema)); n > orcmeta.MaxColumns {
-		return fault.Usage("the schema has %d columns, nested ones included; the limit is %d", n, orcmeta.MaxColumns)
+	if n := len(meta.Types(schema)); n > meta.MaxColumns {
+		return fault.Usage("the schema has %d columns, nested ones included; the limit is %d", n, meta.MaxColumns)
 	}
 	return nil
 }
@@ -28,7 +28,7 @@ func typeProblem(t *column.Type, depth int) string {
 	switch {
 	case t == nil || t.Kind < column.Boolean || t.Kind > column.Union:
 		return "a type is missing or unknown"
-	case depth >= orcmeta.MaxDepth:
+	case depth >= meta.MaxDepth:
 		return "its types are nested too deeply"
 	case t.Kind == column.Decimal && (t.Precision < 1 || t.Precision > column.MaxPrecision || t.Scale < 0 || t.Scale > t.Precision):
 		return "a decimal needs 1 to 38 digits, and no more than that after the point"

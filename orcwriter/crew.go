@@ -7,13 +7,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/orcencode"
+	"github.com/orcsmith/orcsmith/internal/orc/encode"
 )
 
 // scratchPool is shared by all writers, since some callers make many small files.
-var scratchPool = sync.Pool{New: func() any { return new(orcencode.Scratch) }}
+var scratchPool = sync.Pool{New: func() any { return new(encode.Scratch) }}
 
-func getScratch() *orcencode.Scratch { return scratchPool.Get().(*orcencode.Scratch) }
+func getScratch() *encode.Scratch { return scratchPool.Get().(*encode.Scratch) }
 
 // crew runs one job for each column on a few goroutines.
 type crew struct {
@@ -34,7 +34,7 @@ func newCrew(columns, workers int) crew {
 }
 
 // run returns once all jobs have, with the error of the first column that failed.
-func (c *crew) run(job func(scratch *orcencode.Scratch, column int) error) error {
+func (c *crew) run(job func(scratch *encode.Scratch, column int) error) error {
 	var next atomic.Int64
 	work := func() {
 		scratch := getScratch()

@@ -10,9 +10,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/orcbloom"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/bloom"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
@@ -63,16 +63,16 @@ func build(t testing.TB, schema string, rows int, add func(columns []*column.Vec
 	return batch
 }
 
-func open(t testing.TB, data []byte) *orcdecode.File {
+func open(t testing.TB, data []byte) *decode.File {
 	t.Helper()
-	file, err := orcdecode.Open("test.orc", bytes.NewReader(data), int64(len(data)))
+	file, err := decode.Open("test.orc", bytes.NewReader(data), int64(len(data)))
 	check(t, err)
 	return file
 }
 
-func stripesOf(t testing.TB, file *orcdecode.File) []orcdecode.Stripe {
+func stripesOf(t testing.TB, file *decode.File) []decode.Stripe {
 	t.Helper()
-	stripes := make([]orcdecode.Stripe, len(file.Footer.Stripes))
+	stripes := make([]decode.Stripe, len(file.Footer.Stripes))
 	for i := range stripes {
 		var err error
 		stripes[i], err = file.Stripe(i)
@@ -82,21 +82,21 @@ func stripesOf(t testing.TB, file *orcdecode.File) []orcdecode.Stripe {
 }
 
 // planGroups plans a read of all columns in the given row groups, or in all.
-func planGroups(t testing.TB, file *orcdecode.File, stripe orcdecode.Stripe, groups ...int) *orcdecode.Plan {
+func planGroups(t testing.TB, file *decode.File, stripe decode.Stripe, groups ...int) *decode.Plan {
 	t.Helper()
-	fields := orcdecode.AllFields(file.Layout.Schema)
+	fields := decode.AllFields(file.Layout.Schema)
 	indexes, err := file.RowIndexes(stripe, fields)
 	check(t, err)
-	plan, err := orcdecode.NewPlan(stripe, orcdecode.Selection{Fields: fields, Groups: groups, Indexes: indexes})
+	plan, err := decode.NewPlan(stripe, decode.Selection{Fields: fields, Groups: groups, Indexes: indexes})
 	check(t, err)
 	check(t, plan.SeekError())
 	return plan
 }
 
-func decode(t testing.TB, file *orcdecode.File, plan *orcdecode.Plan) []string {
+func decodeRows(t testing.TB, file *decode.File, plan *decode.Plan) []string {
 	t.Helper()
 	var rows []string
-	var decoder orcdecode.Decoder
+	var decoder decode.Decoder
 	decoder.Reset(plan, file.Source)
 	for batch := column.NewBatch(plan.Schema()); ; {
 		err := decoder.Next(batch, 4096)
@@ -122,9 +122,9 @@ func checkRows(t testing.TB, data []byte, want []string) {
 	file := open(t, data)
 	var scanned, sought []string
 	for _, stripe := range stripesOf(t, file) {
-		scanned = append(scanned, decode(t, file, planGroups(t, file, stripe))...)
+		scanned = append(scanned, decodeRows(t, file, planGroups(t, file, stripe))...)
 		for group := range file.Layout.Groups(stripe.Info.Rows) {
-			sought = append(sought, decode(t, file, planGroups(t, file, stripe, group))...)
+			sought = append(sought, decodeRows(t, file, planGroups(t, file, stripe, group))...)
 		}
 	}
 	columntest.EqualRows(t, scanned, want)
@@ -150,15 +150,15 @@ func randomOptions(rng *rand.Rand, schema *column.Schema) orcwriter.Options {
 }
 
 // filtersOf returns the bloom filters of a file's first column.
-func filtersOf(t testing.TB, data []byte) []orcbloom.Filter {
+func filtersOf(t testing.TB, data []byte) []bloom.Filter {
 	t.Helper()
 	file := open(t, data)
-	var filters []orcbloom.Filter
+	var filters []bloom.Filter
 	for _, stripe := range stripesOf(t, file) {
-		indexes, err := file.BloomIndexes(stripe, []int{0}, orcmeta.StreamBloomUTF8)
+		indexes, err := file.BloomIndexes(stripe, []int{0}, meta.StreamBloomUTF8)
 		check(t, err)
 		for _, filter := range indexes[1].Filters {
-			filters = append(filters, orcbloom.Filter(filter))
+			filters = append(filters, bloom.Filter(filter))
 		}
 	}
 	return filters
@@ -167,12 +167,12 @@ func filtersOf(t testing.TB, data []byte) []orcbloom.Filter {
 func hashOf(v *column.Vector, row int) uint64 {
 	switch {
 	case v.Type.Kind == column.Decimal:
-		return orcbloom.HashDecimal(v.Unscaled(row), v.Type.Scale)
+		return bloom.HashDecimal(v.Unscaled(row), v.Type.Scale)
 	case v.Type.Layout() == column.LayoutFloat:
-		return orcbloom.HashFloat(v.Floats[row])
+		return bloom.HashFloat(v.Floats[row])
 	case v.Type.Layout() == column.LayoutBytes:
-		return orcbloom.HashBytes(v.Bytes(row))
+		return bloom.HashBytes(v.Bytes(row))
 	default:
-		return orcbloom.HashInt(v.Ints[row])
+		return bloom.HashInt(v.Ints[row])
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/harness/peers"
-	"github.com/orcsmith/orcsmith/internal/orcbloom"
+	"github.com/orcsmith/orcsmith/internal/orc/bloom"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
@@ -205,7 +205,7 @@ func checkTheirFilters(t *testing.T, probe *peers.Probe) {
 				t.Errorf("the peer's filter lacks %s", v.Format(nil, row))
 			}
 		}
-		if filter.MayContain(orcbloom.HashInt(12345)) {
+		if filter.MayContain(bloom.HashInt(12345)) {
 			t.Errorf("the peer's %v filter matches a value that it was not given", v.Type)
 		}
 	}

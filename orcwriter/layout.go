@@ -9,8 +9,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
-	"github.com/orcsmith/orcsmith/internal/orcencode"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/encode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 const (
@@ -23,13 +23,13 @@ const (
 )
 
 type dataStream struct {
-	orcencode.Stream
+	encode.Stream
 	column int
 }
 
 // dataStreams returns a stripe's data in the order of the file: dictionaries, which
 // are read whole, and then the smallest first. A lookup gets those in one request.
-func dataStreams(parts []orcencode.Part) []dataStream {
+func dataStreams(parts []encode.Part) []dataStream {
 	var streams []dataStream
 	for _, part := range parts {
 		for _, stream := range part.Streams {
@@ -37,7 +37,7 @@ func dataStreams(parts []orcencode.Part) []dataStream {
 		}
 	}
 	rank := func(s dataStream) int {
-		if s.Kind == orcmeta.StreamDictionaryData {
+		if s.Kind == meta.StreamDictionaryData {
 			return -s.Size()
 		}
 		return s.Size()
@@ -47,17 +47,17 @@ func dataStreams(parts []orcencode.Part) []dataStream {
 }
 
 // assemble lays out a stripe: all indexes, then all data, then the footer.
-func assemble(parts []orcencode.Part, c codec.Codec) (Stripe, error) {
+func assemble(parts []encode.Part, c codec.Codec) (Stripe, error) {
 	var stripe Stripe
-	footer := orcmeta.StripeFooter{Timezone: "UTC"}
-	list := func(id int, kind orcmeta.StreamKind, length int) {
-		footer.Streams = append(footer.Streams, orcmeta.Stream{Kind: kind, Column: id, Length: int64(length)})
+	footer := meta.StripeFooter{Timezone: "UTC"}
+	list := func(id int, kind meta.StreamKind, length int) {
+		footer.Streams = append(footer.Streams, meta.Stream{Kind: kind, Column: id, Length: int64(length)})
 	}
 	for _, part := range parts {
 		footer.Encodings = append(footer.Encodings, part.Encoding)
-		list(part.ID, orcmeta.StreamRowIndex, len(part.RowIndex))
+		list(part.ID, meta.StreamRowIndex, len(part.RowIndex))
 		if part.Bloom != nil {
-			list(part.ID, orcmeta.StreamBloomUTF8, len(part.Bloom))
+			list(part.ID, meta.StreamBloomUTF8, len(part.Bloom))
 		}
 		stripe.Index = append(append(stripe.Index, part.RowIndex...), part.Bloom...)
 	}
@@ -74,7 +74,7 @@ func assemble(parts []orcencode.Part, c codec.Codec) (Stripe, error) {
 }
 
 // writeStripe relies on out to remember its first error.
-func writeStripe(out *bufio.Writer, stripe Stripe, parts []orcencode.Part) error {
+func writeStripe(out *bufio.Writer, stripe Stripe, parts []encode.Part) error {
 	out.Write(stripe.Index)
 	for _, stream := range dataStreams(parts) {
 		if _, err := stream.WriteTo(out); err != nil {
@@ -85,31 +85,31 @@ func writeStripe(out *bufio.Writer, stripe Stripe, parts []orcencode.Part) error
 	return out.Flush()
 }
 
-func stripeStatistics(parts []orcencode.Part) orcmeta.StripeStatistics {
-	columns := make([]orcmeta.Statistics, len(parts))
+func stripeStatistics(parts []encode.Part) meta.StripeStatistics {
+	columns := make([]meta.Statistics, len(parts))
 	for i, part := range parts {
 		columns[i] = part.Statistics
 	}
-	return orcmeta.StripeStatistics{Columns: columns}
+	return meta.StripeStatistics{Columns: columns}
 }
 
 // marshalTail returns the stripe statistics, the footer and the postscript.
 func (w *Writer) marshalTail() []byte {
-	footer := orcmeta.Footer{
-		HeaderLength:  int64(len(orcmeta.Magic)),
+	footer := meta.Footer{
+		HeaderLength:  int64(len(meta.Magic)),
 		ContentLength: w.size,
 		Stripes:       w.stripes,
-		Types:         orcmeta.Types(w.schema),
+		Types:         meta.Types(w.schema),
 		Stride:        w.options.RowGroupRows,
-		Writer:        orcmeta.WriterOrcsmith,
-		Calendar:      orcmeta.CalendarProleptic,
+		Writer:        meta.WriterOrcsmith,
+		Calendar:      meta.CalendarProleptic,
 		Software:      software,
 	}
 	for _, stripe := range w.stripes {
 		footer.Rows += stripe.Rows
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.options.Metadata)) {
-		footer.Metadata = append(footer.Metadata, orcmeta.Item{Name: name, Value: w.options.Metadata[name]})
+		footer.Metadata = append(footer.Metadata, meta.Item{Name: name, Value: w.options.Metadata[name]})
 	}
 	footer.Statistics = w.stripe.root.AppendStatistics(nil)
 	for _, f := range w.stripe.fields {
@@ -117,7 +117,7 @@ func (w *Writer) marshalTail() []byte {
 	}
 
 	c := w.stripe.config.Format.Codec
-	script := orcmeta.PostScript{Compression: c.Kind, BlockSize: c.BlockSize, Version: orcmeta.Version12, WriterVersion: writerVersion}
+	script := meta.PostScript{Compression: c.Kind, BlockSize: c.BlockSize, Version: meta.Version12, WriterVersion: writerVersion}
 	tail := c.Compress(nil, w.statistics.Marshal(nil))
 	script.MetadataLength = int64(len(tail))
 	tail = c.Compress(tail, footer.Marshal(nil))

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/orcrle"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/rle"
 )
 
 // everyPlan returns a bare file in which each integer encoding, whether or not a
@@ -14,7 +14,7 @@ import (
 // unsigned as the nanoseconds of a time.
 func everyPlan(t testing.TB) ([]byte, *column.Batch) {
 	rng := newRand(7)
-	var encoder orcrle.Encoder
+	var encoder rle.Encoder
 	var numbers, seconds, nanos []byte
 	batch := build(t, "struct<c:bigint,t:timestamp>", 0, nil)
 	for _, plan := range allPlans() {
@@ -35,32 +35,32 @@ func everyPlan(t testing.TB) ([]byte, *column.Batch) {
 		}
 	}
 
-	stripe := (&orcmeta.StripeFooter{
-		Streams: []orcmeta.Stream{
-			{Kind: orcmeta.StreamData, Column: 1, Length: int64(len(numbers))},
-			{Kind: orcmeta.StreamData, Column: 2, Length: int64(len(seconds))},
-			{Kind: orcmeta.StreamSecondary, Column: 2, Length: int64(len(nanos))},
+	stripe := (&meta.StripeFooter{
+		Streams: []meta.Stream{
+			{Kind: meta.StreamData, Column: 1, Length: int64(len(numbers))},
+			{Kind: meta.StreamData, Column: 2, Length: int64(len(seconds))},
+			{Kind: meta.StreamSecondary, Column: 2, Length: int64(len(nanos))},
 		},
-		Encodings: []orcmeta.Encoding{{}, {Kind: orcmeta.DirectV2}, {Kind: orcmeta.DirectV2}},
+		Encodings: []meta.Encoding{{}, {Kind: meta.DirectV2}, {Kind: meta.DirectV2}},
 		Timezone:  "UTC",
 	}).Marshal(nil)
-	file := fmt.Appendf(nil, "%s%s%s%s%s", orcmeta.Magic, numbers, seconds, nanos, stripe)
+	file := fmt.Appendf(nil, "%s%s%s%s%s", meta.Magic, numbers, seconds, nanos, stripe)
 	content := int64(len(file))
-	file = (&orcmeta.Footer{
-		HeaderLength: 3, ContentLength: content, Rows: int64(batch.Len), Types: orcmeta.Types(batch.Schema), Writer: orcmeta.WriterOrcsmith,
-		Stripes: []orcmeta.StripeInfo{{Offset: 3, DataLength: content - 3 - int64(len(stripe)), FooterLength: int64(len(stripe)), Rows: int64(batch.Len)}},
+	file = (&meta.Footer{
+		HeaderLength: 3, ContentLength: content, Rows: int64(batch.Len), Types: meta.Types(batch.Schema), Writer: meta.WriterOrcsmith,
+		Stripes: []meta.StripeInfo{{Offset: 3, DataLength: content - 3 - int64(len(stripe)), FooterLength: int64(len(stripe)), Rows: int64(batch.Len)}},
 	}).Marshal(file)
-	script := (&orcmeta.PostScript{FooterLength: int64(len(file)) - content, Version: orcmeta.Version12, WriterVersion: 6}).Marshal(nil)
+	script := (&meta.PostScript{FooterLength: int64(len(file)) - content, Version: meta.Version12, WriterVersion: 6}).Marshal(nil)
 	return append(append(file, script...), byte(len(script))), batch
 }
 
-func allPlans() []orcrle.Plan {
-	var plans []orcrle.Plan
-	for _, shape := range []orcrle.Shape{orcrle.Direct, orcrle.Framed, orcrle.Patched, orcrle.Delta} {
-		for _, rounding := range []orcrle.Rounding{orcrle.Bytes, orcrle.Aligned, orcrle.Exact} {
+func allPlans() []rle.Plan {
+	var plans []rle.Plan
+	for _, shape := range []rle.Shape{rle.Direct, rle.Framed, rle.Patched, rle.Delta} {
+		for _, rounding := range []rle.Rounding{rle.Bytes, rle.Aligned, rle.Exact} {
 			for _, width := range []uint8{1, 4, 8, 13, 24, 30, 56, 64} {
 				for _, repeat := range []uint8{0, 1, 3, 32} {
-					plans = append(plans, orcrle.Plan{Shape: shape, Rounding: rounding, Width: width, MinRepeat: repeat, ShortRepeats: repeat == 3})
+					plans = append(plans, rle.Plan{Shape: shape, Rounding: rounding, Width: width, MinRepeat: repeat, ShortRepeats: repeat == 3})
 				}
 			}
 		}

@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/orcbloom"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/bloom"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 
@@ -58,7 +58,7 @@ func TestFiltersAreCheapAndKeepTheirRate(t *testing.T) {
 		filters, passed := filtersOf(t, data), 0
 		for _, filter := range filters {
 			for n := range int64(probes) {
-				if filter.MayContain(orcbloom.HashInt(2*n + 1)) { // keys are even
+				if filter.MayContain(bloom.HashInt(2*n + 1)) { // keys are even
 					passed++
 				}
 			}
@@ -98,7 +98,7 @@ func TestBatchSizesChangeNoByte(t *testing.T) {
 // A lookup reads each dictionary whole, so one that would save bytes must still
 // give way when it is large.
 func TestLargeDictionariesAreAbandoned(t *testing.T) {
-	for distinct, want := range map[int]orcmeta.EncodingKind{1000: orcmeta.DictionaryV2, 20_000: orcmeta.DirectV2} {
+	for distinct, want := range map[int]meta.EncodingKind{1000: meta.DictionaryV2, 20_000: meta.DirectV2} {
 		rng := newRand(6)
 		batch := build(t, "struct<c:string>", 60_000, func(c []*column.Vector, _ int) {
 			value := newRand(rng.IntN(distinct))

@@ -8,8 +8,8 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
-	"github.com/orcsmith/orcsmith/internal/orcencode"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/encode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orcstream"
 )
 
@@ -37,11 +37,11 @@ var codecs = map[Compression]codec.Kind{Zstd: codec.Zstd, Snappy: codec.Snappy, 
 
 // field is a top-level column.
 type field struct {
-	encoder *orcencode.Column
+	encoder *encode.Column
 	// pending holds rows that are too few to encode yet.
 	pending      *column.Vector
-	dictionaries []orcencode.Dictionary
-	parts        []orcencode.Part
+	dictionaries []encode.Dictionary
+	parts        []encode.Part
 }
 
 // hold adds rows to the pending ones. If their dictionaries differ but are small,
@@ -74,8 +74,8 @@ type openStripe struct {
 	schema  *column.Schema
 	options Options
 	bloom   []bool
-	config  *orcencode.Config
-	root    *orcencode.Column
+	config  *encode.Config
+	root    *encode.Column
 	fields  []field
 	crew    crew
 
@@ -88,7 +88,7 @@ type openStripe struct {
 }
 
 func newOpenStripe(schema *column.Schema, options Options, bloom []bool) *openStripe {
-	width := max(len(orcmeta.Types(schema))-1, 1)
+	width := max(len(meta.Types(schema))-1, 1)
 	s := &openStripe{
 		schema: schema, options: options, bloom: bloom,
 		config:           newConfig(options, width),
@@ -101,18 +101,18 @@ func newOpenStripe(schema *column.Schema, options Options, bloom []bool) *openSt
 		s.dictionaryBudget *= 8
 	}
 	// The root is encoded as a struct without members, so that they can work apart.
-	s.root = orcencode.NewColumn(s.config, &column.Type{Kind: column.Struct}, 0, false)
+	s.root = encode.NewColumn(s.config, &column.Type{Kind: column.Struct}, 0, false)
 	id := 1
 	for i, f := range schema.Fields {
-		s.fields[i] = field{encoder: orcencode.NewColumn(s.config, f.Type, id, bloom[i]), pending: column.NewVector(f.Type)}
+		s.fields[i] = field{encoder: encode.NewColumn(s.config, f.Type, id, bloom[i]), pending: column.NewVector(f.Type)}
 		id = s.fields[i].encoder.NextID()
 	}
 	return s
 }
 
-func newConfig(options Options, width int) *orcencode.Config {
+func newConfig(options Options, width int) *encode.Config {
 	c := codec.Codec{Kind: codecs[options.Compression], BlockSize: options.BlockSize}
-	config := &orcencode.Config{
+	config := &encode.Config{
 		Format: orcstream.Format{
 			Codec:           c,
 			Buffer:          min(c.MaxChunk(), max(bufferBudget/width, minBuffer)),
@@ -120,7 +120,7 @@ func newConfig(options Options, width int) *orcencode.Config {
 			RawBytesPerByte: 128,
 		},
 		SampleChanges: 4096,
-		Bloom:         orcencode.BloomConfig{FPP: options.FPP, Uniform: options.BloomSizing == SizePerStripe},
+		Bloom:         encode.BloomConfig{FPP: options.FPP, Uniform: options.BloomSizing == SizePerStripe},
 	}
 	switch options.Effort {
 	case EffortFast:
@@ -168,8 +168,8 @@ func (s *openStripe) next(batch *column.Batch, from int) span {
 // add takes rows that fit in the open piece, and encodes it if it is complete.
 func (s *openStripe) add(rows span) error {
 	complete := rows.Len == s.room() || s.pendingWeight+rows.weight > maxPieceWeight/2
-	if s.rows += int64(rows.Len); s.rows > orcmeta.MaxStripeRows {
-		return fault.Usage("a stripe has over %d rows, which readers refuse: end stripes sooner", orcmeta.MaxStripeRows)
+	if s.rows += int64(rows.Len); s.rows > meta.MaxStripeRows {
+		return fault.Usage("a stripe has over %d rows, which readers refuse: end stripes sooner", meta.MaxStripeRows)
 	}
 	s.weight += rows.weight
 	s.pendingRows += int64(rows.Len)
@@ -186,7 +186,7 @@ func (s *openStripe) add(rows span) error {
 // encodePiece encodes the pending rows, and after them the given ones, if any.
 func (s *openStripe) encodePiece(last span) error {
 	endsGroup := s.rows%int64(s.options.RowGroupRows) == 0
-	err := s.crew.run(func(scratch *orcencode.Scratch, i int) error {
+	err := s.crew.run(func(scratch *encode.Scratch, i int) error {
 		f := &s.fields[i]
 		piece := f.pending
 		defer f.pending.Reset()
@@ -219,8 +219,8 @@ func (s *openStripe) encodePiece(last span) error {
 
 // boundDictionaries abandons dictionaries until the rest are within budget,
 // starting with those that are large and seldom used twice.
-func (s *openStripe) boundDictionaries(scratch *orcencode.Scratch) error {
-	var all []orcencode.Dictionary
+func (s *openStripe) boundDictionaries(scratch *encode.Scratch) error {
+	var all []encode.Dictionary
 	var size, memory int
 	growth := s.growth()
 	for _, f := range s.fields {
@@ -235,10 +235,10 @@ func (s *openStripe) boundDictionaries(scratch *orcencode.Scratch) error {
 	if !over() {
 		return nil
 	}
-	burden := func(d orcencode.Dictionary) float64 {
+	burden := func(d encode.Dictionary) float64 {
 		return float64(max(d.Size, d.Memory/dictionaryMemoryFactor)) * (d.Novelty + 0.25)
 	}
-	slices.SortStableFunc(all, func(a, b orcencode.Dictionary) int { return cmp.Compare(burden(b), burden(a)) })
+	slices.SortStableFunc(all, func(a, b encode.Dictionary) int { return cmp.Compare(burden(b), burden(a)) })
 	for ; over(); all = all[1:] {
 		size, memory = size-all[0].Size, memory-all[0].Memory
 		if err := all[0].Abandon(scratch); err != nil {
@@ -262,13 +262,13 @@ func (s *openStripe) growth() float64 {
 }
 
 // finish encodes the rest of the stripe, and returns its parts by column id.
-func (s *openStripe) finish() ([]orcencode.Part, error) {
+func (s *openStripe) finish() ([]encode.Part, error) {
 	if s.pendingRows > 0 {
 		if err := s.encodePiece(span{}); err != nil {
 			return nil, err
 		}
 	}
-	err := s.crew.run(func(scratch *orcencode.Scratch, i int) (err error) {
+	err := s.crew.run(func(scratch *encode.Scratch, i int) (err error) {
 		f := &s.fields[i]
 		f.parts, err = f.encoder.Finish(f.parts[:0], scratch)
 		return err

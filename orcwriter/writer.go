@@ -16,7 +16,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 var errClosed = errors.New("the ORC writer is closed")
@@ -31,8 +31,8 @@ type Writer struct {
 	sizer   sizer
 
 	size       int64
-	stripes    []orcmeta.StripeInfo
-	statistics orcmeta.Metadata
+	stripes    []meta.StripeInfo
+	statistics meta.Metadata
 	tail       []byte
 	err        error
 }
@@ -133,7 +133,7 @@ func (w *Writer) endStripe() error {
 	if err := writeStripe(w.out, stripe, parts); err != nil {
 		return fmt.Errorf("write ORC stripe: %w", err)
 	}
-	info := orcmeta.StripeInfo{
+	info := meta.StripeInfo{
 		Offset: stripe.Offset, IndexLength: stripe.IndexLength, DataLength: stripe.DataLength,
 		FooterLength: stripe.FooterLength, Rows: rows,
 	}
@@ -150,8 +150,8 @@ func (w *Writer) endStripe() error {
 
 func (w *Writer) writeHeader() {
 	if w.size == 0 {
-		w.out.WriteString(orcmeta.Magic) // an error comes back from Flush
-		w.size = int64(len(orcmeta.Magic))
+		w.out.WriteString(meta.Magic) // an error comes back from Flush
+		w.size = int64(len(meta.Magic))
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 // Column names a column, and builds tests of it.
@@ -19,41 +19,41 @@ import (
 type Column string
 
 // Eq tests for c = value.
-func (c Column) Eq(value any) Expr { return c.test(sqlexpr.Equal, value) }
+func (c Column) Eq(value any) Expr { return c.test(syntax.Equal, value) }
 
 // Ne tests for c != value.
 func (c Column) Ne(value any) Expr { return Not(c.Eq(value)) }
 
 // Lt tests for c < value.
-func (c Column) Lt(value any) Expr { return c.test(sqlexpr.Less, value) }
+func (c Column) Lt(value any) Expr { return c.test(syntax.Less, value) }
 
 // Le tests for c <= value.
-func (c Column) Le(value any) Expr { return c.test(sqlexpr.LessOrEqual, value) }
+func (c Column) Le(value any) Expr { return c.test(syntax.LessOrEqual, value) }
 
 // Gt tests for c > value.
-func (c Column) Gt(value any) Expr { return c.test(sqlexpr.Greater, value) }
+func (c Column) Gt(value any) Expr { return c.test(syntax.Greater, value) }
 
 // Ge tests for c >= value.
-func (c Column) Ge(value any) Expr { return c.test(sqlexpr.GreaterOrEqual, value) }
+func (c Column) Ge(value any) Expr { return c.test(syntax.GreaterOrEqual, value) }
 
 // Between tests for low <= c <= high.
 func (c Column) Between(low, high any) Expr { return And(c.Ge(low), c.Le(high)) }
 
 // In tests for c being one of the values, none of which may be a Column.
-func (c Column) In(values ...any) Expr { return c.test(sqlexpr.In, values...) }
+func (c Column) In(values ...any) Expr { return c.test(syntax.In, values...) }
 
 // IsNull tests for c being null.
-func (c Column) IsNull() Expr { return c.test(sqlexpr.IsNull) }
+func (c Column) IsNull() Expr { return c.test(syntax.IsNull) }
 
 // Like tests c against a pattern, in which % stands for any text and _ for
 // one character.
-func (c Column) Like(pattern string) Expr { return c.test(sqlexpr.Like, pattern) }
+func (c Column) Like(pattern string) Expr { return c.test(syntax.Like, pattern) }
 
-func (c Column) test(op sqlexpr.Op, values ...any) Expr {
-	n := &sqlexpr.Node{Op: op, Column: string(c), Values: make([]sqlexpr.Literal, len(values))}
+func (c Column) test(op syntax.Op, values ...any) Expr {
+	n := &syntax.Node{Op: op, Column: string(c), Values: make([]syntax.Literal, len(values))}
 	for i, v := range values {
-		if n.Values[i] = literal(v); op == sqlexpr.In && n.Values[i].Kind == sqlexpr.Name {
-			n.Values[i] = sqlexpr.Literal{Kind: sqlexpr.Invalid, Text: "a column inside IN"}
+		if n.Values[i] = literal(v); op == syntax.In && n.Values[i].Kind == syntax.Name {
+			n.Values[i] = syntax.Literal{Kind: syntax.Invalid, Text: "a column inside IN"}
 		}
 	}
 	return of(n)
@@ -69,43 +69,43 @@ type List struct {
 
 // Expr matches the rows in which any of the columns holds any of the values.
 func (l List) Expr() Expr {
-	values := make([]sqlexpr.Literal, len(l.Values))
+	values := make([]syntax.Literal, len(l.Values))
 	for i, v := range l.Values {
-		values[i] = sqlexpr.Literal{Kind: sqlexpr.Listed, Text: v}
+		values[i] = syntax.Literal{Kind: syntax.Listed, Text: v}
 	}
 	tests := make([]Expr, len(l.Columns))
 	for i, name := range l.Columns {
-		tests[i] = of(&sqlexpr.Node{Op: sqlexpr.In, Column: name, Values: values})
+		tests[i] = of(&syntax.Node{Op: syntax.In, Column: name, Values: values})
 	}
 	return Or(tests...)
 }
 
-func literal(value any) sqlexpr.Literal {
+func literal(value any) syntax.Literal {
 	switch v := value.(type) {
 	case nil:
-		return sqlexpr.Literal{Kind: sqlexpr.Null}
+		return syntax.Literal{Kind: syntax.Null}
 	case Column:
-		return sqlexpr.Literal{Kind: sqlexpr.Name, Text: string(v)}
+		return syntax.Literal{Kind: syntax.Name, Text: string(v)}
 	case []byte:
-		return sqlexpr.Literal{Kind: sqlexpr.Bytes, Text: string(v)}
+		return syntax.Literal{Kind: syntax.Bytes, Text: string(v)}
 	case time.Time:
-		return sqlexpr.Literal{Kind: sqlexpr.Time, Text: v.Format(time.RFC3339Nano)}
+		return syntax.Literal{Kind: syntax.Time, Text: v.Format(time.RFC3339Nano)}
 	}
 	switch v := reflect.ValueOf(value); {
 	case v.Kind() == reflect.String:
-		return sqlexpr.Literal{Kind: sqlexpr.Text, Text: v.String()}
+		return syntax.Literal{Kind: syntax.Text, Text: v.String()}
 	case v.Kind() == reflect.Bool:
-		return sqlexpr.Literal{Kind: sqlexpr.Boolean, Text: strconv.FormatBool(v.Bool())}
+		return syntax.Literal{Kind: syntax.Boolean, Text: strconv.FormatBool(v.Bool())}
 	case v.CanInt():
-		return sqlexpr.Literal{Kind: sqlexpr.Number, Text: strconv.FormatInt(v.Int(), 10)}
+		return syntax.Literal{Kind: syntax.Number, Text: strconv.FormatInt(v.Int(), 10)}
 	case v.CanUint():
-		return sqlexpr.Literal{Kind: sqlexpr.Number, Text: strconv.FormatUint(v.Uint(), 10)}
+		return syntax.Literal{Kind: syntax.Number, Text: strconv.FormatUint(v.Uint(), 10)}
 	case v.CanFloat():
 		text := strconv.FormatFloat(v.Float(), 'g', -1, v.Type().Bits())
 		if math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0) {
-			return sqlexpr.Literal{Kind: sqlexpr.Text, Text: text}
+			return syntax.Literal{Kind: syntax.Text, Text: text}
 		}
-		return sqlexpr.Literal{Kind: sqlexpr.Number, Text: text}
+		return syntax.Literal{Kind: syntax.Number, Text: text}
 	}
-	return sqlexpr.Literal{Kind: sqlexpr.Invalid, Text: fmt.Sprintf("a Go %T", value)}
+	return syntax.Literal{Kind: syntax.Invalid, Text: fmt.Sprintf("a Go %T", value)}
 }

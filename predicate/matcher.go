@@ -3,7 +3,7 @@ package predicate
 import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 // Matcher evaluates a condition on the rows of one schema. It is not safe for
@@ -16,7 +16,7 @@ type Matcher struct {
 // Bind checks the condition's names and values against a schema. Timestamp
 // columns are taken to be in UTC.
 func (e Expr) Bind(schema *column.Schema) (*Matcher, error) {
-	bound, err := filter.Binder{Schema: schema}.Bind(sqlexpr.Expr(e))
+	bound, err := filter.Binder{Schema: schema}.Bind(syntax.Expr(e))
 	if err != nil {
 		return nil, err
 	}

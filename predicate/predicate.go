@@ -12,40 +12,40 @@
 // bytes, so a range test of a text column against a bare number is an error.
 package predicate
 
-import "github.com/orcsmith/orcsmith/internal/sqlexpr"
+import "github.com/orcsmith/orcsmith/internal/expr/syntax"
 
 // Expr is a condition on rows. It never changes, so goroutines may share it.
 // The zero value matches every row.
-type Expr sqlexpr.Expr
+type Expr syntax.Expr
 
 // Parse reads the text of a WHERE clause, without the keyword. Blank text
 // matches every row. Parentheses and NOT may nest 200 deep.
 func Parse(text string) (Expr, error) {
-	e, err := sqlexpr.Parse(text)
+	e, err := syntax.Parse(text)
 	return Expr(e), err
 }
 
 // String returns the condition as SQL.
-func (e Expr) String() string { return sqlexpr.Expr(e).String() }
+func (e Expr) String() string { return syntax.Expr(e).String() }
 
-func (e Expr) root() *sqlexpr.Node { return sqlexpr.Expr(e).Root() }
+func (e Expr) root() *syntax.Node { return syntax.Expr(e).Root() }
 
-func of(n *sqlexpr.Node) Expr { return Expr(sqlexpr.Of(n)) }
+func of(n *syntax.Node) Expr { return Expr(syntax.Of(n)) }
 
 // And matches the rows that match every condition.
-func And(conditions ...Expr) Expr { return combine(sqlexpr.And, conditions) }
+func And(conditions ...Expr) Expr { return combine(syntax.And, conditions) }
 
 // Or matches the rows that match any condition.
-func Or(conditions ...Expr) Expr { return combine(sqlexpr.Or, conditions) }
+func Or(conditions ...Expr) Expr { return combine(syntax.Or, conditions) }
 
 // Not matches the rows for which the condition is false, and so not those for
 // which a null leaves it unknown.
-func Not(condition Expr) Expr { return of(sqlexpr.Negate(condition.root())) }
+func Not(condition Expr) Expr { return of(syntax.Negate(condition.root())) }
 
-func combine(op sqlexpr.Op, conditions []Expr) Expr {
-	nodes := make([]*sqlexpr.Node, len(conditions))
+func combine(op syntax.Op, conditions []Expr) Expr {
+	nodes := make([]*syntax.Node, len(conditions))
 	for i, c := range conditions {
 		nodes[i] = c.root()
 	}
-	return of(sqlexpr.Combine(op, nodes...))
+	return of(syntax.Combine(op, nodes...))
 }

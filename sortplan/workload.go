@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/sqllog"
+	"github.com/orcsmith/orcsmith/internal/plan/querylog"
 )
 
 // Workload says how a set of queries uses columns.
@@ -31,12 +31,12 @@ type Use struct {
 // text is ignored. Table names are ignored too.
 func ParseWorkload(log string) (*Workload, error) {
 	w := &Workload{Columns: map[string]Use{}}
-	for statement := range sqllog.Statements(decodeText(log)) {
+	for statement := range querylog.Statements(decodeText(log)) {
 		w.Queries++
 		for name, ways := range statement {
 			use := w.Columns[name]
 			use.Queries++
-			for way, count := range map[sqllog.Ways]*int{sqllog.Equality: &use.Equality, sqllog.Range: &use.Range, sqllog.Join: &use.Join} {
+			for way, count := range map[querylog.Ways]*int{querylog.Equality: &use.Equality, querylog.Range: &use.Range, querylog.Join: &use.Join} {
 				if ways&way != 0 {
 					*count++
 				}

@@ -42,7 +42,7 @@ func open(t testing.TB, store storage.Store, options Options) *Cache {
 	return c
 }
 
-func prune(t testing.TB, c *Cache, where predicate.Expr) []Split {
+func splitsFor(t testing.TB, c *Cache, where predicate.Expr) []Split {
 	t.Helper()
 	result, err := c.Prune(t.Context(), where)
 	if err != nil {
@@ -138,7 +138,7 @@ func BenchmarkOpen(b *testing.B) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			prune(b, c, key.Eq(synthindex.KeyIn(0)))
+			splitsFor(b, c, key.Eq(synthindex.KeyIn(0)))
 			c.Close()
 		}
 		heap := func() float64 {

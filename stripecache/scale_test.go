@@ -36,8 +36,8 @@ func wantAnswersOf(t *testing.T, reference, c *Cache) {
 	t.Helper()
 	for stripe := 0; stripe < mediumIndex.Stripes; stripe += 700 {
 		where := filtered.Eq(synthindex.ValueIn(stripe))
-		got, want := prune(t, c, where), prune(t, reference, where)
-		holder := prune(t, reference, key.Eq(synthindex.KeyIn(stripe)))[0]
+		got, want := splitsFor(t, c, where), splitsFor(t, reference, where)
+		holder := splitsFor(t, reference, key.Eq(synthindex.KeyIn(stripe)))[0]
 		if !slices.EqualFunc(got, want, sameStripe) || !slices.ContainsFunc(got, func(s Split) bool { return sameStripe(s, holder) }) || len(got) > 30 {
 			t.Fatalf("%s: got %d stripes, want the %d that include stripe %d", where, len(got), len(want), stripe)
 		}
@@ -53,7 +53,7 @@ func TestTiers(t *testing.T) {
 	}
 	t.Run("a key loads no filter", func(t *testing.T) {
 		c, recorder := recorded(Options{})
-		if got := prune(t, c, key.Eq(synthindex.KeyIn(4321))); len(got) != 1 || indexReads(recorder) != 3 {
+		if got := splitsFor(t, c, key.Eq(synthindex.KeyIn(4321))); len(got) != 1 || indexReads(recorder) != 3 {
 			t.Errorf("got %d stripes with %v", len(got), recorder.Ops())
 		}
 	})
@@ -181,7 +181,7 @@ func TestKeysAndPartitionsAtScale(t *testing.T) {
 		{predicate.And(key.Between(synthindex.KeyIn(10), synthindex.KeyIn(19)), partition.In(2, 9)), 20},
 		{key.In(keys...), 250 * partitions},
 	} {
-		if got := prune(t, c, test.where); len(got) != test.want {
+		if got := splitsFor(t, c, test.where); len(got) != test.want {
 			t.Errorf("%.80s: got %d stripes, want %d", test.where, len(got), test.want)
 		}
 	}
@@ -204,7 +204,7 @@ func TestWrongUse(t *testing.T) {
 		}
 	}
 	c.Close()
-	if got := prune(t, c, filtered.Eq(synthindex.ValueIn(3))); len(got) != 1 {
+	if got := splitsFor(t, c, filtered.Eq(synthindex.ValueIn(3))); len(got) != 1 {
 		t.Errorf("a prune that outlives the cache gave %v", got)
 	}
 }

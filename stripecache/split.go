@@ -6,10 +6,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/orcsmith/orcsmith/internal/hotcache"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -49,7 +49,7 @@ type Split struct {
 	Partition map[string]*string `json:"partition,omitempty"`
 }
 
-func (c *Cache) describe(v *hotcache.View, stripes []hotcache.Stripe) *Result {
+func (c *Cache) describe(v *prune.View, stripes []prune.Stripe) *Result {
 	store := c.handle().Store()
 	r := &Result{
 		Table: store.Location(), Snapshot: v.Snapshot.Number, Splits: make([]Split, len(stripes)),

@@ -14,9 +14,9 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/hotcache"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -46,19 +46,19 @@ type Options struct {
 }
 
 // Cache is a table's index. It is safe for concurrent use.
-type Cache hotcache.Handle
+type Cache prune.Handle
 
 // Open reads a table's snapshot and the heads of its index segments. It lists
 // nothing. The caller must close the cache.
 func Open(ctx context.Context, store storage.Store, options Options) (*Cache, error) {
-	hot := hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn}
-	handle, err := hotcache.OpenHandle(ctx, store, hot, options.Snapshot, options.Time)
+	hot := prune.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn}
+	handle, err := prune.OpenHandle(ctx, store, hot, options.Snapshot, options.Time)
 	return (*Cache)(handle), err
 }
 
-func (c *Cache) handle() *hotcache.Handle { return (*hotcache.Handle)(c) }
+func (c *Cache) handle() *prune.Handle { return (*prune.Handle)(c) }
 
-func (c *Cache) view() *hotcache.View { return c.handle().View() }
+func (c *Cache) view() *prune.View { return c.handle().View() }
 
 // Close frees the cache's memory and stops its goroutines.
 func (c *Cache) Close() error {
@@ -103,7 +103,7 @@ func (c *Cache) Prune(ctx context.Context, where predicate.Expr) (*Result, error
 	if err != nil {
 		return nil, err
 	}
-	bound, err := filter.Binder{Schema: v.Schema, Zone: zone}.Bind(sqlexpr.Expr(where))
+	bound, err := filter.Binder{Schema: v.Schema, Zone: zone}.Bind(syntax.Expr(where))
 	if err != nil {
 		return nil, err
 	}

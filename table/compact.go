@@ -3,10 +3,10 @@ package table
 import (
 	"context"
 
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
-	"github.com/orcsmith/orcsmith/internal/upkeep"
+	"github.com/orcsmith/orcsmith/internal/write/edit"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -37,7 +37,7 @@ type CompactedPartition struct {
 // so those before an error stay compacted. It also merges the lookup indexes.
 func Compact(ctx context.Context, store storage.Store, where predicate.Expr, options UpkeepOptions) (*CompactReport, error) {
 	report := &CompactReport{Partitions: []CompactedPartition{}}
-	note := func(c upkeep.Compaction) {
+	note := func(c edit.Compaction) {
 		report.Partitions = append(report.Partitions, CompactedPartition{
 			Partition: c.Partition, Snapshot: c.Snapshot, Rows: c.Before.Rows,
 			FilesBefore: c.Before.Files, FilesAfter: c.After.Files, BytesBefore: c.Before.Bytes, BytesAfter: c.After.Bytes,
@@ -49,13 +49,13 @@ func Compact(ctx context.Context, store storage.Store, where predicate.Expr, opt
 			return err
 		}
 		if options.DryRun {
-			plan, err := upkeep.PlanCompact(ctx, store, base, sqlexpr.Expr(where), options.internal())
+			plan, err := edit.PlanCompact(ctx, store, base, syntax.Expr(where), options.internal())
 			for _, partition := range plan {
 				note(partition)
 			}
 			return err
 		}
-		last, err := upkeep.Compact(ctx, store, base, sqlexpr.Expr(where), options.internal(), note)
+		last, err := edit.Compact(ctx, store, base, syntax.Expr(where), options.internal(), note)
 		report.Snapshot = max(report.Snapshot, last)
 		return commit.Explain(ctx, store, base, err)
 	})

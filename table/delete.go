@@ -3,10 +3,10 @@ package table
 import (
 	"context"
 
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
-	"github.com/orcsmith/orcsmith/internal/upkeep"
+	"github.com/orcsmith/orcsmith/internal/write/edit"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
@@ -23,8 +23,8 @@ type UpkeepOptions struct {
 	Warn func(message string)
 }
 
-func (o *UpkeepOptions) internal() upkeep.Options {
-	return upkeep.Options{Budget: pipeline.NewBudget(o.Memory, o.Threads), SpillDir: o.SpillDir, Progress: o.Progress, Warn: o.Warn}
+func (o *UpkeepOptions) internal() edit.Options {
+	return edit.Options{Budget: pipeline.NewBudget(o.Memory, o.Threads), SpillDir: o.SpillDir, Progress: o.Progress, Warn: o.Warn}
 }
 
 // DeleteReport says what a delete did, or would do.
@@ -42,12 +42,12 @@ type DeleteReport struct {
 // old partition, goes without being read. Earlier snapshots hold the rows until
 // [Vacuum] expires them.
 func Delete(ctx context.Context, store storage.Store, where predicate.Expr, options UpkeepOptions) (*DeleteReport, error) {
-	var d *upkeep.Deletion
+	var d *edit.Deletion
 	err := commit.Restarting(ctx, func() error {
 		if options.DryRun {
 			base, err := preview(ctx, store, snapshot.Delete)
 			if err == nil {
-				d, err = upkeep.PlanDelete(ctx, store, base, sqlexpr.Expr(where), options.internal())
+				d, err = edit.PlanDelete(ctx, store, base, syntax.Expr(where), options.internal())
 			}
 			return err
 		}
@@ -55,7 +55,7 @@ func Delete(ctx context.Context, store storage.Store, where predicate.Expr, opti
 		if err != nil {
 			return err
 		}
-		d, err = upkeep.Delete(ctx, txn, sqlexpr.Expr(where), options.internal())
+		d, err = edit.Delete(ctx, txn, syntax.Expr(where), options.internal())
 		return txn.End(ctx, err)
 	})
 	if err != nil {

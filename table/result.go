@@ -9,8 +9,8 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/predicate"
 )
@@ -117,7 +117,7 @@ func (r *Result) bindFilter() error {
 		}
 	}
 	var err error
-	r.filter, err = binder.Bind(sqlexpr.Expr(where))
+	r.filter, err = binder.Bind(syntax.Expr(where))
 	return err
 }
 

@@ -13,9 +13,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/maint/inspect"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
-	"github.com/orcsmith/orcsmith/internal/survey"
+	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -36,7 +36,7 @@ func surveyFiles(ctx context.Context, store storage.Store, sources []segment.Sou
 		t.addColumn(field)
 	}
 	for start := 0; start < len(sources); start += surveyedAtOnce {
-		files := make([]*survey.File, min(surveyedAtOnce, len(sources)-start))
+		files := make([]*inspect.File, min(surveyedAtOnce, len(sources)-start))
 		group, groupCtx := errgroup.WithContext(ctx)
 		for i := range files {
 			group.Go(func() (err error) {
@@ -60,9 +60,9 @@ func surveyFiles(ctx context.Context, store storage.Store, sources []segment.Sou
 // samplesOf spreads the samples evenly over the files.
 func samplesOf(file, files int) int { return (file+1)*filterSamples/files - file*filterSamples/files }
 
-func surveyFile(ctx context.Context, store storage.Store, s segment.Source, samples int) (*survey.File, error) {
+func surveyFile(ctx context.Context, store storage.Store, s segment.Source, samples int) (*inspect.File, error) {
 	source := storage.NewReaderAt(ctx, store, storage.Info{Name: s.Path, Size: s.Size, Version: s.Version})
-	f, err := survey.Read(storage.Locate(store, s.Path), source, s.Size, samples)
+	f, err := inspect.Read(storage.Locate(store, s.Path), source, s.Size, samples)
 	switch gone := errors.Is(err, storage.ErrNotFound); {
 	case s.Version != "" && (gone || errors.Is(err, storage.ErrChanged)):
 		return nil, fault.Data("%s has changed or gone since it was indexed; `orcsmith index %s` brings the index up to date",
@@ -98,7 +98,7 @@ func (t *tally) addColumn(field column.Field) int {
 	return len(t.columns) - 1
 }
 
-func (t *tally) addFile(source segment.Source, f *survey.File) {
+func (t *tally) addFile(source segment.Source, f *inspect.File) {
 	l, r := f.Layout, &t.report
 	summary := FileSummary{
 		Path: source.Path, Bytes: source.Size, Rows: f.Footer.Rows, Format: l.Version.String(),
@@ -131,7 +131,7 @@ func (t *tally) place(file *column.Schema, i int) int {
 	return t.addColumn(field)
 }
 
-func (t *tally) addCosts(at int, costs *survey.Column, r fileRange) {
+func (t *tally) addCosts(at int, costs *inspect.Column, r fileRange) {
 	summary, sums := &t.report.Columns[at], &t.columns[at]
 	if joined, ok := widen.Join(summary.Type, r.typ); ok {
 		summary.Type = joined
@@ -155,9 +155,9 @@ func (t *tally) finish() *InspectReport {
 		}
 		partitions := make(map[string][]filter.Bounds)
 		for _, r := range sums.ranges {
-			partitions[r.partition] = append(partitions[r.partition], orcstats.Widen(r.bounds, r.typ, summary.Type))
+			partitions[r.partition] = append(partitions[r.partition], stats.Widen(r.bounds, r.typ, summary.Type))
 		}
-		summary.Overlap = survey.Overlap(slices.Collect(maps.Values(partitions)))
+		summary.Overlap = inspect.Overlap(slices.Collect(maps.Values(partitions)))
 	}
 	return &t.report
 }

@@ -12,10 +12,10 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/hotcache"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
@@ -58,7 +58,7 @@ type Options struct {
 type Table struct {
 	store storage.Store
 	// index is nil for files without one, which footers and definition then describe.
-	index      *hotcache.Handle
+	index      *prune.Handle
 	footers    scan.Footers
 	definition *layout.Definition
 }
@@ -66,8 +66,8 @@ type Table struct {
 // Open opens a table. It neither lists the store nor reads a data file. Close
 // the table to free its cache.
 func Open(ctx context.Context, store storage.Store, options Options) (*Table, error) {
-	cache := hotcache.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn}
-	index, err := hotcache.OpenHandle(ctx, billedStore{store}, cache, options.Snapshot, options.Time)
+	cache := prune.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn}
+	index, err := prune.OpenHandle(ctx, billedStore{store}, cache, options.Snapshot, options.Time)
 	if err != nil {
 		return nil, err
 	}

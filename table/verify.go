@@ -5,13 +5,13 @@ import (
 	"errors"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/audit"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/hotcache"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/maint/verify"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -64,7 +64,7 @@ func Verify(ctx context.Context, store storage.Store, options VerifyOptions) (*V
 	if err != nil {
 		return nil, err
 	}
-	settings := audit.Options{Threads: options.Threads, Progress: options.Progress}
+	settings := verify.Options{Threads: options.Threads, Progress: options.Progress}
 	if latest == nil {
 		return verifyFiles(ctx, store, options, settings)
 	}
@@ -81,7 +81,7 @@ func Verify(ctx context.Context, store storage.Store, options VerifyOptions) (*V
 	if settings.Partitions, err = choosePartitions(ctx, store, s, options.Where); err != nil {
 		return nil, err
 	}
-	found, err := audit.Table(ctx, store, s, latest, settings)
+	found, err := verify.Table(ctx, store, s, latest, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -97,11 +97,11 @@ func choosePartitions(ctx context.Context, store storage.Store, s *snapshot.Snap
 	if err != nil {
 		return nil, err
 	}
-	f, err := filter.Binder{Schema: s.Definition.QuerySchema(), Zone: zone}.Bind(sqlexpr.Expr(where))
+	f, err := filter.Binder{Schema: s.Definition.QuerySchema(), Zone: zone}.Bind(syntax.Expr(where))
 	if err != nil {
 		return nil, err
 	}
-	cache, err := hotcache.New(store, hotcache.Options{})
+	cache, err := prune.New(store, prune.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +130,7 @@ func latestUnlessFiles(ctx context.Context, store storage.Store, files []string)
 	return latest, err
 }
 
-func verifyFiles(ctx context.Context, store storage.Store, options VerifyOptions, settings audit.Options) (*VerifyReport, error) {
+func verifyFiles(ctx context.Context, store storage.Store, options VerifyOptions, settings verify.Options) (*VerifyReport, error) {
 	files, err := describeFiles(ctx, store, options.Files)
 	if err != nil {
 		return nil, err
@@ -138,15 +138,15 @@ func verifyFiles(ctx context.Context, store storage.Store, options VerifyOptions
 	if options.Snapshot != 0 || !options.Time.IsZero() || options.Where != (predicate.Expr{}) {
 		return nil, fault.Usage("only a table has snapshots and partitions to choose from: name the folder or file to check")
 	}
-	found, err := audit.Files(ctx, store, files, settings)
+	found, err := verify.Files(ctx, store, files, settings)
 	if err != nil {
 		return nil, err
 	}
 	return newVerifyReport(0, found), nil
 }
 
-func newVerifyReport(number int64, found *audit.Report) *VerifyReport {
-	convert := func(findings []audit.Finding) []Finding {
+func newVerifyReport(number int64, found *verify.Report) *VerifyReport {
+	convert := func(findings []verify.Finding) []Finding {
 		converted := make([]Finding, len(findings))
 		for i, f := range findings {
 			converted[i] = Finding(f)

@@ -15,7 +15,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/internal/testing/orctest"
@@ -186,24 +186,24 @@ func doubles(t *testing.T, values ...string) []byte {
 
 func TestVerifyFindsMetadataThatContradictsTheRows(t *testing.T) {
 	sound := doubles(t, "1", "2", "3", "4", "5", "6", "7", "8", "9")
-	rowIndex := func(change func(e []orcmeta.RowIndexEntry)) orctest.Edit {
-		return orctest.Stream(1, orcmeta.StreamRowIndex, func(data []byte) []byte {
-			var index orcmeta.RowIndex
+	rowIndex := func(change func(e []meta.RowIndexEntry)) orctest.Edit {
+		return orctest.Stream(1, meta.StreamRowIndex, func(data []byte) []byte {
+			var index meta.RowIndex
 			verified{T: t}.must(index.Unmarshal(data))
 			change(index.Entries)
 			return index.Marshal(nil)
 		})
 	}
-	empty := orcmeta.BloomFilter{Hashes: 3, Bits: make([]byte, 8)}
+	empty := meta.BloomFilter{Hashes: 3, Bits: make([]byte, 8)}
 	for words, edit := range map[string]orctest.Edit{
-		"statistics of row group 1 have a maximum below": rowIndex(func(e []orcmeta.RowIndexEntry) { e[1].Statistics.Double.Max.Value = 7 }),
-		"statistics of row group 1 miscount":             rowIndex(func(e []orcmeta.RowIndexEntry) { e[1].Statistics.Values.Value = 3 }),
-		"wrong rows for row group 1":                     rowIndex(func(e []orcmeta.RowIndexEntry) { e[1].Positions[0], e[2].Positions[0] = 40, 72 }),
-		"positions for group 1 do not fit":               rowIndex(func(e []orcmeta.RowIndexEntry) { e[1].Positions = nil }),
-		"the stripe's statistics have a minimum above":   {Statistics: func(s []orcmeta.StripeStatistics) { s[0].Columns[1].Double.Min.Value = 2 }},
-		"the file's statistics have a maximum below":     {Tail: func(_ *orcmeta.PostScript, f *orcmeta.Footer) { f.Statistics[1].Double.Max.Value = 2 }},
-		"bloom filter of row group 0 lacks": orctest.Stream(1, orcmeta.StreamBloomUTF8, func([]byte) []byte {
-			return (&orcmeta.BloomIndex{Filters: []orcmeta.BloomFilter{empty, empty, empty}}).Marshal(nil)
+		"statistics of row group 1 have a maximum below": rowIndex(func(e []meta.RowIndexEntry) { e[1].Statistics.Double.Max.Value = 7 }),
+		"statistics of row group 1 miscount":             rowIndex(func(e []meta.RowIndexEntry) { e[1].Statistics.Values.Value = 3 }),
+		"wrong rows for row group 1":                     rowIndex(func(e []meta.RowIndexEntry) { e[1].Positions[0], e[2].Positions[0] = 40, 72 }),
+		"positions for group 1 do not fit":               rowIndex(func(e []meta.RowIndexEntry) { e[1].Positions = nil }),
+		"the stripe's statistics have a minimum above":   {Statistics: func(s []meta.StripeStatistics) { s[0].Columns[1].Double.Min.Value = 2 }},
+		"the file's statistics have a maximum below":     {Tail: func(_ *meta.PostScript, f *meta.Footer) { f.Statistics[1].Double.Max.Value = 2 }},
+		"bloom filter of row group 0 lacks": orctest.Stream(1, meta.StreamBloomUTF8, func([]byte) []byte {
+			return (&meta.BloomIndex{Filters: []meta.BloomFilter{empty, empty, empty}}).Marshal(nil)
 		}),
 	} {
 		v := verified{t, storage.NewMemory()}

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/stage"
 	"github.com/orcsmith/orcsmith/internal/write/load"
+	"github.com/orcsmith/orcsmith/internal/write/tasks"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -105,7 +105,7 @@ func receive(ctx context.Context, messages <-chan json.RawMessage, into any) err
 // driven makes a loading command ask its parent process to run the tasks. It
 // first reads the size of the cluster, then sends each stage and reads its outcomes.
 func (a *app) driven(cmd *cobra.Command) *cobra.Command {
-	driver := stage.Driver{Warn: a.warn}
+	driver := tasks.Driver{Warn: a.warn}
 	sizeFlag(cmd, &driver.PieceSize, "piece-size", "give each task this much input (default: an equal share, from 16MiB to 4GiB)")
 	cmd.GroupID = ""
 	action := cmd.RunE
@@ -124,11 +124,11 @@ func (a *app) driven(cmd *cobra.Command) *cobra.Command {
 				return err
 			}
 		}
-		driver.Spread = func(ctx context.Context, title string, job *stage.Job, tasks []stage.Task) ([]stage.Outcome, error) {
-			if err := wire.Encode(map[string]any{"title": title, "job": job, "tasks": tasks}); err != nil {
+		driver.Spread = func(ctx context.Context, title string, job *tasks.Job, list []tasks.Task) ([]tasks.Outcome, error) {
+			if err := wire.Encode(map[string]any{"title": title, "job": job, "tasks": list}); err != nil {
 				return nil, err
 			}
-			return receiveOutcomes(ctx, messages, len(tasks))
+			return receiveOutcomes(ctx, messages, len(list))
 		}
 		cmd.SetContext(load.WithDelegate(ctx, driver.Load))
 		return action(cmd, args)
@@ -136,18 +136,18 @@ func (a *app) driven(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func receiveOutcomes(ctx context.Context, messages <-chan json.RawMessage, tasks int) ([]stage.Outcome, error) {
+func receiveOutcomes(ctx context.Context, messages <-chan json.RawMessage, count int) ([]tasks.Outcome, error) {
 	var reply struct {
-		Outcomes []stage.Outcome
-		Failure  *stage.Failure
+		Outcomes []tasks.Outcome
+		Failure  *tasks.Failure
 	}
 	switch err := receive(ctx, messages, &reply); {
 	case err != nil:
 		return nil, err
 	case reply.Failure != nil:
 		return nil, reply.Failure
-	case len(reply.Outcomes) != tasks:
-		return nil, fmt.Errorf("the scheduler gave %d outcomes for %d tasks", len(reply.Outcomes), tasks)
+	case len(reply.Outcomes) != count:
+		return nil, fmt.Errorf("the scheduler gave %d outcomes for %d tasks", len(reply.Outcomes), count)
 	default:
 		return reply.Outcomes, nil
 	}
@@ -160,8 +160,8 @@ func (o outputMessages) Write(p []byte) (int, error) {
 }
 
 type taskRequest struct {
-	Job  stage.Job
-	Task stage.Task
+	Job  tasks.Job
+	Task tasks.Task
 }
 
 func (a *app) runTask(ctx context.Context, request *taskRequest) error {
@@ -171,16 +171,16 @@ func (a *app) runTask(ctx context.Context, request *taskRequest) error {
 	}
 	defer limitMemory(table.Resources{Memory: job.Budget().Memory})()
 	a.storage = job.Settings.Input.Storage
-	var outcome stage.Outcome
+	var outcome tasks.Outcome
 	store, err := a.openStore(ctx, job.Table)
 	if err == nil {
 		err = prepareSpillDir(job.Settings.SpillDir)
 	}
 	if err == nil {
-		outcome, err = stage.Run(ctx, store, job, request.Task)
+		outcome, err = tasks.Run(ctx, store, job, request.Task)
 	}
 	if err != nil {
-		return a.sendLine(map[string]any{"failure": stage.NewFailure(err)})
+		return a.sendLine(map[string]any{"failure": tasks.NewFailure(err)})
 	}
 	return a.sendLine(map[string]any{"outcome": outcome})
 }

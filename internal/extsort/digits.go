@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/vec"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
 // Most strings that are too many for a dictionary are numbers in all but type:
@@ -102,8 +102,8 @@ func spellDigits(v *column.Vector, t *column.Type) {
 // unpackDigits appends rows from to to as strings.
 func (v *packed) unpackDigits(dst *column.Strings, from, to int) {
 	const step = 64
-	var heads [step + vec.Slack]int64
-	var tails [step + vec.Slack]int32
+	var heads [step + simd.Slack]int64
+	var tails [step + simd.Slack]int32
 	for ; from < to; from += step {
 		end := min(from+step, to)
 		appendDigits(dst, appendWide(heads[:0], &v.first, from, end, 0), appendWide(tails[:0], &v.second, from, end, 0))

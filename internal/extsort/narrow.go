@@ -5,7 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/vec"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
 // narrow holds integers in as few whole bytes as their range needs. With width
@@ -48,7 +48,7 @@ func (n *narrow) place(block int) (offset int, collapsed bool) {
 	return int(place >> 1), place&1 != 0
 }
 
-func appendNarrow[T vec.Integer](dst []byte, values []T) []byte {
+func appendNarrow[T simd.Integer](dst []byte, values []T) []byte {
 	if base, step, steady := progression(values); steady {
 		return binary.AppendVarint(binary.AppendVarint(append(dst, 0), base), step)
 	}
@@ -57,8 +57,8 @@ func appendNarrow[T vec.Integer](dst []byte, values []T) []byte {
 
 // appendPermuted is appendNarrow of all values, in the order of rows unless that
 // is nil. Finding their range brings them into the cache for the gather.
-func appendPermuted[T vec.Integer](dst []byte, values []T, rows []int32) []byte {
-	base, high, _ := vec.Bounds(values)
+func appendPermuted[T simd.Integer](dst []byte, values []T, rows []int32) []byte {
+	base, high, _ := simd.Bounds(values)
 	width := (bits.Len64(uint64(int64(high)-int64(base))) + 7) / 8
 	if width == 0 {
 		return appendNarrow(dst, values[:1])
@@ -66,7 +66,7 @@ func appendPermuted[T vec.Integer](dst []byte, values []T, rows []int32) []byte 
 	dst = binary.AppendVarint(append(dst, byte(width)), int64(base))
 	// One more place than blocks says where the last one ends.
 	blocks := blocksOf(len(values))
-	header, room := len(dst)+(blocks+1)*placeBytes, len(values)*width+vec.Padding
+	header, room := len(dst)+(blocks+1)*placeBytes, len(values)*width+simd.Padding
 	all := slices.Grow(dst, header+room-len(dst))[:header+room]
 	places, data, size := all[len(dst):header], all[header:], 0
 	var gathered, runs [blockRows]T
@@ -77,22 +77,22 @@ func appendPermuted[T vec.Integer](dst []byte, values []T, rows []int32) []byte 
 			block = gather(&gathered, values, rows[from:to])
 		}
 		var ends [endsBytes]byte
-		count := vec.Collapse(runs[:], ends[:], block)
+		count := simd.Collapse(runs[:], ends[:], block)
 		collapsed := endsBytes+count*width < len(block)*width*7/8
 		putPlace(places[b*placeBytes:], size, collapsed)
 		if collapsed {
 			block, size = runs[:count], size+copy(data[size:], ends[:])
 		}
-		vec.Narrow(data[size:], block, base, width)
+		simd.Narrow(data[size:], block, base, width)
 		size += len(block) * width
 	}
 	putPlace(places[blocks*placeBytes:], size, false)
-	clear(data[size:][:vec.Padding])
-	return all[:header+size+vec.Padding]
+	clear(data[size:][:simd.Padding])
+	return all[:header+size+simd.Padding]
 }
 
 //go:noinline
-func gather[T vec.Integer](dst *[blockRows]T, values []T, rows []int32) []T {
+func gather[T simd.Integer](dst *[blockRows]T, values []T, rows []int32) []T {
 	out := dst[:len(rows)]
 	for i, row := range rows {
 		out[i] = values[row]
@@ -100,7 +100,7 @@ func gather[T vec.Integer](dst *[blockRows]T, values []T, rows []int32) []T {
 	return out
 }
 
-func progression[T vec.Integer](values []T) (base, step int64, steady bool) {
+func progression[T simd.Integer](values []T) (base, step int64, steady bool) {
 	if len(values) == 0 {
 		return 0, 0, true
 	}
@@ -125,7 +125,7 @@ func (r *pageReader) narrow(count int) narrow {
 	blocks := blocksOf(count)
 	n.places, n.stride = r.bytes((blocks+1)*placeBytes), placeBytes
 	size, _ := n.place(blocks)
-	n.data, n.blockBytes = r.bytes(size+vec.Padding), size/blocks
+	n.data, n.blockBytes = r.bytes(size+simd.Padding), size/blocks
 	return n
 }
 
@@ -155,9 +155,9 @@ func (n *narrow) at(i int) int64 {
 }
 
 // appendWide appends values from to to of n, each plus shift.
-func appendWide[T vec.Integer](dst []T, n *narrow, from, to int, shift int64) []T {
+func appendWide[T simd.Integer](dst []T, n *narrow, from, to int, shift int64) []T {
 	start := len(dst)
-	dst = slices.Grow(dst, to-from+vec.Slack)[:start+to-from]
+	dst = slices.Grow(dst, to-from+simd.Slack)[:start+to-from]
 	out, base := dst[start:], n.base+shift
 	if n.width == 0 {
 		base += int64(from) * n.step
@@ -172,7 +172,7 @@ func appendWide[T vec.Integer](dst []T, n *narrow, from, to int, shift int64) []
 		if collapsed {
 			expand(out[:count], block, row, T(base), n.width)
 		} else {
-			vec.Widen(out[:count], block[row*n.width:], T(base), n.width)
+			simd.Widen(out[:count], block[row*n.width:], T(base), n.width)
 		}
 		out, from = out[count:], from+count
 	}
@@ -180,12 +180,12 @@ func appendWide[T vec.Integer](dst []T, n *narrow, from, to int, shift int64) []
 }
 
 // expand fills values from a row of a collapsed block on.
-func expand[T vec.Integer](values []T, block []byte, row int, base T, width int) {
-	var room [blockRows + vec.Slack]T
+func expand[T simd.Integer](values []T, block []byte, row int, base T, width int) {
+	var room [blockRows + simd.Slack]T
 	first := runOf(block, row)
 	runs := room[:runOf(block, row+len(values)-1)+1-first]
-	vec.Widen(runs, block[endsBytes+first*width:], base, width)
-	vec.Expand(values, runs, block, row)
+	simd.Widen(runs, block[endsBytes+first*width:], base, width)
+	simd.Expand(values, runs, block, row)
 }
 
 func (n *narrow) prefetch(from, to int) {
@@ -193,9 +193,9 @@ func (n *narrow) prefetch(from, to int) {
 		block, row, collapsed := n.locate(from)
 		count := min(to-from, blockRows-row)
 		if collapsed {
-			vec.Prefetch(block[:min(n.blockBytes, len(block))])
+			simd.Prefetch(block[:min(n.blockBytes, len(block))])
 		} else {
-			vec.Prefetch(block[row*n.width:][:count*n.width])
+			simd.Prefetch(block[row*n.width:][:count*n.width])
 		}
 		from += count
 	}

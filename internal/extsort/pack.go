@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/vec"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
 // How a packed string vector holds its values.
@@ -38,7 +38,7 @@ func (p *packer) pack(vectors []*column.Vector, rows []int32) []byte {
 			continue
 		}
 		if len(rows) == v.Len {
-			vec.Prefetch(v.Strings.Data)
+			simd.Prefetch(v.Strings.Data)
 		}
 		gathered := reuse(&p.gathered, v.Type)
 		gathered.AppendRows(v, rows)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/bitmap"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
-	"github.com/orcsmith/orcsmith/internal/vec"
 )
 
 var arrivalType = &column.Type{Kind: column.BigInt}
@@ -156,13 +156,13 @@ func (v *packed) prefetch(from, to int) {
 	v.first.prefetch(from, to)
 	v.second.prefetch(from, to)
 	if len(v.valid) > 0 {
-		vec.Prefetch(v.valid[from>>3 : (to+7)>>3])
+		simd.Prefetch(v.valid[from>>3 : (to+7)>>3])
 	}
 }
 
 func (v *packed) prefetchStrings(from, to int) {
 	if len(v.data) > 0 {
-		vec.Prefetch(v.data[v.first.at(from):v.first.at(to)])
+		simd.Prefetch(v.data[v.first.at(from):v.first.at(to)])
 	}
 }
 

@@ -1,6 +1,6 @@
 package extsort
 
-import "github.com/orcsmith/orcsmith/internal/vec"
+import "github.com/orcsmith/orcsmith/internal/base/simd"
 
 // detach copies the page out of the size bytes that it was opened on.
 func (p *page) detach(size int) {
@@ -63,6 +63,6 @@ func (a *arena) interleave(columns []*narrow, blocks int) {
 		}
 	}
 	for c, n := range columns {
-		n.places, n.stride, n.data = places[c*placeBytes:], stride, data[:size+vec.Padding]
+		n.places, n.stride, n.data = places[c*placeBytes:], stride, data[:size+simd.Padding]
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -75,7 +75,7 @@ func addBounds(ctx context.Context, store storage.Store, seg *segment.Segment, d
 			return payload, nil
 		}
 		err = segment.Direct(store)(ctx, seg.Object(), c.Bounds, func(block []byte) (err error) {
-			payload, err = indexwire.Unseal(block, seg.ID, c.Bounds.Offset)
+			payload, err = wire.Unseal(block, seg.ID, c.Bounds.Offset)
 			return err
 		})
 		return payload, err
@@ -86,7 +86,7 @@ func addBounds(ctx context.Context, store storage.Store, seg *segment.Segment, d
 	for i, file := range files {
 		all := stripes[file.First]
 		for _, b := range stripes[file.First+1 : file.First+len(file.Stripes)] {
-			all = orcstats.Union(all, b)
+			all = stats.Union(all, b)
 		}
 		files[i].bounds = append(file.bounds, all)
 	}
@@ -95,7 +95,7 @@ func addBounds(ctx context.Context, store storage.Store, seg *segment.Segment, d
 
 // countNulls reads the file's footer only if a column is partly null.
 func countNulls(ctx context.Context, store storage.Store, def *layout.Definition, file *dataFile) error {
-	var tail *orcmeta.Tail
+	var tail *meta.Tail
 	file.nulls = make([]int64, len(file.bounds))
 	for i, b := range file.bounds {
 		switch {
@@ -105,7 +105,7 @@ func countNulls(ctx context.Context, store storage.Store, def *layout.Definition
 		default:
 			if tail == nil {
 				var err error
-				if tail, err = orcmeta.ReadTail(file.Reader(ctx, store), file.Size); err != nil {
+				if tail, err = meta.ReadTail(file.Reader(ctx, store), file.Size); err != nil {
 					return fmt.Errorf("%s: %w", storage.Locate(store, file.Path), err)
 				}
 			}
@@ -115,7 +115,7 @@ func countNulls(ctx context.Context, store storage.Store, def *layout.Definition
 	return nil
 }
 
-func nullsIn(tail *orcmeta.Tail, field int) int64 {
+func nullsIn(tail *meta.Tail, field int) int64 {
 	if field < 0 || tail.Layout.FieldIDs[field] >= len(tail.Footer.Statistics) {
 		return -1
 	}

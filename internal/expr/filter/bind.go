@@ -6,11 +6,11 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 // maxTreeDepth allows for the OR, AND and NOT that one pair of parentheses holds.
-const maxTreeDepth = 3 * (sqlexpr.MaxDepth + 2)
+const maxTreeDepth = 3 * (syntax.MaxDepth + 2)
 
 // Binder gives conditions their meaning over a schema.
 type Binder struct {
@@ -23,20 +23,20 @@ type Binder struct {
 }
 
 // Bind returns the filter for a condition; pass a predicate.Expr e as
-// sqlexpr.Expr(e). An error is of class fault.ErrUsage.
-func (b Binder) Bind(e sqlexpr.Expr) (*Node, error) { return b.bind(e.Root(), false, 0) }
+// syntax.Expr(e). An error is of class fault.ErrUsage.
+func (b Binder) Bind(e syntax.Expr) (*Node, error) { return b.bind(e.Root(), false, 0) }
 
 // bind returns the rows for which n is true or, if negated, false.
-func (b Binder) bind(n *sqlexpr.Node, negated bool, depth int) (*Node, error) {
+func (b Binder) bind(n *syntax.Node, negated bool, depth int) (*Node, error) {
 	if depth > maxTreeDepth {
-		return nil, fault.Usage("the condition nests more than %d deep", sqlexpr.MaxDepth)
+		return nil, fault.Usage("the condition nests more than %d deep", syntax.MaxDepth)
 	}
 	switch n.Op {
-	case sqlexpr.Unknown:
+	case syntax.Unknown:
 		return None, nil
-	case sqlexpr.Not:
+	case syntax.Not:
 		return b.bind(n.Children[0], !negated, depth+1)
-	case sqlexpr.And, sqlexpr.Or:
+	case syntax.And, syntax.Or:
 		children := make([]*Node, len(n.Children))
 		for i, child := range n.Children {
 			var err error
@@ -44,7 +44,7 @@ func (b Binder) bind(n *sqlexpr.Node, negated bool, depth int) (*Node, error) {
 				return nil, err
 			}
 		}
-		if (n.Op == sqlexpr.And) != negated {
+		if (n.Op == syntax.And) != negated {
 			return AllOf(children...), nil
 		}
 		return AnyOf(children...), nil
@@ -67,28 +67,28 @@ func (b Binder) resolve(name string) (int, error) {
 	return fault.Column(b.Schema, name)
 }
 
-func (b Binder) bindTest(n *sqlexpr.Node, col int, negated bool) (*Node, error) {
+func (b Binder) bindTest(n *syntax.Node, col int, negated bool) (*Node, error) {
 	t := b.Schema.Fields[col].Type
 	switch {
-	case n.Op == sqlexpr.IsNull && negated:
+	case n.Op == syntax.IsNull && negated:
 		return Within(col, t, []Range{domain(t)}, false), nil
-	case n.Op == sqlexpr.IsNull:
+	case n.Op == syntax.IsNull:
 		return Within(col, t, nil, true), nil
 	case t.Nested():
 		return nil, fmt.Errorf("only IS NULL and IS NOT NULL can test it")
-	case n.Op == sqlexpr.Like:
+	case n.Op == syntax.Like:
 		return bindLike(n.Values, col, t, negated)
-	case n.Op != sqlexpr.In && n.Values[0].Kind == sqlexpr.Name:
+	case n.Op != syntax.In && n.Values[0].Kind == syntax.Name:
 		return b.bindComparison(n, col, negated)
 	}
 	ranges, unknown := make([]Range, 0, len(n.Values)), false
 	for _, literal := range n.Values {
-		if literal.Kind == sqlexpr.Null {
+		if literal.Kind == syntax.Null {
 			unknown = true
 			continue
 		}
 		var err error
-		if ranges, err = b.appendRanges(ranges, n.Op, t, literal); err != nil && literal.Kind != sqlexpr.Listed {
+		if ranges, err = b.appendRanges(ranges, n.Op, t, literal); err != nil && literal.Kind != syntax.Listed {
 			return nil, err
 		}
 	}
@@ -102,9 +102,9 @@ func (b Binder) bindTest(n *sqlexpr.Node, col int, negated bool) (*Node, error) 
 }
 
 // appendRanges adds the values for which a comparison with a literal holds.
-func (b Binder) appendRanges(ranges []Range, op sqlexpr.Op, t *column.Type, literal sqlexpr.Literal) ([]Range, error) {
-	equality := op == sqlexpr.Equal || op == sqlexpr.In
-	if !equality && literal.Kind == sqlexpr.Number && t.Layout() == column.LayoutBytes {
+func (b Binder) appendRanges(ranges []Range, op syntax.Op, t *column.Type, literal syntax.Literal) ([]Range, error) {
+	equality := op == syntax.Equal || op == syntax.In
+	if !equality && literal.Kind == syntax.Number && t.Layout() == column.LayoutBytes {
 		return ranges, fmt.Errorf("text is ordered by its bytes, so '10' comes before '9'; write '%.40s' in quotes if that is meant", literal.Text)
 	}
 	equal, err := b.equalTo(t, literal)
@@ -112,13 +112,13 @@ func (b Binder) appendRanges(ranges []Range, op sqlexpr.Op, t *column.Type, lite
 		return ranges, err
 	}
 	switch op {
-	case sqlexpr.Less:
+	case syntax.Less:
 		return append(ranges, Range{bottom, equal.Lo}), nil
-	case sqlexpr.LessOrEqual:
+	case syntax.LessOrEqual:
 		return append(ranges, Range{bottom, equal.Hi}), nil
-	case sqlexpr.Greater:
+	case syntax.Greater:
 		return append(ranges, Range{equal.Hi, top}), nil
-	case sqlexpr.GreaterOrEqual:
+	case syntax.GreaterOrEqual:
 		return append(ranges, Range{equal.Lo, top}), nil
 	}
 	if t.Kind == column.Char {
@@ -132,6 +132,6 @@ func (b Binder) appendRanges(ranges []Range, op sqlexpr.Op, t *column.Type, lite
 // Listed returns the values of type t that an entry in a list of values
 // stands for: none if it is not of that type.
 func (b Binder) Listed(t *column.Type, text string) []Range {
-	ranges, _ := b.appendRanges(nil, sqlexpr.In, t, sqlexpr.Literal{Kind: sqlexpr.Listed, Text: text})
+	ranges, _ := b.appendRanges(nil, syntax.In, t, syntax.Literal{Kind: syntax.Listed, Text: text})
 	return normalize(t, ranges)
 }

@@ -8,7 +8,7 @@ import (
 	"math/big"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 // comparison is a test of one column against another.
@@ -19,7 +19,7 @@ type comparison struct {
 	order  func(a, b *column.Vector, row int) int
 }
 
-func (b Binder) bindComparison(n *sqlexpr.Node, col int, negated bool) (*Node, error) {
+func (b Binder) bindComparison(n *syntax.Node, col int, negated bool) (*Node, error) {
 	name := n.Values[0].Text
 	other, err := b.resolve(name)
 	if err != nil {
@@ -30,9 +30,9 @@ func (b Binder) bindComparison(n *sqlexpr.Node, col int, negated bool) (*Node, e
 	if c.order == nil {
 		return nil, fmt.Errorf("it cannot be compared with %q, which is %s", name, otherType)
 	}
-	less := n.Op == sqlexpr.Less || n.Op == sqlexpr.LessOrEqual
-	more := n.Op == sqlexpr.Greater || n.Op == sqlexpr.GreaterOrEqual
-	equal := n.Op != sqlexpr.Less && n.Op != sqlexpr.Greater
+	less := n.Op == syntax.Less || n.Op == syntax.LessOrEqual
+	more := n.Op == syntax.Greater || n.Op == syntax.GreaterOrEqual
+	equal := n.Op != syntax.Less && n.Op != syntax.Greater
 	c.passes = [3]bool{less != negated, equal != negated, more != negated}
 	return (&Leaf{Column: col, Type: t, Ranges: []Range{domain(t)}, other: c}).node(), nil
 }

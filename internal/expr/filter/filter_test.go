@@ -13,14 +13,14 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/filtertest"
 )
 
 func bind(t testing.TB, binder filter.Binder, sql string) *filter.Node {
 	t.Helper()
-	e, err := sqlexpr.Parse(sql)
+	e, err := syntax.Parse(sql)
 	if err != nil {
 		t.Fatalf("%s: %v", sql, err)
 	}
@@ -158,7 +158,7 @@ func TestBindingErrors(t *testing.T) {
 		"n = 'x'": "a number", "at > 20260302": "a time such as", "at = '2023-02-29'": "a time such as", "tags = 1": "IS NULL",
 		`caller = "north"`: "single quotes", "n = caller": "cannot be compared", "caller LIKE 'a!' ESCAPE '!'": "escape character",
 	} {
-		e, err := sqlexpr.Parse(sql)
+		e, err := syntax.Parse(sql)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -204,14 +204,14 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("c1 LIKE 'a!%_' ESCAPE '!' OR `c2` <> c3 AND c4 IS NOT TRUE OR c5.x = DATE '2026-03-02' OR 1e-9 < c6")
 	f.Fuzz(func(t *testing.T, sql string) {
-		e, err := sqlexpr.Parse(sql)
+		e, err := syntax.Parse(sql)
 		if err != nil {
 			if !errors.Is(err, fault.ErrUsage) {
 				t.Fatalf("not a usage error: %v", err)
 			}
 			return
 		}
-		again, err := sqlexpr.Parse(e.String())
+		again, err := syntax.Parse(e.String())
 		if err != nil && strings.Contains(err.Error(), "deep") {
 			return // printing != as NOT adds a level
 		}
@@ -222,7 +222,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return
 		}
-		fails, err := filter.Binder{Schema: batch.Schema}.Bind(sqlexpr.Of(sqlexpr.Negate(e.Root())))
+		fails, err := filter.Binder{Schema: batch.Schema}.Bind(syntax.Of(syntax.Negate(e.Root())))
 		if err != nil {
 			t.Fatal(err)
 		}

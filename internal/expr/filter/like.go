@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 // like is a LIKE pattern, cut into the parts between its % signs.
@@ -21,9 +21,9 @@ type like struct {
 // likePart is literal pieces with one arbitrary character between each two.
 type likePart [][]byte
 
-func bindLike(values []sqlexpr.Literal, col int, t *column.Type, negated bool) (*Node, error) {
+func bindLike(values []syntax.Literal, col int, t *column.Type, negated bool) (*Node, error) {
 	for _, v := range values {
-		if v.Kind == sqlexpr.Null {
+		if v.Kind == syntax.Null {
 			return None, nil
 		}
 	}
@@ -44,7 +44,7 @@ func bindLike(values []sqlexpr.Literal, col int, t *column.Type, negated bool) (
 	return (&Leaf{Column: col, Type: t, Ranges: ranges, like: pattern}).node(), nil
 }
 
-func parseLike(values []sqlexpr.Literal) (*like, error) {
+func parseLike(values []syntax.Literal) (*like, error) {
 	var escape string
 	if len(values) > 1 {
 		if escape = values[1].Text; utf8.RuneCountInString(escape) != 1 {

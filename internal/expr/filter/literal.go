@@ -8,20 +8,20 @@ import (
 	"unicode/utf8"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 const secondsPerDay = 24 * 60 * 60
 
 // equalTo returns the values of type t that equal a literal. If there are
 // none, the range is empty and lies where the literal would.
-func (b Binder) equalTo(t *column.Type, literal sqlexpr.Literal) (Range, error) {
+func (b Binder) equalTo(t *column.Type, literal syntax.Literal) (Range, error) {
 	var r Range
 	var ok bool
 	var wanted string
 	switch t.Kind {
 	case column.String, column.Varchar, column.Binary, column.Char:
-		r, ok = equalText(t, literal.Text), literal.Kind != sqlexpr.Boolean
+		r, ok = equalText(t, literal.Text), literal.Kind != syntax.Boolean
 		wanted = "text in single quotes"
 	case column.Date, column.Timestamp, column.Instant:
 		r, ok = b.equalTime(t, literal.Text)
@@ -33,7 +33,7 @@ func (b Binder) equalTo(t *column.Type, literal sqlexpr.Literal) (Range, error) 
 		r, ok = equalNumber(t, strings.TrimSpace(literal.Text))
 		wanted = "a number"
 	}
-	if !ok || literal.Kind == sqlexpr.Invalid || literal.Kind == sqlexpr.Bytes && t.Layout() != column.LayoutBytes {
+	if !ok || literal.Kind == syntax.Invalid || literal.Kind == syntax.Bytes && t.Layout() != column.LayoutBytes {
 		return Range{}, fmt.Errorf("compare it with %s, not with %.60s", wanted, literal)
 	}
 	return r, nil

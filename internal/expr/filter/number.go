@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 // number is an exact decimal: 0.digits times ten to the power of point. The
@@ -19,7 +19,7 @@ type number struct {
 	point    int
 }
 
-// parseNumber reads text that satisfies [sqlexpr.IsNumber].
+// parseNumber reads text that satisfies [syntax.IsNumber].
 func parseNumber(text string) number {
 	n := number{negative: text[0] == '-'}
 	mantissa := strings.TrimLeft(text, "+-")
@@ -57,7 +57,7 @@ func equalNumber(t *column.Type, text string) (Range, bool) {
 		return Point(t, Int(n)), true
 	}
 	switch {
-	case !sqlexpr.IsNumber(text):
+	case !syntax.IsNumber(text):
 		return equalNonFinite(t, text)
 	case isFloat:
 		return equalFloat(t, text), true

@@ -11,16 +11,16 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/bits-and-blooms/bloom/v3"
+	bloomlib "github.com/bits-and-blooms/bloom/v3"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/bloom"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/stripefilter"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/value/valuecode"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -100,7 +100,7 @@ func Build(ctx context.Context, store storage.Store, options Options) error {
 type generator struct {
 	Options
 	def         *layout.Definition
-	layout      *orcmeta.Layout
+	layout      *meta.Layout
 	rng         *rand.Rand
 	backgrounds [][]uint64
 	value       *column.Vector
@@ -118,15 +118,15 @@ func newGenerator(options Options) (g *generator, err error) {
 	if !options.NoFilters {
 		g.def.Bloom = []string{Filtered}
 		for range min(backgrounds, options.Stripes) {
-			f := bloom.New(FilterBytes*8, filterHashes)
+			f := bloomlib.New(FilterBytes*8, filterHashes)
 			for range filterValues - 1 {
-				stripefilter.Add(f, g.rng.Uint64())
+				bloom.Add(f, g.rng.Uint64())
 			}
 			g.backgrounds = append(g.backgrounds, f.BitSet().Words())
 		}
 	}
-	g.layout, err = orcmeta.NewLayout(&orcmeta.PostScript{Version: orcmeta.Version12, HasMagic: true},
-		&orcmeta.Footer{Types: orcmeta.Types(g.def.FileSchema()), Stride: 10_000, Writer: orcmeta.WriterOrcsmith})
+	g.layout, err = meta.NewLayout(&meta.PostScript{Version: meta.Version12, HasMagic: true},
+		&meta.Footer{Types: meta.Types(g.def.FileSchema()), Stride: 10_000, Writer: meta.WriterOrcsmith})
 	return g, err
 }
 
@@ -144,7 +144,7 @@ func (g *generator) write(ctx context.Context, store storage.Store, from, to int
 			}
 			f.Path = fmt.Sprintf("%spart-%08d.orc", layout.Folder(g.def.Partitions, f.Partition), i)
 		}
-		f.AddStripe(segment.Stripe{StripeInfo: orcmeta.StripeInfo{Offset: f.Size, DataLength: stripeBytes, Rows: stripeRows}}, nil)
+		f.AddStripe(segment.Stripe{StripeInfo: meta.StripeInfo{Offset: f.Size, DataLength: stripeBytes, Rows: stripeRows}}, nil)
 		f.Size += stripeBytes
 		key, amount := int64(i%perPartition)*keysPerStripe, g.rng.Int64N(1_000_000)
 		f.AddBounds(0, between(key, key+keysPerStripe-1))
@@ -162,9 +162,9 @@ func between(lo, hi int64) filter.Bounds {
 }
 
 func (g *generator) filter(stripe int) []byte {
-	f := bloom.From(slices.Clone(g.backgrounds[g.rng.IntN(len(g.backgrounds))]), filterHashes)
+	f := bloomlib.From(slices.Clone(g.backgrounds[g.rng.IntN(len(g.backgrounds))]), filterHashes)
 	g.value.Reset()
 	g.value.AppendInt(ValueIn(stripe))
-	stripefilter.Add(f, valuecode.Of(g.value, 0))
-	return stripefilter.AppendPart(nil, f)
+	bloom.Add(f, valuecode.Of(g.value, 0))
+	return bloom.AppendPart(nil, f)
 }

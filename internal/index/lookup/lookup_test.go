@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 )
 
 // written is a run in memory.
@@ -21,11 +21,11 @@ type written struct {
 func write(t *testing.T, files []File, sources []*Source) written {
 	t.Helper()
 	var object bytes.Buffer
-	e, _, err := Write(t.Context(), &indexwire.Writer{Out: &object}, files, sources)
+	e, _, err := Write(t.Context(), &wire.Writer{Out: &object}, files, sources)
 	if err != nil {
 		t.Fatal(err)
 	}
-	root, err := ParseRoot(object.Bytes()[e.Offset:e.End()-indexwire.SumSize], e.Offset)
+	root, err := ParseRoot(object.Bytes()[e.Offset:e.End()-wire.SumSize], e.Offset)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +33,7 @@ func write(t *testing.T, files []File, sources []*Source) written {
 }
 
 func (w written) page(f Fence) ([]byte, error) {
-	return indexwire.Unseal(w.object[f.Extent.Offset:f.Extent.End()], "", f.Extent.Offset)
+	return wire.Unseal(w.object[f.Extent.Offset:f.Extent.End()], "", f.Extent.Offset)
 }
 
 func (w written) entries(t *testing.T, fences ...Fence) (entries []Entry) {
@@ -53,7 +53,7 @@ func (w written) entries(t *testing.T, fences ...Fence) (entries []Entry) {
 // build sorts, in the least memory, two files whose groups hold the codes that next gives.
 func build(t *testing.T, groups, codesPerGroup int, next func() uint64) (written, []Entry) {
 	t.Helper()
-	spool := &indexwire.Spool{Dir: t.TempDir()}
+	spool := &wire.Spool{Dir: t.TempDir()}
 	defer spool.Close()
 	sorter, codes := NewSorter(spool, 0), make([]uint64, codesPerGroup)
 	var all []Entry
@@ -136,7 +136,7 @@ func TestStoredPage(t *testing.T) {
 	_, fewGroups := Decode(nil, page, fence, 3)
 	_, otherFence := Decode(nil, page, Fence{First: 10, Last: 16}, 4)
 	for _, err := range []error{cut, fewGroups, otherFence} {
-		if !errors.Is(err, indexwire.ErrDamaged) {
+		if !errors.Is(err, wire.ErrDamaged) {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 )
 
 // Source gives the pages of a run in order, as it is merged.
@@ -68,7 +68,7 @@ func (s *Source) fill(ctx context.Context) error {
 
 // pager cuts sorted entries into pages, and drops repeats.
 type pager struct {
-	write   func(page []byte) indexwire.Extent
+	write   func(page []byte) wire.Extent
 	fences  []Fence
 	count   int64
 	last    Entry
@@ -146,11 +146,11 @@ func merge(ctx context.Context, out *pager, sources []*Source) error {
 
 // Write merges the sources into a run that covers files. It returns the place
 // of the root and the number of entries.
-func Write(ctx context.Context, w *indexwire.Writer, files []File, sources []*Source) (indexwire.Extent, int64, error) {
+func Write(ctx context.Context, w *wire.Writer, files []File, sources []*Source) (wire.Extent, int64, error) {
 	w.Raw([]byte(Magic))
 	out := pager{write: w.Block}
 	if err := merge(ctx, &out, sources); err != nil {
-		return indexwire.Extent{}, 0, err
+		return wire.Extent{}, 0, err
 	}
 	root := Root{Files: files, Fences: out.fences}
 	return w.Block(root.encode()), out.count, w.Err

@@ -6,7 +6,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 )
 
 // Entry says that a row group holds a value with this code. The groups of a run
@@ -31,7 +31,7 @@ func appendPage(dst []byte, entries []Entry) []byte {
 	for _, e := range entries {
 		width = max(width, uint(bits.Len32(e.Group)))
 	}
-	w := bitWriter{out: append(indexwire.AppendInt(dst, len(entries)), byte(shift), byte(width))}
+	w := bitWriter{out: append(wire.AppendInt(dst, len(entries)), byte(shift), byte(width))}
 	for i := 0; i < len(entries); {
 		if i > 0 {
 			w.rice(entries[i].Code-entries[i-1].Code-1, shift)
@@ -80,7 +80,7 @@ func riceShift(entries []Entry) uint {
 // Decode appends the entries of the page that fence describes, in a run of the
 // given number of groups.
 func Decode(dst []Entry, page []byte, fence Fence, groups uint32) ([]Entry, error) {
-	d := indexwire.Decoder{Data: page}
+	d := wire.Decoder{Data: page}
 	count, shift, width := uint64(d.Int(pageEntries)), uint(d.Int(63)), uint(d.Int(32))
 	if d.Err != nil {
 		return nil, d.Err
@@ -91,26 +91,26 @@ func Decode(dst []Entry, page []byte, fence Fence, groups uint32) ([]Entry, erro
 		if left < count {
 			previous := code
 			if code += r.rice(shift) + 1; code <= previous {
-				return nil, indexwire.Damaged("the codes of a lookup page are out of order")
+				return nil, wire.Damaged("the codes of a lookup page are out of order")
 			}
 		}
 		repeats, group := r.gamma(), r.read(width)
 		if repeats > left {
-			return nil, indexwire.Damaged("a lookup page has more entries than it declares")
+			return nil, wire.Damaged("a lookup page has more entries than it declares")
 		}
 		for i := range repeats {
 			if i > 0 {
 				group += r.gamma()
 			}
 			if group >= uint64(groups) {
-				return nil, indexwire.Damaged("a lookup page names row group %d of %d", group, groups)
+				return nil, wire.Damaged("a lookup page names row group %d of %d", group, groups)
 			}
 			dst = append(dst, Entry{code, uint32(group)})
 		}
 		left -= repeats
 	}
 	if count == 0 || code != fence.Last || (r.position+7)/8 != uint(len(r.data)) {
-		return nil, indexwire.Damaged("a lookup page does not end where it should")
+		return nil, wire.Damaged("a lookup page does not end where it should")
 	}
 	return dst, nil
 }

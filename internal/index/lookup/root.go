@@ -5,7 +5,7 @@ import (
 	"math"
 	"sort"
 
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 )
 
 const (
@@ -26,7 +26,7 @@ type File struct {
 // Fence describes a page: its place, and its least and greatest code.
 type Fence struct {
 	First, Last uint64
-	Extent      indexwire.Extent
+	Extent      wire.Extent
 }
 
 // Root is a run's directory. It is immutable once parsed.
@@ -38,25 +38,25 @@ type Root struct {
 }
 
 func (r *Root) encode() []byte {
-	b := indexwire.AppendInt([]byte(Magic), len(r.Files))
+	b := wire.AppendInt([]byte(Magic), len(r.Files))
 	for _, f := range r.Files {
-		b = indexwire.AppendInt(binary.LittleEndian.AppendUint64(b, f.ID), len(f.Groups))
+		b = wire.AppendInt(binary.LittleEndian.AppendUint64(b, f.ID), len(f.Groups))
 		for _, n := range f.Groups {
-			b = indexwire.AppendInt(b, n)
+			b = wire.AppendInt(b, n)
 		}
 	}
-	b = indexwire.AppendInt(b, len(r.Fences))
+	b = wire.AppendInt(b, len(r.Fences))
 	previous := uint64(0)
 	for _, f := range r.Fences {
 		b = binary.AppendUvarint(binary.AppendUvarint(b, f.First-previous), f.Last-f.First)
-		b, previous = indexwire.AppendInt(b, f.Extent.Length), f.Last
+		b, previous = wire.AppendInt(b, f.Extent.Length), f.Last
 	}
 	return b
 }
 
 // ParseRoot reads the root that lies at the given offset of its run.
 func ParseRoot(payload []byte, offset int64) (*Root, error) {
-	d := indexwire.Decoder{Data: payload}
+	d := wire.Decoder{Data: payload}
 	d.Magic(Magic[:4], uint64(Magic[4]))
 	r := &Root{Files: make([]File, d.Count(9))}
 	total := int64(0)
@@ -70,12 +70,12 @@ func ParseRoot(payload []byte, offset int64) (*Root, error) {
 	}
 	r.starts = append(r.starts, uint32(total))
 	r.Fences = make([]Fence, d.Count(3))
-	previous := Fence{Extent: indexwire.Extent{Length: int64(len(Magic))}}
+	previous := Fence{Extent: wire.Extent{Length: int64(len(Magic))}}
 	for i := range r.Fences {
 		f := &r.Fences[i]
 		f.First = previous.Last + d.Uvarint()
 		f.Last = f.First + d.Uvarint()
-		f.Extent = indexwire.Extent{Offset: previous.Extent.End(), Length: d.Int(indexwire.MaxBlock)}
+		f.Extent = wire.Extent{Offset: previous.Extent.End(), Length: d.Int(wire.MaxBlock)}
 		if f.First < previous.Last || f.Last < f.First || !f.Extent.Within(offset) {
 			d.Fail("lookup page %d is out of order", i)
 		}

@@ -3,7 +3,7 @@ package lookup
 import (
 	"context"
 
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 // Sorter sorts entries within a memory budget, spilling compressed runs. It is
 // not safe for concurrent use.
 type Sorter struct {
-	spool            *indexwire.Spool
+	spool            *wire.Spool
 	capacity, fanIn  int
 	entries, scratch []Entry
 	// levels[i] holds the spilled runs that have been merged i times.
@@ -24,7 +24,7 @@ type Sorter struct {
 }
 
 // NewSorter returns a sorter that takes about memory bytes.
-func NewSorter(spool *indexwire.Spool, memory int64) *Sorter {
+func NewSorter(spool *wire.Spool, memory int64) *Sorter {
 	return &Sorter{spool: spool, capacity: int(max(memory/entryCost, pageEntries)), fanIn: int(max(memory/sourceCost/2, 8))}
 }
 

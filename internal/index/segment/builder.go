@@ -11,12 +11,12 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/bloom"
 	"github.com/orcsmith/orcsmith/internal/index/lookup"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
-	"github.com/orcsmith/orcsmith/internal/stripefilter"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/internal/value/valuecode"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -44,7 +44,7 @@ type Builder struct {
 	def   *layout.Definition
 	draft *Draft
 	// rawSpool has the index area and the footer of each stripe of the open file.
-	rawSpool indexwire.Spool
+	rawSpool wire.Spool
 	filters  []*filterColumn
 	lookups  []*lookupColumn
 	codes    []uint64
@@ -65,7 +65,7 @@ type filterColumn struct {
 	name    string
 	col     int
 	coder   valuecode.Coder
-	builder *stripefilter.Builder
+	builder *bloom.Builder
 }
 
 type lookupColumn struct {
@@ -75,7 +75,7 @@ type lookupColumn struct {
 }
 
 type rawStripe struct {
-	index, footer indexwire.Extent
+	index, footer wire.Extent
 	rows          int64
 }
 
@@ -83,14 +83,14 @@ type rawStripe struct {
 // change afterwards. The caller must call Finish or Close.
 func NewBuilder(def *layout.Definition, options Options) *Builder {
 	b := &Builder{
-		def: def, draft: NewDraft(def, options.SpillDir), rawSpool: indexwire.Spool{Dir: options.SpillDir},
+		def: def, draft: NewDraft(def, options.SpillDir), rawSpool: wire.Spool{Dir: options.SpillDir},
 		stride: int64(cmp.Or(options.RowGroupRows, defaultRowGroupRows)),
 	}
 	share := cmp.Or(options.Memory, defaultMemory) / int64(max(1, len(def.Bloom)+len(def.Lookups)))
 	for col, field := range b.draft.columns {
 		coding := valuecode.Coding(field.Type)
 		if coding != "" && slices.Contains(def.Bloom, field.Name) {
-			builder := stripefilter.NewBuilder(cmp.Or(def.IndexFPP, layout.DefaultIndexFPP), share)
+			builder := bloom.NewBuilder(cmp.Or(def.IndexFPP, layout.DefaultIndexFPP), share)
 			b.filters = append(b.filters, &filterColumn{name: field.Name, col: col, builder: builder})
 		}
 		if coding != "" && slices.Contains(def.Lookups, field.Name) {
@@ -162,11 +162,11 @@ func (b *Builder) endRows() error {
 
 // EndFile ends the open file, given all of its bytes that follow the last stripe.
 func (b *Builder) EndFile(source Source, rawTail []byte) error {
-	tail, err := orcmeta.ParseTail(rawTail, source.Size)
+	tail, err := meta.ParseTail(rawTail, source.Size)
 	if err != nil {
 		return fmt.Errorf("index %s: %w", source.Path, err)
 	}
-	sameRows := func(raw rawStripe, info orcmeta.StripeInfo) bool { return raw.rows == info.Rows }
+	sameRows := func(raw rawStripe, info meta.StripeInfo) bool { return raw.rows == info.Rows }
 	if !slices.EqualFunc(b.raw, tail.Footer.Stripes, sameRows) || len(b.lookups) > 0 && int64(tail.Layout.Stride) != b.stride {
 		return fmt.Errorf("index %s: its stripes and row groups are not those that were observed", source.Path)
 	}
@@ -180,8 +180,8 @@ func (b *Builder) EndFile(source Source, rawTail []byte) error {
 
 // spooledStripe reads the parts of a data file that EndStripe was given.
 type spooledStripe struct {
-	spool *indexwire.Spool
-	info  orcmeta.StripeInfo
+	spool *wire.Spool
+	info  meta.StripeInfo
 	rawStripe
 }
 
@@ -193,11 +193,11 @@ func (s spooledStripe) ReadAt(dst []byte, offset int64) (int, error) {
 	if offset < start || offset-start+int64(len(dst)) > area.Length {
 		return 0, io.ErrUnexpectedEOF
 	}
-	read, err := s.spool.Append(dst[:0], indexwire.Extent{Offset: area.Offset + offset - start, Length: int64(len(dst))})
+	read, err := s.spool.Append(dst[:0], wire.Extent{Offset: area.Offset + offset - start, Length: int64(len(dst))})
 	return len(read), err
 }
 
-func (b *Builder) endFile(source Source, tail *orcmeta.Tail, stripeAt func(int) io.ReaderAt) error {
+func (b *Builder) endFile(source Source, tail *meta.Tail, stripeAt func(int) io.ReaderAt) error {
 	f := b.openFile()
 	f.Source, f.ID, f.Layout = source, rand.Uint64(), tail.Layout
 	if n := len(b.draft.files); n > 1 && sameLayout(b.draft.files[n-2].Layout, f.Layout) {
@@ -206,26 +206,26 @@ func (b *Builder) endFile(source Source, tail *orcmeta.Tail, stripeAt func(int) 
 	// Damaged stripe statistics prove nothing, and the row indexes stand in.
 	statistics, _ := tail.StripeStatistics()
 	for i, info := range tail.Footer.Stripes {
-		meta, err := ReadStripeMeta(stripeAt(i), f.Layout, info)
+		stripeMeta, err := ReadStripeMeta(stripeAt(i), f.Layout, info)
 		if err != nil {
 			return fmt.Errorf("stripe %d: %w", i, err)
 		}
-		var columns []orcmeta.Statistics
+		var columns []meta.Statistics
 		if len(statistics) == len(tail.Footer.Stripes) {
 			columns = statistics[i].Columns
 		}
-		b.addStripe(info, meta, columns)
+		b.addStripe(info, stripeMeta, columns)
 	}
 	b.covered = append(b.covered, lookup.File{ID: f.ID, Groups: b.groups})
 	b.file, b.groups = nil, nil
 	return b.draft.spool.Err
 }
 
-func sameLayout(a, b *orcmeta.Layout) bool { return slices.Equal(a.Marshal(nil), b.Marshal(nil)) }
+func sameLayout(a, b *meta.Layout) bool { return slices.Equal(a.Marshal(nil), b.Marshal(nil)) }
 
-func (b *Builder) addStripe(info orcmeta.StripeInfo, meta *StripeMeta, statistics []orcmeta.Statistics) {
+func (b *Builder) addStripe(info meta.StripeInfo, stripeMeta *StripeMeta, statistics []meta.Statistics) {
 	l, table := b.file.Layout, b.def.Schema()
-	b.file.AddStripe(Stripe{StripeInfo: info}, meta.encode())
+	b.file.AddStripe(Stripe{StripeInfo: info}, stripeMeta.encode())
 	for col, field := range b.draft.columns {
 		at := col
 		if col >= len(l.Schema.Fields) || l.Schema.Fields[col].Name != field.Name {
@@ -235,21 +235,21 @@ func (b *Builder) addStripe(info orcmeta.StripeInfo, meta *StripeMeta, statistic
 			b.file.AddBounds(col, filter.Bounds{NoValues: true})
 			continue
 		}
-		c := orcstats.Column{Layout: l, Footer: meta.Footer, ID: l.FieldIDs[at]}
+		c := stats.Column{Layout: l, Footer: stripeMeta.Footer, ID: l.FieldIDs[at]}
 		var bounds filter.Bounds
 		if len(statistics) == len(l.Columns) {
 			bounds = c.Stripe(&statistics[c.ID], info.Rows)
 		}
 		if !bounds.NoValues && (!bounds.HasMin || !bounds.HasMax) {
-			bounds = completed(bounds, c, meta, info.Rows)
+			bounds = completed(bounds, c, stripeMeta, info.Rows)
 		}
-		b.file.AddBounds(col, orcstats.Widen(bounds, l.Schema.Fields[at].Type, field.Type))
+		b.file.AddBounds(col, stats.Widen(bounds, l.Schema.Fields[at].Type, field.Type))
 	}
 }
 
 // completed fills what a stripe's statistics leave open from its row index.
-func completed(b filter.Bounds, c orcstats.Column, meta *StripeMeta, rows int64) filter.Bounds {
-	index := meta.RowIndex(c.ID)
+func completed(b filter.Bounds, c stats.Column, stripeMeta *StripeMeta, rows int64) filter.Bounds {
+	index := stripeMeta.RowIndex(c.ID)
 	if index == nil {
 		return b
 	}
@@ -297,7 +297,7 @@ func (b *Builder) Close() error { return errors.Join(b.draft.Close(), b.rawSpool
 
 func writeRun(ctx context.Context, store storage.Store, ref LookupRef, files []lookup.File, sources []*lookup.Source) (LookupRef, error) {
 	ref.ID = newID()
-	err := create(ctx, store, ref.ID, ref.Object(), func(w *indexwire.Writer) error {
+	err := create(ctx, store, ref.ID, ref.Object(), func(w *wire.Writer) error {
 		root, entries, err := lookup.Write(ctx, w, files, sources)
 		ref.Size, ref.Root, ref.Entries = w.Offset, root.Length, entries
 		return err

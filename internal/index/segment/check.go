@@ -5,10 +5,10 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/bloom"
 	"github.com/orcsmith/orcsmith/internal/index/lookup"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/stripefilter"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -38,21 +38,21 @@ func Check(ctx context.Context, store storage.Store, ref Ref, def *layout.Defini
 func checkSize(ctx context.Context, store storage.Store, object string, size int64) error {
 	info, err := store.Stat(ctx, object)
 	if err == nil && info.Size != size {
-		return indexwire.Damaged("it has %d bytes, not %d", info.Size, size)
+		return wire.Damaged("it has %d bytes, not %d", info.Size, size)
 	}
 	return err
 }
 
 func (r *blockReader) checkMagic(ctx context.Context, magic string) error {
-	start, err := r.bytes(ctx, indexwire.Extent{Length: int64(len(magic))})
+	start, err := r.bytes(ctx, wire.Extent{Length: int64(len(magic))})
 	if err == nil && string(start) != magic {
-		return indexwire.Damaged("it does not start with %q", magic)
+		return wire.Damaged("it does not start with %q", magic)
 	}
 	return err
 }
 
 func (s *Segment) checkBlocks(ctx context.Context, r *blockReader, def *layout.Definition) error {
-	if err := r.checkMagic(ctx, string(indexwire.AppendInt([]byte(magic), version))); err != nil {
+	if err := r.checkMagic(ctx, string(wire.AppendInt([]byte(magic), version))); err != nil {
 		return err
 	}
 	for _, f := range s.Files {
@@ -70,7 +70,7 @@ func (s *Segment) checkBlocks(ctx context.Context, r *blockReader, def *layout.D
 		for _, page := range c.Pages {
 			payload, err := r.read(ctx, page.Extent)
 			if err == nil {
-				_, err = stripefilter.Parse(payload, page.To-page.From)
+				_, err = bloom.Parse(payload, page.To-page.From)
 			}
 			if err != nil {
 				return err

@@ -11,10 +11,10 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/bloom"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
-	"github.com/orcsmith/orcsmith/internal/stripefilter"
+	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -27,7 +27,7 @@ const smallRead = 128 << 10
 type Draft struct {
 	def     *layout.Definition
 	columns []column.Field
-	spool   *indexwire.Spool
+	spool   *wire.Spool
 	files   []*DraftFile
 }
 
@@ -38,12 +38,12 @@ type DraftFile struct {
 	draft *Draft
 	// By column: the encoded bounds, and the places of the filters in the spool.
 	bounds  [][]byte
-	filters [][]indexwire.Extent
+	filters [][]wire.Extent
 }
 
 // NewDraft returns an empty draft, which spills to files in spillDir.
 func NewDraft(def *layout.Definition, spillDir string) *Draft {
-	return &Draft{def: def, columns: def.FileSchema().Fields, spool: &indexwire.Spool{Dir: spillDir}}
+	return &Draft{def: def, columns: def.FileSchema().Fields, spool: &wire.Spool{Dir: spillDir}}
 }
 
 // Close releases the draft's spill file.
@@ -51,7 +51,7 @@ func (d *Draft) Close() error { return d.spool.Close() }
 
 // NewFile starts a file. The caller sets its Source, ID and Layout.
 func (d *Draft) NewFile() *DraftFile {
-	f := &DraftFile{draft: d, bounds: make([][]byte, len(d.columns)), filters: make([][]indexwire.Extent, len(d.columns))}
+	f := &DraftFile{draft: d, bounds: make([][]byte, len(d.columns)), filters: make([][]wire.Extent, len(d.columns))}
 	d.files = append(d.files, f)
 	return f
 }
@@ -69,7 +69,7 @@ func (f *DraftFile) AddBounds(col int, b filter.Bounds) {
 		if len(f.bounds[col]) == 0 {
 			f.Key = b
 		}
-		f.Key = orcstats.Union(f.Key, b)
+		f.Key = stats.Union(f.Key, b)
 	}
 	f.bounds[col] = appendBounds(f.bounds[col], b, field.Type)
 }
@@ -89,7 +89,7 @@ func newID() string {
 func (d *Draft) Write(ctx context.Context, store storage.Store) (Ref, error) {
 	ref := Ref{ID: newID()}
 	var head []byte
-	err := create(ctx, store, ref.ID, ref.Object(), func(w *indexwire.Writer) (err error) {
+	err := create(ctx, store, ref.ID, ref.Object(), func(w *wire.Writer) (err error) {
 		ref, head, err = d.encode(w)
 		return err
 	})
@@ -102,14 +102,14 @@ func (d *Draft) Write(ctx context.Context, store storage.Store) (Ref, error) {
 	return ref, nil
 }
 
-func create(ctx context.Context, store storage.Store, id, object string, fill func(*indexwire.Writer) error) error {
+func create(ctx context.Context, store storage.Store, id, object string, fill func(*wire.Writer) error) error {
 	upload, err := store.Create(ctx, object)
 	if err != nil {
 		return err
 	}
 	defer upload.Abort()
 	buffered := bufio.NewWriterSize(upload, 64<<10)
-	if err := fill(&indexwire.Writer{Out: buffered, ID: id}); err != nil {
+	if err := fill(&wire.Writer{Out: buffered, ID: id}); err != nil {
 		return err
 	}
 	if err := buffered.Flush(); err != nil {
@@ -128,12 +128,12 @@ func remove(ctx context.Context, store storage.Store, unused State) (err error) 
 }
 
 // encode writes the object, and returns its reference and its sealed head.
-func (d *Draft) encode(w *indexwire.Writer) (Ref, []byte, error) {
+func (d *Draft) encode(w *wire.Writer) (Ref, []byte, error) {
 	if err := d.sortFiles(); err != nil {
 		return Ref{}, nil, err
 	}
 	ref, s := Ref{ID: w.ID}, &Segment{}
-	w.Raw(indexwire.AppendInt([]byte(magic), version))
+	w.Raw(wire.AppendInt([]byte(magic), version))
 	var block []byte
 	for _, f := range d.files {
 		first := len(s.Stripes)
@@ -156,7 +156,7 @@ func (d *Draft) encode(w *indexwire.Writer) (Ref, []byte, error) {
 		for _, f := range d.files {
 			block = append(block, f.bounds[col]...)
 		}
-		s.Columns[col].Bounds = w.Block(indexwire.Pack(nil, block))
+		s.Columns[col].Bounds = w.Block(wire.Pack(nil, block))
 	}
 	payload := s.encodeHead(d.def)
 	head := w.Block(payload)
@@ -166,7 +166,7 @@ func (d *Draft) encode(w *indexwire.Writer) (Ref, []byte, error) {
 	} else if head.Offset-boundsStart <= smallRead {
 		ref.Opening = ref.Size - boundsStart
 	}
-	return ref, indexwire.Seal(payload, w.ID, head.Offset), errors.Join(w.Err, d.spool.Err)
+	return ref, wire.Seal(payload, w.ID, head.Offset), errors.Join(w.Err, d.spool.Err)
 }
 
 func (d *Draft) sortFiles() (err error) {
@@ -179,7 +179,7 @@ func (d *Draft) sortFiles() (err error) {
 	return nil
 }
 
-func (d *Draft) writePages(w *indexwire.Writer, col int, c *Column) {
+func (d *Draft) writePages(w *wire.Writer, col int, c *Column) {
 	c.Filtered = slices.Contains(d.def.Bloom, c.Name)
 	if !slices.ContainsFunc(d.files, func(f *DraftFile) bool { return len(f.filters[col]) > 0 }) {
 		c.Filtered = c.Filtered && !slices.ContainsFunc(d.files, func(f *DraftFile) bool { return len(f.Stripes) > 0 })
@@ -195,10 +195,10 @@ func (d *Draft) writePages(w *indexwire.Writer, col int, c *Column) {
 			if encoded = encoded[:0]; i < len(f.filters[col]) {
 				encoded, _ = d.spool.Append(encoded, f.filters[col][i])
 			}
-			if len(page) > 0 && len(page)+len(encoded) > stripefilter.PageSize {
+			if len(page) > 0 && len(page)+len(encoded) > bloom.PageSize {
 				flush()
 			}
-			page, to, c.Filtered = stripefilter.AppendStripe(page, encoded), to+1, c.Filtered && len(encoded) > 0
+			page, to, c.Filtered = bloom.AppendStripe(page, encoded), to+1, c.Filtered && len(encoded) > 0
 		}
 	}
 	flush()

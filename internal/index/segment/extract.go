@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
@@ -22,8 +22,8 @@ const (
 
 // Extract indexes a file that is already written. Of its data it reads only the
 // columns that get filters or lookups. Its errors name the file.
-func (b *Builder) Extract(ctx context.Context, source Source, file *orcdecode.File) error {
-	b.stride = int64(cmp.Or(file.Layout.Stride, orcmeta.MaxStripeRows))
+func (b *Builder) Extract(ctx context.Context, source Source, file *decode.File) error {
+	b.stride = int64(cmp.Or(file.Layout.Stride, meta.MaxStripeRows))
 	var wanted []column.Field
 	var fields []int
 	table := b.def.Schema()
@@ -33,7 +33,7 @@ func (b *Builder) Extract(ctx context.Context, source Source, file *orcdecode.Fi
 			wanted, fields = append(wanted, f), append(fields, at)
 		}
 	}
-	decoder := orcdecode.Decoder{Window: extractWindow, BatchBytes: extractBatchBytes}
+	decoder := decode.Decoder{Window: extractWindow, BatchBytes: extractBatchBytes}
 	for i, info := range file.Footer.Stripes {
 		if len(fields) == 0 {
 			b.rows = info.Rows
@@ -50,12 +50,12 @@ func (b *Builder) Extract(ctx context.Context, source Source, file *orcdecode.Fi
 	return nil
 }
 
-func (b *Builder) observeStripe(ctx context.Context, decoder *orcdecode.Decoder, file *orcdecode.File, number int, fields []int, schema *column.Schema) error {
+func (b *Builder) observeStripe(ctx context.Context, decoder *decode.Decoder, file *decode.File, number int, fields []int, schema *column.Schema) error {
 	stripe, err := file.Stripe(number)
 	if err != nil {
 		return err
 	}
-	plan, err := orcdecode.NewPlan(stripe, orcdecode.Selection{Fields: fields})
+	plan, err := decode.NewPlan(stripe, decode.Selection{Fields: fields})
 	if err != nil {
 		return err
 	}

@@ -12,9 +12,9 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -39,7 +39,7 @@ type File struct {
 	Rows int64
 	// Layout has the file's own schema. Files of a segment that were written
 	// alike share one.
-	Layout  *orcmeta.Layout
+	Layout  *meta.Layout
 	Stripes []Stripe
 	// First is the position of its first stripe among those of its segment.
 	First int
@@ -52,9 +52,9 @@ type File struct {
 
 // Stripe is a stripe of a data file.
 type Stripe struct {
-	orcmeta.StripeInfo
+	meta.StripeInfo
 	// Block is where the segment keeps the stripe's footer and row indexes.
-	Block indexwire.Extent
+	Block wire.Extent
 }
 
 func (f *File) totals() Totals {
@@ -140,14 +140,14 @@ func appendBounds(dst []byte, b filter.Bounds, t *column.Type) []byte {
 func appendValue(dst []byte, v filter.Value, l column.Layout) []byte {
 	switch l {
 	case column.LayoutBytes:
-		return indexwire.AppendBytes(dst, v.Bytes)
+		return wire.AppendBytes(dst, v.Bytes)
 	case column.LayoutWide, column.LayoutTime:
 		dst = binary.AppendVarint(dst, v.Num.Hi)
 	}
 	return binary.AppendVarint(dst, int64(v.Num.Lo))
 }
 
-func readBounds(d *indexwire.Decoder, t *column.Type) filter.Bounds {
+func readBounds(d *wire.Decoder, t *column.Type) filter.Bounds {
 	flags := d.Int(hasMin | hasMax | noNulls | noValues)
 	b := filter.Bounds{HasMin: flags&hasMin != 0, HasMax: flags&hasMax != 0, NoNulls: flags&noNulls != 0, NoValues: flags&noValues != 0}
 	if b.HasMin {
@@ -159,7 +159,7 @@ func readBounds(d *indexwire.Decoder, t *column.Type) filter.Bounds {
 	return b
 }
 
-func readValue(d *indexwire.Decoder, l column.Layout) filter.Value {
+func readValue(d *wire.Decoder, l column.Layout) filter.Value {
 	switch l {
 	case column.LayoutBytes:
 		return filter.Bytes(d.Bytes())

@@ -12,11 +12,11 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/lookup"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/indextest"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/storage"
@@ -57,7 +57,7 @@ func newSpecimen(t testing.TB) *specimen {
 			specimenStripe(t, 15*i), specimenStripe(t, 15*i+5), specimenStripe(t, 15*i+10))
 		source := segment.Source{Path: fmt.Sprint("part-", i), Size: int64(len(data)), Partition: layout.Values{value}}
 		check(t, s.store.Put(t.Context(), source.Path, data))
-		file, err := orcdecode.Open(source.Path, bytes.NewReader(data), source.Size)
+		file, err := decode.Open(source.Path, bytes.NewReader(data), source.Size)
 		check(t, err)
 		check(t, builder.Extract(t.Context(), source, file))
 	}
@@ -76,8 +76,8 @@ func newSpecimen(t testing.TB) *specimen {
 	return s
 }
 
-func payload(object []byte, e indexwire.Extent) []byte {
-	return bytes.Clone(object[e.Offset : e.End()-indexwire.SumSize])
+func payload(object []byte, e wire.Extent) []byte {
+	return bytes.Clone(object[e.Offset : e.End()-wire.SumSize])
 }
 
 // withFixedIDs replaces the random ids of files, which differ between the
@@ -100,13 +100,13 @@ func (s *specimen) write(t testing.TB, edit func(contents []byte) []byte) {
 func (s *specimen) writeSegment(t testing.TB, edit func([]byte) []byte) segment.Ref {
 	const magicSize = 5
 	repack := func(packed []byte) []byte {
-		raw, err := indexwire.Unpack(packed)
+		raw, err := wire.Unpack(packed)
 		check(t, err)
-		return indexwire.Pack(nil, edit(s.withFixedIDs(raw)))
+		return wire.Pack(nil, edit(s.withFixedIDs(raw)))
 	}
 	var object bytes.Buffer
 	ref, moved := s.index.Segments[0], *s.segment
-	w := indexwire.Writer{Out: &object, ID: ref.ID}
+	w := wire.Writer{Out: &object, ID: ref.ID}
 	w.Raw(s.seg[:magicSize])
 	moved.Files, moved.Columns = slices.Clone(moved.Files), slices.Clone(moved.Columns)
 	for i := range moved.Files {
@@ -134,13 +134,13 @@ func (s *specimen) writeSegment(t testing.TB, edit func([]byte) []byte) segment.
 func (s *specimen) writeRun(t testing.TB, edit func([]byte) []byte) segment.LookupRef {
 	var object bytes.Buffer
 	ref := s.index.Lookups[0]
-	w := indexwire.Writer{Out: &object, ID: ref.ID}
+	w := wire.Writer{Out: &object, ID: ref.ID}
 	w.Raw([]byte(lookup.Magic))
 	// The run has one page, and its length ends the root.
 	before := s.root.Fences[0].Extent
 	after := w.Block(edit(payload(s.run, before)))
-	root := payload(s.run, indexwire.Extent{Offset: ref.Size - ref.Root, Length: ref.Root})
-	root = indexwire.AppendInt(bytes.TrimSuffix(root, indexwire.AppendInt(nil, before.Length)), after.Length)
+	root := payload(s.run, wire.Extent{Offset: ref.Size - ref.Root, Length: ref.Root})
+	root = wire.AppendInt(bytes.TrimSuffix(root, wire.AppendInt(nil, before.Length)), after.Length)
 	ref.Root = w.Block(edit(s.withFixedIDs(root))).Length
 	ref.Size = w.Offset
 	check(t, s.store.Put(t.Context(), ref.Object(), object.Bytes()))

@@ -9,10 +9,10 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/internal/value/valuecode"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
@@ -30,7 +30,7 @@ type Column struct {
 	Name string
 	// Type is the one that the column had when the segment was written.
 	Type   *column.Type
-	Bounds indexwire.Extent
+	Bounds wire.Extent
 	// Pages hold the filters of all stripes, or of none.
 	Pages []Page
 	// Filtered is set if every stripe has a filter.
@@ -40,7 +40,7 @@ type Column struct {
 // Page is a block with the filters of the stripes From to To.
 type Page struct {
 	From, To int
-	Extent   indexwire.Extent
+	Extent   wire.Extent
 }
 
 // FiltersServe reports whether the column's filters can be probed with values
@@ -76,11 +76,11 @@ func (s *Segment) Column(name string) *Column {
 }
 
 // Opened returns a block's payload if it came, whole, with the head.
-func (s *Segment) Opened(e indexwire.Extent) ([]byte, bool) {
+func (s *Segment) Opened(e wire.Extent) ([]byte, bool) {
 	if e.Offset < s.openedAt || e.End() > s.openedAt+int64(len(s.opened)) {
 		return nil, false
 	}
-	payload, err := indexwire.Unseal(s.opened[e.Offset-s.openedAt:][:e.Length], s.ID, e.Offset)
+	payload, err := wire.Unseal(s.opened[e.Offset-s.openedAt:][:e.Length], s.ID, e.Offset)
 	return payload, err == nil
 }
 
@@ -102,13 +102,13 @@ func (s *Segment) Bounds(def *layout.Definition, field column.Field, load func(*
 	if err != nil {
 		return err
 	}
-	raw, err := indexwire.Unpack(payload)
+	raw, err := wire.Unpack(payload)
 	if err != nil {
 		return err
 	}
-	d := indexwire.Decoder{Data: raw}
+	d := wire.Decoder{Data: raw}
 	for range s.Stripes {
-		visit(orcstats.Widen(readBounds(&d, c.Type), c.Type, field.Type))
+		visit(stats.Widen(readBounds(&d, c.Type), c.Type, field.Type))
 	}
 	return d.End()
 }
@@ -121,21 +121,21 @@ func keyType(def *layout.Definition) *column.Type {
 }
 
 func (s *Segment) encodeHead(def *layout.Definition) []byte {
-	b := indexwire.AppendInt(nil, len(s.Columns))
+	b := wire.AppendInt(nil, len(s.Columns))
 	for _, c := range s.Columns {
-		b = indexwire.AppendExtent(indexwire.AppendBytes(indexwire.AppendBytes(b, c.Name), c.Type.String()), c.Bounds)
-		b = indexwire.AppendInt(appendBool(b, c.Filtered), len(c.Pages))
+		b = wire.AppendExtent(wire.AppendBytes(wire.AppendBytes(b, c.Name), c.Type.String()), c.Bounds)
+		b = wire.AppendInt(appendBool(b, c.Filtered), len(c.Pages))
 		for _, p := range c.Pages {
-			b = indexwire.AppendExtent(indexwire.AppendInt(b, p.To-p.From), p.Extent)
+			b = wire.AppendExtent(wire.AppendInt(b, p.To-p.From), p.Extent)
 		}
 	}
-	b = indexwire.AppendBytes(indexwire.AppendBytes(b, def.Key), keyType(def).String())
-	b = indexwire.AppendInt(indexwire.AppendInt(b, len(s.Files)), len(s.Stripes))
-	layouts := layoutTable{byPointer: map[*orcmeta.Layout]int{}, byBytes: map[string]int{}}
+	b = wire.AppendBytes(wire.AppendBytes(b, def.Key), keyType(def).String())
+	b = wire.AppendInt(wire.AppendInt(b, len(s.Files)), len(s.Stripes))
+	layouts := layoutTable{byPointer: map[*meta.Layout]int{}, byBytes: map[string]int{}}
 	for i := range s.Files {
 		b = appendFile(layouts.append(b, s.Files[i].Layout), &s.Files[i], keyType(def))
 	}
-	return indexwire.Pack(indexwire.AppendInt([]byte(magic), version), b)
+	return wire.Pack(wire.AppendInt([]byte(magic), version), b)
 }
 
 func appendBool(dst []byte, set bool) []byte {
@@ -147,14 +147,14 @@ func appendBool(dst []byte, set bool) []byte {
 
 // layoutTable numbers layouts as they first appear.
 type layoutTable struct {
-	byPointer map[*orcmeta.Layout]int
+	byPointer map[*meta.Layout]int
 	byBytes   map[string]int
 }
 
 // append appends a layout's number and, the first time, the layout.
-func (t layoutTable) append(dst []byte, l *orcmeta.Layout) []byte {
+func (t layoutTable) append(dst []byte, l *meta.Layout) []byte {
 	if n, seen := t.byPointer[l]; seen {
-		return indexwire.AppendInt(dst, n)
+		return wire.AppendInt(dst, n)
 	}
 	encoded := l.Marshal(nil)
 	n, seen := t.byBytes[string(encoded)]
@@ -162,25 +162,25 @@ func (t layoutTable) append(dst []byte, l *orcmeta.Layout) []byte {
 		n = len(t.byBytes)
 	}
 	t.byPointer[l], t.byBytes[string(encoded)] = n, n
-	if dst = indexwire.AppendInt(dst, n); seen {
+	if dst = wire.AppendInt(dst, n); seen {
 		return dst
 	}
-	return indexwire.AppendBytes(dst, encoded)
+	return wire.AppendBytes(dst, encoded)
 }
 
 func appendFile(b []byte, f *File, key *column.Type) []byte {
-	b = indexwire.AppendInt(indexwire.AppendBytes(binary.LittleEndian.AppendUint64(b, f.ID), f.Path), f.Size)
-	b = indexwire.AppendBytes(indexwire.AppendBytes(b, f.Version), f.Hash)
-	b = indexwire.AppendInt(b, len(f.Partition))
+	b = wire.AppendInt(wire.AppendBytes(binary.LittleEndian.AppendUint64(b, f.ID), f.Path), f.Size)
+	b = wire.AppendBytes(wire.AppendBytes(b, f.Version), f.Hash)
+	b = wire.AppendInt(b, len(f.Partition))
 	for _, value := range f.Partition {
 		if b = appendBool(b, value != nil); value != nil {
-			b = indexwire.AppendBytes(b, *value)
+			b = wire.AppendBytes(b, *value)
 		}
 	}
-	b = indexwire.AppendInt(appendBounds(b, f.Key, key), len(f.Stripes))
+	b = wire.AppendInt(appendBounds(b, f.Key, key), len(f.Stripes))
 	for _, s := range f.Stripes {
 		for _, n := range [...]int64{s.Offset, s.IndexLength, s.DataLength, s.FooterLength, s.Rows, s.Block.Length} {
-			b = indexwire.AppendInt(b, n)
+			b = wire.AppendInt(b, n)
 		}
 	}
 	return b
@@ -188,28 +188,28 @@ func appendFile(b []byte, f *File, key *column.Type) []byte {
 
 // headParser holds what the files of a head share.
 type headParser struct {
-	indexwire.Decoder
+	wire.Decoder
 	segment *Segment
 	def     *layout.Definition
 	key     *column.Type
 	sameKey bool
-	layouts []*orcmeta.Layout
+	layouts []*meta.Layout
 	// nextBlock is the offset of the next stripe's block.
 	nextBlock int64
 }
 
 // parseHead reads a head's payload. Keys and partitions get the types of def.
 func parseHead(ref Ref, payload []byte, def *layout.Definition) (*Segment, error) {
-	outer := indexwire.Decoder{Data: payload}
+	outer := wire.Decoder{Data: payload}
 	if outer.Magic(magic, version); outer.Err != nil {
 		return nil, outer.Err
 	}
-	raw, err := indexwire.Unpack(outer.Data)
+	raw, err := wire.Unpack(outer.Data)
 	if err != nil {
 		return nil, err
 	}
 	s := &Segment{ID: ref.ID, Size: ref.Size}
-	p := headParser{Decoder: indexwire.Decoder{Data: raw}, segment: s, def: def, nextBlock: int64(len(magic) + 1)}
+	p := headParser{Decoder: wire.Decoder{Data: raw}, segment: s, def: def, nextBlock: int64(len(magic) + 1)}
 	for n := p.Count(8); n > 0 && p.Err == nil; n-- {
 		s.Columns = append(s.Columns, p.column())
 	}
@@ -246,10 +246,10 @@ func (p *headParser) column() Column {
 	return c
 }
 
-func (p *headParser) layout() *orcmeta.Layout {
+func (p *headParser) layout() *meta.Layout {
 	n := int(p.Int(int64(len(p.layouts))))
 	if n == len(p.layouts) {
-		l, err := orcmeta.ParseLayout(p.Bytes())
+		l, err := meta.ParseLayout(p.Bytes())
 		if err != nil {
 			p.Fail("%v", err)
 		}
@@ -265,14 +265,14 @@ func (p *headParser) file() File {
 	p.partition(&f)
 	if key := readBounds(&p.Decoder, p.key); p.sameKey {
 		key.Min.Bytes, key.Max.Bytes = bytes.Clone(key.Min.Bytes), bytes.Clone(key.Max.Bytes)
-		f.Key = orcstats.Widen(key, p.key, keyType(p.def))
+		f.Key = stats.Widen(key, p.key, keyType(p.def))
 	}
 	for n := p.Int(int64(cap(s.Stripes) - len(s.Stripes))); n > 0 && p.Err == nil; n-- {
-		info := orcmeta.StripeInfo{
+		info := meta.StripeInfo{
 			Offset: p.Int(f.Size), IndexLength: p.Int(f.Size), DataLength: p.Int(f.Size),
-			FooterLength: p.Int(orcmeta.MaxSectionSize), Rows: p.Int(orcmeta.MaxStripeRows),
+			FooterLength: p.Int(meta.MaxSectionSize), Rows: p.Int(meta.MaxStripeRows),
 		}
-		block := indexwire.Extent{Offset: p.nextBlock, Length: p.Int(indexwire.MaxBlock)}
+		block := wire.Extent{Offset: p.nextBlock, Length: p.Int(wire.MaxBlock)}
 		if info.Offset+info.Length() > f.Size || !block.Within(s.Size) {
 			p.Fail("a stripe of %s lies outside its object", f.Path)
 		}

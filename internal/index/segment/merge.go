@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/bloom"
 	"github.com/orcsmith/orcsmith/internal/index/lookup"
-	"github.com/orcsmith/orcsmith/internal/stripefilter"
 )
 
 // mergeSegments replaces each group of positions by one segment of its live files.
@@ -90,7 +90,7 @@ func copyFilters(ctx context.Context, r *blockReader, c *Column, col int, owners
 		if err != nil {
 			return err
 		}
-		filters, err := stripefilter.Split(payload, page.To-page.From)
+		filters, err := bloom.Split(payload, page.To-page.From)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/lookup"
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -21,7 +21,7 @@ const Parallel = 16
 // IsDamage reports whether an error means that an index object is lost or
 // wrong, and not that the store failed to answer.
 func IsDamage(err error) bool {
-	return errors.Is(err, indexwire.ErrDamaged) || errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrRange)
+	return errors.Is(err, wire.ErrDamaged) || errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrRange)
 }
 
 // Explain adds to damage the object's location and the remedy.
@@ -29,21 +29,21 @@ func Explain(store storage.Store, object string, err error) error {
 	switch {
 	case !IsDamage(err):
 		return err
-	case errors.Is(err, indexwire.ErrDamaged):
+	case errors.Is(err, wire.ErrDamaged):
 		err = fmt.Errorf("%s: %w", storage.Locate(store, object), err)
 	default:
-		err = fmt.Errorf("%w: %w", indexwire.ErrDamaged, err)
+		err = fmt.Errorf("%w: %w", wire.ErrDamaged, err)
 	}
 	return fault.Data("%w; `orcsmith index %s` rebuilds it", err, store.Location())
 }
 
 // Fetch returns a range of an object once accept has passed it. A cache may
 // serve the range, and keeps it only if it is accepted.
-type Fetch func(ctx context.Context, object string, e indexwire.Extent, accept func([]byte) error) error
+type Fetch func(ctx context.Context, object string, e wire.Extent, accept func([]byte) error) error
 
 // Direct returns a Fetch that always asks the store.
 func Direct(store storage.Store) Fetch {
-	return func(ctx context.Context, object string, e indexwire.Extent, accept func([]byte) error) error {
+	return func(ctx context.Context, object string, e wire.Extent, accept func([]byte) error) error {
 		data, _, err := storage.Read(ctx, store, object, storage.Range{Offset: e.Offset, Length: e.Length})
 		if err != nil {
 			return err
@@ -55,9 +55,9 @@ func Direct(store storage.Store) Fetch {
 // Open reads a segment's head, with one request. If it has to use the spare
 // head, it returns the segment and, as damage, what was wrong with the first.
 func Open(ctx context.Context, fetch Fetch, ref Ref, def *layout.Definition) (s *Segment, damage, err error) {
-	opening := indexwire.Extent{Offset: ref.Size - ref.Opening, Length: ref.Opening}
-	if !validID(ref.ID) || !opening.Within(ref.Size) || ref.Head < indexwire.SumSize || ref.Head > ref.Opening {
-		return nil, nil, indexwire.Damaged("the snapshot's entry for it is not valid")
+	opening := wire.Extent{Offset: ref.Size - ref.Opening, Length: ref.Opening}
+	if !validID(ref.ID) || !opening.Within(ref.Size) || ref.Head < wire.SumSize || ref.Head > ref.Opening {
+		return nil, nil, wire.Damaged("the snapshot's entry for it is not valid")
 	}
 	err = fetch(ctx, ref.Object(), opening, func(data []byte) (err error) {
 		if s, err = openHead(ref, data[ref.Opening-ref.Head:], def); err == nil {
@@ -80,7 +80,7 @@ func Open(ctx context.Context, fetch Fetch, ref Ref, def *layout.Definition) (s 
 }
 
 func openSpare(ctx context.Context, fetch Fetch, ref Ref, def *layout.Definition) (s *Segment, err error) {
-	err = fetch(ctx, ref.Spare(), indexwire.Extent{Length: ref.Head}, func(data []byte) (err error) {
+	err = fetch(ctx, ref.Spare(), wire.Extent{Length: ref.Head}, func(data []byte) (err error) {
 		s, err = openHead(ref, data, def)
 		return err
 	})
@@ -88,7 +88,7 @@ func openSpare(ctx context.Context, fetch Fetch, ref Ref, def *layout.Definition
 }
 
 func openHead(ref Ref, block []byte, def *layout.Definition) (*Segment, error) {
-	payload, err := indexwire.Unseal(block, ref.ID, ref.Size-ref.Head)
+	payload, err := wire.Unseal(block, ref.ID, ref.Size-ref.Head)
 	if err != nil {
 		return nil, err
 	}
@@ -144,12 +144,12 @@ func Files(ctx context.Context, store storage.Store, state State, def *layout.De
 
 // OpenRoot reads a lookup run's directory, with one request.
 func OpenRoot(ctx context.Context, fetch Fetch, ref LookupRef) (root *lookup.Root, err error) {
-	e := indexwire.Extent{Offset: ref.Size - ref.Root, Length: ref.Root}
+	e := wire.Extent{Offset: ref.Size - ref.Root, Length: ref.Root}
 	if !validID(ref.ID) || !e.Within(ref.Size) {
-		return nil, indexwire.Damaged("the snapshot's entry for it is not valid")
+		return nil, wire.Damaged("the snapshot's entry for it is not valid")
 	}
 	err = fetch(ctx, ref.Object(), e, func(block []byte) error {
-		payload, err := indexwire.Unseal(block, ref.ID, e.Offset)
+		payload, err := wire.Unseal(block, ref.ID, e.Offset)
 		if err == nil {
 			root, err = lookup.ParseRoot(payload, e.Offset)
 		}
@@ -179,7 +179,7 @@ func (r LookupRef) reader(store storage.Store) *blockReader {
 	return &blockReader{store: store, id: r.ID, object: r.Object(), size: r.Size}
 }
 
-func (r *blockReader) bytes(ctx context.Context, e indexwire.Extent) ([]byte, error) {
+func (r *blockReader) bytes(ctx context.Context, e wire.Extent) ([]byte, error) {
 	if e.Offset < r.start || e.End() > r.start+int64(len(r.window)) {
 		length := min(max(e.Length, readAhead), r.size-e.Offset)
 		window, _, err := storage.Read(ctx, r.store, r.object, storage.Range{Offset: e.Offset, Length: length})
@@ -192,10 +192,10 @@ func (r *blockReader) bytes(ctx context.Context, e indexwire.Extent) ([]byte, er
 }
 
 // read returns a block's payload.
-func (r *blockReader) read(ctx context.Context, e indexwire.Extent) ([]byte, error) {
+func (r *blockReader) read(ctx context.Context, e wire.Extent) ([]byte, error) {
 	block, err := r.bytes(ctx, e)
 	if err != nil {
 		return nil, err
 	}
-	return indexwire.Unseal(block, r.id, e.Offset)
+	return wire.Unseal(block, r.id, e.Offset)
 }

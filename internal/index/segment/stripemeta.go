@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/orcsmith/orcsmith/internal/indexwire"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 // indexGap is the most bytes, of bloom filters as a rule, that are read and
@@ -16,15 +16,15 @@ const indexGap = 64 << 10
 // StripeMeta is a stripe's footer and row indexes. It is immutable, and so safe
 // for concurrent use.
 type StripeMeta struct {
-	Footer *orcmeta.StripeFooter
+	Footer *meta.StripeFooter
 	// indexes has, by column id, each RowIndex message, or nothing.
 	indexes [][]byte
 	groups  int
 }
 
 // ReadStripeMeta reads a stripe's footer and row indexes from its data file.
-func ReadStripeMeta(file io.ReaderAt, l *orcmeta.Layout, info orcmeta.StripeInfo) (*StripeMeta, error) {
-	stored, err := orcmeta.ReadRange(file, info.FooterOffset(), info.FooterLength)
+func ReadStripeMeta(file io.ReaderAt, l *meta.Layout, info meta.StripeInfo) (*StripeMeta, error) {
+	stored, err := meta.ReadRange(file, info.FooterOffset(), info.FooterLength)
 	if err != nil {
 		return nil, err
 	}
@@ -33,20 +33,20 @@ func ReadStripeMeta(file io.ReaderAt, l *orcmeta.Layout, info orcmeta.StripeInfo
 		return nil, err
 	}
 	m := &StripeMeta{Footer: footer, indexes: make([][]byte, len(l.Columns)), groups: l.Groups(info.Rows)}
-	var streams []orcmeta.Stream
+	var streams []meta.Stream
 	for _, s := range footer.Streams {
-		if s.Kind == orcmeta.StreamRowIndex && s.Column < len(l.Columns) && s.Length > 0 && l.Stride > 0 {
+		if s.Kind == meta.StreamRowIndex && s.Column < len(l.Columns) && s.Length > 0 && l.Stride > 0 {
 			streams = append(streams, s)
 		}
 	}
-	budget := orcmeta.MaxSectionSize
+	budget := meta.MaxSectionSize
 	for len(streams) > 0 {
 		n, start := 1, streams[0].Offset
 		end := start + streams[0].Length
 		for ; n < len(streams) && streams[n].Offset-end <= indexGap; n++ {
 			end = streams[n].Offset + streams[n].Length
 		}
-		if stored, err = orcmeta.ReadRange(file, info.Offset+start, end-start); err != nil {
+		if stored, err = meta.ReadRange(file, info.Offset+start, end-start); err != nil {
 			return nil, err
 		}
 		for _, s := range streams[:n] {
@@ -62,20 +62,20 @@ func ReadStripeMeta(file io.ReaderAt, l *orcmeta.Layout, info orcmeta.StripeInfo
 
 // encode compresses all columns together, which their own streams cannot do.
 func (m *StripeMeta) encode() []byte {
-	b := indexwire.AppendBytes(nil, m.Footer.Marshal(nil))
+	b := wire.AppendBytes(nil, m.Footer.Marshal(nil))
 	for _, index := range m.indexes {
-		b = indexwire.AppendBytes(b, index)
+		b = wire.AppendBytes(b, index)
 	}
-	return indexwire.Pack(nil, b)
+	return wire.Pack(nil, b)
 }
 
 // ParseStripeMeta reads the payload of a stripe's block.
-func ParseStripeMeta(payload []byte, l *orcmeta.Layout, info orcmeta.StripeInfo) (*StripeMeta, error) {
-	raw, err := indexwire.Unpack(payload)
+func ParseStripeMeta(payload []byte, l *meta.Layout, info meta.StripeInfo) (*StripeMeta, error) {
+	raw, err := wire.Unpack(payload)
 	if err != nil {
 		return nil, err
 	}
-	d := indexwire.Decoder{Data: raw}
+	d := wire.Decoder{Data: raw}
 	m := &StripeMeta{indexes: make([][]byte, len(l.Columns)), groups: l.Groups(info.Rows)}
 	plain := *l
 	plain.Codec = codec.Codec{}
@@ -99,8 +99,8 @@ func (m *StripeMeta) Size() int64 {
 
 // RowIndex parses the row index of a column id. It returns nil if the stripe
 // has none that can be used.
-func (m *StripeMeta) RowIndex(id int) *orcmeta.RowIndex {
-	index := new(orcmeta.RowIndex)
+func (m *StripeMeta) RowIndex(id int) *meta.RowIndex {
+	index := new(meta.RowIndex)
 	if index.Unmarshal(m.indexes[id]) != nil || len(index.Entries) != m.groups {
 		return nil
 	}

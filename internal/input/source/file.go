@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/columnar"
+	"github.com/orcsmith/orcsmith/internal/input/orcparquet"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -41,7 +41,7 @@ type file struct {
 	opened   bool
 	text     *text
 	members  []*zip.File
-	columnar *columnar.File
+	columnar *orcparquet.File
 	nextPart int
 	// tasks counts those that have not ended, and exhausted says that no more will come.
 	tasks     int
@@ -189,7 +189,7 @@ func (f *file) openSeekable(ctx context.Context, kind string, head *head) (err e
 		f.members, err = zipMembers(whole, f.Size)
 		return err
 	}
-	if f.columnar, err = columnar.Open(f.name(), f.Number, whole, f.Size); err != nil {
+	if f.columnar, err = orcparquet.Open(f.name(), f.Number, whole, f.Size); err != nil {
 		return err
 	}
 	f.columnar.SpillDir, f.report.Dialect = f.run.SpillDir, f.columnar.Dialect()

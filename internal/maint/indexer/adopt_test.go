@@ -12,7 +12,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/indextest"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/internal/testing/orctest"
@@ -184,12 +184,12 @@ func TestObjectReplacedAtTheSamePathSizeAndTime(t *testing.T) {
 
 // withStatistics changes the statistics of every row group and stripe. Without
 // stripeStatistics it leaves out those of stripes.
-func withStatistics(t *testing.T, file []byte, stripeStatistics bool, change func(*orcmeta.Statistics)) []byte {
+func withStatistics(t *testing.T, file []byte, stripeStatistics bool, change func(*meta.Statistics)) []byte {
 	return orctest.Edit{
-		Stripe: func(footer *orcmeta.StripeFooter, streams [][]byte) {
+		Stripe: func(footer *meta.StripeFooter, streams [][]byte) {
 			for i, s := range footer.Streams {
-				if s.Kind == orcmeta.StreamRowIndex {
-					var index orcmeta.RowIndex
+				if s.Kind == meta.StreamRowIndex {
+					var index meta.RowIndex
 					check(t, index.Unmarshal(streams[i]))
 					for g := range index.Entries {
 						change(&index.Entries[g].Statistics)
@@ -198,7 +198,7 @@ func withStatistics(t *testing.T, file []byte, stripeStatistics bool, change fun
 				}
 			}
 		},
-		Statistics: func(stripes []orcmeta.StripeStatistics) {
+		Statistics: func(stripes []meta.StripeStatistics) {
 			for i, stripe := range stripes {
 				for c := range stripe.Columns {
 					change(&stripe.Columns[c])
@@ -218,17 +218,17 @@ func TestMissingStatistics(t *testing.T) {
 	for _, c := range []struct {
 		name             string
 		stripeStatistics bool
-		change           func(*orcmeta.Statistics)
+		change           func(*meta.Statistics)
 		kept             int // of the two stripes, for caller = 100
 	}{
-		{"no statistics", false, func(s *orcmeta.Statistics) { *s = orcmeta.Statistics{} }, 2},
-		{"empty statistics", true, func(s *orcmeta.Statistics) { *s = orcmeta.Statistics{} }, 2},
-		{"only in row indexes", false, func(*orcmeta.Statistics) {}, 1},
-		{"no hasNull", true, func(s *orcmeta.Statistics) { s.HasNull = orcmeta.Optional[bool]{} }, 1},
-		{"no counts", true, func(s *orcmeta.Statistics) { s.Values = orcmeta.Optional[uint64]{} }, 1},
-		{"none for text", true, func(s *orcmeta.Statistics) { s.String = nil }, 1},
-		{"zero counts without nulls", true, func(s *orcmeta.Statistics) {
-			*s = orcmeta.Statistics{Values: orcmeta.Some[uint64](0), HasNull: orcmeta.Some(false)}
+		{"no statistics", false, func(s *meta.Statistics) { *s = meta.Statistics{} }, 2},
+		{"empty statistics", true, func(s *meta.Statistics) { *s = meta.Statistics{} }, 2},
+		{"only in row indexes", false, func(*meta.Statistics) {}, 1},
+		{"no hasNull", true, func(s *meta.Statistics) { s.HasNull = meta.Optional[bool]{} }, 1},
+		{"no counts", true, func(s *meta.Statistics) { s.Values = meta.Optional[uint64]{} }, 1},
+		{"none for text", true, func(s *meta.Statistics) { s.String = nil }, 1},
+		{"zero counts without nulls", true, func(s *meta.Statistics) {
+			*s = meta.Statistics{Values: meta.Some[uint64](0), HasNull: meta.Some(false)}
 		}, 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {

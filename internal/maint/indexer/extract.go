@@ -11,7 +11,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -22,12 +22,12 @@ const (
 	workerMemory = 32 << 20
 )
 
-func (j *job) open(ctx context.Context, t task) (*orcdecode.File, error) {
+func (j *job) open(ctx context.Context, t task) (*decode.File, error) {
 	name, source := storage.Locate(j.store, t.Path), t.Reader(ctx, j.store)
 	if t.tail != nil {
-		return &orcdecode.File{Tail: t.tail, Name: name, Source: source}, nil
+		return &decode.File{Tail: t.tail, Name: name, Source: source}, nil
 	}
-	file, err := orcdecode.Open(name, source, t.Size)
+	file, err := decode.Open(name, source, t.Size)
 	return file, j.explain(err)
 }
 

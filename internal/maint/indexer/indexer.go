@@ -13,7 +13,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -72,7 +72,7 @@ type knownFile struct {
 // task is a file to index. Its tail may have been read already.
 type task struct {
 	segment.Source
-	tail *orcmeta.Tail
+	tail *meta.Tail
 }
 
 // Run does the work and commits it, if there is any.

@@ -12,7 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/orcwriter"
@@ -93,14 +93,14 @@ func TestFiltersSkipGroupsThatBoundsCannot(t *testing.T) {
 
 // stripStatistics returns an uncompressed file in which change has edited every
 // column's statistics, in the tail and in the row indexes.
-func stripStatistics(t *testing.T, rows *column.Batch, change func(id int, s *orcmeta.Statistics)) []byte {
+func stripStatistics(t *testing.T, rows *column.Batch, change func(id int, s *meta.Statistics)) []byte {
 	var original bytes.Buffer
 	w, err := orcwriter.New(&original, rows.Schema, orcwriter.Options{Compression: orcwriter.None, RowGroupRows: 2})
 	if err = errors.Join(err, w.Write(rows), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	data := original.Bytes()
-	tail, err := orcmeta.ParseTail(data, int64(len(data)))
+	tail, err := meta.ParseTail(data, int64(len(data)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -109,10 +109,10 @@ func stripStatistics(t *testing.T, rows *column.Batch, change func(id int, s *or
 	if err != nil {
 		t.Fatal(err)
 	}
-	file := []byte(orcmeta.Magic)
+	file := []byte(meta.Magic)
 	for i, stream := range footer.Streams {
 		stored := data[info.Offset+stream.Offset:][:stream.Length]
-		if stream.Kind == orcmeta.StreamRowIndex {
+		if stream.Kind == meta.StreamRowIndex {
 			index, err := tail.Layout.ParseRowIndex(stored, info.Rows)
 			if err != nil {
 				t.Fatal(err)
@@ -135,7 +135,7 @@ func stripStatistics(t *testing.T, rows *column.Batch, change func(id int, s *or
 	}
 	info.FooterLength = section(footer.Marshal)
 	tail.Footer.ContentLength = int64(len(file))
-	tail.PostScript.MetadataLength = section((&orcmeta.Metadata{Stripes: []orcmeta.StripeStatistics{{Columns: tail.Footer.Statistics}}}).Marshal)
+	tail.PostScript.MetadataLength = section((&meta.Metadata{Stripes: []meta.StripeStatistics{{Columns: tail.Footer.Statistics}}}).Marshal)
 	tail.PostScript.FooterLength = section(tail.Footer.Marshal)
 	length := section(tail.PostScript.Marshal)
 	return append(file, byte(length))
@@ -143,12 +143,12 @@ func stripStatistics(t *testing.T, rows *column.Batch, change func(id int, s *or
 
 func TestMissingStatisticsMeanMayMatch(t *testing.T) {
 	rows := columntest.Batch(t, "struct<caller:bigint,note:string>", "100|a", "101|b", "NULL|c", "103|d", "104|y")
-	for name, change := range map[string]func(id int, s *orcmeta.Statistics){
-		"no statistics": func(_ int, s *orcmeta.Statistics) { *s = orcmeta.Statistics{} },
-		"no hasNull":    func(_ int, s *orcmeta.Statistics) { s.HasNull = orcmeta.Optional[bool]{} },
-		"none for note": func(id int, s *orcmeta.Statistics) {
+	for name, change := range map[string]func(id int, s *meta.Statistics){
+		"no statistics": func(_ int, s *meta.Statistics) { *s = meta.Statistics{} },
+		"no hasNull":    func(_ int, s *meta.Statistics) { s.HasNull = meta.Optional[bool]{} },
+		"none for note": func(id int, s *meta.Statistics) {
 			if id == 2 {
-				*s = orcmeta.Statistics{}
+				*s = meta.Statistics{}
 			}
 		},
 	} {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/sqlexpr"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/predicate"
 )
 
@@ -24,7 +24,7 @@ type checkedColumn struct {
 
 // NewChecklist binds a list.
 func NewChecklist(binder filter.Binder, list predicate.List) (*Checklist, error) {
-	bound, err := binder.Bind(sqlexpr.Expr(list.Expr()))
+	bound, err := binder.Bind(syntax.Expr(list.Expr()))
 	if err != nil {
 		return nil, err
 	}

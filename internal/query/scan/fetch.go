@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -32,11 +32,11 @@ const (
 
 // fetcher holds bytes of one file, and reads no byte twice until it is reset.
 type fetcher struct {
-	orcdecode.Fetched
+	decode.Fetched
 	store    storage.Store
 	file     *File
 	requests chan struct{}
-	held     []orcdecode.Range // sorted and apart
+	held     []decode.Range // sorted and apart
 	// remoteWaste is the most that a lookup may waste, or 0 on a local disk.
 	remoteWaste int64
 }
@@ -57,12 +57,12 @@ func (f *fetcher) reset() {
 }
 
 // fetch reads what it lacks of the ranges, with all requests in flight at once.
-func (f *fetcher) fetch(ctx context.Context, ranges []orcdecode.Range) error {
-	missing := subtract(orcdecode.Coalesce(ranges, 0), f.held)
+func (f *fetcher) fetch(ctx context.Context, ranges []decode.Range) error {
+	missing := subtract(decode.Coalesce(ranges, 0), f.held)
 	needed := totalLength(missing)
 	gap := max(widestGap(missing, max(wasteFloor, needed/wasteShare)),
 		min(remoteGap, widestGap(missing, min(f.remoteWaste, lookupBytes-totalLength(f.held)-needed))))
-	missing = subtract(orcdecode.Coalesce(missing, gap), f.held)
+	missing = subtract(decode.Coalesce(missing, gap), f.held)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, r := range missing {
 		data := make([]byte, r.Length)
@@ -75,11 +75,11 @@ func (f *fetcher) fetch(ctx context.Context, ranges []orcdecode.Range) error {
 			})
 		}
 	}
-	f.held = orcdecode.Coalesce(append(f.held, missing...), 0)
+	f.held = decode.Coalesce(append(f.held, missing...), 0)
 	return group.Wait()
 }
 
-func totalLength(ranges []orcdecode.Range) (total int64) {
+func totalLength(ranges []decode.Range) (total int64) {
 	for _, r := range ranges {
 		total += r.Length
 	}
@@ -88,7 +88,7 @@ func totalLength(ranges []orcdecode.Range) (total int64) {
 
 // widestGap returns the size up to which the gaps between sorted ranges can all
 // be read, within so many wasted bytes.
-func widestGap(ranges []orcdecode.Range, waste int64) (widest int64) {
+func widestGap(ranges []decode.Range, waste int64) (widest int64) {
 	var gaps []int64
 	for i := 1; i < len(ranges); i++ {
 		gaps = append(gaps, ranges[i].Offset-ranges[i-1].End())
@@ -104,8 +104,8 @@ func widestGap(ranges []orcdecode.Range, waste int64) (widest int64) {
 }
 
 // subtract returns the parts of ranges that are not in held. Both are sorted and apart.
-func subtract(ranges, held []orcdecode.Range) []orcdecode.Range {
-	var rest []orcdecode.Range
+func subtract(ranges, held []decode.Range) []decode.Range {
+	var rest []decode.Range
 	for _, r := range ranges {
 		for len(held) > 0 && held[0].End() <= r.Offset {
 			held = held[1:]
@@ -116,12 +116,12 @@ func subtract(ranges, held []orcdecode.Range) []orcdecode.Range {
 				break
 			}
 			if h.Offset > at {
-				rest = append(rest, orcdecode.Range{Offset: at, Length: h.Offset - at})
+				rest = append(rest, decode.Range{Offset: at, Length: h.Offset - at})
 			}
 			at = h.End()
 		}
 		if at < r.End() {
-			rest = append(rest, orcdecode.Range{Offset: at, Length: r.End() - at})
+			rest = append(rest, decode.Range{Offset: at, Length: r.End() - at})
 		}
 	}
 	return rest

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -26,16 +26,16 @@ func TestFetchTradesBytesForRequests(t *testing.T) {
 		{"remote, in a small stripe", 10 * kib, 200 * kib, 4, 170 * kib},
 		{"remote, and already large", 130 * kib, 512 * kib, 5, 70 * kib},
 	} {
-		var ranges []orcdecode.Range
+		var ranges []decode.Range
 		var at int64
 		for _, gap := range []int64{0, 30, 2000, 100, 40, 200, 120} {
-			ranges = append(ranges, orcdecode.Range{Offset: at + gap*kib, Length: c.length})
+			ranges = append(ranges, decode.Range{Offset: at + gap*kib, Length: c.length})
 			at += gap*kib + c.length
 		}
 		store := storage.NewCounter(memory)
 		f := fetcher{store: store, file: &File{Path: "file", Size: int64(len(data))}, requests: make(chan struct{}, 4), remoteWaste: c.remoteWaste}
 		for range 2 { // the second finds it all held
-			if err := f.fetch(t.Context(), append([]orcdecode.Range(nil), ranges...)); err != nil {
+			if err := f.fetch(t.Context(), append([]decode.Range(nil), ranges...)); err != nil {
 				t.Fatal(err)
 			}
 		}

@@ -16,9 +16,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -37,7 +37,7 @@ type Footers struct {
 // footer is a file with its tail.
 type footer struct {
 	*File
-	tail *orcmeta.Tail
+	tail *meta.Tail
 }
 
 // ReadFooters reads the tails of some files of a table.
@@ -47,7 +47,7 @@ func ReadFooters(ctx context.Context, store storage.Store, d *layout.Definition,
 	tasks.SetLimit(maxStripes)
 	for i, file := range files {
 		tasks.Go(func() error {
-			orc, err := orcdecode.Open(storage.Locate(store, file.Path), fileReader{ctx, store, file}, file.Size)
+			orc, err := decode.Open(storage.Locate(store, file.Path), fileReader{ctx, store, file}, file.Size)
 			if err == nil {
 				source.files[i] = &footer{file, orc.Tail}
 			}
@@ -195,8 +195,8 @@ func (s Footers) reducer(schema *column.Schema, file *footer, f *filter.Node) fu
 	fields := matchFields(s.definition, schema, layout.Schema)
 	statistics, _ := file.tail.StripeStatistics() // damaged ones prove nothing
 	// Only the stripe's footer names its zone. Ours is always UTC.
-	unread := &orcmeta.StripeFooter{}
-	if layout.Writer == orcmeta.WriterOrcsmith {
+	unread := &meta.StripeFooter{}
+	if layout.Writer == meta.WriterOrcsmith {
 		unread.Timezone = "UTC"
 	}
 	return func(stripe int) *filter.Node {
@@ -205,12 +205,12 @@ func (s Footers) reducer(schema *column.Schema, file *footer, f *filter.Node) fu
 			if field < 0 {
 				return judgeConstant(s.definition, schema, file.File, l)
 			}
-			c := orcstats.Column{Layout: layout, Footer: unread, ID: layout.FieldIDs[field]}
+			c := stats.Column{Layout: layout, Footer: unread, ID: layout.FieldIDs[field]}
 			if len(statistics) != len(file.tail.Footer.Stripes) || c.ID >= len(statistics[stripe].Columns) {
 				return filter.Maybe
 			}
 			bounds := c.Stripe(&statistics[stripe].Columns[c.ID], file.tail.Footer.Stripes[stripe].Rows)
-			return l.Judge(orcstats.Widen(bounds, layout.Schema.Fields[field].Type, l.Type))
+			return l.Judge(stats.Widen(bounds, layout.Schema.Fields[field].Type, l.Type))
 		})
 	}
 }
@@ -222,19 +222,19 @@ type inFile struct {
 	stripe int
 }
 
-func (m inFile) open(ctx context.Context) *orcdecode.File {
-	return &orcdecode.File{Tail: m.tail, Name: storage.Locate(m.store, m.Path), Source: fileReader{ctx, m.store, m.File}}
+func (m inFile) open(ctx context.Context) *decode.File {
+	return &decode.File{Tail: m.tail, Name: storage.Locate(m.store, m.Path), Source: fileReader{ctx, m.store, m.File}}
 }
 
-func (m inFile) Open(ctx context.Context) (orcdecode.Stripe, error) {
+func (m inFile) Open(ctx context.Context) (decode.Stripe, error) {
 	return m.open(ctx).Stripe(m.stripe)
 }
 
-func (m inFile) RowIndexes(ctx context.Context, s orcdecode.Stripe, fields []int) (map[int]*orcmeta.RowIndex, error) {
+func (m inFile) RowIndexes(ctx context.Context, s decode.Stripe, fields []int) (map[int]*meta.RowIndex, error) {
 	return optional(m.open(ctx).RowIndexes(s, fields))
 }
 
-func (m inFile) Blooms(ctx context.Context, s orcdecode.Stripe, field int, kind orcmeta.StreamKind) (*orcmeta.BloomIndex, error) {
+func (m inFile) Blooms(ctx context.Context, s decode.Stripe, field int, kind meta.StreamKind) (*meta.BloomIndex, error) {
 	blooms, err := optional(m.open(ctx).BloomIndexes(s, []int{field}, kind))
 	return blooms[s.Layout.FieldIDs[field]], err
 }

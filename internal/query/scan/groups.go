@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
-	"github.com/orcsmith/orcsmith/internal/orcstats"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/stats"
 )
 
 // maxProbes is the most values worth trying against one row group's bloom
@@ -43,7 +43,7 @@ func (r *stripeReader) chooseGroups(ctx context.Context) ([]group, error) {
 			return nil, err
 		}
 	}
-	judge := groupJudge{stripeReader: r, ctx: ctx, blooms: map[int]*orcmeta.BloomIndex{}}
+	judge := groupJudge{stripeReader: r, ctx: ctx, blooms: map[int]*meta.BloomIndex{}}
 	var groups []group
 	for _, g := range numbers {
 		if g >= r.groupCount() {
@@ -62,7 +62,7 @@ func (r *stripeReader) chooseGroups(ctx context.Context) ([]group, error) {
 type groupJudge struct {
 	*stripeReader
 	ctx       context.Context
-	blooms    map[int]*orcmeta.BloomIndex
+	blooms    map[int]*meta.BloomIndex
 	group     int
 	confirmed bool
 	err       error
@@ -93,7 +93,7 @@ func (j *groupJudge) leaf(l *filter.Leaf) filter.Verdict {
 	return filter.Maybe
 }
 
-func (j *groupJudge) bloomsOf(field int) *orcmeta.BloomIndex {
+func (j *groupJudge) bloomsOf(field int) *meta.BloomIndex {
 	blooms, loaded := j.blooms[field]
 	if !loaded && j.err == nil && j.orc.Layout.Stride > 0 {
 		if stream, ok := j.statistics(field).BloomStream(); ok {
@@ -104,8 +104,8 @@ func (j *groupJudge) bloomsOf(field int) *orcmeta.BloomIndex {
 	return blooms
 }
 
-func (r *stripeReader) statistics(field int) orcstats.Column {
-	return orcstats.Column{Layout: r.orc.Layout, Footer: r.orc.Footer, ID: r.orc.Layout.FieldIDs[field]}
+func (r *stripeReader) statistics(field int) stats.Column {
+	return stats.Column{Layout: r.orc.Layout, Footer: r.orc.Footer, ID: r.orc.Layout.FieldIDs[field]}
 }
 
 // groupBounds returns the bounds, in the table's type, of a column that the
@@ -118,7 +118,7 @@ func (r *stripeReader) groupBounds(col, g int) filter.Bounds {
 		return filter.Bounds{}
 	}
 	bounds := statistics.Group(&index.Entries[g].Statistics, r.groupRows(g))
-	return orcstats.Widen(bounds, r.orc.Layout.Schema.Fields[field].Type, r.schema.Fields[col].Type)
+	return stats.Widen(bounds, r.orc.Layout.Schema.Fields[field].Type, r.schema.Fields[col].Type)
 }
 
 // Span is a row group's size, and a lower bound of one of its columns.

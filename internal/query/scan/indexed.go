@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/hotcache"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 )
 
 // fewGuesses allows for a value's row group and three false positives. Reading
@@ -14,7 +14,7 @@ import (
 const fewGuesses = 4
 
 // Indexed is the [Source] of a snapshot whose index is in the hot cache.
-type Indexed struct{ View *hotcache.View }
+type Indexed struct{ View *prune.View }
 
 // Stripes implements [Source].
 func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) {

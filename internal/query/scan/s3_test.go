@@ -16,7 +16,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/testing/s3test"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
@@ -157,7 +157,7 @@ type byteRange struct{ from, to int64 }
 func footerRanges(t *testing.T, store storage.Store) map[string][]byteRange {
 	footers := map[string][]byteRange{}
 	err := store.List(t.Context(), "part-", "", func(file storage.Info) error {
-		tail, err := orcmeta.ReadTail(storage.NewReaderAt(t.Context(), store, file), file.Size)
+		tail, err := meta.ReadTail(storage.NewReaderAt(t.Context(), store, file), file.Size)
 		if err != nil {
 			return err
 		}

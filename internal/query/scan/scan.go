@@ -17,8 +17,8 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -48,7 +48,7 @@ type File struct {
 type Stripe struct {
 	File   *File
 	Number int
-	Info   orcmeta.StripeInfo
+	Info   meta.StripeInfo
 	// Groups, unless nil, are the only row groups that can match.
 	Groups []int
 	// Likely is set if an index of values, and not just bounds, says that it has a match.
@@ -64,10 +64,10 @@ type Stripe struct {
 // Metadata describes one stripe, from a cache or from its file. Fields are
 // positions in the file's schema, and the maps are by ORC column id.
 type Metadata interface {
-	Open(ctx context.Context) (orcdecode.Stripe, error)
-	RowIndexes(ctx context.Context, s orcdecode.Stripe, fields []int) (map[int]*orcmeta.RowIndex, error)
+	Open(ctx context.Context) (decode.Stripe, error)
+	RowIndexes(ctx context.Context, s decode.Stripe, fields []int) (map[int]*meta.RowIndex, error)
 	// Blooms returns a field's filters in a stream of the given kind, or nil.
-	Blooms(ctx context.Context, s orcdecode.Stripe, field int, kind orcmeta.StreamKind) (*orcmeta.BloomIndex, error)
+	Blooms(ctx context.Context, s decode.Stripe, field int, kind meta.StreamKind) (*meta.BloomIndex, error)
 }
 
 // Source finds the stripes of a table. It is safe for concurrent use.
@@ -207,7 +207,7 @@ type scanner struct {
 	Request
 	schema          *column.Schema
 	cores, requests chan struct{}
-	// fields caches, for each *orcmeta.Layout, the result of matchFields.
+	// fields caches, for each *meta.Layout, the result of matchFields.
 	fields sync.Map
 }
 

@@ -10,8 +10,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/orcdecode"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 const (
@@ -26,20 +26,20 @@ const (
 	limitGrowth = 8
 )
 
-var decoders = sync.Pool{New: func() any { return new(orcdecode.Decoder) }}
+var decoders = sync.Pool{New: func() any { return new(decode.Decoder) }}
 
 // stripeReader reads one stripe.
 type stripeReader struct {
 	*scanner
 	stripe Stripe
-	orc    orcdecode.Stripe
+	orc    decode.Stripe
 	// fields has the position in the file of each column of the table, or -1.
 	fields  []int
-	indexes map[int]*orcmeta.RowIndex
+	indexes map[int]*meta.RowIndex
 	indexed map[int]bool // the fields whose row indexes have been asked for
 
 	fetcher   fetcher
-	decoder   *orcdecode.Decoder
+	decoder   *decode.Decoder
 	batchRows int
 	out       *Output
 	// wanted is the most rows still to be sent.
@@ -61,7 +61,7 @@ func (s *scanner) readStripe(ctx context.Context, stripe Stripe, out *Output) er
 	if err := out.Reserve(ctx, memory); err != nil {
 		return err
 	}
-	r.decoder = decoders.Get().(*orcdecode.Decoder)
+	r.decoder = decoders.Get().(*decode.Decoder)
 	defer decoders.Put(r.decoder)
 	r.decoder.BatchBytes = batchBytes
 	take := step
@@ -96,7 +96,7 @@ func (s *scanner) openStripe(ctx context.Context, stripe Stripe) (*stripeReader,
 	}
 	return &stripeReader{
 		scanner: s, stripe: stripe, orc: orc, fields: fields.([]int),
-		indexes: map[int]*orcmeta.RowIndex{}, indexed: map[int]bool{},
+		indexes: map[int]*meta.RowIndex{}, indexed: map[int]bool{},
 	}, nil
 }
 
@@ -126,8 +126,8 @@ func (r *stripeReader) planSteps(groups int) (step int, memory int64) {
 	var data int64
 	for _, stream := range r.orc.Footer.Streams {
 		switch {
-		case stream.Kind > orcmeta.StreamSecondary || !needed[stream.Column]:
-		case stream.Kind == orcmeta.StreamDictionaryData:
+		case stream.Kind > meta.StreamSecondary || !needed[stream.Column]:
+		case stream.Kind == meta.StreamDictionaryData:
 			memory += 5 * stream.Length // as stored, and decompressed
 		default:
 			data += stream.Length
@@ -185,13 +185,13 @@ func (r *stripeReader) start(ctx context.Context, columns, groups []int) (*proje
 	return p, r.fetcher.fetch(ctx, plan.Ranges())
 }
 
-func (r *stripeReader) plan(ctx context.Context, fields, groups []int) (*orcdecode.Plan, error) {
+func (r *stripeReader) plan(ctx context.Context, fields, groups []int) (*decode.Plan, error) {
 	if len(groups) < r.groupCount() {
 		if err := r.loadIndexes(ctx, fields); err != nil {
 			return nil, err
 		}
 	}
-	return orcdecode.NewPlan(r.orc, orcdecode.Selection{Fields: fields, Groups: groups, Indexes: r.indexes})
+	return decode.NewPlan(r.orc, decode.Selection{Fields: fields, Groups: groups, Indexes: r.indexes})
 }
 
 // next skips some rows, and then decodes up to limit rows into dst.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/orcmeta"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 
@@ -30,19 +30,19 @@ func Write(t testing.TB, options orcwriter.Options, batches ...*column.Batch) []
 
 // Edit changes a file's metadata. Any of its functions may be nil.
 type Edit struct {
-	Tail       func(*orcmeta.PostScript, *orcmeta.Footer)
-	Statistics func([]orcmeta.StripeStatistics)
+	Tail       func(*meta.PostScript, *meta.Footer)
+	Statistics func([]meta.StripeStatistics)
 	// Stripe is given each stripe's footer, and the decompressed bytes of its streams.
-	Stripe func(footer *orcmeta.StripeFooter, streams [][]byte)
+	Stripe func(footer *meta.StripeFooter, streams [][]byte)
 }
 
 // Apply returns the edited file, with lengths and checksums that agree. It
 // keeps the positions of row indexes right only in a file without a codec.
 func (e Edit) Apply(t testing.TB, file []byte) []byte {
 	t.Helper()
-	tail, err := orcmeta.ParseTail(file, int64(len(file)))
+	tail, err := meta.ParseTail(file, int64(len(file)))
 	must(t, err)
-	out, c := []byte(orcmeta.Magic), tail.Layout.Codec
+	out, c := []byte(meta.Magic), tail.Layout.Codec
 	for i := range tail.Footer.Stripes {
 		out = e.appendStripe(t, out, file, tail.Layout, &tail.Footer.Stripes[i])
 	}
@@ -54,29 +54,29 @@ func (e Edit) Apply(t testing.TB, file []byte) []byte {
 	if e.Tail != nil {
 		e.Tail(&tail.PostScript, &tail.Footer)
 	}
-	metadata := c.Compress(nil, (&orcmeta.Metadata{Stripes: statistics}).Marshal(nil))
+	metadata := c.Compress(nil, (&meta.Metadata{Stripes: statistics}).Marshal(nil))
 	footer := c.Compress(nil, tail.Footer.Marshal(nil))
 	tail.PostScript.MetadataLength, tail.PostScript.FooterLength = int64(len(metadata)), int64(len(footer))
 	script := tail.PostScript.Marshal(nil)
 	return slices.Concat(out, metadata, footer, script, []byte{byte(len(script))})
 }
 
-func (e Edit) appendStripe(t testing.TB, out, file []byte, l *orcmeta.Layout, info *orcmeta.StripeInfo) []byte {
+func (e Edit) appendStripe(t testing.TB, out, file []byte, l *meta.Layout, info *meta.StripeInfo) []byte {
 	footer, err := l.ParseStripeFooter(file[info.FooterOffset():][:info.FooterLength], *info)
 	must(t, err)
 	streams := make([][]byte, len(footer.Streams))
 	for i, s := range footer.Streams {
-		streams[i], err = l.Codec.Decompress(bytes.Clone(file[info.Offset+s.Offset:][:s.Length]), orcmeta.MaxSectionSize)
+		streams[i], err = l.Codec.Decompress(bytes.Clone(file[info.Offset+s.Offset:][:s.Length]), meta.MaxSectionSize)
 		must(t, err)
 	}
 	if e.Stripe != nil {
 		e.Stripe(footer, streams)
 	}
-	*info = orcmeta.StripeInfo{Offset: int64(len(out)), Rows: info.Rows}
+	*info = meta.StripeInfo{Offset: int64(len(out)), Rows: info.Rows}
 	for i := range footer.Streams {
 		s, start := &footer.Streams[i], len(out)
 		out = l.Codec.Compress(out, streams[i])
-		if s.Length = int64(len(out) - start); s.Kind >= orcmeta.StreamRowIndex {
+		if s.Length = int64(len(out) - start); s.Kind >= meta.StreamRowIndex {
 			info.IndexLength += s.Length
 		} else {
 			info.DataLength += s.Length
@@ -88,8 +88,8 @@ func (e Edit) appendStripe(t testing.TB, out, file []byte, l *orcmeta.Layout, in
 }
 
 // Stream returns an edit of one stream's bytes, in every stripe.
-func Stream(id int, kind orcmeta.StreamKind, change func([]byte) []byte) Edit {
-	return Edit{Stripe: func(footer *orcmeta.StripeFooter, streams [][]byte) {
+func Stream(id int, kind meta.StreamKind, change func([]byte) []byte) Edit {
+	return Edit{Stripe: func(footer *meta.StripeFooter, streams [][]byte) {
 		for i, s := range footer.Streams {
 			if s.Column == id && s.Kind == kind {
 				streams[i] = change(streams[i])

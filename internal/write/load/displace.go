@@ -12,7 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/upkeep"
+	"github.com/orcsmith/orcsmith/internal/write/edit"
 )
 
 // displace works out which of the table's rows the new ones replace.
@@ -50,7 +50,7 @@ func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
 	// The files are written as this run's are, which may not be as the table remembers.
 	def := *c.definition
 	setWriting(&def, &l.Config.Table)
-	merged, err := upkeep.MergeRecords(ctx, store, &def, table, staged, l.upkeep())
+	merged, err := edit.MergeRecords(ctx, store, &def, table, staged, l.upkeep())
 	if err != nil {
 		return err
 	}
@@ -59,8 +59,8 @@ func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
 	return nil
 }
 
-func (l *Load) upkeep() upkeep.Options {
-	return upkeep.Options{Budget: l.Config.Budget, SpillDir: l.Config.SpillDir, Warn: l.events.Warn}
+func (l *Load) upkeep() edit.Options {
+	return edit.Options{Budget: l.Config.Budget, SpillDir: l.Config.SpillDir, Warn: l.events.Warn}
 }
 
 func (l *Load) overwrite(ctx context.Context, c *change, result *Result) error {
@@ -88,7 +88,7 @@ func (l *Load) checkCovered(ctx context.Context, c *change, files []segment.File
 	partitions, covered := l.Txn.Base.Definition.Partitions, c.claimed
 	if !slices.Equal(partitions, c.definition.Partitions) {
 		var err error
-		if covered, err = upkeep.Covered(ctx, l.Txn.Store(), c.definition, c.added[0], partitions, l.upkeep()); err != nil {
+		if covered, err = edit.Covered(ctx, l.Txn.Store(), c.definition, c.added[0], partitions, l.upkeep()); err != nil {
 			return err
 		}
 	}

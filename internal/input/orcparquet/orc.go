@@ -1,0 +1,166 @@
+package orcparquet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+)
+
+type orcFile struct{ *decode.File }
+
+func openORC(name string, source io.ReaderAt, size int64) (format, error) {
+	file, err := decode.Open(name, source, size)
+	if err != nil {
+		return nil, err
+	}
+	if err := hive.CheckSchema(file.Layout.Schema); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return orcFile{file}, nil
+}
+
+func (f orcFile) describe() string {
+	return fmt.Sprintf("ORC %v, compression %v, written by %v", f.Layout.Version, f.Layout.Codec.Kind, f.Layout.Writer)
+}
+
+func (f orcFile) shape() *shape.Shape {
+	s := shape.Of(f.Layout.Schema)
+	s.Metadata = f.UserMetadata()
+	return s
+}
+
+func (f orcFile) partRows() []int64 {
+	rows := make([]int64, len(f.Footer.Stripes))
+	for i, stripe := range f.Footer.Stripes {
+		rows[i] = stripe.Rows
+	}
+	return rows
+}
+
+// stripeReader holds the buffers that one stripe can leave to the next.
+type stripeReader struct {
+	decoder decode.Decoder
+	stored  []byte
+	batch   *column.Batch
+	// plain has a vector for each column, for when its dictionary is too big to pass on.
+	plain []*column.Vector
+}
+
+var stripeReaders = sync.Pool{New: func() any { return new(stripeReader) }}
+
+// stripe is a part of an ORC file.
+type stripe struct {
+	decode.Stripe
+	file *decode.File
+}
+
+func (f orcFile) part(number int) (part, error) {
+	s, err := f.Stripe(number)
+	return stripe{s, f.File}, err
+}
+
+// costs guesses at the size of streams once decompressed, which the file does not tell.
+func (s stripe) costs() []int64 {
+	const expansion, offsetSize = 4, 4
+	block, byColumn := int64(s.Layout.Codec.BlockSize), make([]int64, len(s.Layout.Columns))
+	for _, stream := range s.Footer.Streams {
+		switch stream.Kind {
+		case meta.StreamDictionaryData:
+			byColumn[stream.Column] += expansion*stream.Length + offsetSize*int64(s.Footer.Encodings[stream.Column].DictionarySize)
+		case meta.StreamPresent, meta.StreamData, meta.StreamLength, meta.StreamSecondary:
+			byColumn[stream.Column] += 2*leastWindow + min(stream.Length, block) + min(expansion*stream.Length, block)
+		}
+	}
+	costs := make([]int64, len(s.Layout.FieldIDs))
+	for field, id := range s.Layout.FieldIDs {
+		for _, cost := range byColumn[id:s.Layout.Columns[id].End] {
+			costs[field] += cost
+		}
+	}
+	return costs
+}
+
+func (s stripe) read(fields []int, batchBytes int, emit func(*column.Batch) error) error {
+	r := stripeReaders.Get().(*stripeReader)
+	defer stripeReaders.Put(r)
+	if err := r.start(s, fields, batchBytes); err != nil {
+		return err
+	}
+	rows := batchRows(batchBytes, s.file.RowBytes(fields))
+	out := column.Batch{Schema: r.batch.Schema}
+	for {
+		if err := r.decoder.Next(r.batch, rows); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		out.Len, out.Columns = r.batch.Len, out.Columns[:0]
+		for i, v := range r.batch.Columns {
+			out.Columns = append(out.Columns, withSmallDictionary(v, r.plain[i]))
+		}
+		if err := emit(&out); err != nil {
+			return err
+		}
+	}
+}
+
+const leastWindow = 4 << 10
+
+// start fetches the fields in one request if they fit two batches, and otherwise
+// shares that much out among their streams.
+func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
+	budget := 2 * batchBytes
+	plan, err := decode.NewPlan(s.Stripe, decode.Selection{Fields: fields})
+	if err != nil {
+		return err
+	}
+	source, ranges := s.file.Source, decode.Coalesce(plan.Ranges(), s.Info.Length())
+	if len(ranges) == 1 && ranges[0].Length <= int64(budget) {
+		r.stored = append(r.stored[:0], make([]byte, ranges[0].Length)...)
+		if err := meta.ReadFull(source, r.stored, ranges[0].Offset); err != nil {
+			return s.Wrap(err)
+		}
+		fetched := new(decode.Fetched)
+		fetched.Add(ranges[0].Offset, r.stored)
+		source = fetched
+	}
+	streams := len(s.Footer.Streams) / 2 * len(fields) / max(1, len(s.Layout.FieldIDs))
+	r.decoder.Window, r.decoder.BatchBytes = max(leastWindow, budget/max(1, streams)), batchBytes
+	r.decoder.Reset(plan, source)
+	if r.batch == nil || !slices.Equal(r.batch.Schema.Fields, plan.Schema().Fields) {
+		r.batch, r.plain = column.NewBatch(plan.Schema()), column.NewBatch(plan.Schema()).Columns
+	}
+	return nil
+}
+
+// withSmallDictionary returns v, or its strings in spare. Consumers keep what
+// they learn about each entry of a dictionary, which pays only for small ones.
+func withSmallDictionary(v, spare *column.Vector) *column.Vector {
+	const maxEntries, maxBytes = 32 << 10, 512 << 10
+	if v.Dict == nil || v.Dict.Len() <= maxEntries && len(v.Dict.Data) <= maxBytes {
+		return v
+	}
+	return plainStrings(v, spare)
+}
+
+// plainStrings fills spare with the strings of v, without a dictionary, and returns it.
+func plainStrings(v, spare *column.Vector) *column.Vector {
+	spare.Reset()
+	for i := range v.Len {
+		if v.IsNull(i) {
+			spare.Strings.Append(nil)
+		} else {
+			spare.Strings.Append(v.Bytes(i))
+		}
+	}
+	spare.Len, spare.Valid = v.Len, append(spare.Valid, v.Valid...)
+	return spare
+}

@@ -1,0 +1,156 @@
+// Package orcparquet reads ORC and Parquet files as sources of a rewrite.
+package orcparquet
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+)
+
+// File is an open source. Its parts, which are stripes or row groups, can be
+// read concurrently. Its errors name it.
+type File struct {
+	// SpillDir holds the temporary file that a very wide part needs. It is the system's by default.
+	SpillDir string
+
+	name   string
+	format format
+	shape  *shape.Shape
+	// starts has the number of each part's first row, then the number of rows.
+	starts []int64
+}
+
+// format is what differs between ORC and Parquet.
+type format interface {
+	describe() string
+	// shape has no origin yet.
+	shape() *shape.Shape
+	partRows() []int64
+	part(number int) (part, error)
+}
+
+// part is a stripe or a row group that has rows.
+type part interface {
+	// costs estimates the memory that each field holds while it is being read.
+	costs() []int64
+	// read passes on some fields in batches of about batchBytes.
+	read(fields []int, batchBytes int, emit func(*column.Batch) error) error
+}
+
+// Open reads the metadata of a file, whose first bytes tell its format. number
+// is the file's place in the input. source must be safe for concurrent use.
+func Open(name string, number int, source io.ReaderAt, size int64) (*File, error) {
+	if err := hive.CheckFolders(filepath.ToSlash(name)); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	format, err := openFormat(name, source, size)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{name: name, format: format, shape: format.shape(), starts: []int64{0}}
+	f.shape.Origin, f.shape.First = name, int64(number)<<shape.FileShift
+	for i, rows := range format.partRows() {
+		if rows < 0 || rows >= 1<<shape.FileShift-f.starts[i] {
+			return nil, fault.Data("%s: it declares too many rows", name)
+		}
+		f.starts = append(f.starts, f.starts[i]+rows)
+	}
+	return f, f.checkNames()
+}
+
+func openFormat(name string, source io.ReaderAt, size int64) (format, error) {
+	magic, err := meta.ReadRange(source, 0, min(size, int64(len(parquetMagic))))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	switch string(magic) {
+	case parquetMagic:
+		return openParquet(name, source, size)
+	case encryptedParquetMagic:
+		return nil, fault.Data("%s: encrypted Parquet is not supported: decrypt it with the engine that holds its keys", name)
+	default:
+		return openORC(name, source, size)
+	}
+}
+
+// checkNames refuses a repeated name, since files are matched by name.
+func (f *File) checkNames() error {
+	seen := make(map[string]bool, len(f.shape.Forms))
+	for _, form := range f.shape.Forms {
+		if seen[form.Name] {
+			return fault.Data("%s: two columns are named %q", f.name, form.Name)
+		}
+		seen[form.Name] = true
+	}
+	return nil
+}
+
+// Dialect describes the format in words.
+func (f *File) Dialect() string { return f.format.describe() }
+
+// Shape returns the shape of every chunk.
+func (f *File) Shape() *shape.Shape { return f.shape }
+
+// Rows returns the number of rows in the file.
+func (f *File) Rows() int64 { return f.starts[len(f.starts)-1] }
+
+// Parts returns the number of parts. A file without rows has one, which gives an empty chunk.
+func (f *File) Parts() int { return max(1, len(f.starts)-1) }
+
+// Read emits a part's rows in chunks of about chunkBytes, and takes about three
+// times that in memory, and up to heldChunks times that for dictionaries and
+// blocks, unless one column alone needs more. The batch is reused once emit returns; its dictionaries stay valid.
+// A chunk's Arrival counts from the file's number. Emit's errors come back as they are.
+func (f *File) Read(ctx context.Context, number, chunkBytes int, emit func(shape.Chunk) error) error {
+	if f.Rows() == 0 {
+		return emit(shape.Chunk{Shape: f.shape, Batch: column.NewBatch(f.shape.Schema()), Arrival: f.shape.First})
+	}
+	row, end := f.starts[number], f.starts[number+1]
+	if row == end {
+		return nil
+	}
+	p, err := f.format.part(number)
+	if err != nil {
+		return err
+	}
+	emitBatch := func(batch *column.Batch) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		chunk := shape.Chunk{Shape: f.shape, Batch: batch, Arrival: f.shape.First + row}
+		row += int64(batch.Len)
+		return emit(chunk)
+	}
+	bands := divide(p.costs(), max(heldChunks*int64(chunkBytes), leastHeld))
+	if len(bands) > 1 {
+		return f.transpose(ctx, p, end-row, bands, chunkBytes, emitBatch)
+	}
+	return p.read(bands[0].fields, chunkBytes, emitBatch)
+}
+
+const (
+	heldChunks, leastHeld = 8, 256 << 10
+	maxBatchRows          = 64 << 10
+)
+
+// batchRows returns how many rows of the given size make a batch.
+func batchRows(batchBytes, rowBytes int) int {
+	return min(max(batchBytes/rowBytes, 1), maxBatchRows)
+}
+
+func batchSize(batch *column.Batch) int { return vectorsSize(batch.Columns) }
+
+func vectorsSize(vectors []*column.Vector) (size int) {
+	const slotSize = 8
+	for _, v := range vectors {
+		size += slotSize*v.Len + len(v.Strings.Data) + vectorsSize(v.Children)
+	}
+	return size
+}

@@ -1,0 +1,172 @@
+package orcparquet
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/index/wire"
+)
+
+// A column that is being read holds its dictionary and a block or page of each
+// stream, however small the batches are. Where all columns together would hold
+// too much, they are read a few at a time into a temporary file, in blocks of
+// our own size, and rows are put together from there.
+
+// band is some neighbouring columns of a part.
+type band struct {
+	fields []int
+	// blocks are its batches in the spool. batch is the last one taken from
+	// there, of which used rows have been passed on.
+	blocks []wire.Extent
+	batch  *column.Batch
+	used   int
+}
+
+// divide puts fields into bands that each cost at most limit, unless one field alone costs more.
+func divide(costs []int64, limit int64) []*band {
+	bands, total := []*band{{}}, int64(0)
+	for field, cost := range costs {
+		if total += cost; total > limit && field > 0 {
+			bands, total = append(bands, &band{}), cost
+		}
+		last := bands[len(bands)-1]
+		last.fields = append(last.fields, field)
+	}
+	return bands
+}
+
+// blockChunks is how many chunks one block of every band makes together.
+const blockChunks = 4
+
+type transposer struct {
+	spool wire.Spool
+	bytes []byte
+}
+
+func (f *File) transpose(ctx context.Context, p part, rows int64, bands []*band, batchBytes int, emit func(*column.Batch) error) (err error) {
+	t := transposer{spool: wire.Spool{Dir: f.SpillDir}}
+	defer func() {
+		if closeErr := t.spool.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	out := column.NewBatch(f.shape.Schema())
+	for _, b := range bands {
+		b.batch = column.NewBatch(&column.Schema{Fields: out.Schema.Fields[b.fields[0]:][:len(b.fields)]})
+		err := p.read(b.fields, max(1, blockChunks*batchBytes/max(blockChunks, len(bands))), func(batch *column.Batch) error {
+			return errors.Join(ctx.Err(), t.store(b, batch))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for ; rows > 0; rows -= int64(out.Len) {
+		out.Reset()
+		for size := 0; size < batchBytes/2 && int64(out.Len) < rows; size = batchSize(out) {
+			if err := t.appendRows(out, bands); err != nil {
+				return fmt.Errorf("%s: %w", f.name, err)
+			}
+		}
+		if err := emit(out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *transposer) store(b *band, batch *column.Batch) error {
+	t.bytes = t.bytes[:0]
+	for _, v := range batch.Columns {
+		t.bytes = appendVector(t.bytes, v)
+	}
+	b.blocks = append(b.blocks, t.spool.Add(t.bytes))
+	return t.spool.Err
+}
+
+// appendRows adds up to half a chunk, and stops at the nearest end of a block.
+func (t *transposer) appendRows(out *column.Batch, bands []*band) error {
+	n := maxBatchRows
+	for _, b := range bands {
+		if b.used == b.batch.Len {
+			if err := t.load(b); err != nil {
+				return err
+			}
+		}
+		n = min(n, b.batch.Len-b.used, 1+b.batch.Len/(2*blockChunks))
+	}
+	for _, b := range bands {
+		for i, v := range b.batch.Columns {
+			out.Columns[b.fields[i]].AppendRange(v, b.used, b.used+n)
+		}
+		b.used += n
+	}
+	out.Len += n
+	return nil
+}
+
+func (t *transposer) load(b *band) (err error) {
+	if t.bytes, err = t.spool.Append(t.bytes[:0], b.blocks[0]); err != nil {
+		return err
+	}
+	rest := t.bytes
+	for _, v := range b.batch.Columns {
+		rest = takeVector(rest, v)
+	}
+	b.blocks, b.batch.Len, b.used = b.blocks[1:], b.batch.Columns[0].Len, 0
+	return nil
+}
+
+func appendVector(dst []byte, v *column.Vector) []byte {
+	if v.Dict != nil {
+		v = plainStrings(v, column.NewVector(v.Type))
+	}
+	dst = binary.AppendUvarint(dst, uint64(v.Len))
+	dst = appendSlice(appendSlice(appendSlice(dst, v.Valid), v.Ints), v.Nanos)
+	dst = appendSlice(appendSlice(appendSlice(dst, v.Floats), v.Wide), v.Tags)
+	dst = appendSlice(appendSlice(appendSlice(dst, v.Offsets), v.Strings.Offsets), v.Strings.Data)
+	for _, child := range v.Children {
+		dst = appendVector(dst, child)
+	}
+	return dst
+}
+
+func takeVector(src []byte, v *column.Vector) []byte {
+	v.Len, src = takeCount(src)
+	src = takeSlice(takeSlice(takeSlice(src, &v.Valid), &v.Ints), &v.Nanos)
+	src = takeSlice(takeSlice(takeSlice(src, &v.Floats), &v.Wide), &v.Tags)
+	src = takeSlice(takeSlice(takeSlice(src, &v.Offsets), &v.Strings.Offsets), &v.Strings.Data)
+	for _, child := range v.Children {
+		src = takeVector(src, child)
+	}
+	return src
+}
+
+// fixedSize lists types with which encoding/binary cannot fail.
+type fixedSize interface {
+	byte | int32 | int64 | float64 | column.Int128
+}
+
+func appendSlice[T fixedSize](dst []byte, values []T) []byte {
+	if dst = binary.AppendUvarint(dst, uint64(len(values))); len(values) > 0 {
+		dst, _ = binary.Append(dst, binary.LittleEndian, values)
+	}
+	return dst
+}
+
+func takeSlice[T fixedSize](src []byte, values *[]T) []byte {
+	n, src := takeCount(src)
+	if *values = slices.Grow((*values)[:0], n)[:n]; n == 0 {
+		return src
+	}
+	size, _ := binary.Decode(src, binary.LittleEndian, *values)
+	return src[size:]
+}
+
+func takeCount(src []byte) (int, []byte) {
+	n, size := binary.Uvarint(src)
+	return int(n), src[size:]
+}

@@ -1,0 +1,216 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Table checks snapshot s in full. If s is the latest, it also checks that the
+// other kept snapshots have their objects, and compares the folder with s.
+func Table(ctx context.Context, store storage.Store, s, latest *snapshot.Snapshot, options Options) (*Report, error) {
+	a := newAuditor(snapshot.FindingReplaced(store), options)
+	a.definition = s.Definition
+	index, err := a.checkIndex(ctx, s.Index)
+	if err == nil {
+		err = a.checkRecords(ctx, s)
+	}
+	if err == nil && s.Number == latest.Number {
+		err = cmp.Or(a.checkFolder(ctx, s, index), a.checkHint(ctx, latest))
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.finish(), nil
+}
+
+// checkHint finds the loss of the newest snapshot, which nothing else shows: the
+// table would just seem older. The hint may lag or be unreadable, but never leads.
+func (a *auditor) checkHint(ctx context.Context, latest *snapshot.Snapshot) error {
+	data, err := storage.ReadAll(ctx, a.store, snapshot.HintObject)
+	if err != nil && !errors.Is(err, storage.ErrNotFound) {
+		return err
+	}
+	var hint struct {
+		Number int64 `json:"number"`
+	}
+	if readable := json.Unmarshal(data, &hint) == nil; !readable || hint.Number <= latest.Number {
+		return nil
+	}
+	// Another writer may have committed meanwhile.
+	now, err := snapshot.ByListing(ctx, a.store)
+	if err == nil && now.Number < hint.Number {
+		a.damaged(snapshot.Object(hint.Number), "it is missing, though %s says that it was committed", snapshot.HintObject)
+	}
+	return err
+}
+
+// checkRecords reads the quarantine and the ledger.
+func (a *auditor) checkRecords(ctx context.Context, s *snapshot.Snapshot) error {
+	for _, object := range s.Quarantine {
+		err := quarantine.Read(ctx, a.store, object, func(quarantine.Record) error { return nil })
+		if err := a.note(object.Name, err); err != nil {
+			return err
+		}
+	}
+	for _, run := range s.Ledger.Runs {
+		err := ledger.NewReader(a.store).Each(ctx, ledger.State{Runs: []ledger.Run{run}}, func(ledger.Entry) error { return nil })
+		if err := a.note(run.Object(), err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *auditor) checkFolder(ctx context.Context, s *snapshot.Snapshot, index *liveFiles) error {
+	// The listing has each object's size.
+	listing := make(map[string]int64)
+	err := a.store.List(ctx, "", "", func(info storage.Info) error {
+		listing[info.Name] = info.Size
+		return nil
+	})
+	if err == nil {
+		err = a.checkHistory(ctx, s, listing)
+	}
+	if err != nil || index.incomplete {
+		return err
+	}
+	pinned, err := snapshot.Pinned(ctx, a.store, s.Exports)
+	if err != nil {
+		return a.note(snapshot.PinFolder, err)
+	}
+	for path := range pinned {
+		if _, listed := listing[path]; !listed {
+			a.damaged(path, "it is missing, and an Iceberg export names it")
+		}
+	}
+	a.findStrays(s, index.paths, pinned, listing)
+	return nil
+}
+
+func (a *auditor) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool, listing map[string]int64) {
+	stray := func(path, detail string) { a.report.Stray = append(a.report.Stray, Finding{path, detail}) }
+	for path, size := range listing {
+		switch {
+		case live[path] || hive.Hidden(path) || size == 0:
+		case s.Definition.Adopted:
+			stray(path, "it is not in the index, so queries leave it out; `orcsmith index` adds it")
+		case pinned[path]:
+			stray(path, "it has left the table, and stays until the Iceberg exports that name it expire")
+		case slices.Contains(s.Dropped, path):
+			stray(path, "it has left the table; the next command that writes will move it aside")
+		case snapshot.IsOurs(path):
+			stray(path, "it is in no commit: a run is writing it, or was killed; `orcsmith vacuum` removes the latter's files")
+		default:
+			stray(path, "orcsmith did not write it")
+		}
+	}
+	for path := range live {
+		_, inPlace := listing[path]
+		if _, aside := listing[snapshot.Replaced(path)]; aside && !inPlace {
+			stray(path, "it is in the table, but lies in "+snapshot.ReplacedFolder+", where other engines miss it")
+		}
+	}
+}
+
+// checkHistory reads each kept snapshot, and looks for what it needs.
+func (a *auditor) checkHistory(ctx context.Context, latest *snapshot.Snapshot, listing map[string]int64) error {
+	// neededBy has, for each object that is not listed, the last snapshot that needs it.
+	neededBy := make(map[string]int64)
+	need := func(number int64, object, otherPlace string) {
+		_, here := listing[object]
+		if _, there := listing[otherPlace]; !here && !there {
+			neededBy[object] = max(neededBy[object], number)
+		}
+	}
+	err := snapshot.Each(ctx, a.store, latest, latest.Oldest(), func(number int64, s *snapshot.Snapshot, err error) error {
+		if err != nil {
+			return a.note(snapshot.Object(number), err)
+		}
+		objects := s.Objects()
+		if number == latest.Number { // Earlier exports may have expired.
+			objects = commit.Needs(s)
+		}
+		for _, object := range objects {
+			need(number, object, "")
+		}
+		if number > latest.Oldest() && !s.Definition.Adopted {
+			for _, path := range s.Dropped {
+				need(number-1, path, snapshot.Replaced(path))
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for object, number := range neededBy {
+		// A listing is not atomic, and can miss a file that is being moved.
+		switch _, err := a.store.Stat(ctx, object); {
+		case err == nil:
+		case !errors.Is(err, storage.ErrNotFound):
+			return err
+		case number == latest.Number:
+			a.damaged(object, "it is missing")
+		default:
+			a.damaged(object, "it is missing, and snapshot %d needs it", number)
+		}
+	}
+	return nil
+}
+
+// liveFiles names a snapshot's data files.
+type liveFiles struct {
+	paths map[string]bool
+	// incomplete is set if a segment could not be opened.
+	incomplete bool
+}
+
+// checkIndex checks the index, and the files a segment at a time.
+func (a *auditor) checkIndex(ctx context.Context, state segment.State) (*liveFiles, error) {
+	runs, err := a.readLookups(ctx, state.Lookups)
+	if err != nil {
+		return nil, err
+	}
+	live := &liveFiles{paths: make(map[string]bool)}
+	segments := make([]*indexedSegment, len(state.Segments))
+	for i, ref := range state.Segments {
+		if segments[i], err = a.openSegment(ctx, ref); err != nil {
+			return nil, err
+		}
+		if segments[i] == nil {
+			live.incomplete = true
+			continue
+		}
+		for _, f := range segments[i].Live(ref) {
+			if live.paths[f.Path] {
+				a.damaged(ref.Object(), "it lists %s, which is in the table already", f.Path)
+			}
+			if live.paths[f.Path] = true; a.chosen(f) {
+				a.total += f.Size
+			}
+		}
+	}
+	for _, s := range segments {
+		if s != nil {
+			if err := a.checkSegment(ctx, *s, runs); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return live, nil
+}
+
+func (a *auditor) chosen(f *segment.File) bool {
+	return a.Partitions == nil || a.Partitions(f.Partition)
+}

@@ -1,0 +1,53 @@
+// Package encode turns column vectors into the streams, statistics and
+// indexes of ORC stripes.
+//
+// A [Column] takes its values in pieces, each within one row group, and
+// compresses them as it goes. It chooses encodings by their compressed size on
+// samples, and keeps a choice for as long as it goes on winning.
+package encode
+
+import (
+	"github.com/orcsmith/orcsmith/internal/orc/rle"
+	"github.com/orcsmith/orcsmith/internal/orcstream"
+)
+
+// Config is what all columns of a file share. It must not change once in use.
+type Config struct {
+	Format orcstream.Format
+	// SampleChanges ends a trial's sample after so many changes of value.
+	SampleChanges int
+	Bloom         BloomConfig
+}
+
+// Scratch is the working space of one goroutine. The zero value is ready.
+type Scratch struct {
+	compressor orcstream.Compressor
+	rle        rle.Encoder
+
+	ints, moreInts []int64
+	codes          []int32
+	bytes, trial   []byte
+	slots          []int32
+}
+
+// resize returns buf with n entries, whose content is undefined.
+func resize[T any](buf *[]T, n int) []T {
+	if cap(*buf) < n {
+		*buf = make([]T, n, n+n/8)
+	}
+	return (*buf)[:n]
+}
+
+// dense returns the values whose rows are not null: values itself if valid is
+// empty, and otherwise a copy in buf.
+func dense[T any](buf *[]T, values []T, valid []byte) []T {
+	if len(valid) == 0 {
+		return values
+	}
+	out, n := resize(buf, len(values)), 0
+	for i, v := range values {
+		out[n] = v
+		n += int(valid[i>>3] >> (i & 7) & 1)
+	}
+	return out[:n]
+}

@@ -1,0 +1,275 @@
+package encode
+
+import (
+	"bytes"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/rle"
+	"github.com/orcsmith/orcsmith/internal/value/intern"
+)
+
+const (
+	// judgeAfter is how many values show whether a dictionary pays.
+	judgeAfter = 30_000
+	// minUniqueSample is how many values show that nearly all are distinct.
+	minUniqueSample = 1000
+	maxPause        = 16
+	// replayValues bounds the values that are rewritten at once.
+	replayValues = 1 << 14
+)
+
+// dictionary holds a stripe's distinct values, in order of first appearance,
+// and a code for each row. That order lets everything be compressed as it
+// comes, and gives rising codes to values that follow the sort order.
+type dictionary struct {
+	table   *intern.Table
+	codes   *intTrack
+	data    track
+	lengths *intTrack
+
+	// source is the last piece's own dictionary, or nil. Its entries are known
+	// from piece number sourceSince on.
+	source             *column.Strings
+	bySource           []sighting
+	piece, sourceSince uint32
+	// lastSeen has, by code, the last piece of plain strings that held the value.
+	lastSeen []uint32
+	// distinct has the codes of the piece at hand.
+	distinct []int32
+
+	// groupValues has the number of codes in each row group so far.
+	groupValues []int
+	// values counts the codes, and length the bytes that they stand for.
+	values, length int
+	// novelty is the share of the last piece's distinct values that were new.
+	novelty float64
+	judged  bool
+}
+
+// sighting is what is known of an entry in a vector's own dictionary.
+type sighting struct {
+	piece        uint32 // the last one that used it
+	code, length int32
+}
+
+func newDictionary(config *Config) *dictionary {
+	return &dictionary{
+		table:   intern.New(),
+		codes:   newIntTrack(config, meta.StreamData, formRuns, false),
+		data:    newTrack(config, meta.StreamDictionaryData, formWhole),
+		lengths: newIntTrack(config, meta.StreamLength, formWhole, false),
+	}
+}
+
+func (d *dictionary) tracks() []*track { return []*track{&d.codes.track, &d.data, &d.lengths.track} }
+
+func (d *dictionary) reset() {
+	for _, t := range d.tracks() {
+		t.Reset()
+	}
+	d.table, d.source, d.lastSeen = intern.New(), nil, nil
+	d.groupValues, d.values, d.length, d.judged = d.groupValues[:0], 0, 0, false
+}
+
+// recode returns the code of each value of v that is not null, and their total
+// length. It hashes each entry of v's dictionary once, however many pieces use it.
+func (d *dictionary) recode(s *Scratch, v *column.Vector) (codes []int64, length int64) {
+	if d.source != v.Dict {
+		d.source, d.sourceSince = v.Dict, d.piece
+	}
+	d.bySource = append(d.bySource, make([]sighting, max(v.Dict.Len()-len(d.bySource), 0))...)
+	theirs := dense(&s.codes, v.Codes[:v.Len], v.Valid)
+	codes = resize(&s.ints, len(theirs))
+	for done := 0; ; {
+		n, sum := translate(codes[done:], theirs[done:], d.bySource, d.piece)
+		if done, length = done+n, length+sum; done == len(codes) {
+			return codes, length
+		}
+		entry := &d.bySource[theirs[done]]
+		if entry.piece < d.sourceSince {
+			value := v.Dict.At(int(theirs[done]))
+			entry.code, entry.length = d.table.Code(value), int32(len(value))
+		}
+		entry.piece, d.distinct = d.piece, append(d.distinct, entry.code)
+	}
+}
+
+// translate stops at the first entry that the piece has not used yet. With no
+// call in its loop or around it, it keeps everything in registers.
+//
+//go:noinline
+func translate(dst []int64, src []int32, entries []sighting, piece uint32) (done int, length int64) {
+	dst = dst[:len(src)]
+	for i, code := range src {
+		entry := &entries[code]
+		if entry.piece != piece {
+			return i, length
+		}
+		dst[i] = int64(entry.code)
+		length += int64(entry.length)
+	}
+	return len(src), length
+}
+
+// lookUp is like recode for plain strings. It hashes only where the value changes.
+func (d *dictionary) lookUp(s *Scratch, v *column.Vector) (codes []int64, length int64) {
+	codes = resize(&s.ints, v.Len)[:0]
+	offsets, data := v.Strings.Offsets[:v.Len+1], v.Strings.Data
+	var previous []byte
+	code := int32(-1)
+	for i := range v.Len {
+		if v.IsNull(i) {
+			continue
+		}
+		if value := data[offsets[i]:offsets[i+1]]; code < 0 || !bytes.Equal(value, previous) {
+			code, previous = d.table.Code(value), value
+			d.lastSeen = append(d.lastSeen, make([]uint32, d.table.Len()-len(d.lastSeen))...)
+			if d.lastSeen[code] != d.piece {
+				d.lastSeen[code], d.distinct = d.piece, append(d.distinct, code)
+			}
+		}
+		codes, length = append(codes, int64(code)), length+int64(len(previous))
+	}
+	return codes, length
+}
+
+func (e *texts) writeCoded(s *Scratch, v *column.Vector) error {
+	d := e.dict
+	known, find := d.table.Len(), d.lookUp
+	if v.Dict != nil {
+		find = d.recode
+	}
+	d.piece, d.distinct = d.piece+1, d.distinct[:0]
+	codes, length := find(s, v)
+	entries := d.table.Dict()
+	if total := d.values + len(codes); total >= minUniqueSample && entries.Len() > total-total/32 {
+		if err := e.abandonDictionary(s); err != nil {
+			return err
+		}
+		return e.writeDirect(s, v)
+	}
+	for _, code := range d.distinct {
+		if err := e.observe(entries.At(int(code))); err != nil {
+			return err
+		}
+	}
+	e.c.group.add(column.Int128Of(length))
+	d.length += int(length)
+	d.novelty = float64(entries.Len()-known) / float64(len(d.distinct))
+	d.writeCodes(s, codes, len(e.c.index.Entries))
+	d.writeEntries(s, known)
+	if !d.judged && d.values >= judgeAfter {
+		// Entries that later rows use again will cost less and less.
+		return e.judge(s, d.novelty)
+	}
+	return nil
+}
+
+func (d *dictionary) writeCodes(s *Scratch, codes []int64, group int) {
+	d.codes.write(s, codes)
+	d.groupValues = append(d.groupValues, make([]int, group+1-len(d.groupValues))...)
+	d.groupValues[group] += len(codes)
+	d.values += len(codes)
+}
+
+// writeEntries writes the entries from code from on.
+func (d *dictionary) writeEntries(s *Scratch, from int) {
+	entries := d.table.Dict()
+	offsets := entries.Offsets[from:]
+	lengths := resize(&s.ints, len(offsets)-1)
+	for i := range lengths {
+		lengths[i] = int64(offsets[i+1] - offsets[i])
+	}
+	d.data.writeRaw(s, entries.Data[offsets[0]:])
+	d.lengths.write(s, lengths)
+}
+
+// judge writes the stripe so far directly too, and keeps the smaller form. The
+// dictionary's entries count at the given weight.
+func (e *texts) judge(s *Scratch, weight float64) error {
+	d, compressor := e.dict, &s.compressor
+	d.judged = true
+	// A few short values, or none, always do better as codes.
+	if entries := d.table.Dict(); entries.Len()*128 <= d.values && len(entries.Data)*8 <= d.values {
+		return nil
+	}
+	coded := d.codes.Measure(compressor) + int(weight*float64(d.data.Measure(compressor)+d.lengths.Measure(compressor)))
+	if err := e.replay(s); err != nil {
+		return err
+	}
+	direct := e.direct.data.Measure(compressor) + e.direct.lengths.Measure(compressor)
+	if direct+d.length/e.c.config.Format.RawBytesPerByte < coded {
+		e.dropDictionary()
+	} else {
+		e.direct = newDirectTexts(e.c.config)
+	}
+	return nil
+}
+
+func (e *texts) abandonDictionary(s *Scratch) error {
+	err := e.replay(s)
+	e.dropDictionary()
+	return err
+}
+
+func (e *texts) dropDictionary() {
+	e.useDict = false
+	e.pause = min(2*e.pause+2, maxPause)
+	e.directStripes = e.pause
+	e.dict = newDictionary(e.c.config)
+}
+
+// replay writes the dictionary-coded rows of the open stripe directly. It reads
+// the codes back from their stream, so that they need not be kept.
+func (e *texts) replay(s *Scratch) error {
+	d := e.dict
+	stream, err := d.codes.Content()
+	if err != nil {
+		return err
+	}
+	groups := len(e.c.index.Entries)
+	if e.c.inGroup {
+		groups++
+	}
+	for group := range groups {
+		e.direct.data.Mark(&s.compressor)
+		e.direct.lengths.Mark(&s.compressor)
+		if group >= len(d.groupValues) {
+			continue
+		}
+		for left := d.groupValues[group]; left > 0; left -= len(s.ints) {
+			for s.ints = s.ints[:0]; len(s.ints) < min(left, replayValues); {
+				s.ints, stream = rle.DecodeRun(s.ints, stream)
+			}
+			writeCodes(e.direct, s, d.table.Dict(), s.ints)
+		}
+	}
+	return nil
+}
+
+// Dictionary is the dictionary of one column in the open stripe.
+type Dictionary struct {
+	// Size estimates its compressed bytes, and Memory is what its table holds.
+	Size, Memory int
+	// Novelty is the share of recent distinct values that were new to it. Near 1,
+	// the dictionary saves little.
+	Novelty float64
+	owner   *texts
+}
+
+// Abandon writes the column's open stripe again, without a dictionary.
+func (d Dictionary) Abandon(s *Scratch) error { return d.owner.abandonDictionary(s) }
+
+// AppendDictionaries appends the dictionaries of the column and its descendants.
+func (c *Column) AppendDictionaries(dst []Dictionary, s *Scratch) []Dictionary {
+	if e, ok := c.values.(*texts); ok && e.useDict {
+		d := e.dict
+		size := d.data.Estimate(&s.compressor) + d.lengths.Estimate(&s.compressor)
+		dst = append(dst, Dictionary{Size: size, Memory: d.table.Memory(), Novelty: d.novelty, owner: e})
+	}
+	for _, child := range c.children {
+		dst = child.AppendDictionaries(dst, s)
+	}
+	return dst
+}

@@ -1,0 +1,211 @@
+// Package edit rewrites a table's own files: to delete rows, to drop the losers
+// of a record key, and to compact.
+package edit
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
+	"github.com/orcsmith/orcsmith/internal/extsort"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
+	"github.com/orcsmith/orcsmith/internal/query/scan"
+	"github.com/orcsmith/orcsmith/internal/write/pipeline"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// The shares of the budget that reading and the index's cache take. Sorting has the rest.
+const (
+	scanShare  = 4
+	cacheShare = 16
+)
+
+// Options are common to all upkeep.
+type Options struct {
+	Budget   pipeline.Budget
+	SpillDir string
+	// Progress, if set, is told the rows rewritten so far and in all.
+	Progress func(done, total int64)
+	Warn     func(message string)
+}
+
+func (o Options) progress(done, total int64) {
+	if o.Progress != nil {
+		o.Progress(done, total)
+	}
+}
+
+func (o Options) sortMemory() int64 {
+	return o.Budget.Memory - o.Budget.Memory/scanShare - o.Budget.Memory/cacheShare
+}
+
+// editor reads the files of one index, committed or not, and writes them anew.
+type editor struct {
+	Options
+	def   *layout.Definition
+	cache *prune.Cache
+	view  *prune.View
+	table scan.Table
+	// whole holds every file's stripes, by path, once any is read whole.
+	whole map[string][]scan.Stripe
+}
+
+func newEditor(ctx context.Context, store storage.Store, def *layout.Definition, index segment.State, options Options) (*editor, error) {
+	store = snapshot.FindingReplaced(store)
+	cache, err := prune.New(store, prune.Options{Memory: max(options.Budget.Memory/cacheShare, 1<<20), Warn: options.Warn})
+	if err != nil {
+		return nil, err
+	}
+	view, err := cache.Open(ctx, &snapshot.Snapshot{Content: snapshot.Content{Definition: def, Index: index}})
+	if err != nil {
+		cache.Close()
+		return nil, err
+	}
+	table := scan.Table{Store: store, Definition: def, Source: scan.Indexed{View: view}}
+	return &editor{Options: options, def: def, cache: cache, view: view, table: table}, nil
+}
+
+func (e *editor) close() { e.cache.Close() }
+
+func (e *editor) bind(where syntax.Expr) (*filter.Node, error) {
+	zone, err := e.def.Zone()
+	if err != nil {
+		return nil, err
+	}
+	return filter.Binder{Schema: e.view.Schema, Zone: zone}.Bind(where)
+}
+
+// candidates returns, by path, the stripes that may hold a row that passes.
+func (e *editor) candidates(ctx context.Context, f *filter.Node) (map[string][]scan.Stripe, error) {
+	stripes, err := e.table.Source.Stripes(ctx, f)
+	byPath := make(map[string][]scan.Stripe)
+	for _, stripe := range stripes {
+		byPath[stripe.File.Path] = append(byPath[stripe.File.Path], stripe)
+	}
+	return byPath, err
+}
+
+// partitions returns the live files of each partition.
+func (e *editor) partitions() [][]*segment.File {
+	var partitions [][]*segment.File
+	for _, file := range e.view.Files() {
+		if n := len(partitions); n == 0 || partitions[n-1][0].Place != file.Place {
+			partitions = append(partitions, nil)
+		}
+		partitions[len(partitions)-1] = append(partitions[len(partitions)-1], file)
+	}
+	return partitions
+}
+
+func (e *editor) request(f *filter.Node, columns []int) scan.Request {
+	return scan.Request{Filter: f, Columns: columns, Memory: e.Budget.Memory / scanShare, Threads: e.Budget.Threads}
+}
+
+// read passes on some columns of every row of the files, in order. first
+// counts the rows before the batch.
+func (e *editor) read(ctx context.Context, files []*segment.File, columns []int, emit func(b *column.Batch, first int64) error) (err error) {
+	if e.whole == nil {
+		if e.whole, err = e.candidates(ctx, filter.All); err != nil {
+			return err
+		}
+	}
+	var stripes []scan.Stripe
+	for _, file := range files {
+		stripes = append(stripes, e.whole[file.Path]...)
+	}
+	var rows int64
+	err = e.table.ScanStripes(ctx, stripes, e.request(filter.All, columns), func(b *column.Batch) error {
+		rows += int64(b.Len)
+		return emit(b, rows-int64(b.Len))
+	})
+	if err == nil && rows != rowsOf(files) {
+		err = fault.Data("%s gave %d rows where the index has %d: run `orcsmith verify`", files[0].Path, rows, rowsOf(files))
+	}
+	return err
+}
+
+func rowsOf(files []*segment.File) (rows int64) {
+	for _, file := range files {
+		rows += file.Rows
+	}
+	return rows
+}
+
+// dropper returns, in order, the rows of a batch to leave out. The batch has
+// every column that a query can name.
+type dropper func(b *column.Batch, first int64) []int32
+
+// rewrite writes the files' rows to store as new files. Rows that tie keep their order.
+func (e *editor) rewrite(ctx context.Context, store storage.Store, files []*segment.File, drop dropper) (*pipeline.Output, error) {
+	config := pipeline.Config{
+		Table: *e.def, Planned: true, SpillDir: e.SpillDir, Warn: e.Warn,
+		Budget: pipeline.NewBudget(e.sortMemory(), e.Budget.Threads),
+	}
+	columns := make([]int, len(e.view.Schema.Fields))
+	for i := range columns {
+		columns[i] = i
+	}
+	out, err := pipeline.Run(ctx, store, func(ctx context.Context, emit func(int, shape.Chunk) error) error {
+		chunks := newChunker(e.def.Schema(), config.Budget.ChunkBytes(), emit)
+		err := e.read(ctx, files, columns, func(b *column.Batch, first int64) error {
+			return chunks.add(b, drop(b, first))
+		})
+		if err != nil {
+			return err
+		}
+		return chunks.flush()
+	}, config)
+	if err != nil {
+		return nil, fmt.Errorf("rewrite %s: %w", files[0].Path, err)
+	}
+	return out, nil
+}
+
+// chunker gathers a scan's small batches into chunks that are worth sorting.
+type chunker struct {
+	shape.Chunk
+	bytes, limit int
+	kept         []int32
+	emit         func(int, shape.Chunk) error
+}
+
+func newChunker(schema *column.Schema, limit int, emit func(int, shape.Chunk) error) *chunker {
+	return &chunker{Chunk: shape.Chunk{Shape: shape.Of(schema), Batch: column.NewBatch(schema)}, limit: limit, emit: emit}
+}
+
+// add takes b's leading columns, without the dropped rows.
+func (c *chunker) add(b *column.Batch, dropped []int32) error {
+	b = &column.Batch{Schema: c.Batch.Schema, Len: b.Len, Columns: b.Columns[:len(c.Batch.Columns)]}
+	if len(dropped) == 0 {
+		c.Batch.AppendRange(b, 0, b.Len)
+	} else {
+		c.kept = c.kept[:0]
+		for row := range int32(b.Len) {
+			if len(dropped) > 0 && dropped[0] == row {
+				dropped = dropped[1:]
+			} else {
+				c.kept = append(c.kept, row)
+			}
+		}
+		c.Batch.AppendRows(b, c.kept)
+	}
+	if c.bytes += extsort.Weight(b.Columns); c.bytes < c.limit {
+		return nil
+	}
+	return c.flush()
+}
+
+func (c *chunker) flush() error {
+	err := c.emit(0, c.Chunk)
+	c.Arrival += int64(c.Batch.Len)
+	c.Batch.Reset()
+	c.bytes = 0
+	return err
+}

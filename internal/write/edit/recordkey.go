@@ -1,0 +1,243 @@
+package edit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/extsort"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// probeRows is how many record keys are looked up in the index at once.
+const probeRows = 1 << 15
+
+// Merged is the outcome of [MergeRecords].
+type Merged struct {
+	// Added replaces the index of the fresh files, and Dropped are the table's files to drop.
+	Added   []segment.Added
+	Dropped []string
+	// Outdated counts the fresh rows that lost, and Replaced the table's.
+	Outdated, Replaced int64
+}
+
+// MergeRecords leaves one row for each record key of the fresh files, which are
+// not committed yet. Only the record key and the precombine column are sorted.
+// Then the files that hold a loser, fresh or of the table, are written without it.
+func MergeRecords(ctx context.Context, store storage.Store, def *layout.Definition, table, fresh segment.State, options Options) (*Merged, error) {
+	m := merger{store: store}
+	for _, name := range append(slices.Clone(def.RecordKey), def.Precombine) {
+		m.columns = append(m.columns, def.Schema().Index(name))
+	}
+	var err error
+	if m.old, err = newEditor(ctx, store, def, table, options); err != nil {
+		return nil, err
+	}
+	defer m.old.close()
+	if m.fresh, err = newEditor(ctx, store, def, fresh, options); err != nil {
+		return nil, err
+	}
+	defer m.fresh.close()
+	oldFiles := make(map[string][]*segment.File)
+	for _, files := range m.old.partitions() {
+		oldFiles[files[0].Place] = files
+	}
+	for _, files := range m.fresh.partitions() {
+		if err := m.mergePartition(ctx, oldFiles[files[0].Place], files); err != nil {
+			return nil, err
+		}
+	}
+	if fresh, err = segment.Apply(ctx, store, fresh, def, nil, m.discarded); err != nil {
+		return nil, err
+	}
+	m.Added = append(m.Added, fresh)
+	return &m.Merged, commit.ForEach(ctx, m.discarded, store.Delete)
+}
+
+type merger struct {
+	Merged
+	store      storage.Store
+	old, fresh *editor
+	// columns are the record key's, and then the precombine column.
+	columns []int
+	// discarded are the fresh files that were written again.
+	discarded []string
+}
+
+// mergePartition numbers the rows of the old files and then the fresh ones from 0.
+func (m *merger) mergePartition(ctx context.Context, old, fresh []*segment.File) error {
+	old, err := m.touched(ctx, old, fresh)
+	if err != nil {
+		return err
+	}
+	losers, err := m.findLosers(ctx, old, fresh)
+	if err != nil {
+		return err
+	}
+	var start uint
+	for i, file := range slices.Concat(old, fresh) {
+		e, paths, count := m.old, &m.Dropped, &m.Replaced
+		if i >= len(old) {
+			e, paths, count = m.fresh, &m.discarded, &m.Outdated
+		}
+		lost := int64(losers.OnesBetween(start, start+uint(file.Rows)))
+		if *count += lost; lost > 0 {
+			*paths = append(*paths, file.Path)
+		}
+		if lost > 0 && lost < file.Rows {
+			out, err := e.rewrite(ctx, m.store, []*segment.File{file}, dropListed(losers, start))
+			if err != nil {
+				return err
+			}
+			m.Added = append(m.Added, out.Added...)
+		}
+		start += uint(file.Rows)
+	}
+	return nil
+}
+
+// dropListed drops the rows of a file whose first row has the number start.
+func dropListed(losers *bitset.BitSet, start uint) dropper {
+	var rows []int32
+	return func(b *column.Batch, first int64) []int32 {
+		rows = rows[:0]
+		for row := range b.Len {
+			if losers.Test(start + uint(first) + uint(row)) {
+				rows = append(rows, int32(row))
+			}
+		}
+		return rows
+	}
+}
+
+var errAllTouched = errors.New("every file is touched")
+
+// touched returns the old files that, by the index, may hold a record key of the fresh ones.
+func (m *merger) touched(ctx context.Context, old, fresh []*segment.File) ([]*segment.File, error) {
+	if len(old) == 0 {
+		return nil, nil
+	}
+	keyColumns := m.columns[:len(m.columns)-1]
+	points, pending := make([][]filter.Range, len(keyColumns)), 0
+	untouched := slices.Clone(old)
+	probe := func() error {
+		tests := make([]*filter.Node, len(keyColumns))
+		for i, col := range keyColumns {
+			tests[i] = filter.Within(col, m.old.view.Schema.Fields[col].Type, points[i], false)
+			points[i] = nil
+		}
+		pending = 0
+		candidates, err := m.old.candidates(ctx, filter.AllOf(tests...))
+		untouched = slices.DeleteFunc(untouched, func(f *segment.File) bool { return len(candidates[f.Path]) > 0 })
+		if err == nil && len(untouched) == 0 {
+			return errAllTouched
+		}
+		return err
+	}
+	err := m.fresh.read(ctx, fresh, keyColumns, func(b *column.Batch, _ int64) error {
+		for i, v := range b.Columns {
+			points[i] = appendPoints(points[i], v)
+		}
+		if pending += b.Len; pending < probeRows {
+			return nil
+		}
+		return probe()
+	})
+	if err == nil {
+		err = probe()
+	}
+	if err != nil && !errors.Is(err, errAllTouched) {
+		return nil, err
+	}
+	return slices.DeleteFunc(slices.Clone(old), func(f *segment.File) bool { return slices.Contains(untouched, f) }), nil
+}
+
+func appendPoints(points []filter.Range, v *column.Vector) []filter.Range {
+	for row := range v.Len {
+		if !v.IsNull(row) && (row == 0 || sortkey.Compare(v, row-1, v, row) != 0) {
+			points = append(points, filter.Point(v.Type, filter.At(v, row)))
+		}
+	}
+	return points
+}
+
+// findLosers sorts the rows by record key, precombine value and number, so that
+// each key's last row is its winner.
+func (m *merger) findLosers(ctx context.Context, old, fresh []*segment.File) (_ *bitset.BitSet, err error) {
+	schema, by := new(column.Schema), make([]extsort.Key, len(m.columns))
+	for i, col := range m.columns {
+		by[i].Column = fmt.Sprint("c", i)
+		schema.Fields = append(schema.Fields, column.Field{Name: by[i].Column, Type: m.old.view.Schema.Fields[col].Type})
+	}
+	numbers := column.NewVector(&column.Type{Kind: column.BigInt})
+	schema.Fields = append(schema.Fields, column.Field{Name: "number", Type: numbers.Type})
+	budget := m.old.Budget
+	sorter := extsort.New(extsort.Options{By: by, Memory: m.old.sortMemory() / 2, Threads: budget.Threads, SpillDir: m.old.SpillDir})
+	defer func() { err = errors.Join(err, sorter.Close()) }()
+	chunks := newChunker(schema, budget.ChunkBytes(), func(worker int, c shape.Chunk) error { return sorter.Add(ctx, worker, c) })
+	var next int64
+	add := func(b *column.Batch, _ int64) error {
+		numbers.Reset()
+		for range b.Len {
+			numbers.AppendInt(next)
+			next++
+		}
+		return chunks.add(&column.Batch{Len: b.Len, Columns: append(slices.Clip(b.Columns), numbers)}, nil)
+	}
+	if err := m.old.read(ctx, old, m.columns, add); err != nil {
+		return nil, err
+	}
+	if err := m.fresh.read(ctx, fresh, m.columns, add); err != nil {
+		return nil, err
+	}
+	if err := chunks.flush(); err != nil {
+		return nil, err
+	}
+	j := judge{losers: bitset.New(uint(next) + 1), firstFresh: rowsOf(old)}
+	return j.losers, sorter.Emit(ctx, chunks.Shape, j.add)
+}
+
+// judge marks all but the last row of each record key that a fresh row has.
+type judge struct {
+	losers     *bitset.BitSet
+	firstFresh int64
+
+	key, previous []byte
+	// undecided are the key's rows so far that have not lost. There are several
+	// only where the table held duplicates before it had a record key.
+	undecided []int64
+	touched   bool
+}
+
+func (j *judge) add(b *column.Batch) error {
+	keys, numbers := b.Columns[:len(b.Columns)-2], b.Columns[len(b.Columns)-1].Ints
+	for row := range b.Len {
+		j.key, j.previous = j.previous[:0], j.key
+		hasNull := false
+		for _, v := range keys {
+			j.key, hasNull = sortkey.Append(j.key, v, row), hasNull || v.IsNull(row)
+		}
+		if hasNull || !bytes.Equal(j.key, j.previous) {
+			j.undecided, j.touched = j.undecided[:0], false
+		}
+		if j.touched = j.touched || numbers[row] >= j.firstFresh; j.touched {
+			for _, number := range j.undecided {
+				j.losers.Set(uint(number))
+			}
+			j.undecided = j.undecided[:0]
+		}
+		j.undecided = append(j.undecided, numbers[row])
+	}
+	return nil
+}
