@@ -10,7 +10,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orc/encode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
-	"github.com/orcsmith/orcsmith/internal/orcstream"
 )
 
 // Limits that keep a writer's memory modest, whatever the width of its rows.
@@ -113,7 +112,7 @@ func newOpenStripe(schema *column.Schema, options Options, bloom []bool) *openSt
 func newConfig(options Options, width int) *encode.Config {
 	c := codec.Codec{Kind: codecs[options.Compression], BlockSize: options.BlockSize}
 	config := &encode.Config{
-		Format: orcstream.Format{
+		Format: encode.Format{
 			Codec:           c,
 			Buffer:          min(c.MaxChunk(), max(bufferBudget/width, minBuffer)),
 			Levels:          []int{1, 3},

@@ -3,7 +3,6 @@ package encode
 import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
-	"github.com/orcsmith/orcsmith/internal/orcstream"
 )
 
 // footerBytesPerStream is about what a stream adds to a stripe's footer.
@@ -220,7 +219,7 @@ type Part struct {
 
 // Stream is a finished data stream, valid until [Column.NextStripe].
 type Stream struct {
-	*orcstream.Stream
+	*chunkedStream
 	Kind meta.StreamKind
 }
 
@@ -242,7 +241,7 @@ func (c *Column) Finish(dst []Part, s *Scratch) ([]Part, error) {
 	}
 	for _, t := range c.tracks() {
 		t.Finish(&s.compressor)
-		part.Streams = append(part.Streams, Stream{t.Stream, t.kind})
+		part.Streams = append(part.Streams, Stream{t.chunkedStream, t.kind})
 	}
 	part.RowIndex = c.rowIndex(s)
 	if c.bloom != nil {

@@ -8,12 +8,11 @@ package encode
 
 import (
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
-	"github.com/orcsmith/orcsmith/internal/orcstream"
 )
 
 // Config is what all columns of a file share. It must not change once in use.
 type Config struct {
-	Format orcstream.Format
+	Format Format
 	// SampleChanges ends a trial's sample after so many changes of value.
 	SampleChanges int
 	Bloom         BloomConfig
@@ -21,7 +20,7 @@ type Config struct {
 
 // Scratch is the working space of one goroutine. The zero value is ready.
 type Scratch struct {
-	compressor orcstream.Compressor
+	compressor compressor
 	rle        rle.Encoder
 
 	ints, moreInts []int64

@@ -3,7 +3,6 @@ package encode
 import (
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
-	"github.com/orcsmith/orcsmith/internal/orcstream"
 )
 
 // form says which numbers locate a row group in a stream.
@@ -21,7 +20,7 @@ const minTrialValues = 32
 
 // track is a stream with its role in a column.
 type track struct {
-	*orcstream.Stream
+	*chunkedStream
 	config *Config
 	kind   meta.StreamKind
 	form   form
@@ -30,7 +29,7 @@ type track struct {
 }
 
 func newTrack(config *Config, kind meta.StreamKind, f form) track {
-	return track{Stream: orcstream.New(&config.Format), config: config, kind: kind, form: f}
+	return track{chunkedStream: newChunkedStream(&config.Format), config: config, kind: kind, form: f}
 }
 
 func (t *track) appendPositions(dst []uint64, group int) []uint64 {
@@ -56,7 +55,7 @@ func (t *track) writeRaw(s *Scratch, data []byte) {
 }
 
 // cost is the price of a trial encoding.
-func (t *track) cost(pricer *orcstream.Pricer, trial []byte) int {
+func (t *track) cost(pricer *pricer, trial []byte) int {
 	return pricer.Size(trial) + len(trial)/t.config.Format.RawBytesPerByte
 }
 
@@ -65,7 +64,7 @@ type intTrack struct {
 	track
 	signed bool
 	plan   rle.Plan
-	trials orcstream.Schedule
+	trials schedule
 	// density is the uncompressed bytes for each value just after the last trial.
 	density float64
 	// drifts counts pieces whose density was far from that. Trials follow at
@@ -165,7 +164,7 @@ var byteRepeats = [...]int{3, 24, 130}
 type byteTrack struct {
 	track
 	minRepeat int
-	trials    orcstream.Schedule
+	trials    schedule
 }
 
 func (t *byteTrack) write(s *Scratch, values []byte) {

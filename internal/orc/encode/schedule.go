@@ -1,13 +1,13 @@
-package orcstream
+package encode
 
 const maxTrialInterval = 127
 
-// Schedule spaces out trials: the longer a choice keeps winning, the less often
+// schedule spaces out trials: the longer a choice keeps winning, the less often
 // it is questioned. The zero value is due at once.
-type Schedule struct{ wait, interval int }
+type schedule struct{ wait, interval int }
 
 // Due reports whether to hold a trial now. Call it once for each opportunity.
-func (s *Schedule) Due() bool {
+func (s *schedule) Due() bool {
 	if s.wait > 0 {
 		s.wait--
 		return false
@@ -16,7 +16,7 @@ func (s *Schedule) Due() bool {
 }
 
 // Tried records a trial, and whether it overturned the choice.
-func (s *Schedule) Tried(overturned bool) {
+func (s *schedule) Tried(overturned bool) {
 	if overturned {
 		s.interval = max(s.interval/2, 3)
 	} else {

@@ -1,9 +1,4 @@
-// Package orcstream compresses the streams of an ORC stripe as they are written,
-// and records where each row group starts in them.
-//
-// Chunks end where row groups do, as soon as they are large enough to compress
-// well. Reading one row group then takes little more than its own bytes.
-package orcstream
+package encode
 
 import (
 	"io"
@@ -39,8 +34,12 @@ type Format struct {
 // mark is a place in a stream: a chunk's offset, and an offset in its content.
 type mark struct{ chunk, offset int }
 
-// Stream is one stream of the open stripe.
-type Stream struct {
+// chunkedStream is one stream of the open stripe. It is compressed as it is written,
+// and records where each row group starts.
+//
+// Chunks end where row groups do, as soon as they are large enough to compress
+// well. Reading one row group then takes little more than its own bytes.
+type chunkedStream struct {
 	// Buf holds the bytes not yet compressed. Append to it, then call Settle.
 	Buf []byte
 
@@ -52,16 +51,18 @@ type Stream struct {
 
 	// What follows outlives a stripe.
 	method   method
-	trials   Schedule
+	trials   schedule
 	ratio    float64 // of the last chunk, or 0
 	measured struct{ raw, stored int }
 }
 
-// New returns an empty stream.
-func New(format *Format) *Stream { return &Stream{format: format, method: literalsOnly} }
+// newChunkedStream returns an empty stream.
+func newChunkedStream(format *Format) *chunkedStream {
+	return &chunkedStream{format: format, method: literalsOnly}
+}
 
 // Settle compresses whatever exceeds the buffer.
-func (s *Stream) Settle(c *Compressor) {
+func (s *chunkedStream) Settle(c *compressor) {
 	done, limit := 0, s.format.Buffer
 	for ; len(s.Buf)-done >= limit; done += limit {
 		s.addChunk(c, s.Buf[done:done+limit])
@@ -73,7 +74,7 @@ func (s *Stream) Settle(c *Compressor) {
 
 // Mark records that a row group starts here, after ending the open chunk if it
 // is large enough or the group would probably overflow it.
-func (s *Stream) Mark(c *Compressor) {
+func (s *chunkedStream) Mark(c *compressor) {
 	ratio, lastGroup := s.ratio, len(s.Buf)
 	if ratio == 0 {
 		ratio = 1
@@ -88,15 +89,15 @@ func (s *Stream) Mark(c *Compressor) {
 }
 
 // Pricer returns one for encodings of the stream's next values.
-func (s *Stream) Pricer(c *Compressor) *Pricer {
-	return &Pricer{Format: s.format, Compressor: c, Matches: s.method >= 0 || s.format.Thorough}
+func (s *chunkedStream) Pricer(c *compressor) *pricer {
+	return &pricer{Format: s.format, compressor: c, Matches: s.method >= 0 || s.format.Thorough}
 }
 
 // Retune says that the content has changed its nature, so that the next chunk
 // tries every method of compression.
-func (s *Stream) Retune() { s.trials, s.ratio = Schedule{}, 0 }
+func (s *chunkedStream) Retune() { s.trials, s.ratio = schedule{}, 0 }
 
-func (s *Stream) flush(c *Compressor) {
+func (s *chunkedStream) flush(c *compressor) {
 	if len(s.Buf) > 0 {
 		s.addChunk(c, s.Buf)
 		s.Buf = s.Buf[:0]
@@ -105,7 +106,7 @@ func (s *Stream) flush(c *Compressor) {
 
 // addChunk compresses the next bytes of the stream. If they turn out far larger
 // than the last chunk foretold, it cuts them in two at a row group.
-func (s *Stream) addChunk(c *Compressor, raw []byte) {
+func (s *chunkedStream) addChunk(c *compressor, raw []byte) {
 	var chunk []byte
 	if s.trials.Due() {
 		before := s.method
@@ -128,7 +129,7 @@ func (s *Stream) addChunk(c *Compressor, raw []byte) {
 }
 
 // middleMark returns the middle one of the marks inside the open chunk, or -1.
-func (s *Stream) middleMark(length int) int {
+func (s *chunkedStream) middleMark(length int) int {
 	from, to := len(s.marks), len(s.marks)
 	for ; from > 0 && s.marks[from-1].chunk == s.size && s.marks[from-1].offset > 0; from-- {
 		if s.marks[from-1].offset >= length {
@@ -142,7 +143,7 @@ func (s *Stream) middleMark(length int) int {
 }
 
 // splitChunk compresses raw as two parts, the second from the given mark on.
-func (s *Stream) splitChunk(c *Compressor, raw []byte, first int) {
+func (s *chunkedStream) splitChunk(c *compressor, raw []byte, first int) {
 	at, later := s.marks[first].offset, slices.Clone(s.marks[first:])
 	s.marks = s.marks[:first]
 	s.addChunk(c, raw[:at])
@@ -153,7 +154,7 @@ func (s *Stream) splitChunk(c *Compressor, raw []byte, first int) {
 }
 
 // Finish compresses the rest of the stream.
-func (s *Stream) Finish(c *Compressor) {
+func (s *chunkedStream) Finish(c *compressor) {
 	s.flush(c)
 	// Java and Trino cannot seek to a chunk that was never written.
 	for i := len(s.marks) - 1; i >= 0 && s.marks[i].chunk == s.size; i-- {
@@ -162,7 +163,7 @@ func (s *Stream) Finish(c *Compressor) {
 }
 
 // AppendPosition appends the row index's numbers for the start of a row group.
-func (s *Stream) AppendPosition(dst []uint64, group int) []uint64 {
+func (s *chunkedStream) AppendPosition(dst []uint64, group int) []uint64 {
 	m := s.marks[group]
 	if s.format.Codec.Kind == codec.None {
 		return append(dst, uint64(m.chunk+m.offset))
@@ -171,10 +172,10 @@ func (s *Stream) AppendPosition(dst []uint64, group int) []uint64 {
 }
 
 // Size returns the bytes compressed so far, which after Finish are all of them.
-func (s *Stream) Size() int { return s.size }
+func (s *chunkedStream) Size() int { return s.size }
 
 // Measure returns the size that Finish would give now.
-func (s *Stream) Measure(c *Compressor) int {
+func (s *chunkedStream) Measure(c *compressor) int {
 	if len(s.Buf) == 0 {
 		return s.size
 	}
@@ -182,7 +183,7 @@ func (s *Stream) Measure(c *Compressor) int {
 }
 
 // Estimate is like Measure, but compresses only when it has no recent ratio.
-func (s *Stream) Estimate(c *Compressor) int {
+func (s *chunkedStream) Estimate(c *compressor) int {
 	m := &s.measured
 	switch {
 	case len(s.Buf) == 0:
@@ -196,13 +197,13 @@ func (s *Stream) Estimate(c *Compressor) int {
 }
 
 // Content returns all bytes of the stream, uncompressed.
-func (s *Stream) Content() ([]byte, error) {
+func (s *chunkedStream) Content() ([]byte, error) {
 	content, err := s.format.Codec.Decompress(slices.Concat(s.chunks...), len(s.chunks)*s.format.Buffer)
 	return append(content, s.Buf...), err
 }
 
 // WriteTo writes the finished stream.
-func (s *Stream) WriteTo(w io.Writer) (int64, error) {
+func (s *chunkedStream) WriteTo(w io.Writer) (int64, error) {
 	var total int64
 	for _, chunk := range s.chunks {
 		n, err := w.Write(chunk)
@@ -214,7 +215,7 @@ func (s *Stream) WriteTo(w io.Writer) (int64, error) {
 }
 
 // Reset empties the stream for the next stripe, and keeps what it has learnt.
-func (s *Stream) Reset() {
+func (s *chunkedStream) Reset() {
 	s.Buf, s.chunks, s.marks = s.Buf[:0], nil, s.marks[:0]
 	s.size, s.end, s.measured.raw = 0, mark{}, 0
 }

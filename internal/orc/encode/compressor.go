@@ -1,4 +1,4 @@
-package orcstream
+package encode
 
 import (
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
@@ -14,14 +14,14 @@ const (
 	repeatsOnly
 )
 
-// Compressor holds the scratch space of one goroutine. The zero value is ready.
-type Compressor struct {
+// compressor holds the scratch space of one goroutine. The zero value is ready.
+type compressor struct {
 	frames     zstdframe.Encoder
 	out, spare []byte
 }
 
 // compress returns raw as one chunk, valid until the next call.
-func (c *Compressor) compress(f *Format, raw []byte, m method) []byte {
+func (c *compressor) compress(f *Format, raw []byte, m method) []byte {
 	switch m {
 	case literalsOnly:
 		c.out = c.frames.AppendLiterals(append(c.out[:0], 0, 0, 0), raw)
@@ -40,7 +40,7 @@ func (c *Compressor) compress(f *Format, raw []byte, m method) []byte {
 
 // best returns the smallest chunk that any method makes of raw. A slower method
 // must win by a margin.
-func (c *Compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
+func (c *compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
 	if f.Codec.Kind != codec.Zstd {
 		return c.compress(f, raw, 0), 0
 	}
@@ -62,24 +62,24 @@ func (c *Compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
 }
 
 // Size returns the bytes that raw takes as one chunk, by the quick methods.
-func (c *Compressor) Size(f *Format, raw []byte) int {
-	return (&Pricer{Format: f, Compressor: c}).Size(raw)
+func (c *compressor) Size(f *Format, raw []byte) int {
+	return (&pricer{Format: f, compressor: c}).Size(raw)
 }
 
-// Pricer compresses several encodings of the same values. Most of its time would
+// pricer compresses several encodings of the same values. Most of its time would
 // go to the search for distant matches, so it gives that up if the first
 // encoding does not gain by them.
-type Pricer struct {
+type pricer struct {
 	Format     *Format
-	Compressor *Compressor
+	compressor *compressor
 	// Matches keeps the search going, and is set once it has gained.
 	Matches bool
 	started bool
 }
 
 // Size returns the bytes that raw takes as one chunk, by the quick methods.
-func (p *Pricer) Size(raw []byte) int {
-	f, c := p.Format, p.Compressor
+func (p *pricer) Size(raw []byte) int {
+	f, c := p.Format, p.compressor
 	if f.Codec.Kind != codec.Zstd || len(raw) == 0 {
 		return len(c.compress(f, raw, 0))
 	}
