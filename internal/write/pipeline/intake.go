@@ -10,7 +10,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/extsort"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
-	"github.com/orcsmith/orcsmith/internal/planning"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
@@ -25,7 +24,7 @@ type intake struct {
 	mu        sync.Mutex
 	prefix    prefix
 	sorter    *extsort.Sorter
-	collector *planning.Collector
+	collector *collector
 }
 
 func (in *intake) read(ctx context.Context, feed Feed) error {
@@ -104,7 +103,7 @@ func (in *intake) start() {
 	options.Export, options.ExportName = in.export, in.exportName
 	in.sorter = extsort.New(options)
 	if !in.config.Planned {
-		in.collector = planning.NewCollector(*in.key, in.config.request(), in.config.Budget.sampleMemory())
+		in.collector = newCollector(*in.key, in.config.request(), in.config.Budget.sampleMemory())
 	}
 }
 

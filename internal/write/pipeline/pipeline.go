@@ -20,7 +20,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/planning"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
@@ -86,8 +85,8 @@ func Run(ctx context.Context, store storage.Store, feed Feed, config Config) (_ 
 	return out, nil
 }
 
-func (c *Config) request() planning.Request {
-	return planning.Request{
+func (c *Config) request() planRequest {
+	return planRequest{
 		Key: c.Table.Key, Sort: c.Table.Sort, Bloom: c.Table.Bloom, Partitions: c.Table.Partitions,
 		Workload: c.Workload, Compression: c.Table.Compression, FPP: c.Table.FPP, Threads: c.Budget.Threads,
 	}
@@ -105,7 +104,7 @@ func (c *Config) sortOptions(key string) extsort.Options {
 }
 
 // settle makes the schema and the plan final. The shape is nil if there is no column.
-func (c *Config) settle(ctx context.Context, shapes []*shape.Shape, collector *planning.Collector) (*Output, *shape.Shape, error) {
+func (c *Config) settle(ctx context.Context, shapes []*shape.Shape, collector *collector) (*Output, *shape.Shape, error) {
 	out := &Output{Table: c.Table}
 	table := &out.Table
 	table.FillDefaults()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
-	"github.com/orcsmith/orcsmith/internal/planning"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
@@ -40,7 +39,7 @@ type survey struct {
 	seen      map[*shape.Shape]bool
 	shapes    []*shape.Shape
 	prefix    prefix
-	collector *planning.Collector
+	collector *collector
 }
 
 func (s *survey) add(_ int, chunk shape.Chunk) error {
@@ -52,7 +51,7 @@ func (s *survey) add(_ int, chunk shape.Chunk) error {
 }
 
 // admit returns the collector for a chunk, or nil if the chunk joined the prefix.
-func (s *survey) admit(chunk shape.Chunk) (*planning.Collector, error) {
+func (s *survey) admit(chunk shape.Chunk) (*collector, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.seen[chunk.Shape] {
@@ -74,7 +73,7 @@ func (s *survey) start() error {
 	if err != nil {
 		return err
 	}
-	s.collector = planning.NewCollector(key, request, s.config.Budget.sampleMemory())
+	s.collector = newCollector(key, request, s.config.Budget.sampleMemory())
 	for _, chunk := range s.prefix.chunks {
 		s.collector.Add(chunk)
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/extsort"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
-	"github.com/orcsmith/orcsmith/internal/planning"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
@@ -42,7 +41,7 @@ func (p *prefix) full(b Budget) bool {
 	return p.rows >= prefixRows && len(p.chunks) >= b.Threads || int64(p.weight) > b.sortMemory()/4
 }
 
-func (p *prefix) chooseKey(request planning.Request) (sortplan.Key, error) {
+func (p *prefix) chooseKey(request planRequest) (sortplan.Key, error) {
 	slices.SortFunc(p.chunks, func(a, b shape.Chunk) int { return cmp.Compare(a.Arrival, b.Arrival) })
 	shapes := make([]*shape.Shape, len(p.chunks))
 	for i, chunk := range p.chunks {
@@ -65,7 +64,7 @@ func (p *prefix) chooseKey(request planning.Request) (sortplan.Key, error) {
 		}
 		head.Len += rows.Len
 	}
-	return planning.ChooseKey(shape.Chunk{Shape: likely, Batch: head}, request)
+	return chooseKey(shape.Chunk{Shape: likely, Batch: head}, request)
 }
 
 func appendAs(dst *column.Vector, form shape.Form, from *shape.Shape, rows *column.Batch) error {

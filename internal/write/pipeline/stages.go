@@ -17,7 +17,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/planning"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -137,10 +136,10 @@ func PlanRanges(ctx context.Context, store storage.Store, job *Job, made []strin
 	config := job.config()
 	var (
 		all       madeRuns
-		collector *planning.Collector
+		collector *collector
 	)
 	if !config.Planned {
-		collector = planning.NewCollector(job.Key, config.request(), config.Budget.sampleMemory())
+		collector = newCollector(job.Key, config.request(), config.Budget.sampleMemory())
 	}
 	for _, name := range made {
 		var one madeRuns

@@ -1,5 +1,4 @@
-// Package planning connects sortplan to input whose schema is not final until it ends.
-package planning
+package pipeline
 
 import (
 	"context"
@@ -13,9 +12,9 @@ import (
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
-// Request holds what the user fixed. The fields mean what those of
+// planRequest holds what the user fixed. The fields mean what those of
 // [sortplan.Options] do: a nil Sort or Bloom is open, and an empty one is not.
-type Request struct {
+type planRequest struct {
 	Key         string             `json:"key,omitempty"`
 	Sort        []string           `json:"sort"`
 	Bloom       []string           `json:"bloom"`
@@ -27,14 +26,14 @@ type Request struct {
 	Explain     bool               `json:"explain,omitempty"`
 }
 
-func (r Request) needsSample() bool { return r.Sort == nil || r.Bloom == nil || r.Explain }
+func (r planRequest) needsSample() bool { return r.Sort == nil || r.Bloom == nil || r.Explain }
 
-// ChooseKey settles the key from the first rows of the input. Call it even if the
+// chooseKey settles the key from the first rows of the input. Call it even if the
 // request names the key, as it also chooses how a large key is sampled.
 //
 // A named column may first appear in later input, so one that the prefix lacks is
-// no error here: [Collector.Finish] reports it.
-func ChooseKey(prefix shape.Chunk, r Request) (sortplan.Key, error) {
+// no error here: [collector.Finish] reports it.
+func chooseKey(prefix shape.Chunk, r planRequest) (sortplan.Key, error) {
 	schema := prefix.Shape.Schema()
 	options := sortplan.Options{Key: r.Key, Workload: r.Workload}
 	for _, p := range r.Partitions {
@@ -56,7 +55,7 @@ func ChooseKey(prefix shape.Chunk, r Request) (sortplan.Key, error) {
 	return sortplan.ChooseKey(&batch, options)
 }
 
-func (r Request) withoutPartitions(names []string) []string {
+func (r planRequest) withoutPartitions(names []string) []string {
 	partitions := &column.Schema{}
 	for _, p := range r.Partitions {
 		partitions.Fields = append(partitions.Fields, column.Field{Name: p.Name})
@@ -64,22 +63,22 @@ func (r Request) withoutPartitions(names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return partitions.Index(name) >= 0 })
 }
 
-// Collector samples an input while it is parsed, and then plans.
-type Collector struct {
+// collector samples an input while it is parsed, and then plans.
+type collector struct {
 	key     sortplan.Key
-	request Request
+	request planRequest
 	sampler *keysample.Sampler[*shape.Shape]
 }
 
-// NewCollector returns a collector that holds about budget bytes at most. It
+// newCollector returns a collector that holds about budget bytes at most. It
 // never needs more than [sortplan.DefaultSampleMemory].
-func NewCollector(key sortplan.Key, r Request, budget int64) *Collector {
-	return &Collector{key: key, request: r, sampler: keysample.New[*shape.Shape](budget, r.Explain)}
+func newCollector(key sortplan.Key, r planRequest, budget int64) *collector {
+	return &collector{key: key, request: r, sampler: keysample.New[*shape.Shape](budget, r.Explain)}
 }
 
 // Add offers a chunk and keeps no reference to its batch. It is safe for concurrent
 // use, and does nothing if the request leaves nothing open.
-func (c *Collector) Add(chunk shape.Chunk) {
+func (c *collector) Add(chunk shape.Chunk) {
 	if !c.request.needsSample() {
 		return
 	}
@@ -94,7 +93,7 @@ func (c *Collector) Add(chunk shape.Chunk) {
 
 // Finish returns the whole plan, with columns spelled as in the final shape. It
 // checks every column that the request names. The collector must not be used again.
-func (c *Collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Plan, error) {
+func (c *collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Plan, error) {
 	schema := final.Schema()
 	partitions, err := layout.BindPartitions(c.request.Partitions, schema)
 	if err != nil {

@@ -1,4 +1,4 @@
-package planning_test
+package pipeline
 
 import (
 	"errors"
@@ -11,7 +11,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/plan/keysample"
-	"github.com/orcsmith/orcsmith/internal/planning"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
@@ -35,13 +34,13 @@ func chunks(t *testing.T) (all []shape.Chunk, final *shape.Shape) {
 	return all, final
 }
 
-func collect(t *testing.T, r planning.Request, prefix shape.Chunk, chunks ...shape.Chunk) *planning.Collector {
+func collect(t *testing.T, r planRequest, prefix shape.Chunk, chunks ...shape.Chunk) *collector {
 	t.Helper()
-	key, err := planning.ChooseKey(prefix, r)
+	key, err := chooseKey(prefix, r)
 	if err != nil {
 		t.Fatal(err)
 	}
-	collector := planning.NewCollector(key, r, sortplan.DefaultSampleMemory)
+	collector := newCollector(key, r, sortplan.DefaultSampleMemory)
 	for _, chunk := range chunks {
 		collector.Add(chunk)
 	}
@@ -54,7 +53,7 @@ func TestSavedSamplesGiveTheSamePlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	request := planning.Request{Key: "user", Partitions: partitions}
+	request := planRequest{Key: "user", Partitions: partitions}
 	want, err := collect(t, request, all[0], all...).Finish(t.Context(), final)
 	if err != nil || want.Key != "User" || want.Rows != 1200 || len(want.PartitionBy) != 1 {
 		t.Fatalf("got %+v, %v", want, err)
@@ -81,10 +80,10 @@ func TestSavedSamplesGiveTheSamePlan(t *testing.T) {
 
 func TestColumnsAreCheckedAgainstTheFinalShape(t *testing.T) {
 	all, final := chunks(t)
-	if plan, err := collect(t, planning.Request{Key: "late"}, all[0], all...).Finish(t.Context(), final); err != nil || plan.Key != "late" {
+	if plan, err := collect(t, planRequest{Key: "late"}, all[0], all...).Finish(t.Context(), final); err != nil || plan.Key != "late" {
 		t.Errorf("a key that appears late gave %q, %v", plan.Key, err)
 	}
-	if _, err := collect(t, planning.Request{Key: "never"}, all[0], all...).Finish(t.Context(), final); !errors.Is(err, fault.ErrUsage) {
+	if _, err := collect(t, planRequest{Key: "never"}, all[0], all...).Finish(t.Context(), final); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a key that never appears gave %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package planning
+package pipeline
 
 import (
 	"bytes"
@@ -15,9 +15,9 @@ import (
 // gob of the sampler's state, and a little-endian CRC-32 of both.
 const stateMagic = "OSMP\x01"
 
-// Save returns what the collector has gathered, for [Collector.Merge] in another
+// Save returns what the collector has gathered, for [collector.Merge] in another
 // process. The collector must not be used again.
-func (c *Collector) Save() ([]byte, error) {
+func (c *collector) Save() ([]byte, error) {
 	out := bytes.NewBufferString(stateMagic)
 	if err := gob.NewEncoder(out).Encode(c.sampler.State()); err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (c *Collector) Save() ([]byte, error) {
 }
 
 // Merge adds what a collector with the same key and request saved from other input.
-func (c *Collector) Merge(saved []byte) error {
+func (c *collector) Merge(saved []byte) error {
 	end := len(saved) - crc32.Size
 	if end < len(stateMagic) || !bytes.HasPrefix(saved, []byte(stateMagic)) {
 		return fault.Data("not a saved sample of this version of orcsmith")
