@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
@@ -22,32 +21,32 @@ const format1Dir = "testdata/format1"
 var createFormat1 = flag.Bool("create-format1", false, "create "+format1Dir+", which must not exist")
 
 // format1 is what went into the table.
-type format1 struct{ first, second, corrected, noted []calltest.Call }
+type format1 struct{ first, second, corrected, noted []tabletest.Call }
 
 func format1Calls() format1 {
-	g := format1{first: calltest.Calls(0, 2400, 2, 3), second: calltest.Calls(3000, 60, 3, 4), noted: calltest.Calls(4000, 3, 5)}
-	g.corrected, g.noted[0].Note = calltest.Revised(g.second[:2], 2), "a new column"
+	g := format1{first: tabletest.Calls(0, 2400, 2, 3), second: tabletest.Calls(3000, 60, 3, 4), noted: tabletest.Calls(4000, 3, 5)}
+	g.corrected, g.noted[0].Note = tabletest.Revised(g.second[:2], 2), "a new column"
 	return g
 }
 
 // snapshots returns the calls of each kept snapshot, from 2 on.
-func (g format1) snapshots() [][]calltest.Call {
+func (g format1) snapshots() [][]tabletest.Call {
 	loaded, corrected := slices.Concat(g.first, g.second), slices.Concat(g.first, g.corrected, g.second[2:])
-	deleted := calltest.Without(corrected, func(c calltest.Call) bool { return c.ID == 3003 })
-	return [][]calltest.Call{loaded, loaded, corrected, deleted, slices.Concat(deleted, g.noted), slices.Concat(deleted, g.noted)}
+	deleted := tabletest.Without(corrected, func(c tabletest.Call) bool { return c.ID == 3003 })
+	return [][]tabletest.Call{loaded, loaded, corrected, deleted, slices.Concat(deleted, g.noted), slices.Concat(deleted, g.noted)}
 }
 
-func (g format1) create(f calltest.Fixture) {
-	options := table.IngestOptions{RewriteOptions: calltest.Options(table.Append)}
+func (g format1) create(f tabletest.Fixture) {
+	options := table.IngestOptions{RewriteOptions: tabletest.CallOptions(table.Append)}
 	options.StripeSize, options.Input.MaxBad, options.LookBack = 1<<10, 1, 1
-	for i, dump := range []string{calltest.CSV(g.first), calltest.CSV(g.second) + "a bad record\n"} {
+	for i, dump := range []string{tabletest.CSV(g.first), tabletest.CSV(g.second) + "a bad record\n"} {
 		f.Write(fmt.Sprint(i, ".csv"), dump)
 		_, err := table.Ingest(f.Context(), f.Store, []string{f.Dir}, options)
 		f.Must(err)
 	}
 	_, err := table.Index(f.Context(), f.Store, table.IndexOptions{Lookups: []string{"id"}, Bloom: []string{"caller"}})
 	f.Must(err)
-	f.Load(calltest.Correcting(), g.corrected)
+	f.Load(tabletest.Correcting(), g.corrected)
 	f.Delete("id = 3003")
 	f.Load(g.notedOptions(), g.noted)
 	history, err := table.History(f.Context(), f.Store, table.HistoryOptions{})
@@ -57,14 +56,14 @@ func (g format1) create(f calltest.Fixture) {
 }
 
 func (format1) notedOptions() table.RewriteOptions {
-	options := calltest.Options(table.Append)
+	options := tabletest.CallOptions(table.Append)
 	options.Token, options.Positions = "noted", map[string]string{"calls/0": "42"}
 	return options
 }
 
 // openFormat1 returns a copy of the table.
-func openFormat1(t *testing.T) (calltest.Fixture, format1) {
-	f, g := calltest.New(t), format1Calls()
+func openFormat1(t *testing.T) (tabletest.Fixture, format1) {
+	f, g := tabletest.NewFixture(t), format1Calls()
 	store, err := storage.Open(t.Context(), format1Dir, storage.Options{})
 	f.Must(err)
 	if *createFormat1 {
@@ -79,7 +78,7 @@ func TestFormat1IsRead(t *testing.T) {
 	f, g := openFormat1(t)
 	for i, calls := range g.snapshots() {
 		rows, _ := f.Query(int64(i+2), "")
-		columntest.EqualRows(t, rows, calltest.Rows(calls))
+		columntest.EqualRows(t, rows, tabletest.Rows(calls))
 	}
 	f.WantSound()
 	for where, want := range map[string]struct{ rows, files int }{
@@ -108,9 +107,9 @@ func TestFormat1IsWrittenTo(t *testing.T) {
 	if !f.Load(g.notedOptions(), g.noted).Repeated {
 		t.Error("the token is forgotten")
 	}
-	fresh := append(calltest.Calls(5000, 10, 2, 6), calltest.Revised(g.first[:1], 2)...)
-	f.Write("resent.csv", calltest.CSV(g.first))
-	f.Write("new.csv", calltest.CSV(fresh))
+	fresh := append(tabletest.Calls(5000, 10, 2, 6), tabletest.Revised(g.first[:1], 2)...)
+	f.Write("resent.csv", tabletest.CSV(g.first))
+	f.Write("new.csv", tabletest.CSV(fresh))
 	report, err := table.Ingest(t.Context(), f.Store, []string{f.Dir}, table.IngestOptions{})
 	if f.Must(err); len(report.Loaded) != 1 || len(report.Skipped) != 1 {
 		t.Errorf("got %+v", report)

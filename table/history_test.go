@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -12,12 +12,12 @@ import (
 // Each commit loads a file with a bad record, and replaces one of ten partitions,
 // so that the history grows and the table does not.
 func BenchmarkOpenAfterManyCommits(b *testing.B) {
-	f, options := calltest.New(b), calltest.Options(table.OverwritePartitions)
+	f, options := tabletest.NewFixture(b), tabletest.CallOptions(table.OverwritePartitions)
 	options.Input.MaxBad = 1
 	commits := 0
 	for _, snapshots := range []int{10, 10_000} {
 		for ; commits < snapshots; commits++ {
-			dump := f.Write(fmt.Sprint(commits), calltest.CSV(calltest.Calls(commits, 1, 1+commits%10))+"1,2,3,4,5\n")
+			dump := f.Write(fmt.Sprint(commits), tabletest.CSV(tabletest.Calls(commits, 1, 1+commits%10))+"1,2,3,4,5\n")
 			_, err := table.Rewrite(b.Context(), f.Store, []string{dump}, options)
 			f.Must(err)
 		}

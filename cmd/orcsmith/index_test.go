@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 
@@ -17,8 +17,8 @@ func TestIndexAndPrune(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "000000_0")
 	put := func(id string) {
-		stripes := indextest.ORC(t, orcwriter.Options{}, columntest.Batch(t, schema, "1|a", "9|b"), columntest.Batch(t, schema, "0|c", id+"|d"))
-		indextest.Check(t, os.WriteFile(path, stripes, 0o600))
+		stripes := tabletest.ORC(t, orcwriter.Options{}, columntest.Batch(t, schema, "1|a", "9|b"), columntest.Batch(t, schema, "0|c", id+"|d"))
+		tabletest.Check(t, os.WriteFile(path, stripes, 0o600))
 	}
 	want := func(text string, args ...string) {
 		t.Helper()
@@ -43,7 +43,7 @@ func TestIndexAndPrune(t *testing.T) {
 			Offset, Length, Rows int64
 		}
 	}
-	indextest.Check(t, json.Unmarshal([]byte(mustRun(t, "prune", dir, "--where", "id = 5", "--json")), &result))
+	tabletest.Check(t, json.Unmarshal([]byte(mustRun(t, "prune", dir, "--where", "id = 5", "--json")), &result))
 	if s := result.Splits; result.Total != 2 || len(s) != 1 || s[0].File != path || s[0].Offset <= 3 || s[0].Length == 0 || s[0].Rows != 2 {
 		t.Errorf("got %+v", result)
 	}
@@ -53,6 +53,6 @@ func TestIndexAndPrune(t *testing.T) {
 	want("1 changed", "index", dir)
 	want("55555,d", "query", dir, "--where", "id = 55555")
 	want("lookups  none", "index", dir, "--lookup", "none")
-	indextest.Check(t, os.Remove(path))
+	tabletest.Check(t, os.Remove(path))
 	mustFail(t, exitData, "stale index", "query", dir)
 }

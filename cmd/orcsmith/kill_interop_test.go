@@ -9,19 +9,19 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/harness/peers"
 	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/s3test"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 )
 
 // On S3 a step is a request that writes. The process dies before the server sees it.
 func TestKillOnMinIO(t *testing.T) {
 	server := s3test.MinIO(t)
 	server.Setenv(t)
-	place := func(f calltest.Fixture) calltest.Fixture { return f.On(server.Store(f, snapshot.NewID())) }
-	killAtEachStep(t, place, func(f calltest.Fixture, process *exec.Cmd, n int) error {
+	place := func(f tabletest.Fixture) tabletest.Fixture { return f.On(server.Store(f, snapshot.NewID())) }
+	killAtEachStep(t, place, func(f tabletest.Fixture, process *exec.Cmd, n int) error {
 		started := make(chan struct{})
 		server.Inject(func(request *http.Request) s3proxy.Fault {
 			if request.Method != http.MethodGet && request.Method != http.MethodHead {
@@ -43,13 +43,13 @@ func TestKillOnMinIO(t *testing.T) {
 func TestAppendersBesideACompactorOnMinIO(t *testing.T) {
 	server := s3test.MinIO(t)
 	server.Setenv(t)
-	appendBesideACompactor(calltest.New(t).On(server.Store(t, "calls")), 5)
+	appendBesideACompactor(tabletest.NewFixture(t).On(server.Store(t, "calls")), 5)
 }
 
 func TestRewriteNamesWhatMinIORefuses(t *testing.T) {
 	server := s3test.MinIO(t)
 	server.Setenv(t)
-	dump := calltest.New(t).Dump(calltest.Calls(0, 1, 2))[0]
+	dump := tabletest.NewFixture(t).Dump(tabletest.Calls(0, 1, 2))[0]
 	if result := runCLI(t, "rewrite", dump, "--to", "s3://absent/calls"); result.code == exitDone || !strings.Contains(result.stderr, "bucket") {
 		t.Errorf("got %+v", result)
 	}
@@ -67,12 +67,12 @@ for folder in sys.argv[1:]:
 `
 
 func TestSparkCountsEachRowOnce(t *testing.T) {
-	f, calls := onDisk(calltest.New(t)), calltest.Calls(0, 300, 2, 3, 4)
+	f, calls := onDisk(tabletest.NewFixture(t)), tabletest.Calls(0, 300, 2, 3, 4)
 	f.Append(calls[:100], calls[100:200], calls[200:])
 	args, want := []string{"-c", sparkCounts}, []string{}
 	for _, step := range [][]string{
 		{"compact"},
-		calltest.LoadArgs("rewrite", f.Dump(calltest.Revised(calls[50:150], 2))[0], "--append", "--record-key=id", "--precombine=version"),
+		tabletest.LoadArgs("rewrite", f.Dump(tabletest.Revised(calls[50:150], 2))[0], "--append", "--record-key=id", "--precombine=version"),
 		{"delete", "--where", "day = '2026-03-02' OR caller = 103"},
 		{"rollback", "--to=2"},
 	} {

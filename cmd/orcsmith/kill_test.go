@@ -9,23 +9,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
-func onDisk(f calltest.Fixture) calltest.Fixture {
+func onDisk(f tabletest.Fixture) tabletest.Fixture {
 	store, err := storage.Open(f.Context(), f.TempDir(), storage.Options{})
 	f.Must(err)
 	return f.On(store)
 }
 
 // killer runs a process, and kills it at its nth step. It returns what Wait does.
-type killer func(f calltest.Fixture, process *exec.Cmd, n int) error
+type killer func(f tabletest.Fixture, process *exec.Cmd, n int) error
 
 // killAtEachStep kills each writing command ever later, until it gets to its end.
-func killAtEachStep(t *testing.T, place func(calltest.Fixture) calltest.Fixture, kill killer) {
-	for _, c := range calltest.Commands(t) {
+func killAtEachStep(t *testing.T, place func(tabletest.Fixture) tabletest.Fixture, kill killer) {
+	for _, c := range tabletest.Commands(t) {
 		if c.Args == nil {
 			continue
 		}
@@ -56,7 +56,7 @@ func killAtEachStep(t *testing.T, place func(calltest.Fixture) calltest.Fixture,
 
 // On disk a step is a change that is seen in the folder.
 func TestKillOnDisk(t *testing.T) {
-	killAtEachStep(t, onDisk, func(f calltest.Fixture, process *exec.Cmd, n int) error {
+	killAtEachStep(t, onDisk, func(f tabletest.Fixture, process *exec.Cmd, n int) error {
 		seen, ended := f.Names(""), make(chan error, 1)
 		f.Must(process.Start())
 		go func() { ended <- process.Wait() }()
@@ -72,15 +72,15 @@ func TestKillOnDisk(t *testing.T) {
 }
 
 // appendBesideACompactor runs eight appending processes at a time, and one that compacts.
-func appendBesideACompactor(f calltest.Fixture, rounds int) {
+func appendBesideACompactor(f tabletest.Fixture, rounds int) {
 	const writers, rowsEach = 8, 50
-	calls := calltest.Calls(0, writers*rounds*rowsEach, 2, 3)
+	calls := tabletest.Calls(0, writers*rounds*rowsEach, 2, 3)
 	runProcess := func(args ...string) {
 		if output, err := cliProcess(f, append(args, f.Store.Location())...).CombinedOutput(); err != nil {
 			f.Errorf("%s: %v\n%s", args[0], err, output)
 		}
 	}
-	runProcess(calltest.LoadArgs("rewrite", f.Dump(calls[:1])[0])...)
+	runProcess(tabletest.LoadArgs("rewrite", f.Dump(calls[:1])[0])...)
 	var appenders, compactor sync.WaitGroup
 	for share := range slices.Chunk(calls[1:], rounds*rowsEach) {
 		var dumps []string
@@ -116,5 +116,5 @@ func appendBesideACompactor(f calltest.Fixture, rounds int) {
 }
 
 func TestAppendersBesideACompactorOnDisk(t *testing.T) {
-	appendBesideACompactor(onDisk(calltest.New(t)), 2)
+	appendBesideACompactor(onDisk(tabletest.NewFixture(t)), 2)
 }

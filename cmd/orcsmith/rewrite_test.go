@@ -8,13 +8,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 )
 
 func TestRewriteMistakes(t *testing.T) {
-	f := onDisk(calltest.New(t))
-	dump, to := f.Dump(calltest.Calls(0, 10, 2))[0], f.Store.Location()
+	f := onDisk(tabletest.NewFixture(t))
+	dump, to := f.Dump(tabletest.Calls(0, 10, 2))[0], f.Store.Location()
 	for words, flags := range map[string]string{
 		`did you mean "caller"`: "--key callr",
 		`did you mean "at"`:     "--partition-by day(att)",
@@ -30,7 +30,7 @@ func TestRewriteMistakes(t *testing.T) {
 	if runtime.GOOS != "windows" {
 		mustFail(t, exitUsage, "a table is a folder", "rewrite", dump, "--to", dump)
 	}
-	mustFail(t, exitData, "bad.csv: line 12", "rewrite", f.Write("bad.csv", calltest.CSV(calltest.Calls(0, 10, 2))+"1,2,3,4,5\n1,2,3,2026-03-02 10:00:00\n"), "--to", to)
+	mustFail(t, exitData, "bad.csv: line 12", "rewrite", f.Write("bad.csv", tabletest.CSV(tabletest.Calls(0, 10, 2))+"1,2,3,4,5\n1,2,3,2026-03-02 10:00:00\n"), "--to", to)
 	if left := f.Names(""); len(left) > 0 {
 		t.Fatalf("left %v", left)
 	}
@@ -39,14 +39,14 @@ func TestRewriteMistakes(t *testing.T) {
 }
 
 func TestEachCommandSaysWhatItDid(t *testing.T) {
-	f, calls := onDisk(calltest.New(t)), calltest.Calls(0, 30, 2, 3)
-	f.Write("a.csv", calltest.CSV(calls[:10]))
-	f.Write("b.csv", calltest.CSV(calls[10:20]))
+	f, calls := onDisk(tabletest.NewFixture(t)), tabletest.Calls(0, 30, 2, 3)
+	f.Write("a.csv", tabletest.CSV(calls[:10]))
+	f.Write("b.csv", tabletest.CSV(calls[10:20]))
 	for _, step := range []struct {
 		args []string
 		want string
 	}{
-		{calltest.LoadArgs("rewrite", f.Dump(calls[20:])[0]), "10 read = 10 written + 0 quarantined"},
+		{tabletest.LoadArgs("rewrite", f.Dump(calls[20:])[0]), "10 read = 10 written + 0 quarantined"},
 		{[]string{"ingest", f.Dir, "--to"}, "2 files loaded in 1 commit"},
 		{[]string{"ingest", f.Dir, "--to"}, "Nothing new"},
 		{[]string{"ledger"}, "b.csv"},
@@ -72,8 +72,8 @@ func TestEachCommandSaysWhatItDid(t *testing.T) {
 }
 
 func TestEveryCommandRefusesANewerFormat(t *testing.T) {
-	for _, c := range append(calltest.Commands(t), calltest.Command{Args: []string{"query"}}, calltest.Command{Args: []string{"history"}}) {
-		f := onDisk(calltest.New(t))
+	for _, c := range append(tabletest.Commands(t), tabletest.Command{Args: []string{"query"}}, tabletest.Command{Args: []string{"history"}}) {
+		f := onDisk(tabletest.NewFixture(t))
 		f.Must(f.Store.Put(t.Context(), snapshot.Object(1), []byte(`{"magic":"orcsmith snapshot","format":2,"snapshot":[]}`)))
 		if c.Args != nil {
 			mustFail(t, exitFailed, "format version 2, and this orcsmith reads up to version 1: upgrade", append(c.Args, f.Store.Location())...)
@@ -88,14 +88,14 @@ func TestWatchRunsUntilInterrupted(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows cannot send an interrupt")
 	}
-	f, calls := onDisk(calltest.New(t)), calltest.Calls(0, 20, 2)
-	watch := cliProcess(t, append(calltest.LoadArgs("ingest", f.Dir, "--watch", "--settle=0s", "--interval=10ms"), f.Store.Location())...)
+	f, calls := onDisk(tabletest.NewFixture(t)), tabletest.Calls(0, 20, 2)
+	watch := cliProcess(t, append(tabletest.LoadArgs("ingest", f.Dir, "--watch", "--settle=0s", "--interval=10ms"), f.Store.Location())...)
 	output, err := watch.StdoutPipe()
 	f.Must(err)
 	f.Must(watch.Start())
 	lines := bufio.NewScanner(output)
 	for i, name := range []string{"b.csv", "a.csv"} {
-		f.Must(os.Rename(f.Write(".partial", calltest.CSV(calls[i*10:][:10])), filepath.Join(f.Dir, name)))
+		f.Must(os.Rename(f.Write(".partial", tabletest.CSV(calls[i*10:][:10])), filepath.Join(f.Dir, name)))
 		if !lines.Scan() || !strings.Contains(lines.Text(), "loaded 10 rows from 1 file") {
 			t.Fatalf("got %q", lines.Text())
 		}

@@ -13,17 +13,17 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/lookup"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/index/wire"
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
-var check = indextest.Check
+var check = tabletest.Check
 
 // specimen is a small table whose index can be written again with other contents
 // in its blocks. Checksums and compression are redone, so the parsers see them.
@@ -53,7 +53,7 @@ func newSpecimen(t testing.TB) *specimen {
 	def.SetSchema(&column.Schema{Fields: append(slices.Clone(schema.Fields), column.Field{Name: "p", Type: &column.Type{Kind: column.Int}})})
 	builder := segment.NewBuilder(def, segment.Options{})
 	for i, value := range []*string{new("1"), new("2"), nil} {
-		data := indextest.ORC(t, orcwriter.Options{RowGroupRows: 2, Bloom: []string{"k"}},
+		data := tabletest.ORC(t, orcwriter.Options{RowGroupRows: 2, Bloom: []string{"k"}},
 			specimenStripe(t, 15*i), specimenStripe(t, 15*i+5), specimenStripe(t, 15*i+10))
 		source := segment.Source{Path: fmt.Sprint("part-", i), Size: int64(len(data)), Partition: layout.Values{value}}
 		check(t, s.store.Put(t.Context(), source.Path, data))
@@ -171,7 +171,7 @@ func (s *specimen) use(t testing.TB) (rows int, errs error) {
 	for _, where := range []string{
 		"k IN ('k01', 'k17', 'k175') OR x = 40.5", "n = 7 AND p IS NOT NULL", "d < 2 OR at > '2026-03-02 10:00:43'", "k IS NULL AND p = 2",
 	} {
-		result, err := opened.Scan(ctx, table.Query{Where: indextest.Parse(t, "%s", where), Resources: table.Resources{Threads: 1, Memory: 64 << 20}})
+		result, err := opened.Scan(ctx, table.Query{Where: tabletest.Parse(t, "%s", where), Resources: table.Resources{Threads: 1, Memory: 64 << 20}})
 		if errs = errors.Join(errs, err); err != nil {
 			continue
 		}

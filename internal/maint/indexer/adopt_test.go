@@ -11,11 +11,11 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/internal/testing/orctest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
@@ -23,18 +23,18 @@ import (
 	"github.com/orcsmith/orcsmith/table"
 )
 
-var check = indextest.Check
+var check = tabletest.Check
 
 func count(t *testing.T, store storage.Store, where string) int {
 	t.Helper()
-	rows, err := indextest.Rows(t, store, table.Query{Where: indextest.Parse(t, "%s", where)})
+	rows, err := tabletest.QueryRows(t, store, table.Query{Where: tabletest.Parse(t, "%s", where)})
 	check(t, err)
 	return rows.Len
 }
 
 func pruned(t *testing.T, store storage.Store, where string) []string {
 	t.Helper()
-	return indextest.Prune(t, indextest.Open(t, store, stripecache.Options{}), indextest.Parse(t, "%s", where))
+	return tabletest.Prune(t, tabletest.OpenCache(t, store, stripecache.Options{}), tabletest.Parse(t, "%s", where))
 }
 
 func wantStripes(t *testing.T, store storage.Store, where string, want ...string) {
@@ -47,7 +47,7 @@ func wantStripes(t *testing.T, store storage.Store, where string, want ...string
 // compare checks random conditions against the rows, and returns the stripes skipped.
 func compare(t *testing.T, rng *rand.Rand, store storage.Store, conditions int) (skipped int) {
 	t.Helper()
-	truth, cache := indextest.ReadTruth(t, store), indextest.Open(t, store, stripecache.Options{})
+	truth, cache := tabletest.ReadTruth(t, store), tabletest.OpenCache(t, store, stripecache.Options{})
 	opened, err := table.Open(t.Context(), store, table.Options{})
 	check(t, err)
 	defer opened.Close()
@@ -59,7 +59,7 @@ func compare(t *testing.T, rng *rand.Rand, store storage.Store, conditions int) 
 	return skipped
 }
 
-func wantCount(t *testing.T, opened *table.Table, truth *indextest.Truth, where predicate.Expr) {
+func wantCount(t *testing.T, opened *table.Table, truth *tabletest.Truth, where predicate.Expr) {
 	t.Helper()
 	result, err := opened.Scan(t.Context(), table.Query{Where: where})
 	check(t, err)
@@ -89,8 +89,8 @@ func TestPrunedEqualsUnprunedForEveryType(t *testing.T) {
 				for i := range stripes {
 					stripes[i] = columntest.RandomBatch(rng, schema, 1+rng.IntN([]int{4, 60, 1500}[rng.IntN(3)]))
 				}
-				indextest.Put(t, store, fmt.Sprintf("p=%d/f%d", rng.IntN(2), rng.IntN(3)), stripes...)
-				if indextest.Index(t, store, options); round == 2 {
+				tabletest.Put(t, store, fmt.Sprintf("p=%d/f%d", rng.IntN(2), rng.IntN(3)), stripes...)
+				if tabletest.Index(t, store, options); round == 2 {
 					compare(t, rng, store, 40)
 				}
 			}
@@ -102,7 +102,7 @@ func TestPrunedEqualsUnprunedForEveryType(t *testing.T) {
 }
 
 func ids(from, step int64) *column.Batch {
-	return indextest.Ints("id", 100, func(i int64) []int64 { return []int64{from + i*step} })
+	return tabletest.Ints("id", 100, func(i int64) []int64 { return []int64{from + i*step} })
 }
 
 func TestAdoptionReadsOnlyWhatChanged(t *testing.T) {
@@ -111,22 +111,22 @@ func TestAdoptionReadsOnlyWhatChanged(t *testing.T) {
 		check(t, store.Put(t.Context(), name, []byte("x")))
 	}
 	check(t, store.Put(t.Context(), "empty", nil))
-	indextest.Put(t, store, "a", ids(0, 2), ids(1000, 2))
-	indextest.Put(t, store, "b", ids(2000, 2))
-	indextest.Put(t, store, "c", ids(3000, 2))
+	tabletest.Put(t, store, "a", ids(0, 2), ids(1000, 2))
+	tabletest.Put(t, store, "b", ids(2000, 2))
+	tabletest.Put(t, store, "c", ids(3000, 2))
 	before, err := store.Stat(t.Context(), "a")
 	check(t, err)
-	if r := indextest.Index(t, store, table.IndexOptions{Bloom: []string{"ID"}}); r.FilesNew != 3 || r.Rows != 400 || !r.Adopted {
+	if r := tabletest.Index(t, store, table.IndexOptions{Bloom: []string{"ID"}}); r.FilesNew != 3 || r.Rows != 400 || !r.Adopted {
 		t.Fatalf("got %+v", r)
 	}
 	wantStripes(t, store, "id = 1002", "a#1")
 	wantStripes(t, store, "id = 1003")
-	if r := indextest.Index(t, store, table.IndexOptions{}); r.Snapshot != 0 || r.FilesIndexed != 0 {
+	if r := tabletest.Index(t, store, table.IndexOptions{}); r.Snapshot != 0 || r.FilesIndexed != 0 {
 		t.Errorf("with no change, got %+v", r)
 	}
 
-	indextest.Put(t, store, "b", ids(2001, 2))
-	indextest.Put(t, store, "d", ids(4000, 2))
+	tabletest.Put(t, store, "b", ids(2001, 2))
+	tabletest.Put(t, store, "d", ids(4000, 2))
 	check(t, store.Delete(t.Context(), "c"))
 	watched := faultstore.New(store, func(op faultstore.Op) faultstore.Mode {
 		if op.Name == "a" {
@@ -134,7 +134,7 @@ func TestAdoptionReadsOnlyWhatChanged(t *testing.T) {
 		}
 		return 0
 	})
-	if r := indextest.Index(t, watched, table.IndexOptions{}); r.FilesNew != 1 || r.FilesChanged != 1 || r.FilesGone != 1 {
+	if r := tabletest.Index(t, watched, table.IndexOptions{}); r.FilesNew != 1 || r.FilesChanged != 1 || r.FilesGone != 1 {
 		t.Errorf("got %+v", r)
 	}
 	wantStripes(t, store, "id IN (2002, 3002, 4001)")
@@ -146,7 +146,7 @@ func TestAdoptionReadsOnlyWhatChanged(t *testing.T) {
 	for _, name := range []string{"a", "b", "d"} {
 		check(t, store.Delete(t.Context(), name))
 	}
-	if r := indextest.Index(t, store, table.IndexOptions{}); r.Files != 0 || r.IndexBytes != 0 || count(t, store, "id = 2") != 0 {
+	if r := tabletest.Index(t, store, table.IndexOptions{}); r.Files != 0 || r.IndexBytes != 0 || count(t, store, "id = 2") != 0 {
 		t.Errorf("with no file left, got %+v", r)
 	}
 }
@@ -156,18 +156,18 @@ func TestObjectReplacedAtTheSamePathSizeAndTime(t *testing.T) {
 	store, err := storage.Open(t.Context(), dir, storage.Options{})
 	check(t, err)
 	path, plain := filepath.Join(dir, "a.orc"), orcwriter.Options{Compression: orcwriter.None}
-	first, second := indextest.ORC(t, plain, ids(1000, 1)), indextest.ORC(t, plain, ids(2000, 1))
+	first, second := tabletest.ORC(t, plain, ids(1000, 1)), tabletest.ORC(t, plain, ids(2000, 1))
 	if len(first) != len(second) {
 		t.Fatal("the two files must have the same size")
 	}
 	check(t, os.WriteFile(path, first, 0o600))
 	info, err := os.Stat(path)
 	check(t, err)
-	indextest.Index(t, store, table.IndexOptions{})
+	tabletest.Index(t, store, table.IndexOptions{})
 	check(t, os.WriteFile(path, second, 0o600))
 	check(t, os.Chtimes(path, info.ModTime(), info.ModTime()))
 
-	_, err = indextest.Rows(t, store, table.Query{Where: indextest.Parse(t, "id = 1005")})
+	_, err = tabletest.QueryRows(t, store, table.Query{Where: tabletest.Parse(t, "id = 1005")})
 	if !errors.Is(err, table.ErrData) || !strings.Contains(err.Error(), "stale index") || !strings.Contains(err.Error(), "orcsmith index") {
 		t.Errorf("a query that reads the file gave %v", err)
 	}
@@ -177,7 +177,7 @@ func TestObjectReplacedAtTheSamePathSizeAndTime(t *testing.T) {
 	if report, err := table.Verify(t.Context(), store, table.VerifyOptions{}); err != nil || len(report.Damaged) == 0 {
 		t.Errorf("verify gave %+v, %v", report, err)
 	}
-	if r := indextest.Index(t, store, table.IndexOptions{}); r.FilesChanged != 1 || count(t, store, "id = 2005") != 1 {
+	if r := tabletest.Index(t, store, table.IndexOptions{}); r.FilesChanged != 1 || count(t, store, "id = 2005") != 1 {
 		t.Errorf("index missed the change: %+v", r)
 	}
 }
@@ -213,7 +213,7 @@ func withStatistics(t *testing.T, file []byte, stripeStatistics bool, change fun
 
 func TestMissingStatistics(t *testing.T) {
 	const schema = "struct<caller:bigint,note:string>"
-	file := indextest.ORC(t, orcwriter.Options{Compression: orcwriter.None},
+	file := tabletest.ORC(t, orcwriter.Options{Compression: orcwriter.None},
 		columntest.Batch(t, schema, "7|x", "NULL|x", "9|y"), columntest.Batch(t, schema, "100|x", "101|z"))
 	for _, c := range []struct {
 		name             string
@@ -234,7 +234,7 @@ func TestMissingStatistics(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			store := storage.NewMemory()
 			check(t, store.Put(t.Context(), "a.orc", withStatistics(t, file, c.stripeStatistics, c.change)))
-			indextest.Index(t, store, table.IndexOptions{})
+			tabletest.Index(t, store, table.IndexOptions{})
 			for where, want := range map[string]int{
 				"caller IS NULL": 1, "caller IS NOT NULL": 4, "caller = 9": 1, "caller = 100 OR note = 'y'": 2, "NOT (caller = 7)": 3,
 			} {
@@ -251,10 +251,10 @@ func TestMissingStatistics(t *testing.T) {
 
 func TestColumnsThatWidenAndAppear(t *testing.T) {
 	store, options := storage.NewMemory(), table.IndexOptions{Bloom: []string{"n", "price", "at"}, Lookups: []string{"n", "price"}}
-	indextest.Put(t, store, "day=1/a", columntest.Batch(t, "struct<n:int,price:int,at:date>", "1|5|2026-03-01", "3|7|2026-03-03"))
-	indextest.Index(t, store, options)
-	indextest.Put(t, store, "day=2/b", columntest.Batch(t, "struct<N:bigint,price:decimal(12,2),at:timestamp,extra:string>", "2|5.50|2026-03-02 10:00:00|x"))
-	indextest.Index(t, store, options)
+	tabletest.Put(t, store, "day=1/a", columntest.Batch(t, "struct<n:int,price:int,at:date>", "1|5|2026-03-01", "3|7|2026-03-03"))
+	tabletest.Index(t, store, options)
+	tabletest.Put(t, store, "day=2/b", columntest.Batch(t, "struct<N:bigint,price:decimal(12,2),at:timestamp,extra:string>", "2|5.50|2026-03-02 10:00:00|x"))
+	tabletest.Index(t, store, options)
 	wantStripes(t, store, "n = 2", "day=2/b#0")
 	wantStripes(t, store, "price = 7", "day=1/a#0")
 	wantStripes(t, store, "price = 5.5", "day=2/b#0")
@@ -262,18 +262,18 @@ func TestColumnsThatWidenAndAppear(t *testing.T) {
 	wantStripes(t, store, "extra IS NULL", "day=1/a#0")
 	wantStripes(t, store, "day != 1", "day=2/b#0")
 
-	indextest.Put(t, store, "day=late/region=n/c", columntest.Batch(t, "struct<n:int>", "9"))
-	indextest.Index(t, store, options)
+	tabletest.Put(t, store, "day=late/region=n/c", columntest.Batch(t, "struct<n:int>", "9"))
+	tabletest.Index(t, store, options)
 	wantStripes(t, store, "day = 'late' OR region IS NULL AND n = 3", "day=1/a#0", "day=late/region=n/c#0")
-	if r := indextest.Index(t, store, options); r.Snapshot != 0 {
+	if r := tabletest.Index(t, store, options); r.Snapshot != 0 {
 		t.Errorf("a second run committed: %+v", r)
 	}
 	compare(t, rand.New(rand.NewPCG(1, 1)), store, 200)
 }
 
 func TestRefusals(t *testing.T) {
-	good := indextest.ORC(t, orcwriter.Options{}, ids(0, 1))
-	text := indextest.ORC(t, orcwriter.Options{}, columntest.Batch(t, "struct<id:string>", "x"))
+	good := tabletest.ORC(t, orcwriter.Options{}, ids(0, 1))
+	text := tabletest.ORC(t, orcwriter.Options{}, columntest.Batch(t, "struct<id:string>", "x"))
 	for _, c := range []struct {
 		name    string
 		files   map[string][]byte
@@ -308,15 +308,15 @@ func TestFaultAtEachOperation(t *testing.T) {
 	for _, mode := range []faultstore.Mode{faultstore.Fail, faultstore.LoseReply, faultstore.Crash} {
 		for n := 0; ; n++ {
 			store := storage.NewMemory()
-			indextest.Put(t, store, "a", ids(0, 2))
-			indextest.Index(t, store, table.IndexOptions{})
-			indextest.Put(t, store, "b", ids(1, 2))
+			tabletest.Put(t, store, "a", ids(0, 2))
+			tabletest.Index(t, store, table.IndexOptions{})
+			tabletest.Put(t, store, "b", ids(1, 2))
 			faulty := faultstore.At(store, n+1, mode)
 			_, err := table.Index(t.Context(), faulty, options)
 			if rows := count(t, store, "id >= 0"); rows != 200 && (err == nil || rows != 100) {
 				t.Fatalf("mode %v at %d: %d rows after %v", mode, n, rows, err)
 			}
-			indextest.Index(t, store, options)
+			tabletest.Index(t, store, options)
 			wantStripes(t, store, "id = 3", "b#0")
 			if !faulty.Struck() {
 				break
@@ -330,9 +330,9 @@ func TestLookupsShedReplacedFiles(t *testing.T) {
 	store := storage.NewMemory()
 	for round := range int64(rounds) {
 		// Each run also covers a file that stays, so no run is ever dropped whole.
-		indextest.Put(t, store, fmt.Sprint("kept", round), indextest.Ints("id", 1, func(int64) []int64 { return []int64{-round} }))
-		indextest.Put(t, store, fmt.Sprint("replaced", round%files), ids(1000*round+1, 1))
-		indextest.Index(t, store, table.IndexOptions{Lookups: []string{"id"}})
+		tabletest.Put(t, store, fmt.Sprint("kept", round), tabletest.Ints("id", 1, func(int64) []int64 { return []int64{-round} }))
+		tabletest.Put(t, store, fmt.Sprint("replaced", round%files), ids(1000*round+1, 1))
+		tabletest.Index(t, store, table.IndexOptions{Lookups: []string{"id"}})
 	}
 	var entries int64
 	for _, run := range state(t, store).Lookups {
@@ -346,8 +346,8 @@ func TestLookupsShedReplacedFiles(t *testing.T) {
 
 func TestFiltersReadOnlyTheirColumns(t *testing.T) {
 	rng, store := rand.New(rand.NewPCG(3, 5)), storage.NewCounter(storage.NewMemory())
-	indextest.Put(t, store, "a", indextest.Ints("noise,id", 200_000, func(i int64) []int64 { return []int64{rng.Int64(), i / 100} }))
-	report := indextest.Index(t, store, table.IndexOptions{Bloom: []string{"id"}})
+	tabletest.Put(t, store, "a", tabletest.Ints("noise,id", 200_000, func(i int64) []int64 { return []int64{rng.Int64(), i / 100} }))
+	report := tabletest.Index(t, store, table.IndexOptions{Bloom: []string{"id"}})
 	if read := store.Counts().BytesRead; read > report.DataBytes/4 {
 		t.Errorf("read %d bytes of %d", read, report.DataBytes)
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/stripecache"
@@ -29,7 +29,7 @@ func orders(rows int64) iter.Seq2[*column.Batch, error] {
 	return func(yield func(*column.Batch, error) bool) {
 		for first := int64(0); first < rows; first += batchRows {
 			var values [2]int64
-			if !yield(indextest.Ints("customer,id", batchRows, func(i int64) []int64 {
+			if !yield(tabletest.Ints("customer,id", batchRows, func(i int64) []int64 {
 				values = [2]int64{(first + i) / rowsPerCustomer, randomID(first + i)}
 				return values[:]
 			}), nil) {
@@ -55,16 +55,16 @@ func measureLookups(t testing.TB, rows int64) (c lookupCosts) {
 	_, err = table.Write(t.Context(), store, orders(rows), table.RewriteOptions{Key: "customer", Sort: []string{"customer"}, Bloom: []string{}, Resources: budget})
 	check(t, err)
 	start := time.Now()
-	indextest.Index(t, store, table.IndexOptions{Lookups: []string{"id"}, ReplaceBloom: true, Resources: budget})
+	tabletest.Index(t, store, table.IndexOptions{Lookups: []string{"id"}, ReplaceBloom: true, Resources: budget})
 	c.build = time.Since(start)
 	for _, run := range state(t, store).Lookups {
 		c.bytesPerRow += float64(run.Size) / float64(rows)
 	}
 	for i := range int64(10) {
 		recorder, seen := faultstore.At(store, 0, faultstore.None), 0
-		c.cache = indextest.Open(t, recorder, stripecache.Options{})
+		c.cache = tabletest.OpenCache(t, recorder, stripecache.Options{})
 		lookUp := func(row int64) (requests int) {
-			if got := indextest.Prune(t, c.cache, predicate.Column("id").Eq(randomID(row))); len(got) != 1 && row < rows || len(got) != 0 && row >= rows {
+			if got := tabletest.Prune(t, c.cache, predicate.Column("id").Eq(randomID(row))); len(got) != 1 && row < rows || len(got) != 0 && row >= rows {
 				t.Fatalf("row %d of %d is in %v", row, rows, got)
 			}
 			for _, op := range recorder.Ops()[seen:] {
@@ -95,7 +95,7 @@ func BenchmarkLookup(b *testing.B) {
 	}
 	c, rng := measureLookups(b, rows), rand.New(rand.NewPCG(8, 8))
 	for b.Loop() {
-		if got := indextest.Prune(b, c.cache, predicate.Column("id").Eq(randomID(rng.Int64N(rows)))); len(got) != 1 {
+		if got := tabletest.Prune(b, c.cache, predicate.Column("id").Eq(randomID(rng.Int64N(rows)))); len(got) != 1 {
 			b.Fatalf("got %v", got)
 		}
 	}

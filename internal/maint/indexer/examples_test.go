@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/testing/orctest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -24,7 +24,7 @@ func TestAdoptingApacheExamples(t *testing.T) {
 				t.Skip("Hive takes an empty file for none")
 			}
 			check(t, store.Put(t.Context(), "part-0", data))
-			if rows := indextest.Index(t, store, table.IndexOptions{}).Rows; rows > 0 && rows <= mostRows {
+			if rows := tabletest.Index(t, store, table.IndexOptions{}).Rows; rows > 0 && rows <= mostRows {
 				compare(t, rand.New(rand.NewPCG(3, 4)), store, 30)
 			}
 		})

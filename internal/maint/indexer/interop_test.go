@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/harness/peers"
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
@@ -31,7 +30,7 @@ func TestAdoptingOtherEngines(t *testing.T) {
 				t.Run(name, func(t *testing.T) {
 					store, err := storage.Open(t.Context(), filepath.Join(dir, name), storage.Options{})
 					check(t, err)
-					indextest.Index(t, store, table.IndexOptions{})
+					tabletest.Index(t, store, table.IndexOptions{})
 					test(t, store)
 				})
 			}
@@ -47,19 +46,19 @@ func TestAdoptingOtherEngines(t *testing.T) {
 // testLadder probes the ends of row groups, where the odd values are: first with
 // the file's own statistics and filters, then with ours.
 func testLadder(t *testing.T, store storage.Store) {
-	truth := indextest.ReadTruth(t, store)
+	truth := tabletest.ReadTruth(t, store)
 	if len(truth.Stripes) != 8 {
 		t.Fatalf("the engine wrote %d stripes", len(truth.Stripes))
 	}
 	names := truth.Stripes[0].Schema.Names()
 	for _, options := range []table.IndexOptions{{}, {Bloom: names}, {Lookups: names}} {
-		indextest.Index(t, store, options)
-		cache, opened := indextest.Open(t, store, stripecache.Options{}), tabletest.Open(t, store)
+		tabletest.Index(t, store, options)
+		cache, opened := tabletest.OpenCache(t, store, stripecache.Options{}), tabletest.Open(t, store)
 		for col, name := range names {
 			c, skipped, probes := predicate.Column(name), 0, 0
 			for _, stripe := range truth.Stripes {
 				for _, row := range []int{0, 1001, stripe.Len - 1} {
-					value := indextest.Literal(stripe.Columns[col], row)
+					value := tabletest.Literal(stripe.Columns[col], row)
 					for _, where := range []predicate.Expr{c.Eq(value), c.Le(value), c.Ge(value), c.Ne(value)} {
 						wantCount(t, opened, truth, where)
 					}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/stripecache"
@@ -22,7 +22,7 @@ import (
 
 // records returns rows with the ids from first on, and even sessions below 20,000.
 func records(rng *rand.Rand, first int64, rows int, version int64) *column.Batch {
-	return indextest.Ints("day,caller,id,version,session", rows, func(i int64) []int64 {
+	return tabletest.Ints("day,caller,id,version,session", rows, func(i int64) []int64 {
 		return []int64{(first + i) % 2, rng.Int64N(1 << 40), first + i, version, 2 * rng.Int64N(10_000)}
 	})
 }
@@ -55,7 +55,7 @@ func wantSound(t *testing.T, store storage.Store) {
 // wantExact checks that present and absent sessions give just the stripes that hold them.
 func wantExact(t *testing.T, rng *rand.Rand, store storage.Store) {
 	t.Helper()
-	truth, cache := indextest.ReadTruth(t, store), indextest.Open(t, store, stripecache.Options{})
+	truth, cache := tabletest.ReadTruth(t, store), tabletest.OpenCache(t, store, stripecache.Options{})
 	session, found := predicate.Column("session"), 0
 	for range 60 {
 		a, b := rng.Int64N(20_000), rng.Int64N(20_000)
@@ -64,7 +64,7 @@ func wantExact(t *testing.T, rng *rand.Rand, store storage.Store) {
 			predicate.Or(session.Eq(a), predicate.And(session.Eq(b), predicate.Column("day").Eq(0))),
 		} {
 			want, _ := truth.Matching(t, where)
-			if got := indextest.Prune(t, cache, where); !slices.Equal(got, want) {
+			if got := tabletest.Prune(t, cache, where); !slices.Equal(got, want) {
 				t.Fatalf("%s: got %v, want %v", where, got, want)
 			}
 			found += len(want)
@@ -79,7 +79,7 @@ func wantExact(t *testing.T, rng *rand.Rand, store storage.Store) {
 func TestLookupsStayExact(t *testing.T) {
 	rng, store := rand.New(rand.NewPCG(8, 1)), storage.NewMemory()
 	write(t, store, records(rng, 0, 20_000, 1))
-	indextest.Index(t, store, table.IndexOptions{Lookups: []string{"session"}})
+	tabletest.Index(t, store, table.IndexOptions{Lookups: []string{"session"}})
 	wantExact(t, rng, store)
 
 	large := state(t, store).Lookups[0]
@@ -104,21 +104,21 @@ func TestLookupsStayExact(t *testing.T) {
 	if len(s.Lookups) != 1 || slices.ContainsFunc(s.Segments, func(r segment.Ref) bool { return len(r.Dropped) > 0 }) {
 		t.Errorf("compact must leave one run and no trace of dropped files: %+v", s)
 	}
-	if r := indextest.Index(t, store, table.IndexOptions{}); r.Snapshot != 0 {
+	if r := tabletest.Index(t, store, table.IndexOptions{}); r.Snapshot != 0 {
 		t.Errorf("the commits did not keep the index current: %+v", r)
 	}
 }
 
 func TestLookupNamesRowGroups(t *testing.T) {
 	store := storage.NewMemory()
-	indextest.Put(t, store, "a", indextest.Ints("a,b", 5000, func(i int64) []int64 { return []int64{i % 3000, i} }))
-	indextest.Index(t, store, table.IndexOptions{Lookups: []string{"a", "b"}})
-	cache := indextest.Open(t, store, stripecache.Options{})
+	tabletest.Put(t, store, "a", tabletest.Ints("a,b", 5000, func(i int64) []int64 { return []int64{i % 3000, i} }))
+	tabletest.Index(t, store, table.IndexOptions{Lookups: []string{"a", "b"}})
+	cache := tabletest.OpenCache(t, store, stripecache.Options{})
 	for where, want := range map[string]string{
 		"a = 1500": "[[1 4]]", "a = 1500 AND b = 4500": "[[4]]", "a = 1500 OR b = 7": "[[0 1 4]]",
 		"a = 1500 AND b = 7": "[]", "a = 1500 OR b > 7": "[[]]", "a = 1500 AND b > 7": "[[1 4]]",
 	} {
-		result, err := cache.Prune(t.Context(), indextest.Parse(t, "%s", where))
+		result, err := cache.Prune(t.Context(), tabletest.Parse(t, "%s", where))
 		check(t, err)
 		var groups [][]int
 		for _, s := range result.Splits {
@@ -135,7 +135,7 @@ func TestUncoveredFilesMayMatch(t *testing.T) {
 	write(t, store, records(rng, 0, 2000, 1))
 	// The append lands while the index is being built, and knows of no lookup.
 	appended := false
-	indextest.Index(t, store, table.IndexOptions{Lookups: []string{"session"}, Progress: func(int64, int64) {
+	tabletest.Index(t, store, table.IndexOptions{Lookups: []string{"session"}, Progress: func(int64, int64) {
 		if !appended {
 			appended = true
 			write(t, store, records(rng, 2000, 2000, 1))
@@ -148,25 +148,25 @@ func TestUncoveredFilesMayMatch(t *testing.T) {
 		t.Error("the files that no run covers were pruned")
 	}
 	compare(t, rng, store, 100)
-	indextest.Index(t, store, table.IndexOptions{})
+	tabletest.Index(t, store, table.IndexOptions{})
 	wantExact(t, rng, store)
 }
 
 func TestChangingFilters(t *testing.T) {
 	rng, store := rand.New(rand.NewPCG(8, 3)), storage.NewMemory()
 	write(t, store, records(rng, 0, 5000, 1))
-	bare := indextest.Index(t, store, table.IndexOptions{ReplaceBloom: true})
+	bare := tabletest.Index(t, store, table.IndexOptions{ReplaceBloom: true})
 	if len(pruned(t, store, "session = 10001")) != bare.Stripes {
 		t.Fatal("bounds alone should rule out nothing")
 	}
-	indextest.Index(t, store, table.IndexOptions{Bloom: []string{"session"}})
+	tabletest.Index(t, store, table.IndexOptions{Bloom: []string{"session"}})
 	write(t, store, records(rng, 5000, 500, 1))
-	if r := indextest.Index(t, store, table.IndexOptions{Bloom: []string{"id"}}); !slices.Equal(r.Bloom, []string{"session", "id"}) {
+	if r := tabletest.Index(t, store, table.IndexOptions{Bloom: []string{"id"}}); !slices.Equal(r.Bloom, []string{"session", "id"}) {
 		t.Errorf("got filters on %v", r.Bloom)
 	}
 	wantStripes(t, store, "session = 10001")
 	wantSound(t, store)
-	if r := indextest.Index(t, store, table.IndexOptions{ReplaceBloom: true}); r.IndexBytes > 2*bare.IndexBytes {
+	if r := tabletest.Index(t, store, table.IndexOptions{ReplaceBloom: true}); r.IndexBytes > 2*bare.IndexBytes {
 		t.Errorf("without filters the index still has %d bytes, against %d", r.IndexBytes, bare.IndexBytes)
 	}
 
@@ -206,11 +206,11 @@ func TestDamageIsWorkedAroundAndRebuilt(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			rng, store := rand.New(rand.NewPCG(8, 4)), storage.NewMemory()
 			write(t, store, records(rng, 0, 4000, 1))
-			indextest.Index(t, store, table.IndexOptions{Bloom: []string{"id"}, ReplaceBloom: true, Lookups: []string{"session"}})
+			tabletest.Index(t, store, table.IndexOptions{Bloom: []string{"id"}, ReplaceBloom: true, Lookups: []string{"session"}})
 			write(t, store, records(rng, 4000, 300, 1))
-			truth := indextest.ReadTruth(t, store)
-			indextest.Put(t, store, "day=0/part-orphan-00000.orc", truth.Stripes[0])
-			indextest.Damage(t, store, c.suffix, c.change)
+			truth := tabletest.ReadTruth(t, store)
+			tabletest.Put(t, store, "day=0/part-orphan-00000.orc", truth.Stripes[0])
+			tabletest.Damage(t, store, c.suffix, c.change)
 
 			var warnings []string
 			opened, err := table.Open(t.Context(), store, table.Options{Warn: func(m string) { warnings = append(warnings, m) }})
@@ -228,7 +228,7 @@ func TestDamageIsWorkedAroundAndRebuilt(t *testing.T) {
 			if (len(warnings) > 0) != c.warns || c.warns && !strings.Contains(warnings[0], "orcsmith index") {
 				t.Errorf("got warnings %q", warnings)
 			}
-			if r := indextest.Index(t, store, table.IndexOptions{}); r.Repaired == 0 || r.Rows != 4300 {
+			if r := tabletest.Index(t, store, table.IndexOptions{}); r.Repaired == 0 || r.Rows != 4300 {
 				t.Errorf("got %+v", r)
 			}
 			// Earlier snapshots still name the damaged objects.
@@ -246,7 +246,7 @@ func TestAppendsGoOnBesideADamagedSegment(t *testing.T) {
 		check(t, err)
 	}
 	add(0)
-	indextest.Damage(t, store, ".seg", func([]byte) []byte { return nil })
+	tabletest.Damage(t, store, ".seg", func([]byte) []byte { return nil })
 	for i := range int64(8) {
 		add(i + 1)
 	}

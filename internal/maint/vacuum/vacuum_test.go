@@ -6,22 +6,22 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 // compacted returns a table of three snapshots, the last of which replaced all files.
-func compacted(t *testing.T) (calltest.Fixture, []calltest.Call) {
-	f, calls := calltest.New(t), calltest.Calls(0, 20, 2)
+func compacted(t *testing.T) (tabletest.Fixture, []tabletest.Call) {
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 20, 2)
 	f.Append(calls[:10], calls[10:])
 	f.Compact()
 	return f, calls
 }
 
-func vacuum(f calltest.Fixture, options table.VacuumOptions) *table.VacuumReport {
+func vacuum(f tabletest.Fixture, options table.VacuumOptions) *table.VacuumReport {
 	f.Helper()
 	report, err := table.Vacuum(f.Context(), f.Store, options)
 	f.Must(err)
@@ -32,7 +32,7 @@ func TestDefaultsAndDryRunDeleteNothing(t *testing.T) {
 	f, calls := compacted(t)
 	orphan := "day=2026-03-02/part-" + snapshot.NewID() + "-00000.orc"
 	f.Must(f.Store.Put(t.Context(), orphan, []byte("ORC")))
-	before, dry := f.Names(""), calltest.VacuumAll()
+	before, dry := f.Names(""), tabletest.VacuumAll()
 	dry.DryRun = true
 	vacuum(f, table.VacuumOptions{})
 	planned := vacuum(f, dry)
@@ -110,7 +110,7 @@ func TestExportedFilesStayUntilTheirExportExpires(t *testing.T) {
 
 // These are the steps that docs/tables.md gives.
 func TestErasureLeavesNoObjectThatKnewTheRow(t *testing.T) {
-	f, calls := calltest.New(t), calltest.Calls(0, 20, 2, 3)
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 20, 2, 3)
 	calls[0].Note = "secret"
 	f.Append(calls)
 	_, err := table.Index(t.Context(), f.Store, table.IndexOptions{Bloom: []string{"note"}, Lookups: []string{"note"}})

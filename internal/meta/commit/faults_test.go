@@ -6,16 +6,16 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 // atEachOperation calls try with 1, 2 and so on, until it reports that the
 // command had fewer operations.
-func atEachOperation(t *testing.T, c calltest.Command, try func(f calltest.Fixture, n int) (reached bool)) {
+func atEachOperation(t *testing.T, c tabletest.Command, try func(f tabletest.Fixture, n int) (reached bool)) {
 	n := 1
 	defer func() {
 		if t.Failed() {
@@ -31,16 +31,16 @@ func atEachOperation(t *testing.T, c calltest.Command, try func(f calltest.Fixtu
 }
 
 func TestFaultAtEachOperation(t *testing.T) {
-	for _, c := range calltest.Commands(t) {
+	for _, c := range tabletest.Commands(t) {
 		for _, mode := range faultstore.Modes() {
 			t.Run(fmt.Sprint(c.Name, "/", mode), func(t *testing.T) {
-				atEachOperation(t, c, func(f calltest.Fixture, n int) bool { return survivesFault(f, c, n, mode) })
+				atEachOperation(t, c, func(f tabletest.Fixture, n int) bool { return survivesFault(f, c, n, mode) })
 			})
 		}
 	}
 }
 
-func survivesFault(f calltest.Fixture, c calltest.Command, n int, mode faultstore.Mode) (struck bool) {
+func survivesFault(f tabletest.Fixture, c tabletest.Command, n int, mode faultstore.Mode) (struck bool) {
 	faulty := faultstore.At(f.Store, n, mode)
 	err := c.Run(f.Context(), faulty)
 	if !faulty.Struck() {
@@ -64,10 +64,10 @@ func survivesFault(f calltest.Fixture, c calltest.Command, n int, mode faultstor
 
 // The rival commits, and then vacuums with both ages at zero.
 func TestWriterPausedAcrossAVacuum(t *testing.T) {
-	extra := calltest.Calls(1000, 2, 9)
-	for _, c := range calltest.Commands(t) {
+	extra := tabletest.Calls(1000, 2, 9)
+	for _, c := range tabletest.Commands(t) {
 		t.Run(c.Name, func(t *testing.T) {
-			atEachOperation(t, c, func(f calltest.Fixture, n int) (paused bool) {
+			atEachOperation(t, c, func(f tabletest.Fixture, n int) (paused bool) {
 				err := c.Run(f.Context(), pausing(f, n, func() {
 					f.Append(extra[:1], extra[1:])
 					f.Vacuum()
@@ -78,7 +78,7 @@ func TestWriterPausedAcrossAVacuum(t *testing.T) {
 				}
 				f.WantWhole()
 				rows := f.Rows()
-				own := slices.DeleteFunc(slices.Clone(rows), func(row string) bool { return slices.Contains(calltest.Rows(extra), row) })
+				own := slices.DeleteFunc(slices.Clone(rows), func(row string) bool { return slices.Contains(tabletest.Rows(extra), row) })
 				if err == nil && !slices.Equal(own, c.End()) || !c.Allows(own) {
 					t.Fatalf("after %v the table holds %v", err, rows)
 				}
@@ -92,7 +92,7 @@ func TestWriterPausedAcrossAVacuum(t *testing.T) {
 	}
 }
 
-func pausing(f calltest.Fixture, n int, rival func()) *faultstore.Store {
+func pausing(f tabletest.Fixture, n int, rival func()) *faultstore.Store {
 	return faultstore.New(f.Store, func(op faultstore.Op) faultstore.Mode {
 		if op.Number == n {
 			rival()
@@ -104,14 +104,14 @@ func pausing(f calltest.Fixture, n int, rival func()) *faultstore.Store {
 // A snapshot remembers only its latest ancestors, and a number that a vacuum
 // freed can be created again. The writer then cannot tell whether it was first.
 func TestWriterPausedForManyCommitsClaimsNothing(t *testing.T) {
-	f := calltest.New(t)
-	calls := calltest.Calls(0, 22, 2)
+	f := tabletest.NewFixture(t)
+	calls := tabletest.Calls(0, 22, 2)
 	f.Append(calls[1:2])
 	paused := f.Interrupted(func() {
 		f.Append(slices.Collect(slices.Chunk(calls[2:], 1))...)
 		f.Vacuum()
 	})
-	_, err := table.Rewrite(t.Context(), paused.Store, f.Dump(calls[:1]), calltest.Options(table.Append))
+	_, err := table.Rewrite(t.Context(), paused.Store, f.Dump(calls[:1]), tabletest.CallOptions(table.Append))
 	f.WantError(err, commit.ErrUnknown, "orcsmith history")
 	f.Want(calls[1:])
 	f.Vacuum()

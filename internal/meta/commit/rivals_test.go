@@ -5,23 +5,23 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 // Whichever command is overtaken by whichever, the table ends as if they had
 // run one after the other, or the loser reports a conflict and changes nothing.
 func TestEveryPairOfRivals(t *testing.T) {
-	commands := calltest.Commands(t)
-	commands = slices.DeleteFunc(commands, func(c calltest.Command) bool { return c.Name == "create" || c.Name == "first ingest" })
+	commands := tabletest.Commands(t)
+	commands = slices.DeleteFunc(commands, func(c tabletest.Command) bool { return c.Name == "create" || c.Name == "first ingest" })
 	before := commands[0].Before
 	for _, slow := range commands {
 		t.Run(slow.Name, func(t *testing.T) {
 			before.TB = t
 			for _, rival := range commands {
 				f := before.Clone()
-				var serial calltest.Fixture
+				var serial tabletest.Fixture
 				err := slow.Run(t.Context(), f.Interrupted(func() {
 					f.Must(rival.Run(t.Context(), f.Store))
 					serial = f.Clone()
@@ -40,16 +40,16 @@ func TestEveryPairOfRivals(t *testing.T) {
 }
 
 func TestRacingCorrectionsCreateOneTable(t *testing.T) {
-	f, calls := calltest.New(t), calltest.Calls(0, 20, 2, 3)
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 20, 2, 3)
 	var writers sync.WaitGroup
 	for version := 1; version <= 8; version++ {
-		dump := f.Dump(calltest.Revised(calls, version))
+		dump := f.Dump(tabletest.Revised(calls, version))
 		writers.Go(func() {
-			if _, err := table.Rewrite(t.Context(), f.Store, dump, calltest.Correcting()); err != nil {
+			if _, err := table.Rewrite(t.Context(), f.Store, dump, tabletest.Correcting()); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	writers.Wait()
-	f.Want(calltest.Revised(calls, 8))
+	f.Want(tabletest.Revised(calls, 8))
 }

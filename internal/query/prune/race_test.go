@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/indextest"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/filtertest"
@@ -21,7 +20,7 @@ import (
 	"github.com/orcsmith/orcsmith/table"
 )
 
-var check = indextest.Check
+var check = tabletest.Check
 
 // history holds the rows that each snapshot added.
 type history struct {
@@ -61,7 +60,7 @@ func TestReadersRefreshesAndEvictions(t *testing.T) {
 	rng, store, h := rand.New(rand.NewPCG(5, 1)), storage.NewMemory(), new(history)
 	def := layout.Definition{Key: "caller", Bloom: []string{"caller", "cell"}, Lookups: []string{"session"}}
 	commit := func() {
-		rows := indextest.Ints("caller,cell,session", 200, func(int64) []int64 { return []int64{rng.Int64N(5000), rng.Int64N(900), rng.Int64N(3000)} })
+		rows := tabletest.Ints("caller,cell,session", 200, func(int64) []int64 { return []int64{rng.Int64N(5000), rng.Int64N(900), rng.Int64N(3000)} })
 		h.Lock()
 		h.added = append(h.added, rows)
 		h.Unlock()

@@ -1,5 +1,8 @@
-// Package tabletest builds tables for tests of the read side. Unlike a rewrite,
-// it cuts files, stripes and row groups at exact row counts, even inside a key.
+// Package tabletest builds and checks tables in tests.
+//
+// [Append] cuts files, stripes and row groups at exact row counts, even inside a
+// key. A [Fixture] takes small dumps of calls through a table's whole life. [Truth]
+// compares what an index says with the rows of the stripes that it describes.
 package tabletest
 
 import (
@@ -38,7 +41,7 @@ func Append(t testing.TB, store storage.Store, d layout.Definition, rows *column
 	d.SetSchema(rows.Schema)
 	d.FillDefaults()
 	txn, err := commit.Begin(t.Context(), store, snapshot.Append, nil)
-	check(t, err)
+	Check(t, err)
 	w := writer{t: t, store: txn.Store(), definition: &d, sizes: sizes, index: segment.NewBuilder(&d, segment.Options{RowGroupRows: sizes.Group})}
 	for _, part := range partition(&d, rows) {
 		for numbers := range slices.Chunk(part.rows, sizes.File) {
@@ -46,12 +49,12 @@ func Append(t testing.TB, store storage.Store, d layout.Definition, rows *column
 		}
 	}
 	added, err := w.index.Finish(t.Context(), w.store)
-	check(t, err)
+	Check(t, err)
 	_, err = txn.Commit(t.Context(), func(a *commit.Attempt) error {
 		a.Next.Definition = &d
 		return a.Apply(t.Context(), []segment.Added{added}, nil)
 	})
-	check(t, txn.End(t.Context(), err))
+	Check(t, txn.End(t.Context(), err))
 }
 
 type part struct {
@@ -97,7 +100,7 @@ func (w writer) writeFile(values layout.Values, rows *column.Batch, numbers []in
 		ManualStripes: true, RowGroupRows: w.sizes.Group, Bloom: w.definition.Bloom,
 		OnStripe: func(s orcwriter.Stripe) error { return w.index.EndStripe(s.Index, s.Footer) },
 	})
-	check(w.t, err)
+	Check(w.t, err)
 	for numbers := range slices.Chunk(numbers, w.sizes.Stripe) {
 		stripe.Reset()
 		for i, f := range stripe.Schema.Fields {
@@ -105,21 +108,21 @@ func (w writer) writeFile(values layout.Values, rows *column.Batch, numbers []in
 		}
 		stripe.Len = len(numbers)
 		w.index.Observe(stripe)
-		check(w.t, orc.Write(stripe))
-		check(w.t, orc.EndStripe())
+		Check(w.t, orc.Write(stripe))
+		Check(w.t, orc.EndStripe())
 	}
-	check(w.t, orc.Close())
+	Check(w.t, orc.Close())
 	path := layout.Folder(w.definition.Partitions, values) + "part-" + snapshot.NewID() + "-00000.orc"
-	check(w.t, w.store.Put(w.t.Context(), path, file.Bytes()))
-	check(w.t, w.index.EndFile(segment.Source{Path: path, Size: int64(file.Len()), Partition: values}, orc.Tail()))
+	Check(w.t, w.store.Put(w.t.Context(), path, file.Bytes()))
+	Check(w.t, w.index.EndFile(segment.Source{Path: path, Size: int64(file.Len()), Partition: values}, orc.Tail()))
 }
 
 // Open opens a table until the test ends. A warning fails the test.
 func Open(t testing.TB, store storage.Store) *table.Table {
 	t.Helper()
 	opened, err := table.Open(t.Context(), store, table.Options{Warn: func(message string) { t.Error(message) }})
-	check(t, err)
-	t.Cleanup(func() { check(t, opened.Close()) })
+	Check(t, err)
+	t.Cleanup(func() { Check(t, opened.Close()) })
 	return opened
 }
 
@@ -127,7 +130,7 @@ func Open(t testing.TB, store storage.Store) *table.Table {
 func Where(t testing.TB, sql string) predicate.Expr {
 	t.Helper()
 	e, err := predicate.Parse(sql)
-	check(t, err)
+	Check(t, err)
 	return e
 }
 
@@ -159,10 +162,3 @@ func Scan(t testing.TB, from *table.Table, q table.Query) ([]string, table.ReadS
 
 // Sorted returns rows in an order that lets two results be compared.
 func Sorted(rows []string) []string { return slices.Sorted(slices.Values(rows)) }
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

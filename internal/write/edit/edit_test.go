@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
@@ -21,7 +20,7 @@ import (
 var dayRows = flag.Int64("day-rows", 24_000, "the CDRs in TestHourlyIngestsCompactToTheSizeOfOneRewrite")
 
 // filesRead returns those of the table's data files that work reads.
-func filesRead(f calltest.Fixture, work func(calltest.Fixture)) []string {
+func filesRead(f tabletest.Fixture, work func(tabletest.Fixture)) []string {
 	files, recorder := f.Names("day="), faultstore.At(f.Store, 0, faultstore.None)
 	work(f.On(recorder))
 	return slices.DeleteFunc(files, func(name string) bool {
@@ -30,10 +29,10 @@ func filesRead(f calltest.Fixture, work func(calltest.Fixture)) []string {
 }
 
 func TestDeleteReadsAndRewritesOnlyWhatItMust(t *testing.T) {
-	f := calltest.New(t)
-	first, second := calltest.Calls(0, 20, 2, 3), calltest.Calls(20, 20, 2, 3)
+	f := tabletest.NewFixture(t)
+	first, second := tabletest.Calls(0, 20, 2, 3), tabletest.Calls(20, 20, 2, 3)
 	f.Append(first, second)
-	read := filesRead(f, func(f calltest.Fixture) {
+	read := filesRead(f, func(f tabletest.Fixture) {
 		if report := f.Delete("at < '2026-03-03'"); report.Rows != 20 || report.FilesDropped != 2 || report.FilesRewritten != 0 {
 			t.Errorf("got %+v", report)
 		}
@@ -41,17 +40,17 @@ func TestDeleteReadsAndRewritesOnlyWhatItMust(t *testing.T) {
 	if len(read) > 0 {
 		t.Errorf("dropping a partition read %v", read)
 	}
-	if read = filesRead(f, func(f calltest.Fixture) { f.Delete("id = 1") }); len(read) != 1 {
+	if read = filesRead(f, func(f tabletest.Fixture) { f.Delete("id = 1") }); len(read) != 1 {
 		t.Errorf("deleting a row read %v", read)
 	}
 	if report := f.Delete("id = 1"); report.Snapshot != 0 {
 		t.Error("deleting nothing made a commit")
 	}
-	f.Want(calltest.Without(slices.Concat(first, second), func(c calltest.Call) bool { return c.Day == 2 || c.ID == 1 }))
+	f.Want(tabletest.Without(slices.Concat(first, second), func(c tabletest.Call) bool { return c.Day == 2 || c.ID == 1 }))
 }
 
 func TestDeleteKeepsRowsForWhichTheConditionIsNull(t *testing.T) {
-	f, calls := calltest.New(t), calltest.Calls(0, 3, 2)
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 3, 2)
 	calls[0].Note, calls[1].Note = "keep", "drop"
 	f.Append(calls)
 	f.Delete("note <> 'keep'")
@@ -59,14 +58,14 @@ func TestDeleteKeepsRowsForWhichTheConditionIsNull(t *testing.T) {
 }
 
 func TestCorrectionTouchesOnlyTheFilesWithItsKeys(t *testing.T) {
-	f := calltest.New(t)
-	first, second := calltest.Revised(calltest.Calls(0, 20, 2), 5), calltest.Revised(calltest.Calls(20, 20, 2), 5)
-	f.Load(calltest.Correcting(), first)
+	f := tabletest.NewFixture(t)
+	first, second := tabletest.Revised(tabletest.Calls(0, 20, 2), 5), tabletest.Revised(tabletest.Calls(20, 20, 2), 5)
+	f.Load(tabletest.Correcting(), first)
 	f.Append(second)
-	newer, older, tie, elsewhere := calltest.Revised(first[:1], 7), calltest.Revised(first[:2], 4), slices.Clone(first[2:3]), slices.Clone(first[3:4])
+	newer, older, tie, elsewhere := tabletest.Revised(first[:1], 7), tabletest.Revised(first[:2], 4), slices.Clone(first[2:3]), slices.Clone(first[3:4])
 	tie[0].Caller, elsewhere[0].Day = 999, 3
-	read := filesRead(f, func(f calltest.Fixture) {
-		if report := f.Load(calltest.Options(table.Append), slices.Concat(newer, older, tie, elsewhere)); report.Outdated != 2 || report.Replaced != 2 {
+	read := filesRead(f, func(f tabletest.Fixture) {
+		if report := f.Load(tabletest.CallOptions(table.Append), slices.Concat(newer, older, tie, elsewhere)); report.Outdated != 2 || report.Replaced != 2 {
 			t.Errorf("got %+v", report)
 		}
 	})
@@ -77,7 +76,7 @@ func TestCorrectionTouchesOnlyTheFilesWithItsKeys(t *testing.T) {
 }
 
 func TestNullsInARecordKeyAndItsPrecombineColumn(t *testing.T) {
-	f := calltest.New(t)
+	f := tabletest.NewFixture(t)
 	options := table.RewriteOptions{Mode: table.Append, Key: "a", RecordKey: []string{"a", "b"}, Precombine: "v"}
 	for _, rows := range [][]string{{"1|x|NULL", "1|y|-5", "1|NULL|1", "1|NULL|2"}, {"1|x|-5", "1|y|NULL", "1|NULL|3"}} {
 		_, err := table.Write(t.Context(), f.Store, table.Batches(columntest.Batch(t, "struct<a:int,b:string,v:int>", rows...)), options)
@@ -87,8 +86,8 @@ func TestNullsInARecordKeyAndItsPrecombineColumn(t *testing.T) {
 }
 
 func TestCompactCommitsEachPoorPartitionThatIsChosen(t *testing.T) {
-	f := calltest.New(t)
-	first, second := calltest.Calls(0, 40, 2, 3, 4, 5), calltest.Calls(40, 30, 2, 3, 4)
+	f := tabletest.NewFixture(t)
+	first, second := tabletest.Calls(0, 40, 2, 3, 4, 5), tabletest.Calls(40, 30, 2, 3, 4)
 	f.Append(first, second)
 	for _, c := range []struct {
 		where  string
@@ -116,7 +115,7 @@ func TestCompactCommitsEachPoorPartitionThatIsChosen(t *testing.T) {
 }
 
 // hourlyDumps returns two generated days, and the same records in 24 dumps.
-func hourlyDumps(f calltest.Fixture) (whole string, parts []string) {
+func hourlyDumps(f tabletest.Fixture) (whole string, parts []string) {
 	var header string
 	var records []string
 	for day := range 2 {
@@ -139,7 +138,7 @@ func TestHourlyIngestsCompactToTheSizeOfOneRewrite(t *testing.T) {
 		"small files": {Key: cdrgen.Key, Sort: cdrgen.BestOrder(), Bloom: cdrgen.BloomColumns(), FileSize: *dayRows * 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			once, hourly := calltest.New(t), calltest.New(t)
+			once, hourly := tabletest.NewFixture(t), tabletest.NewFixture(t)
 			whole, parts := hourlyDumps(once)
 			options.PartitionBy = "day(event_time)"
 			_, err := table.Rewrite(t.Context(), once.Store, []string{once.Write("all.csv", whole)}, options)
@@ -165,11 +164,11 @@ func TestHourlyIngestsCompactToTheSizeOfOneRewrite(t *testing.T) {
 	}
 }
 
-func wantOneFileForEachKey(f calltest.Fixture, dumps []string) {
+func wantOneFileForEachKey(f tabletest.Fixture, dumps []string) {
 	at := slices.Index(cdrgen.Columns(), cdrgen.Key)
 	for _, dump := range dumps {
 		key := strings.Split(strings.SplitN(dump, "\n", 3)[1], ",")[at]
-		read := filesRead(f, func(f calltest.Fixture) { f.Query(0, cdrgen.Key+" = "+key) })
+		read := filesRead(f, func(f tabletest.Fixture) { f.Query(0, cdrgen.Key+" = "+key) })
 		if partitions := slices.CompactFunc(slices.Clone(read), func(a, b string) bool { return path.Dir(a) == path.Dir(b) }); len(read) == 0 || len(partitions) != len(read) {
 			f.Errorf("key %s opens %v", key, read)
 		}

@@ -11,18 +11,18 @@ import (
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 // bucket is an S3 server on which a file lands every minute.
 type bucket struct {
-	calltest.Fixture
+	tabletest.Fixture
 	backend *s3mem.Backend
 	clock   gofakes3.TimeSourceAdvancer
 	proxy   *s3proxy.Proxy
@@ -31,7 +31,7 @@ type bucket struct {
 }
 
 func newBucket(t testing.TB) *bucket {
-	b := &bucket{Fixture: calltest.New(t), clock: gofakes3.FixedTimeSource(time.Now().AddDate(-1, 0, 0))}
+	b := &bucket{Fixture: tabletest.NewFixture(t), clock: gofakes3.FixedTimeSource(time.Now().AddDate(-1, 0, 0))}
 	b.backend = s3mem.New(s3mem.WithTimeSource(b.clock))
 	b.Must(b.backend.CreateBucket("lake"))
 	server := httptest.NewServer(gofakes3.New(b.backend).Server())
@@ -40,7 +40,7 @@ func newBucket(t testing.TB) *bucket {
 	b.proxy, err = s3proxy.Start(server.URL, s3proxy.Options{})
 	b.Must(err)
 	t.Cleanup(b.proxy.Close)
-	b.options = table.IngestOptions{RewriteOptions: calltest.Options(table.Append), LookBack: time.Hour}
+	b.options = table.IngestOptions{RewriteOptions: tabletest.CallOptions(table.Append), LookBack: time.Hour}
 	b.options.Input.Storage = storage.Options{Endpoint: b.proxy.URL, Region: "us-east-1", AccessKey: "key", SecretKey: "secret"}
 	b.Store, err = storage.Open(t.Context(), "s3://lake/table", b.options.Input.Storage)
 	b.Must(err)
@@ -50,7 +50,7 @@ func newBucket(t testing.TB) *bucket {
 func (b *bucket) land() {
 	b.files++
 	b.clock.Advance(time.Minute)
-	dump := calltest.CSV(calltest.Calls(1_000_000+b.files, 1, 2))
+	dump := tabletest.CSV(tabletest.Calls(1_000_000+b.files, 1, 2))
 	header := map[string]string{"Last-Modified": b.clock.Now().UTC().Format(http.TimeFormat)}
 	_, err := b.backend.PutObject("lake", fmt.Sprintf("in/%07d.csv", b.files), header, strings.NewReader(dump), int64(len(dump)), nil)
 	b.Must(err)
@@ -93,7 +93,7 @@ func (b *bucket) ingestOne() s3proxy.Counts {
 // withHistory returns a bucket whose table has recorded that many files, and has made its daily sweep.
 func withHistory(t testing.TB, files int) *bucket {
 	b := newBucket(t)
-	b.Append(calltest.Calls(0, 1, 2))
+	b.Append(tabletest.Calls(0, 1, 2))
 	b.record(files - 1)
 	b.ingestOne()
 	return b

@@ -12,26 +12,26 @@ import (
 	"testing"
 	"time"
 
-	"github.com/orcsmith/orcsmith/internal/calltest"
+	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 // landing is a folder that is ingested into a table.
 type landing struct {
-	calltest.Fixture
+	tabletest.Fixture
 	options table.IngestOptions
 	next    int
 }
 
 func newLanding(t *testing.T) *landing {
-	return &landing{Fixture: calltest.New(t), options: table.IngestOptions{RewriteOptions: calltest.Options(table.Append)}, next: 100}
+	return &landing{Fixture: tabletest.NewFixture(t), options: table.IngestOptions{RewriteOptions: tabletest.CallOptions(table.Append)}, next: 100}
 }
 
 // land writes a file of new calls, of the given age. All such files have one size.
-func (l *landing) land(name string, age time.Duration) []calltest.Call {
-	calls := calltest.Calls(l.next, 5, 2)
+func (l *landing) land(name string, age time.Duration) []tabletest.Call {
+	calls := tabletest.Calls(l.next, 5, 2)
 	l.next += len(calls)
-	l.Must(os.Chtimes(l.Write(name, calltest.CSV(calls)), time.Time{}, time.Now().Add(-age)))
+	l.Must(os.Chtimes(l.Write(name, tabletest.CSV(calls)), time.Time{}, time.Now().Add(-age)))
 	return calls
 }
 
@@ -79,7 +79,7 @@ func TestEachFileIsLoadedOnce(t *testing.T) {
 func TestFilesOfARewriteAreNotLoadedAgain(t *testing.T) {
 	l := newLanding(t)
 	a := l.land("a", 0)
-	_, err := table.Rewrite(t.Context(), l.Store, []string{l.Dir}, calltest.Options(table.Create))
+	_, err := table.Rewrite(t.Context(), l.Store, []string{l.Dir}, tabletest.CallOptions(table.Create))
 	l.Must(err)
 	l.ingest()
 	l.Want(a)
@@ -88,7 +88,7 @@ func TestFilesOfARewriteAreNotLoadedAgain(t *testing.T) {
 func TestCommitsAreCapped(t *testing.T) {
 	l := newLanding(t)
 	a, b, c := l.land("a", 0), l.land("b", 0), l.land("c", 0)
-	l.options.CommitBytes = int64(2 * len(calltest.CSV(a)))
+	l.options.CommitBytes = int64(2 * len(tabletest.CSV(a)))
 	if report := l.ingest("a loaded", "b loaded", "c loaded"); report.Commits != 2 {
 		t.Errorf("%d commits, want 2", report.Commits)
 	}
@@ -98,11 +98,11 @@ func TestCommitsAreCapped(t *testing.T) {
 func TestResentChangedAndTouchedFiles(t *testing.T) {
 	l := newLanding(t)
 	a, b, c := l.land("a", time.Hour), l.land("b", time.Hour), l.land("c", time.Hour)
-	l.Write("a2", calltest.CSV(a))
+	l.Write("a2", tabletest.CSV(a))
 	l.ingest("a loaded", "a2 duplicate", "b loaded", "c loaded")
 	l.Must(os.Rename(filepath.Join(l.Dir, "a"), filepath.Join(l.Dir, "a3")))
 	l.land("b", 0)
-	l.Write("c", calltest.CSV(c))
+	l.Write("c", tabletest.CSV(c))
 	l.ingest("a3 duplicate", "b changed")
 	// No row came from the duplicate, so new content under its name is new.
 	reused := l.land("a2", 0)
@@ -111,11 +111,11 @@ func TestResentChangedAndTouchedFiles(t *testing.T) {
 	l.Want(a, b, c, reused)
 }
 
-func (l *landing) gzipped(name string, calls []calltest.Call) string {
+func (l *landing) gzipped(name string, calls []tabletest.Call) string {
 	var archive bytes.Buffer
 	w := gzip.NewWriter(&archive)
 	w.Name = name
-	_, err := w.Write([]byte(calltest.CSV(calls)))
+	_, err := w.Write([]byte(tabletest.CSV(calls)))
 	l.Must(errors.Join(err, w.Close()))
 	return archive.String()
 }
@@ -133,7 +133,7 @@ func TestCopyIsFoundHoweverItIsCompressed(t *testing.T) {
 
 func TestFileWithoutRowsIsLoadedWhenItGetsSome(t *testing.T) {
 	l := newLanding(t)
-	l.Write("a", calltest.CSV(nil))
+	l.Write("a", tabletest.CSV(nil))
 	l.Write("b", "")
 	l.ingest()
 	c := l.land("c", 0)
@@ -145,7 +145,7 @@ func TestFileWithoutRowsIsLoadedWhenItGetsSome(t *testing.T) {
 
 func TestUnreadableFilesAreSetAside(t *testing.T) {
 	l := newLanding(t)
-	mended := calltest.Calls(1000, 500, 3)
+	mended := tabletest.Calls(1000, 500, 3)
 	archive := l.gzipped("a", mended)
 	cut := archive[:len(archive)/2]
 	l.Write("a.gz", cut)
@@ -158,8 +158,8 @@ func TestUnreadableFilesAreSetAside(t *testing.T) {
 	l.ingest()
 	l.Write("c.gz", cut)
 	l.Write("d.gz", cut)
-	spoiled := calltest.Calls(2000, 30, 3)
-	l.Write("e", calltest.CSV(spoiled)+"x,1,1,2026-03-02 10:00:00\n")
+	spoiled := tabletest.Calls(2000, 30, 3)
+	l.Write("e", tabletest.CSV(spoiled)+"x,1,1,2026-03-02 10:00:00\n")
 	l.Write("f", "name;town\nAda;Leeds\n")
 	l.ingest("c.gz set aside", "d.gz set aside", "e set aside", "f set aside")
 	l.Write("a.gz", archive)
@@ -202,7 +202,7 @@ func TestRivalIngestsOfTheSameContent(t *testing.T) {
 	l.ingest("a loaded")
 	b := l.land("b", 0)
 	mirror.Store = l.Store
-	mirror.Write("copy", calltest.CSV(b))
+	mirror.Write("copy", tabletest.CSV(b))
 	l.Fixture = l.Interrupted(func() { mirror.ingest("copy loaded") })
 	l.ingest("b duplicate")
 	l.Want(a, b)
@@ -222,7 +222,7 @@ func TestUnsettledFileHoldsBackTheWatermark(t *testing.T) {
 func TestWatchLoadsAFileOnlyOnceItIsUnchanged(t *testing.T) {
 	l := newLanding(t)
 	l.options.Settle, l.options.Interval = 50*time.Millisecond, time.Millisecond
-	a, growing := l.land("a", 0), calltest.Calls(500, 20, 2)
+	a, growing := l.land("a", 0), tabletest.Calls(500, 20, 2)
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	rounds := 0
@@ -230,10 +230,10 @@ func TestWatchLoadsAFileOnlyOnceItIsUnchanged(t *testing.T) {
 		switch rounds++; rounds {
 		case 1:
 			// The change to a makes the next round report, which has only just seen b.
-			l.Write("b", calltest.CSV(growing[:10]))
+			l.Write("b", tabletest.CSV(growing[:10]))
 			l.land("a", 0)
 		case 2:
-			l.Write("b", calltest.CSV(growing))
+			l.Write("b", tabletest.CSV(growing))
 		default:
 			stop()
 		}

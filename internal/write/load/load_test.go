@@ -11,19 +11,18 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/calltest"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
-func rewrite(f calltest.Fixture, options table.RewriteOptions, csv string) (*table.RewriteReport, error) {
-	options.Input.Stdin, options.Input.Header, options.Resources = strings.NewReader(csv), true, calltest.Resources()
+func rewrite(f tabletest.Fixture, options table.RewriteOptions, csv string) (*table.RewriteReport, error) {
+	options.Input.Stdin, options.Input.Header, options.Resources = strings.NewReader(csv), true, tabletest.Resources()
 	return table.Rewrite(f.Context(), f.Store, []string{"-"}, options)
 }
 
-func mustRewrite(f calltest.Fixture, options table.RewriteOptions, csv string) *table.RewriteReport {
+func mustRewrite(f tabletest.Fixture, options table.RewriteOptions, csv string) *table.RewriteReport {
 	f.Helper()
 	report, err := rewrite(f, options, csv)
 	f.Must(err)
@@ -31,9 +30,9 @@ func mustRewrite(f calltest.Fixture, options table.RewriteOptions, csv string) *
 }
 
 func TestRefusalsChangeNothing(t *testing.T) {
-	f := calltest.New(t)
-	f.Append(calltest.Calls(0, 10, 2, 3))
-	before, monday := f.Names(""), calltest.CSV(calltest.Calls(10, 5, 2))
+	f := tabletest.NewFixture(t)
+	f.Append(tabletest.Calls(0, 10, 2, 3))
+	before, monday := f.Names(""), tabletest.CSV(tabletest.Calls(10, 5, 2))
 	for _, c := range []struct {
 		options table.RewriteOptions
 		csv     string
@@ -57,13 +56,13 @@ func TestRefusalsChangeNothing(t *testing.T) {
 			t.Fatalf("%v: left %v", err, f.Names(""))
 		}
 	}
-	if report := mustRewrite(f, table.RewriteOptions{Mode: table.Append}, calltest.CSV(nil)); report.Snapshot != 0 {
+	if report := mustRewrite(f, table.RewriteOptions{Mode: table.Append}, tabletest.CSV(nil)); report.Snapshot != 0 {
 		t.Error("an append without rows made a commit")
 	}
 }
 
 func TestAnotherWritersFolderIsRefused(t *testing.T) {
-	f := calltest.New(t)
+	f := tabletest.NewFixture(t)
 	f.Must(f.Store.Put(t.Context(), "part-00000.snappy.orc", []byte("ORC")))
 	_, err := rewrite(f, table.RewriteOptions{Mode: table.Overwrite}, "a\n1\n")
 	f.WantError(err, table.ErrConflict, "orcsmith index")
@@ -78,7 +77,7 @@ func TestPartitionFoldersAndPruning(t *testing.T) {
 		"hour(at)":         {"hour=2026-03-31-23", "hour=2026-04-01-00", "hour=" + null},
 		"region,d=day(at)": {"region=" + null + "/d=" + null, "region=a%2Fb%3Dc/d=2026-03-31", "region=north/d=2026-04-01"},
 	} {
-		f := calltest.New(t)
+		f := tabletest.NewFixture(t)
 		mustRewrite(f, table.RewriteOptions{Key: "id", PartitionBy: spec}, csv)
 		var folders []string
 		for _, name := range f.Names("") {
@@ -96,7 +95,7 @@ func TestPartitionFoldersAndPruning(t *testing.T) {
 }
 
 func TestAppendAddsAndWidensColumns(t *testing.T) {
-	f := calltest.New(t)
+	f := tabletest.NewFixture(t)
 	mustRewrite(f, table.RewriteOptions{Key: "id"}, "id,cost,cell\n1,2,c1\n")
 	options := table.RewriteOptions{Mode: table.Append, Input: table.InputOptions{MaxBad: 1}}
 	if report := mustRewrite(f, options, "town,cost,id\nLeeds,2.5,2\nYork,free,3\n"); report.RowsWritten != 1 || report.Quarantined != 1 {
@@ -114,7 +113,7 @@ func TestAppendAddsAndWidensColumns(t *testing.T) {
 }
 
 func TestPartitionColumnCannotChangeItsSpelling(t *testing.T) {
-	f := calltest.New(t)
+	f := tabletest.NewFixture(t)
 	mustRewrite(f, table.RewriteOptions{Key: "id", PartitionBy: "rate"}, "id,rate\n1,2\n2,3\n")
 	const wider = "id,rate\n3,2\n4,2.5\n"
 	_, err := rewrite(f, table.RewriteOptions{Mode: table.OverwritePartitions}, wider)
@@ -128,12 +127,12 @@ func TestPartitionColumnCannotChangeItsSpelling(t *testing.T) {
 }
 
 func TestTokenMakesARetryHarmless(t *testing.T) {
-	f, calls := calltest.New(t), calltest.Calls(0, 10, 2, 3)
-	options := calltest.Options(table.Append)
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 10, 2, 3)
+	options := tabletest.CallOptions(table.Append)
 	options.Token, options.Positions = "batch 1", map[string]string{"topic/0": "10"}
-	write := func(f calltest.Fixture) *table.RewriteReport {
-		rows := calltest.Rows(calls)
-		batches := table.Batches(columntest.Batch(t, calltest.Schema, rows[:4]...), columntest.Batch(t, calltest.Schema, rows[4:]...))
+	write := func(f tabletest.Fixture) *table.RewriteReport {
+		rows := tabletest.Rows(calls)
+		batches := table.Batches(columntest.Batch(t, tabletest.CallSchema, rows[:4]...), columntest.Batch(t, tabletest.CallSchema, rows[4:]...))
 		report, err := table.Write(t.Context(), f.Store, batches, options)
 		f.Must(err)
 		return report
@@ -150,13 +149,13 @@ func TestTokenMakesARetryHarmless(t *testing.T) {
 }
 
 func TestSnapshotStaysSmallAsBadRecordsPileUp(t *testing.T) {
-	f, options := calltest.New(t), calltest.Options(table.Append)
+	f, options := tabletest.NewFixture(t), tabletest.CallOptions(table.Append)
 	options.Input.MaxBad = 1
-	f.Append(calltest.Calls(0, 1, 2))
+	f.Append(tabletest.Calls(0, 1, 2))
 	var want []string
 	for i := range 70 {
 		want = append(want, fmt.Sprintf("%d,bad,1,", i))
-		mustRewrite(f, options, calltest.CSV(nil)+want[i]+"\n")
+		mustRewrite(f, options, tabletest.CSV(nil)+want[i]+"\n")
 	}
 	f.Vacuum()
 	got, _, err := tabletest.Collect(tabletest.Open(t, f.Store).Quarantine(t.Context(), table.Query{Select: []string{"raw"}}))
@@ -168,7 +167,7 @@ func TestSnapshotStaysSmallAsBadRecordsPileUp(t *testing.T) {
 }
 
 func TestWriteRefusesMalformedBatches(t *testing.T) {
-	f, short := calltest.New(t), columntest.Batch(t, "struct<a:int>", "1")
+	f, short := tabletest.NewFixture(t), columntest.Batch(t, "struct<a:int>", "1")
 	short.Len++
 	for _, batch := range []*column.Batch{nil, short} {
 		_, err := table.Write(t.Context(), f.Store, table.Batches(batch), table.RewriteOptions{})
@@ -205,8 +204,8 @@ func (d smallDisk) PutIfAbsent(ctx context.Context, name string, data []byte) er
 
 func TestFullDiskLeavesNothing(t *testing.T) {
 	for writes := 0; ; writes++ {
-		f, room := calltest.New(t), writes
-		_, err := rewrite(f.On(smallDisk{f.Store, &room}), calltest.Options(table.Create), calltest.CSV(calltest.Calls(0, 10, 2, 3)))
+		f, room := tabletest.NewFixture(t), writes
+		_, err := rewrite(f.On(smallDisk{f.Store, &room}), tabletest.CallOptions(table.Create), tabletest.CSV(tabletest.Calls(0, 10, 2, 3)))
 		if err == nil && writes > 3 {
 			return
 		}

@@ -1,6 +1,4 @@
-// Package calltest gives the tests of a table's life cycle small dumps of calls,
-// and checks a table against the calls that it should hold.
-package calltest
+package tabletest
 
 import (
 	"fmt"
@@ -10,8 +8,8 @@ import (
 	"github.com/orcsmith/orcsmith/table"
 )
 
-// Schema describes a [Call] without its note.
-const Schema = "struct<id:bigint,caller:bigint,version:bigint,at:timestamp>"
+// CallSchema describes a [Call] without its note.
+const CallSchema = "struct<id:bigint,caller:bigint,version:bigint,at:timestamp>"
 
 // Call is one row.
 type Call struct {
@@ -83,17 +81,17 @@ func CSV(calls []Call) string {
 // Resources are small, so that a run allocates little.
 func Resources() table.Resources { return table.Resources{Memory: 64 << 20, Threads: 1} }
 
-// Options plan a table that is keyed by caller and partitioned by day.
-func Options(mode table.Mode) table.RewriteOptions {
+// CallOptions plan a table that is keyed by caller and partitioned by day.
+func CallOptions(mode table.Mode) table.RewriteOptions {
 	return table.RewriteOptions{
 		Mode: mode, Key: "caller", Sort: []string{"id"}, Bloom: []string{"id"}, PartitionBy: "day(at)",
 		Input: table.InputOptions{Header: true}, Resources: Resources(),
 	}
 }
 
-// Correcting is [Options] for an append with the record key id.
+// Correcting is [CallOptions] for an append with the record key id.
 func Correcting() table.RewriteOptions {
-	options := Options(table.Append)
+	options := CallOptions(table.Append)
 	options.RecordKey, options.Precombine = []string{"id"}, "version"
 	return options
 }

@@ -1,6 +1,4 @@
-// Package indextest helps tests compare what an index says with the rows of
-// the stripes that it describes.
-package indextest
+package tabletest
 
 import (
 	"bytes"
@@ -71,8 +69,8 @@ func Index(t testing.TB, store storage.Store, options table.IndexOptions) *table
 	return report
 }
 
-// Open opens a cache until the test ends.
-func Open(t testing.TB, store storage.Store, options stripecache.Options) *stripecache.Cache {
+// OpenCache opens a cache until the test ends.
+func OpenCache(t testing.TB, store storage.Store, options stripecache.Options) *stripecache.Cache {
 	t.Helper()
 	c, err := stripecache.Open(t.Context(), store, options)
 	Check(t, err)
@@ -102,8 +100,8 @@ func Prune(t testing.TB, c *stripecache.Cache, where predicate.Expr) (names []st
 	return names
 }
 
-// Rows returns the rows of a query on the newest snapshot.
-func Rows(t testing.TB, store storage.Store, q table.Query) (*column.Batch, error) {
+// QueryRows returns the rows of a query on the newest snapshot.
+func QueryRows(t testing.TB, store storage.Store, q table.Query) (*column.Batch, error) {
 	t.Helper()
 	opened, err := table.Open(t.Context(), store, table.Options{})
 	if err != nil {
@@ -133,7 +131,7 @@ type Truth struct {
 // ReadTruth reads the newest snapshot.
 func ReadTruth(t testing.TB, store storage.Store) *Truth {
 	t.Helper()
-	c := Open(t, store, stripecache.Options{})
+	c := OpenCache(t, store, stripecache.Options{})
 	all, err := c.Prune(t.Context(), predicate.Expr{})
 	Check(t, err)
 	if len(all.Splits) != all.StripesTotal {
@@ -141,7 +139,7 @@ func ReadTruth(t testing.TB, store storage.Store) *Truth {
 	}
 	truth := new(Truth)
 	for _, s := range all.Splits {
-		rows, err := Rows(t, store, table.Query{NoPrune: true, Select: c.Schema().Names(), Splits: []stripecache.Split{{File: s.Path, Offset: s.Offset}}})
+		rows, err := QueryRows(t, store, table.Query{NoPrune: true, Select: c.Schema().Names(), Splits: []stripecache.Split{{File: s.Path, Offset: s.Offset}}})
 		Check(t, err)
 		if int64(rows.Len) != s.Rows {
 			t.Fatalf("%s has %d rows, and its split says %d", Name(s), rows.Len, s.Rows)

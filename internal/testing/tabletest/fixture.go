@@ -1,4 +1,4 @@
-package calltest
+package tabletest
 
 import (
 	"errors"
@@ -13,7 +13,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
-	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -27,8 +26,8 @@ type Fixture struct {
 	Dir   string
 }
 
-// New returns an empty store in memory and an empty folder.
-func New(t testing.TB) Fixture { return Fixture{t, storage.NewMemory(), t.TempDir()} }
+// NewFixture returns an empty store in memory and an empty folder.
+func NewFixture(t testing.TB) Fixture { return Fixture{t, storage.NewMemory(), t.TempDir()} }
 
 // On returns the fixture with another store, such as a wrapper of its own.
 func (f Fixture) On(store storage.Store) Fixture { return Fixture{f.TB, store, f.Dir} }
@@ -103,14 +102,14 @@ func (f Fixture) Load(options table.RewriteOptions, calls []Call) *table.Rewrite
 func (f Fixture) Append(lists ...[]Call) {
 	f.Helper()
 	for _, calls := range lists {
-		f.Load(Options(table.Append), calls)
+		f.Load(CallOptions(table.Append), calls)
 	}
 }
 
 // Delete deletes the rows that match.
 func (f Fixture) Delete(where string) *table.DeleteReport {
 	f.Helper()
-	report, err := table.Delete(f.Context(), f.Store, tabletest.Where(f, where), table.UpkeepOptions{Resources: Resources()})
+	report, err := table.Delete(f.Context(), f.Store, Where(f, where), table.UpkeepOptions{Resources: Resources()})
 	f.Must(err)
 	return report
 }
@@ -163,11 +162,11 @@ func (f Fixture) Query(number int64, where string) ([]string, table.ReadStats) {
 	}
 	f.Must(err)
 	defer opened.Close()
-	rows, stats := tabletest.Scan(f, opened, table.Query{Where: tabletest.Where(f, where), Resources: Resources()})
+	rows, stats := Scan(f, opened, table.Query{Where: Where(f, where), Resources: Resources()})
 	for i := range rows {
 		rows[i] = strings.TrimSuffix(rows[i], "|NULL")
 	}
-	return tabletest.Sorted(rows), stats
+	return Sorted(rows), stats
 }
 
 // Rows returns the rows of the newest snapshot.

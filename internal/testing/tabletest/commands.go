@@ -1,4 +1,4 @@
-package calltest
+package tabletest
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
-	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -42,7 +41,7 @@ func (c Command) WantDone(f Fixture) {
 	f.WantNoWaste()
 }
 
-// LoadArgs returns the command line that loads a source as [Options] do, but for
+// LoadArgs returns the command line that loads a source as [CallOptions] do, but for
 // the table's location at its end.
 func LoadArgs(command, source string, flags ...string) []string {
 	return slices.Concat([]string{command, source}, flags, strings.Fields("--key caller --sort id --bloom id --partition-by day(at) --header --to"))
@@ -61,7 +60,7 @@ func ingesting(name string, before Fixture, old, fresh []Call) Command {
 	before.Dir = before.TempDir()
 	before.Write("1.csv", CSV(fresh[:4])+"a bad record\n")
 	before.Write("2.csv", CSV(fresh[4:]))
-	options := table.IngestOptions{RewriteOptions: Options(table.Append), CommitBytes: 1}
+	options := table.IngestOptions{RewriteOptions: CallOptions(table.Append), CommitBytes: 1}
 	options.Input.MaxBad = 1
 	return Command{name, before, func(ctx context.Context, store storage.Store) error {
 		_, err := table.Ingest(ctx, store, []string{before.Dir}, options)
@@ -71,24 +70,24 @@ func ingesting(name string, before Fixture, old, fresh []Call) Command {
 
 // Commands returns every command that writes, most on a table of two partitions.
 func Commands(t testing.TB) []Command {
-	empty, filled := New(t), New(t)
+	empty, filled := NewFixture(t), NewFixture(t)
 	first, second, fresh := Calls(0, 20, 2, 3), Calls(20, 10, 2, 3), Calls(30, 10, 3)
 	filled.Append(first, second)
 	compacted := filled.Clone()
 	compacted.Compact()
 
 	old, corrected := slices.Concat(first, second), Revised(first[:1], 2)
-	was, once, forced := Rows(old), Options(table.Append), Options(table.Overwrite)
+	was, once, forced := Rows(old), CallOptions(table.Append), CallOptions(table.Overwrite)
 	once.Token, forced.Force = "once", true
 	const doomed = "day = '2026-03-02' OR id = 1"
-	where, upkeep := tabletest.Where(t, doomed), table.UpkeepOptions{Resources: Resources()}
-	batch := columntest.Batch(t, Schema, Rows(fresh)...)
+	where, upkeep := Where(t, doomed), table.UpkeepOptions{Resources: Resources()}
+	batch := columntest.Batch(t, CallSchema, Rows(fresh)...)
 
 	return []Command{
-		rewriting("create", empty, fresh, Options(table.Overwrite), "--overwrite", nil, Rows(fresh)),
+		rewriting("create", empty, fresh, CallOptions(table.Overwrite), "--overwrite", nil, Rows(fresh)),
 		rewriting("append", filled, fresh, once, "--append --token once", was, Rows(old, fresh)),
 		rewriting("overwrite", filled, fresh, forced, "--overwrite --force", was, Rows(fresh)),
-		rewriting("overwrite partitions", filled, fresh, Options(table.OverwritePartitions), "--overwrite-partitions",
+		rewriting("overwrite partitions", filled, fresh, CallOptions(table.OverwritePartitions), "--overwrite-partitions",
 			was, Rows(fresh, Without(old, func(c Call) bool { return c.Day == 3 }))),
 		rewriting("correct", filled, corrected, Correcting(), "--append --record-key id --precombine version", was, Rows(corrected, old[1:])),
 		ingesting("first ingest", empty, nil, fresh),
