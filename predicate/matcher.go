@@ -33,12 +33,12 @@ func (m *Matcher) Select(batch *column.Batch) []int32 {
 // bounds holds each column's minimum and row 1 its maximum; a null stands for
 // a bound that is not known. Any column is taken to hold nulls too.
 func (m *Matcher) MayMatch(bounds *column.Batch) bool {
-	return m.filter.Judge(func(l *filter.Leaf) filter.Verdict {
+	return m.filter.Predict(func(l *filter.Leaf) filter.Verdict {
 		v := bounds.Columns[l.Column]
 		if v.Len != 2 {
 			return filter.Maybe
 		}
 		low, high := filter.Exactly(v, 0), filter.Exactly(v, 1)
-		return l.Judge(filter.Bounds{Min: low.Min, HasMin: low.HasMin, Max: high.Max, HasMax: high.HasMax})
+		return l.Predict(filter.Bounds{Min: low.Min, HasMin: low.HasMin, Max: high.Max, HasMax: high.HasMax})
 	}) != filter.Never
 }

@@ -194,17 +194,17 @@ const (
 	Always                // every row passes
 )
 
-// Judge combines the verdicts on the leaves. It stops as soon as it knows.
-func (n *Node) Judge(judge func(*Leaf) Verdict) Verdict {
+// Predict combines the verdicts on the leaves. It stops as soon as it knows.
+func (n *Node) Predict(predict func(*Leaf) Verdict) Verdict {
 	verdict, decisive := Always, Never
 	switch n.Op {
 	case Test:
-		return judge(n.Leaf)
+		return predict(n.Leaf)
 	case Or, False:
 		verdict, decisive = Never, Always
 	}
 	for _, child := range n.Children {
-		switch child.Judge(judge) {
+		switch child.Predict(predict) {
 		case decisive:
 			return decisive
 		case Maybe:
@@ -214,10 +214,10 @@ func (n *Node) Judge(judge func(*Leaf) Verdict) Verdict {
 	return verdict
 }
 
-// Reduce returns the filter without the tests whose outcome judge knows.
-func (n *Node) Reduce(judge func(*Leaf) Verdict) *Node {
+// Reduce returns the filter without the tests whose outcome predict knows.
+func (n *Node) Reduce(predict func(*Leaf) Verdict) *Node {
 	return n.Rewrite(func(test *Node) *Node {
-		switch judge(test.Leaf) {
+		switch predict(test.Leaf) {
 		case Never:
 			return None
 		case Always:

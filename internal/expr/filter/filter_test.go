@@ -45,13 +45,13 @@ func TestEvaluationAgreesWithNaiveOne(t *testing.T) {
 			}
 			from := rng.IntN(batch.Len)
 			part := batch.Slice(from, min(batch.Len, from+1+rng.IntN(4)))
-			judge := func(l *filter.Leaf) filter.Verdict { return l.Judge(boundsOf(part.Columns[l.Column])) }
+			predict := func(l *filter.Leaf) filter.Verdict { return l.Predict(boundsOf(part.Columns[l.Column])) }
 			want := condition.Select(part)
-			verdict := n.Judge(judge)
+			verdict := n.Predict(predict)
 			if verdict == filter.Never && len(want) > 0 || verdict == filter.Always && len(want) < part.Len {
 				t.Fatalf("seed %d, %s: verdict %d, but rows %v of %q pass", seed, condition.SQL, verdict, want, columntest.Rows(part))
 			}
-			if got := evaluator.Select(n.Reduce(judge), part.Columns, part.Len); !slices.Equal(got, want) {
+			if got := evaluator.Select(n.Reduce(predict), part.Columns, part.Len); !slices.Equal(got, want) {
 				t.Fatalf("seed %d, %s: reduced, it gives %v, want %v", seed, condition.SQL, got, want)
 			}
 			if verdict != filter.Maybe {

@@ -120,8 +120,8 @@ func (l *Leaf) Span(b Bounds) (from, to int) {
 	return from, from + sort.Search(len(rest), func(i int) bool { return rest[i].Lo.Compare(b.Max) > 0 })
 }
 
-// Judge says which of the rows with the given bounds pass.
-func (l *Leaf) Judge(b Bounds) Verdict {
+// Predict says which of the rows with the given bounds pass.
+func (l *Leaf) Predict(b Bounds) Verdict {
 	if b.NoNulls && b.NoValues || b.HasMin && b.HasMax && b.Min.Compare(b.Max) > 0 {
 		return Maybe // bounds that contradict themselves prove nothing
 	}

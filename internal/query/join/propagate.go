@@ -51,9 +51,9 @@ func (e *execution) pushDown() (residual *filter.Node) {
 // rejectsUnmatched reports whether the filter fails every row whose right side
 // is null, which makes an outer join an inner one.
 func (e *execution) rejectsUnmatched() bool {
-	return e.Filter.Judge(func(l *filter.Leaf) filter.Verdict {
+	return e.Filter.Predict(func(l *filter.Leaf) filter.Verdict {
 		if s, _ := e.locate(l.Column); s == right {
-			return l.Judge(filter.Bounds{NoValues: true})
+			return l.Predict(filter.Bounds{NoValues: true})
 		}
 		return filter.Maybe
 	}) == filter.Never

@@ -33,7 +33,7 @@ func (s *Stripe) Info() meta.StripeInfo { return s.File.Stripes[s.Number].Stripe
 func (s *Stripe) Reduce(f *filter.Node) *filter.Node {
 	return f.Reduce(func(leaf *filter.Leaf) filter.Verdict {
 		if t := s.segment.trees[leaf.Column].value.Load(); t != nil {
-			return leaf.Judge(t.bounds(s.File.First + s.Number))
+			return leaf.Predict(t.bounds(s.File.First + s.Number))
 		}
 		return filter.Maybe
 	})

@@ -46,13 +46,13 @@ func constant(d *layout.Definition, file *File, f column.Field) (*column.Vector,
 	return v, nil
 }
 
-// judgeConstant judges a leaf on a column that a file does not store.
-func judgeConstant(d *layout.Definition, schema *column.Schema, file *File, l *filter.Leaf) filter.Verdict {
+// predictConstant predicts a leaf on a column that a file does not store.
+func predictConstant(d *layout.Definition, schema *column.Schema, file *File, l *filter.Leaf) filter.Verdict {
 	v, err := constant(d, file, schema.Fields[l.Column])
 	if err != nil {
 		return filter.Maybe // reading the column will report it
 	}
-	return l.Judge(filter.Exactly(v, 0))
+	return l.Predict(filter.Exactly(v, 0))
 }
 
 // projection turns some fields of a file into some columns of its table.

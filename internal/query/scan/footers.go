@@ -203,14 +203,14 @@ func (s Footers) reducer(schema *column.Schema, file *footer, f *filter.Node) fu
 		return f.Reduce(func(l *filter.Leaf) filter.Verdict {
 			field := fields[l.Column]
 			if field < 0 {
-				return judgeConstant(s.definition, schema, file.File, l)
+				return predictConstant(s.definition, schema, file.File, l)
 			}
 			c := stats.Column{Layout: layout, Footer: unread, ID: layout.FieldIDs[field]}
 			if len(statistics) != len(file.tail.Footer.Stripes) || c.ID >= len(statistics[stripe].Columns) {
 				return filter.Maybe
 			}
 			bounds := c.Stripe(&statistics[stripe].Columns[c.ID], file.tail.Footer.Stripes[stripe].Rows)
-			return l.Judge(stats.Widen(bounds, layout.Schema.Fields[field].Type, l.Type))
+			return l.Predict(stats.Widen(bounds, layout.Schema.Fields[field].Type, l.Type))
 		})
 	}
 }

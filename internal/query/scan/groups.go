@@ -37,29 +37,29 @@ func (r *stripeReader) chooseGroups(ctx context.Context) ([]group, error) {
 			if r.fields[l.Column] >= 0 {
 				return filter.Maybe
 			}
-			return judgeConstant(r.Definition, r.schema, r.stripe.File, l)
+			return predictConstant(r.Definition, r.schema, r.stripe.File, l)
 		})
 		if err := r.loadIndexes(ctx, r.storedFields(r.stripe.Filter.Columns())); err != nil {
 			return nil, err
 		}
 	}
-	judge := groupJudge{stripeReader: r, ctx: ctx, blooms: map[int]*meta.BloomIndex{}}
+	predictor := groupPredictor{stripeReader: r, ctx: ctx, blooms: map[int]*meta.BloomIndex{}}
 	var groups []group
 	for _, g := range numbers {
 		if g >= r.groupCount() {
 			continue
 		}
-		judge.group, judge.confirmed = g, r.stripe.Likely
-		if verdict := r.stripe.Filter.Judge(judge.leaf); verdict != filter.Never {
-			groups = append(groups, group{g, verdict == filter.Always, judge.confirmed && r.stripe.Filter.Op == filter.Test})
+		predictor.group, predictor.confirmed = g, r.stripe.Likely
+		if verdict := r.stripe.Filter.Predict(predictor.leaf); verdict != filter.Never {
+			groups = append(groups, group{g, verdict == filter.Always, predictor.confirmed && r.stripe.Filter.Op == filter.Test})
 		}
 	}
-	return groups, judge.err
+	return groups, predictor.err
 }
 
-// groupJudge judges leaves on one row group after another. It loads a column's
+// groupPredictor predicts leaves for one row group after another. It loads a column's
 // bloom filters only when bounds do not suffice.
-type groupJudge struct {
+type groupPredictor struct {
 	*stripeReader
 	ctx       context.Context
 	blooms    map[int]*meta.BloomIndex
@@ -68,38 +68,38 @@ type groupJudge struct {
 	err       error
 }
 
-func (j *groupJudge) leaf(l *filter.Leaf) filter.Verdict {
-	field := j.fields[l.Column]
-	if field < 0 || j.NoPrune {
+func (p *groupPredictor) leaf(l *filter.Leaf) filter.Verdict {
+	field := p.fields[l.Column]
+	if field < 0 || p.NoPrune {
 		return filter.Maybe
 	}
-	bounds := j.groupBounds(l.Column, j.group)
-	verdict := l.Judge(bounds)
-	if verdict != filter.Maybe || l.Points == nil || l.Null && !bounds.NoNulls || j.confirmed && j.stripe.Filter.Op == filter.Test {
+	bounds := p.groupBounds(l.Column, p.group)
+	verdict := l.Predict(bounds)
+	if verdict != filter.Maybe || l.Points == nil || l.Null && !bounds.NoNulls || p.confirmed && p.stripe.Filter.Op == filter.Test {
 		return verdict
 	}
 	from, to := l.Span(bounds)
 	if to-from > maxProbes {
 		return filter.Maybe
 	}
-	blooms := j.bloomsOf(field)
+	blooms := p.bloomsOf(field)
 	switch {
 	case blooms == nil:
 		return filter.Maybe
-	case !j.statistics(field).MayContain(blooms.Filters[j.group], l.Points, from, to):
+	case !p.statistics(field).MayContain(blooms.Filters[p.group], l.Points, from, to):
 		return filter.Never
 	}
-	j.confirmed = to-from == 1
+	p.confirmed = to-from == 1
 	return filter.Maybe
 }
 
-func (j *groupJudge) bloomsOf(field int) *meta.BloomIndex {
-	blooms, loaded := j.blooms[field]
-	if !loaded && j.err == nil && j.orc.Layout.Stride > 0 {
-		if stream, ok := j.statistics(field).BloomStream(); ok {
-			blooms, j.err = j.stripe.Metadata.Blooms(j.ctx, j.orc, field, stream.Kind)
+func (p *groupPredictor) bloomsOf(field int) *meta.BloomIndex {
+	blooms, loaded := p.blooms[field]
+	if !loaded && p.err == nil && p.orc.Layout.Stride > 0 {
+		if stream, ok := p.statistics(field).BloomStream(); ok {
+			blooms, p.err = p.stripe.Metadata.Blooms(p.ctx, p.orc, field, stream.Kind)
 		}
-		j.blooms[field] = blooms
+		p.blooms[field] = blooms
 	}
 	return blooms
 }
