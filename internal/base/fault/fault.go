@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
-
-	"github.com/orcsmith/orcsmith/column"
 )
 
 // The classes. An error in none of them is a plain failure.
@@ -37,9 +35,15 @@ func Conflict(format string, args ...any) error {
 	return classed{fmt.Errorf(format, args...), ErrConflict}
 }
 
+// Schema is what [Column] needs of a column.Schema.
+type Schema interface {
+	Index(name string) int
+	Names() []string
+}
+
 // Column returns the position of the named column, or a usage error that
 // suggests the nearest name.
-func Column(schema *column.Schema, name string) (int, error) {
+func Column(schema Schema, name string) (int, error) {
 	if i := schema.Index(name); i >= 0 {
 		return i, nil
 	}
