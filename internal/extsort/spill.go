@@ -1,13 +1,12 @@
 package extsort
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
-	"os"
 	"sync"
+
+	"github.com/orcsmith/orcsmith/internal/base/spool"
 )
 
 // spill is where all of a sorter's pages go: one file, whatever the number of runs.
@@ -17,11 +16,8 @@ type spill struct {
 	mu   sync.Mutex
 	name string
 	out  io.Writer // nil until the first page, unless exporting
-	file *os.File
-	// unlinked is set where an open file can lose its name, so that not even a
-	// killed process leaves it behind.
-	unlinked bool
-	size     int64
+	file *spool.File
+	size int64
 }
 
 // write stores a page and adds it to the run.
@@ -47,20 +43,16 @@ func (s *spill) write(run *Run, data []byte, rows int, key []byte) error {
 }
 
 func (s *spill) create() error {
-	s.dir = cmp.Or(s.dir, os.TempDir())
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return s.explain(err)
-	}
-	file, err := os.CreateTemp(s.dir, "orcsmith-spill-")
+	file, err := spool.Create(s.dir, "spill")
 	if err != nil {
 		return s.explain(err)
 	}
-	s.file, s.out, s.name, s.unlinked = file, file, file.Name(), os.Remove(file.Name()) == nil
+	s.file, s.out, s.name = file, file, file.Name()
 	return nil
 }
 
 func (s *spill) explain(err error) error {
-	return fmt.Errorf("spill sorted rows to %s: %w; free some space there, or choose another folder with --spill-dir", s.dir, err)
+	return fmt.Errorf("spill sorted rows to %s: %w; free some space there, or choose another folder with --spill-dir", spool.Dir(s.dir), err)
 }
 
 func (s *spill) close() error {
@@ -69,11 +61,5 @@ func (s *spill) close() error {
 	}
 	file := s.file
 	s.file = nil
-	if err := file.Close(); s.unlinked {
-		return err
-	}
-	if err := os.Remove(s.name); !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	return nil
+	return file.Close()
 }

@@ -1,10 +1,10 @@
 package wire
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/base/spool"
 )
 
 const spoolMemory = 1 << 20
@@ -16,10 +16,9 @@ type Spool struct {
 	Dir string
 	Err error
 
-	file     *os.File
-	unlinked bool
-	flushed  int64
-	pending  []byte
+	file    *spool.File
+	flushed int64
+	pending []byte
 }
 
 // Add keeps a copy of b and returns its place.
@@ -37,10 +36,7 @@ func (s *Spool) Add(b []byte) Extent {
 
 func (s *Spool) write(b []byte) {
 	if s.file == nil && s.Err == nil {
-		if s.file, s.Err = os.CreateTemp(s.Dir, "orcsmith-index-*"); s.Err == nil {
-			// Where an open file can be removed, even a killed process leaves nothing.
-			s.unlinked = os.Remove(s.file.Name()) == nil
-		}
+		s.file, s.Err = spool.Create(s.Dir, "index")
 	}
 	if s.Err == nil {
 		if _, err := s.file.WriteAt(b, s.flushed); err != nil {
@@ -71,9 +67,6 @@ func (s *Spool) Close() error {
 	var err error
 	if s.file != nil {
 		err = s.file.Close()
-		if !s.unlinked {
-			err = errors.Join(err, os.Remove(s.file.Name()))
-		}
 	}
 	*s = Spool{Dir: s.Dir}
 	return err

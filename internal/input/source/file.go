@@ -180,7 +180,7 @@ func (f *file) openSeekable(ctx context.Context, kind string, head *head) (err e
 		whole, f.hasher = storage.NewReaderAt(ctx, f.store, storage.Info{Name: f.object, Size: f.Size, Version: f.Version}), nil
 	default:
 		var release func()
-		if whole, release, err = spool(head.reader(0), f.run.SpillDir); err != nil {
+		if whole, release, err = copyToDisk(head.reader(0), f.run.SpillDir); err != nil {
 			return err
 		}
 		f.releases = append(f.releases, release)

@@ -7,7 +7,6 @@ import (
 	"compress/bzip2"
 	"errors"
 	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/base/lazy"
+	"github.com/orcsmith/orcsmith/internal/base/spool"
 	"github.com/orcsmith/orcsmith/internal/input/inflate"
 )
 
@@ -145,19 +145,13 @@ func zipMembers(archive io.ReaderAt, size int64) ([]*zip.File, error) {
 	return members, nil
 }
 
-// spool copies a stream to a temporary file, for formats that are read from their end.
-func spool(r io.Reader, dir string) (*io.SectionReader, func(), error) {
-	file, err := os.CreateTemp(dir, "orcsmith-input-")
+// copyToDisk copies a stream to a temporary file, for formats that are read from their end.
+func copyToDisk(r io.Reader, dir string) (whole *io.SectionReader, release func(), err error) {
+	file, err := spool.Create(dir, "input")
 	if err != nil {
 		return nil, nil, err
 	}
-	// Where an open file can be removed, nothing is left even if the process is killed.
-	removed := os.Remove(file.Name()) == nil
-	release := func() {
-		if file.Close(); !removed {
-			os.Remove(file.Name())
-		}
-	}
+	release = func() { file.Close() }
 	size, err := io.Copy(file, r)
 	if err != nil {
 		release()
