@@ -7,7 +7,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/edit"
-	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -24,7 +23,7 @@ type UpkeepOptions struct {
 }
 
 func (o *UpkeepOptions) internal() edit.Options {
-	return edit.Options{Budget: pipeline.NewBudget(o.Memory, o.Threads), SpillDir: o.SpillDir, Progress: o.Progress, Warn: o.Warn}
+	return edit.Options{Budget: o.budget(), Progress: o.Progress, Warn: o.Warn}
 }
 
 // DeleteReport says what a delete did, or would do.

@@ -7,7 +7,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/maint/indexer"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -63,7 +62,7 @@ func Index(ctx context.Context, store storage.Store, options IndexOptions) (*Ind
 	if inRange := options.FPP >= minFPP && options.FPP <= maxFPP; options.FPP != 0 && !inRange {
 		return nil, fault.Usage("--fpp %v: the rate must be from 0.000001 to 0.5", options.FPP)
 	}
-	budget := pipeline.NewBudget(options.Memory, options.Threads)
+	budget := options.budget()
 	if options.Progress == nil {
 		options.Progress = func(int64, int64) {}
 	}

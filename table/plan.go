@@ -87,7 +87,7 @@ func (o PlanOptions) settings() (config pipeline.Config, reading source.Options,
 	if err := (orcwriter.Options{Compression: o.Compression}).Validate(); err != nil {
 		return config, reading, err
 	}
-	config = pipeline.Config{Workload: o.Workload, Budget: pipeline.NewBudget(0, o.Threads)}
+	config = pipeline.Config{Workload: o.Workload, Budget: Resources{Threads: o.Threads}.budget()}
 	config.Table = layout.Definition{Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Compression: string(o.Compression)}
 	if config.Table.Partitions, err = layout.ParsePartitions(o.PartitionBy); err != nil {
 		return config, reading, err

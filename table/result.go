@@ -11,7 +11,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
-	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/predicate"
 )
 
@@ -189,7 +188,7 @@ func (r *Result) Count() (int64, error) {
 
 // run calls emit with batches that start with the given columns.
 func (r *Result) run(columns []int, order []scan.Order, emit func(*column.Batch) error) error {
-	budget := pipeline.NewBudget(r.query.Memory, r.query.Threads)
+	budget := r.query.budget()
 	// Half of the budget is left for garbage between collections.
 	request := scan.Request{Filter: r.filter, Limit: r.query.Limit, Memory: max(1, budget.Memory/2), Threads: budget.Threads}
 	order = slices.Clone(order)

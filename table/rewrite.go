@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -50,6 +51,8 @@ type Resources struct {
 	// SpillDir holds what does not fit in memory. The default is the system's temporary folder.
 	SpillDir string
 }
+
+func (r Resources) budget() budget.Budget { return budget.Budget(r).WithDefaults() }
 
 // RewriteOptions configure [Rewrite]. The zero value creates a table, and leaves
 // every choice to the planner. For an existing table, Key to Precombine may only

@@ -7,7 +7,7 @@ import (
 	"runtime/metrics"
 	"sync/atomic"
 
-	"github.com/orcsmith/orcsmith/internal/write/pipeline"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -49,7 +49,7 @@ func limitMemory(resources table.Resources) (lift func()) {
 	inBulk.Store(true)
 	before := debug.SetMemoryLimit(-1)
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(pipeline.NewBudget(resources.Memory, resources.Threads).RuntimeLimit())
+		debug.SetMemoryLimit(budget.Budget(resources).WithDefaults().RuntimeLimit())
 	}
 	return func() {
 		inBulk.Store(false)

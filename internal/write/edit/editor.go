@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
@@ -29,8 +30,7 @@ const (
 
 // Options are common to all upkeep.
 type Options struct {
-	Budget   pipeline.Budget
-	SpillDir string
+	Budget budget.Budget
 	// Progress, if set, is told the rows rewritten so far and in all.
 	Progress func(done, total int64)
 	Warn     func(message string)
@@ -144,10 +144,9 @@ type dropper func(b *column.Batch, first int64) []int32
 
 // rewrite writes the files' rows to store as new files. Rows that tie keep their order.
 func (e *editor) rewrite(ctx context.Context, store storage.Store, files []*segment.File, drop dropper) (*pipeline.Output, error) {
-	config := pipeline.Config{
-		Table: *e.def, Planned: true, SpillDir: e.SpillDir, Warn: e.Warn,
-		Budget: pipeline.NewBudget(e.sortMemory(), e.Budget.Threads),
-	}
+	sorting := e.Budget
+	sorting.Memory = e.sortMemory()
+	config := pipeline.Config{Table: *e.def, Planned: true, Budget: sorting.WithDefaults(), Warn: e.Warn}
 	columns := make([]int, len(e.view.Schema.Fields))
 	for i := range columns {
 		columns[i] = i

@@ -183,7 +183,7 @@ func (m *merger) findLosers(ctx context.Context, old, fresh []*segment.File) (_ 
 	numbers := column.NewVector(&column.Type{Kind: column.BigInt})
 	schema.Fields = append(schema.Fields, column.Field{Name: "number", Type: numbers.Type})
 	budget := m.old.Budget
-	sorter := extsort.New(extsort.Options{By: by, Memory: m.old.sortMemory() / 2, Threads: budget.Threads, SpillDir: m.old.SpillDir})
+	sorter := extsort.New(extsort.Options{By: by, Memory: m.old.sortMemory() / 2, Threads: budget.Threads, SpillDir: budget.SpillDir})
 	defer func() { err = errors.Join(err, sorter.Close()) }()
 	chunks := newChunker(schema, budget.ChunkBytes(), func(worker int, c shape.Chunk) error { return sorter.Add(ctx, worker, c) })
 	var next int64

@@ -60,7 +60,7 @@ func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
 }
 
 func (l *Load) upkeep() edit.Options {
-	return edit.Options{Budget: l.Config.Budget, SpillDir: l.Config.SpillDir, Warn: l.events.Warn}
+	return edit.Options{Budget: l.Config.Budget, Warn: l.events.Warn}
 }
 
 func (l *Load) overwrite(ctx context.Context, c *change, result *Result) error {

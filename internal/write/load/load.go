@@ -128,7 +128,7 @@ type Intake struct {
 // Reading returns the options with which the load reads its sources.
 func (l *Load) Reading() (source.Options, error) {
 	budget := l.Config.Budget
-	options := source.Options{Input: l.Settings.Input, Threads: budget.Threads, ChunkBytes: budget.ChunkBytes(), SpillDir: l.Config.SpillDir, Hash: true}
+	options := source.Options{Input: l.Settings.Input, Threads: budget.Threads, ChunkBytes: budget.ChunkBytes(), SpillDir: budget.SpillDir, Hash: true}
 	if l.Config.Planned {
 		options.Table = l.Config.Table.Schema()
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
@@ -94,7 +95,7 @@ func (s *Settings) extendsTable(base *snapshot.Snapshot) bool {
 
 // config returns what the pipeline is to write, on top of base, which may be nil.
 func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err error) {
-	config = pipeline.Config{Workload: s.Workload, Budget: pipeline.NewBudget(s.Memory, s.Threads), SpillDir: s.SpillDir}
+	config = pipeline.Config{Workload: s.Workload, Budget: budget.Budget{Memory: s.Memory, Threads: s.Threads, SpillDir: s.SpillDir}.WithDefaults()}
 	if config.Table, err = s.asked(); err != nil {
 		return config, err
 	}

@@ -53,7 +53,7 @@ func newFileWriter(ctx context.Context, store storage.Store, table *layout.Defin
 		ctx: ctx, store: store, table: table, options: WriterOptions(table),
 		id: job + snapshot.NewID()[len(job):], written: written, hash: xxh3.New(),
 	}
-	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.Memory / indexShare, SpillDir: config.SpillDir})
+	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir})
 	w.options.Concurrency = threads
 	w.options.OnStripe = func(s orcwriter.Stripe) error { return w.index.EndStripe(s.Index, s.Footer) }
 	return w

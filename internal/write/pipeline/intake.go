@@ -103,7 +103,7 @@ func (in *intake) start() {
 	options.Export, options.ExportName = in.export, in.exportName
 	in.sorter = extsort.New(options)
 	if !in.config.Planned {
-		in.collector = newCollector(*in.key, in.config.request(), in.config.Budget.sampleMemory())
+		in.collector = newCollector(*in.key, in.config.request(), sampleMemory(in.config.Budget))
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
@@ -59,9 +60,8 @@ func feedOf(t *testing.T, keys []int64, first, workers int) Feed {
 
 func testConfig(t *testing.T, threads int) Config {
 	return Config{
-		Table:    layout.Definition{Key: "key", Sort: []string{"key"}, Bloom: []string{}, FileSize: testFileSize, StripeSize: testFileSize / 2},
-		Budget:   Budget{Memory: 4 << 20, Threads: threads},
-		SpillDir: t.TempDir(),
+		Table:  layout.Definition{Key: "key", Sort: []string{"key"}, Bloom: []string{}, FileSize: testFileSize, StripeSize: testFileSize / 2},
+		Budget: budget.Budget{Memory: 4 << 20, Threads: threads, SpillDir: t.TempDir()},
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/extsort"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
@@ -38,9 +39,8 @@ type Config struct {
 	// Planned takes Key, Sort and Bloom as they are, as an existing table needs.
 	Planned  bool               `json:"planned,omitempty"`
 	Workload *sortplan.Workload `json:"workload,omitempty"`
-	// Budget comes from NewBudget.
-	Budget   Budget `json:"budget"`
-	SpillDir string `json:"spill_dir,omitempty"`
+	// Budget has its defaults filled in.
+	Budget budget.Budget `json:"budget"`
 
 	// OnKey, if set, is told the key as soon as it is chosen.
 	OnKey func(sortplan.Key) `json:"-"`
@@ -71,7 +71,7 @@ func Run(ctx context.Context, store storage.Store, feed Feed, config Config) (_ 
 		return out, err
 	}
 	in.collector = nil
-	lanes := config.Budget.lanes(in.sorter.PackedBytes()/packedPerByte, out.Table.FileSize, out.Table.StripeSize)
+	lanes := parallelRanges(config.Budget, in.sorter.PackedBytes()/packedPerByte, out.Table.FileSize, out.Table.StripeSize)
 	if err := in.sorter.Finish(ctx, final, extsort.Range{}, lanes); err != nil {
 		return nil, err
 	}
@@ -93,7 +93,7 @@ func (c *Config) request() planRequest {
 }
 
 func (c *Config) sortOptions(key string) extsort.Options {
-	options := extsort.Options{Memory: c.Budget.sortMemory(), Threads: c.Budget.Threads, SpillDir: c.SpillDir}
+	options := extsort.Options{Memory: sortMemory(c.Budget), Threads: c.Budget.Threads, SpillDir: c.Budget.SpillDir}
 	for _, p := range c.Table.Partitions {
 		options.By = append(options.By, extsort.Key{Column: p.Column, Unit: p.Unit})
 	}
@@ -193,7 +193,7 @@ func (c *Config) write(ctx context.Context, store storage.Store, rows sorted, ra
 			files := newFileWriter(groupCtx, store, rows.table, c, threads, job, &results[i])
 			defer files.close()
 			l := lane{sorted: rows, keys: keys, files: files, progress: progress}
-			l.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeSize, rows.table.FileSize, c.Budget.maxStripe()))}
+			l.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeSize, rows.table.FileSize, maxStripe(c.Budget)))}
 			if err := l.write(groupCtx, threads); err != nil {
 				return err
 			}

@@ -73,7 +73,7 @@ func (s *survey) start() error {
 	if err != nil {
 		return err
 	}
-	s.collector = newCollector(key, request, s.config.Budget.sampleMemory())
+	s.collector = newCollector(key, request, sampleMemory(s.config.Budget))
 	for _, chunk := range s.prefix.chunks {
 		s.collector.Add(chunk)
 	}

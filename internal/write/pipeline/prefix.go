@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/extsort"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/sortplan"
@@ -37,8 +38,8 @@ func copyDictionaries(vectors []*column.Vector) {
 }
 
 // full waits for a chunk for each worker, so that the first is likely among them.
-func (p *prefix) full(b Budget) bool {
-	return p.rows >= prefixRows && len(p.chunks) >= b.Threads || int64(p.weight) > b.sortMemory()/4
+func (p *prefix) full(b budget.Budget) bool {
+	return p.rows >= prefixRows && len(p.chunks) >= b.Threads || int64(p.weight) > sortMemory(b)/4
 }
 
 func (p *prefix) chooseKey(request planRequest) (sortplan.Key, error) {

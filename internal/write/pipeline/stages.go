@@ -44,7 +44,7 @@ type Job struct {
 }
 
 // NewJob reads as much of the feed as it takes to choose the key. A task may
-// change its copy's Budget and SpillDir.
+// change its copy's Budget.
 func NewJob(ctx context.Context, feed Feed, config Config) (*Job, error) {
 	job := &Job{
 		ID: snapshot.NewID(), Key: sortplan.Key{Column: config.Table.Key}, Config: config,
@@ -139,7 +139,7 @@ func PlanRanges(ctx context.Context, store storage.Store, job *Job, made []strin
 		collector *collector
 	)
 	if !config.Planned {
-		collector = newCollector(job.Key, config.request(), config.Budget.sampleMemory())
+		collector = newCollector(job.Key, config.request(), sampleMemory(config.Budget))
 	}
 	for _, name := range made {
 		var one madeRuns

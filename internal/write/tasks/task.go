@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/write/load"
@@ -14,12 +15,12 @@ import (
 
 // Budget returns a task's memory and threads. By default it takes its threads'
 // share of what one rewrite would on this machine, since other tasks run beside it.
-func (j *Job) Budget() pipeline.Budget {
+func (j *Job) Budget() budget.Budget {
 	memory, threads := j.Settings.Memory, max(j.Settings.Threads, 1)
 	if memory == 0 {
-		memory = pipeline.NewBudget(0, 0).Memory / int64(max(runtime.GOMAXPROCS(0)/threads, 1))
+		memory = budget.Budget{}.WithDefaults().Memory / int64(max(runtime.GOMAXPROCS(0)/threads, 1))
 	}
-	return pipeline.NewBudget(memory, threads)
+	return budget.Budget{Memory: memory, Threads: threads, SpillDir: j.Settings.SpillDir}.WithDefaults()
 }
 
 // Run does one attempt of a task, on the store of job.Table. What the attempt
