@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -35,7 +34,7 @@ func (t *Table) newReading(ctx context.Context, noPrune bool) (r *reading, err e
 		r.Source, r.totals = footers, footers.Totals()
 		return r, nil
 	}
-	v := t.index.View()
+	v := t.index.View().Through(r.counter)
 	if r.zone, err = t.index.Zone(v); err != nil {
 		return nil, err
 	}
@@ -52,24 +51,6 @@ func (t *Table) newReading(ctx context.Context, noPrune bool) (r *reading, err e
 	footers.NoPrune = true
 	r.Source = footers
 	return r, err
-}
-
-// billedStore is the store of a table's shared cache. It sends each read
-// through the counter of the query that caused it.
-type billedStore struct{ storage.Store }
-
-// billKey finds, in a context, a query's counter for one table's store.
-type billKey struct{ location string }
-
-func (s billedStore) Get(ctx context.Context, name string, r storage.Range) (io.ReadCloser, storage.Info, error) {
-	if counter, ok := ctx.Value(billKey{s.Location()}).(*storage.Counter); ok {
-		return counter.Get(ctx, name, r)
-	}
-	return s.Store.Get(ctx, name, r)
-}
-
-func (r *reading) bill(ctx context.Context) context.Context {
-	return context.WithValue(ctx, billKey{r.counter.Location()}, r.counter)
 }
 
 func (r *reading) scan(ctx context.Context, request scan.Request, splits []stripecache.Split, emit func(*column.Batch) error) error {

@@ -76,9 +76,6 @@ func newResult(ctx context.Context, q Query, from relation) (*Result, error) {
 	if q.Limit < 0 || q.Memory < 0 || q.Threads < 0 {
 		return nil, fault.Usage("a query's limit, memory and threads cannot be negative")
 	}
-	for _, reading := range from.readings {
-		ctx = reading.bill(ctx)
-	}
 	r := &Result{ctx: ctx, from: from, query: q}
 	if err := r.bindFilter(); err != nil {
 		return nil, err

@@ -67,7 +67,7 @@ type Table struct {
 // the table to free its cache.
 func Open(ctx context.Context, store storage.Store, options Options) (*Table, error) {
 	cache := prune.Options{Memory: options.CacheBytes, Dir: options.CacheDir, Disk: options.DiskBytes, Warn: options.Warn}
-	index, err := prune.OpenHandle(ctx, billedStore{store}, cache, options.Snapshot, options.Time)
+	index, err := prune.OpenHandle(ctx, store, cache, options.Snapshot, options.Time)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,13 @@ type Options struct {
 
 // Cache serves the snapshots of one table.
 type Cache struct {
-	store   storage.Store
+	// store serves what is not cached.
+	store storage.Store
+	*contents
+}
+
+// contents are shared by the copies of a cache that [View.Through] makes.
+type contents struct {
 	options Options
 	disk    *disk
 
@@ -74,11 +80,10 @@ func New(store storage.Store, options Options) (*Cache, error) {
 	if err != nil {
 		return nil, fmt.Errorf("make the hot cache: %w", err)
 	}
-	return &Cache{
-		store: snapshot.FindingReplaced(store), options: options, memory: memory,
-		disk:    newDisk(options.Dir, cmp.Or(options.Disk, defaultDisk)),
+	return &Cache{snapshot.FindingReplaced(store), &contents{
+		options: options, memory: memory, disk: newDisk(options.Dir, cmp.Or(options.Disk, defaultDisk)),
 		flights: map[string]*flight{}, warned: map[string]bool{},
-	}, nil
+	}}, nil
 }
 
 // Close frees the memory. Views go on working, without it.

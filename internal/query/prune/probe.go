@@ -74,7 +74,7 @@ func (p *pruner) probe(t *test, c *segment.Column, in spans) (spans, error) {
 	pr := prober{probes: t.probes, bounds: &bounds.levels[0]}
 	pr.ranges, pr.first = bounds.ranges(t.Leaf)
 	set, pages := p.part.filterPages(c, in)
-	err = p.part.cache.each(p.ctx, set, p.wait, func(i int, value any) error {
+	err = p.cache.each(p.ctx, set, p.wait, func(i int, value any) error {
 		place := pages[i]
 		for len(in) > 0 && in[0].to <= place.From {
 			in = in[1:]

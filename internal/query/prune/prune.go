@@ -114,7 +114,7 @@ func (v *View) Prune(ctx context.Context, f *filter.Node) ([]Stripe, error) {
 	pruners := make([]pruner, 0, candidates.count())
 	for _, s := range candidates {
 		for i := s.from; i < s.to; i++ {
-			pruners = append(pruners, pruner{ctx: ctx, part: &v.parts[i], test: t})
+			pruners = append(pruners, pruner{ctx: ctx, cache: v.cache, part: &v.parts[i], test: t})
 		}
 	}
 	if err := runAll(ctx, pruners); err != nil {
@@ -148,9 +148,10 @@ func runAll(ctx context.Context, pruners []pruner) error {
 
 // pruner prunes one segment.
 type pruner struct {
-	ctx  context.Context
-	part *part
-	test *test
+	ctx   context.Context
+	cache *Cache
+	part  *part
+	test  *test
 	// wait allows loading what is not in memory.
 	wait   bool
 	passed spans
@@ -171,7 +172,7 @@ func (p *pruner) tree(col int) (*tree, error) {
 	if !p.wait {
 		return nil, errCold
 	}
-	return p.part.tree(p.ctx, col)
+	return p.part.tree(p.ctx, p.cache, col)
 }
 
 func (p *pruner) byBounds(t *test, in spans, _ bool) (spans, error) {
@@ -236,7 +237,7 @@ func (p *pruner) appendStripes(dst []Stripe) []Stripe {
 			if files[0].First+len(files[0].Stripes) <= i {
 				files = files[sort.Search(len(files), func(f int) bool { return files[f].First > i })-1:]
 			}
-			stripe := Stripe{File: &files[0], Number: i - files[0].First, segment: p.part.resident}
+			stripe := Stripe{File: &files[0], Number: i - files[0].First, segment: p.part.resident, cache: p.cache}
 			if lookups {
 				groups, known := p.test.groups(p.part, i)
 				if known && len(groups) == 0 {

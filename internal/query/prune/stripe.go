@@ -23,6 +23,7 @@ type Stripe struct {
 	Groups []int
 
 	segment *resident
+	cache   *Cache
 }
 
 // Info returns the stripe's place in its file, and its rows.
@@ -58,7 +59,7 @@ func (s *Stripe) key(kind string, n int) string {
 
 // meta falls back on the data file if the segment's block is damaged.
 func (s *Stripe) meta(ctx context.Context) (stripeMeta *segment.StripeMeta, err error) {
-	c := s.segment.cache
+	c := s.cache
 	err = c.each(ctx, s.metaBlock(), true, func(_ int, value any) (err error) {
 		if value == (lost{}) {
 			value, err = c.value(ctx, s.key("footer", 0), func() (any, int64, error) {
@@ -77,7 +78,7 @@ func (s *Stripe) meta(ctx context.Context) (stripeMeta *segment.StripeMeta, err 
 
 // wrap names the stripe in the error of a read from its data file.
 func (s *Stripe) wrap(err error) error {
-	store := s.segment.cache.store
+	store := s.cache.store
 	if s.File.Version != "" && (errors.Is(err, storage.ErrChanged) || errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrRange)) {
 		return fault.Data("stale index: %w; run `orcsmith index %s` to bring it up to date", err, store.Location())
 	}
@@ -90,7 +91,7 @@ func (s *Stripe) Open(ctx context.Context) (decode.Stripe, error) {
 	if err != nil {
 		return decode.Stripe{}, err
 	}
-	name := storage.Locate(s.segment.cache.store, s.File.Path)
+	name := storage.Locate(s.cache.store, s.File.Path)
 	return decode.Stripe{File: name, Number: s.Number, Layout: s.File.Layout, Info: s.Info(), Footer: stripeMeta.Footer}, nil
 }
 
@@ -102,7 +103,7 @@ func (s *Stripe) RowIndexes(ctx context.Context, _ decode.Stripe, fields []int) 
 	l, indexes := s.File.Layout, make(map[int]*meta.RowIndex, len(fields))
 	for _, field := range fields {
 		for id := l.FieldIDs[field]; id < l.Columns[l.FieldIDs[field]].End; id++ {
-			value, err := s.segment.cache.value(ctx, s.key("rows", id), func() (_ any, _ int64, err error) {
+			value, err := s.cache.value(ctx, s.key("rows", id), func() (_ any, _ int64, err error) {
 				if stripeMeta == nil {
 					if stripeMeta, err = s.meta(ctx); err != nil {
 						return nil, 0, err
@@ -125,7 +126,7 @@ func (s *Stripe) RowIndexes(ctx context.Context, _ decode.Stripe, fields []int) 
 // that kind or they are malformed. They are not in the segment, which would
 // double their cost, so a miss reads them from the data file.
 func (s *Stripe) Blooms(ctx context.Context, orc decode.Stripe, field int, kind meta.StreamKind) (*meta.BloomIndex, error) {
-	c, id := s.segment.cache, s.File.Layout.FieldIDs[field]
+	c, id := s.cache, s.File.Layout.FieldIDs[field]
 	stream, ok := orc.Footer.Find(id, kind)
 	if !ok || stream.Length == 0 {
 		return nil, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/stats"
+	"github.com/orcsmith/orcsmith/storage"
 )
 
 // View is one snapshot, ready to prune. It needs no closing.
@@ -46,7 +47,6 @@ type part struct {
 // resident is what stays in memory of a segment. Views with the same columns share it.
 type resident struct {
 	*segment.Segment
-	cache  *Cache
 	def    *layout.Definition
 	schema *column.Schema
 	trees  []lazy[tree]
@@ -86,6 +86,14 @@ func (c *Cache) Open(ctx context.Context, s *snapshot.Snapshot) (*View, error) {
 	return v, nil
 }
 
+// Through returns the view with another way to the table's store, such as one that
+// counts a query's requests. What it reads is cached for all views.
+func (v *View) Through(store storage.Store) *View {
+	through := *v
+	through.cache = &Cache{snapshot.FindingReplaced(store), v.cache.contents}
+	return &through
+}
+
 func (v *View) sameColumns(o *View) bool {
 	a, b := v.Snapshot.Definition, o.Snapshot.Definition
 	return v.Schema.Equal(o.Schema) && a.Key == b.Key && slices.Equal(a.Partitions, b.Partitions)
@@ -98,7 +106,7 @@ func (v *View) openSegment(ctx context.Context, ref segment.Ref) (*resident, err
 		return nil, segment.Explain(c.store, ref.Object(), err)
 	}
 	c.damaged(ref.Object(), damage)
-	r := &resident{Segment: s, cache: c, def: def, schema: v.Schema, trees: make([]lazy[tree], len(v.Schema.Fields)), outline: map[int]filter.Bounds{}}
+	r := &resident{Segment: s, def: def, schema: v.Schema, trees: make([]lazy[tree], len(v.Schema.Fields)), outline: map[int]filter.Bounds{}}
 	for col, field := range v.Schema.Fields {
 		if field.Name != def.Key && def.PartitionIndex(field.Name) < 0 {
 			continue
@@ -169,7 +177,7 @@ func (v *View) arrange() {
 }
 
 // tree returns a column's bounds, and loads them if it must.
-func (r *resident) tree(ctx context.Context, col int) (*tree, error) {
+func (r *resident) tree(ctx context.Context, cache *Cache, col int) (*tree, error) {
 	return r.trees[col].get(ctx, func() (*tree, error) {
 		field := r.schema.Fields[col]
 		b := newTreeBuilder(field.Type, len(r.Stripes))
@@ -181,8 +189,8 @@ func (r *resident) tree(ctx context.Context, col int) (*tree, error) {
 			})
 			return b.finish(), nil
 		}
-		err := r.Bounds(r.def, field, func(c *segment.Column) ([]byte, error) { return r.payload(ctx, c.Bounds) }, b.add)
-		if r.cache.damaged(r.Object(), err) {
+		err := r.Bounds(r.def, field, func(c *segment.Column) ([]byte, error) { return r.payload(ctx, cache, c.Bounds) }, b.add)
+		if cache.damaged(r.Object(), err) {
 			b, err = newTreeBuilder(field.Type, len(r.Stripes)), nil
 			for range r.Stripes {
 				b.add(filter.Bounds{})
@@ -192,11 +200,11 @@ func (r *resident) tree(ctx context.Context, col int) (*tree, error) {
 	})
 }
 
-func (r *resident) payload(ctx context.Context, e wire.Extent) (payload []byte, err error) {
+func (r *resident) payload(ctx context.Context, cache *Cache, e wire.Extent) (payload []byte, err error) {
 	if payload, ok := r.Opened(e); ok {
 		return payload, nil
 	}
-	err = r.cache.fetch(ctx, r.Object(), e, func(block []byte) (err error) {
+	err = cache.fetch(ctx, r.Object(), e, func(block []byte) (err error) {
 		payload, err = wire.Unseal(block, r.ID, e.Offset)
 		return err
 	})

@@ -63,7 +63,7 @@ func (w *warmer) spend(size int64) error {
 
 func (w *warmer) bounds(ctx context.Context, p *part) error {
 	for _, col := range w.columns {
-		if _, err := p.tree(ctx, col); err != nil {
+		if _, err := p.tree(ctx, w.cache, col); err != nil {
 			return err
 		}
 	}
