@@ -5,7 +5,7 @@ import (
 	"context"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/query/join"
+	"github.com/orcsmith/orcsmith/internal/query/exec"
 )
 
 // JoinOn says how two tables are joined. Null keys never match.
@@ -31,20 +31,22 @@ func (t *Table) Join(ctx context.Context, right *Table, on JoinOn, q Query) (*Re
 	if q.Splits != nil {
 		return nil, fault.Usage("a join cannot be limited to splits")
 	}
-	readings := make([]*reading, 2)
-	for i, side := range []*Table{t, right} {
-		var err error
-		if readings[i], err = side.newReading(ctx, q.NoPrune); err != nil {
-			return nil, err
-		}
+	leftScan, left, err := t.newScan(ctx, q.NoPrune)
+	if err != nil {
+		return nil, err
 	}
-	j, err := join.New(&readings[0].Table, &readings[1].Table, on.Left, cmp.Or(on.Right, on.Left))
+	rightScan, _, err := right.newScan(ctx, q.NoPrune)
+	if err != nil {
+		return nil, err
+	}
+	j, err := exec.NewJoin(leftScan, rightScan, on.Left, cmp.Or(on.Right, on.Left))
 	if err != nil {
 		return nil, err
 	}
 	j.Outer, j.NoPropagation = on.KeepUnmatched, on.NoPropagation || q.NoPrune
-	return newResult(ctx, q, relation{
-		readings: readings, strategy: j.Strategy(),
-		schema: j.Schema(), defaults: j.DefaultColumns(), resolve: j.Resolve, run: j.Run,
-	})
+	result, err := newResult(ctx, q, exec.Relation{Operator: j, Defaults: j.DefaultColumns(), Resolve: j.Resolve, Zone: left.Zone}, leftScan, rightScan)
+	if err == nil {
+		result.strategy = j.Strategy()
+	}
+	return result, err
 }

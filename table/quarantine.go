@@ -8,13 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/query/scan"
+	"github.com/orcsmith/orcsmith/internal/query/exec"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -24,39 +22,17 @@ func (t *Table) Quarantine(ctx context.Context, q Query) (*Result, error) {
 	if t.index == nil {
 		return nil, fault.Usage("%s is not being read as a table, so it has no quarantine", t.store.Location())
 	}
-	r, err := t.newReading(ctx, false)
+	s, rows, err := t.newScan(ctx, false)
 	if err != nil {
 		return nil, err
 	}
-	objects, schema := t.index.View().Snapshot.Quarantine, quarantine.Schema()
-	return newResult(ctx, q, relation{
-		readings: []*reading{r}, schema: schema,
-		defaults: []int{quarantine.FileColumn, quarantine.LineColumn, quarantine.ReasonColumn, quarantine.RawColumn},
-		resolve:  resolveIn(schema),
-		run: func(ctx context.Context, request scan.Request, emit func(*column.Batch) error) error {
-			return scan.Limit(request.Limit, emit, func(emit func(*column.Batch) error) error {
-				return quarantine.Scan(ctx, r.counter, objects, selecting(schema, request, emit))
-			})
-		},
-	})
-}
-
-// selecting passes on the rows and columns that a request wants of whole batches.
-func selecting(schema *column.Schema, request scan.Request, emit func(*column.Batch) error) func(*column.Batch) error {
-	var evaluator filter.Evaluator
-	wanted := column.NewBatch(scan.Project(schema, request.Columns))
-	return func(b *column.Batch) error {
-		rows := evaluator.Select(request.Filter, b.Columns, b.Len)
-		if len(rows) == 0 {
-			return nil
-		}
-		wanted.Reset()
-		for i, col := range request.Columns {
-			wanted.Columns[i].AppendRows(b.Columns[col], rows)
-		}
-		wanted.Len = len(rows)
-		return emit(wanted)
-	}
+	content := t.index.View().Snapshot.Content
+	records := exec.Unindexed{Columns: quarantine.Schema(), Rows: content.Quarantined(), Read: func(ctx context.Context, emit exec.Emit) error {
+		return quarantine.Scan(ctx, s.Store(), content.Quarantine, emit)
+	}}
+	from := exec.Named(records, 0, rows.Zone)
+	from.Defaults = []int{quarantine.FileColumn, quarantine.LineColumn, quarantine.ReasonColumn, quarantine.RawColumn}
+	return newResult(ctx, q, from, s)
 }
 
 // QuarantineFile describes a file that [Table.ExportQuarantine] wrote.
@@ -136,14 +112,4 @@ func clearQuarantine(ctx context.Context, txn *commit.Txn, asOf int64) (*ClearRe
 		return nil, err
 	}
 	return report, nil
-}
-
-func resolveIn(schema *column.Schema) func(name string) (int, string, error) {
-	return func(name string) (int, string, error) {
-		col, err := fault.Column(schema, name)
-		if err != nil {
-			return 0, "", err
-		}
-		return col, schema.Fields[col].Name, nil
-	}
 }

@@ -3,8 +3,7 @@ package table
 import (
 	"context"
 
-	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/query/scan"
+	"github.com/orcsmith/orcsmith/internal/query/exec"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/stripecache"
 )
@@ -44,21 +43,30 @@ type Order struct {
 // Scan checks a query against the table. The result reads rows when asked for
 // them, under ctx.
 func (t *Table) Scan(ctx context.Context, q Query) (*Result, error) {
-	r, err := t.newReading(ctx, q.NoPrune)
+	s, from, err := t.newScan(ctx, q.NoPrune)
 	if err != nil {
 		return nil, err
 	}
-	schema := r.Definition.QuerySchema()
-	defaults := make([]int, len(r.Definition.Columns))
-	for i := range defaults {
-		defaults[i] = i
+	if q.Splits != nil {
+		s.Splits = make([]exec.Split, len(q.Splits))
+		for i, split := range q.Splits {
+			s.Splits[i] = exec.Split{File: split.File, Offset: split.Offset, Length: split.Length}
+		}
 	}
-	return newResult(ctx, q, relation{
-		readings: []*reading{r}, schema: schema, defaults: defaults,
-		resolve: resolveIn(schema),
-		run: func(ctx context.Context, request scan.Request, emit func(*column.Batch) error) error {
-			request.Memory = min(request.Memory, scan.DefaultMemory) // more would not make it faster
-			return r.scan(ctx, request, q.Splits, emit)
-		},
-	})
+	return newResult(ctx, q, from, s)
+}
+
+// newScan returns one query's scan of the table, and the same as a relation.
+func (t *Table) newScan(ctx context.Context, noPrune bool) (*exec.Scan, exec.Relation, error) {
+	if t.index == nil {
+		s := exec.ScanFiles(t.store, t.definition, t.footers, noPrune)
+		return s, exec.Named(s, len(t.definition.Columns), nil), nil
+	}
+	v := t.index.View()
+	zone, err := t.index.Zone(v)
+	if err != nil {
+		return nil, exec.Relation{}, err
+	}
+	s, err := exec.ScanSnapshot(ctx, t.store, v, noPrune)
+	return s, exec.Named(s, len(v.Snapshot.Definition.Columns), zone), err
 }

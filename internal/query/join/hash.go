@@ -36,7 +36,7 @@ func (e *execution) hash(ctx context.Context, emit func(*column.Batch) error) er
 	if err != nil {
 		return err
 	}
-	if err := stream.table.Scan(ctx, request, p.pair); err != nil {
+	if err := stream.Run(ctx, request, p.pair); err != nil {
 		return err
 	}
 	return p.finish()
@@ -45,7 +45,7 @@ func (e *execution) hash(ctx context.Context, emit func(*column.Batch) error) er
 func (e *execution) holdAll(ctx context.Context, in *input) (*held, error) {
 	h := newHeld(in)
 	request := scan.Request{Filter: in.filter, Columns: in.columns, Memory: e.Memory / 4, Threads: e.Threads}
-	return h, in.table.Scan(ctx, request, func(b *column.Batch) error {
+	return h, in.Run(ctx, request, func(b *column.Batch) error {
 		if h.batch.AppendRange(b, 0, b.Len); h.exceeds(e.Memory * 3 / 4) {
 			return errOverBudget
 		}
@@ -55,8 +55,11 @@ func (e *execution) holdAll(ctx context.Context, in *input) (*held, error) {
 
 func (e *execution) overBudget() error {
 	var rewrites []string
-	for s, t := range e.tables {
-		key := e.schemas[s].Fields[e.keys[s]]
+	for s, side := range e.sides {
+		t, key := side.Table, e.schemas[s].Fields[e.keys[s]]
+		if t == nil {
+			continue
+		}
 		from, to := t.Store.Location(), t.Store.Location()+"-by-"+key.Name
 		switch {
 		case key.Type.Kind == column.Char:

@@ -34,7 +34,7 @@ type index interface {
 }
 
 func newHeld(in *input) *held {
-	return &held{input: in, batch: column.NewBatch(in.table.Schema(in.columns))}
+	return &held{input: in, batch: in.newBatch()}
 }
 
 // exceeds reports whether the rows take more than a budget. Half of it is

@@ -1,10 +1,10 @@
-// Package join joins two tables on one column each.
+// Package join joins two inputs on one column each.
 //
 // Conditions are first pushed to the sides, those on the join column to both.
-// The keys that survive on the more selective side then prune the other. One
-// side's rows are held in memory while the other's stream past: all at once in
-// a hash table or, if both tables are in key order, merged a range of keys at a
-// time.
+// The keys that survive on the more selective side then prune the other. The rows
+// of one side, the build side, are kept in memory while the other's stream past.
+// They are kept all at once in a hash table or, if both sides are tables in key
+// order, merged one range of keys at a time.
 package join
 
 import (
@@ -26,14 +26,28 @@ const (
 	right
 )
 
-// Join is a join of two tables. Its columns are the left table's, then the right's.
+// Input gives a join its rows. It has the methods of an exec.Operator.
+type Input interface {
+	Schema() *column.Schema
+	Estimate(ctx context.Context, f *filter.Node) (int64, error)
+	Run(ctx context.Context, r scan.Request, emit func(*column.Batch) error) error
+}
+
+// Side is one side of a join.
+type Side struct {
+	Input
+	// Table is set if the input is a table as it is stored, whose order a join can use.
+	Table *scan.Table
+}
+
+// Join is a join of two inputs. Its columns are the left one's, then the right's.
 type Join struct {
 	// Outer keeps the left rows that match nothing.
 	Outer bool
 	// NoPropagation keeps what is known of one side's keys from the other.
 	NoPropagation bool
 
-	tables  [2]*scan.Table
+	sides   [2]Side
 	schemas [2]*column.Schema
 	keys    [2]int
 	// keyType holds the keys of both sides.
@@ -43,12 +57,12 @@ type Join struct {
 	padded bool
 }
 
-// New checks that two tables can be joined on the named columns.
-func New(leftTable, rightTable *scan.Table, leftKey, rightKey string) (*Join, error) {
-	j := &Join{tables: [2]*scan.Table{leftTable, rightTable}}
+// New checks that two inputs can be joined on the named columns.
+func New(leftSide, rightSide Side, leftKey, rightKey string) (*Join, error) {
+	j := &Join{sides: [2]Side{leftSide, rightSide}}
 	var fields [2]column.Field
 	for s, name := range [2]string{leftKey, rightKey} {
-		j.schemas[s] = j.tables[s].Definition.QuerySchema()
+		j.schemas[s] = j.sides[s].Schema()
 		if j.schemas[s].Index(name) < 0 {
 			name, _ = cutPrefixFold(name, prefixes[s])
 		}
@@ -71,8 +85,8 @@ func New(leftTable, rightTable *scan.Table, leftKey, rightKey string) (*Join, er
 func (j *Join) incomparable(keys [2]column.Field) error {
 	fix := ""
 	for s, key := range keys {
-		if keys[1-s].Type.Kind == column.String && !key.Type.Nested() {
-			from := j.tables[s].Store.Location()
+		if keys[1-s].Type.Kind == column.String && !key.Type.Nested() && j.sides[s].Table != nil {
+			from := j.sides[s].Table.Store.Location()
 			fix = ". To compare them as text:\n  " + retype(from, from+"-text", key.Name)
 		}
 	}
@@ -92,7 +106,8 @@ func (j *Join) Strategy() string {
 func (j *Join) merges() bool { return j.keyedOnJoin(left) && j.keyedOnJoin(right) && !j.padded }
 
 func (j *Join) keyedOnJoin(s int) bool {
-	return j.tables[s].Definition.Key == j.schemas[s].Fields[j.keys[s]].Name
+	t := j.sides[s].Table
+	return t != nil && t.Definition.Key == j.schemas[s].Fields[j.keys[s]].Name
 }
 
 // locate returns the side of one of the join's columns, and its position there.
@@ -105,8 +120,8 @@ func (j *Join) locate(col int) (side, position int) {
 
 // input is one side of a running join.
 type input struct {
+	Side
 	side    int
-	table   *scan.Table
 	key     int
 	keyType *column.Type
 	filter  *filter.Node
@@ -116,7 +131,7 @@ type input struct {
 	columns []int
 	// keep is set if rows that match nothing are in the result.
 	keep bool
-	// rows bounds the rows that pass the filter.
+	// rows estimates the rows that pass the filter, and is 0 only if none can.
 	rows int64
 }
 
@@ -148,7 +163,7 @@ func (j *Join) Run(ctx context.Context, r scan.Request, emit func(*column.Batch)
 	if err := e.propagateKeys(ctx); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(e.inputs[:], func(in *input) bool { return in.rows == 0 && !e.other(in).keep }) {
+	if e.isEmpty() {
 		return nil
 	}
 	return scan.Limit(r.Limit, emit, func(emit func(*column.Batch) error) error {
@@ -157,6 +172,21 @@ func (j *Join) Run(ctx context.Context, r scan.Request, emit func(*column.Batch)
 		}
 		return e.hash(ctx, emit)
 	})
+}
+
+// Estimate takes each row of the larger side to match one of the smaller.
+func (j *Join) Estimate(ctx context.Context, f *filter.Node) (int64, error) {
+	e := &execution{Join: j, Request: scan.Request{Filter: f}}
+	e.pushDown()
+	if err := e.estimate(ctx); err != nil || e.isEmpty() {
+		return 0, err
+	}
+	return max(e.inputs[left].rows, e.inputs[right].rows), nil
+}
+
+// isEmpty reports whether the estimates prove that no row comes out.
+func (e *execution) isEmpty() bool {
+	return slices.ContainsFunc(e.inputs[:], func(in *input) bool { return in.rows == 0 && !e.other(in).keep })
 }
 
 func (e *execution) other(in *input) *input { return e.inputs[1-in.side] }
@@ -182,19 +212,20 @@ func (e *execution) estimate(ctx context.Context) error {
 	return nil
 }
 
-func (in *input) estimate(ctx context.Context) error {
-	stripes, err := in.table.Source.Stripes(ctx, in.filter)
-	in.rows = 0
-	for _, s := range stripes {
-		in.rows += s.Info.Rows
-	}
+func (in *input) estimate(ctx context.Context) (err error) {
+	in.rows, err = in.Estimate(ctx, in.filter)
 	return err
+}
+
+// newBatch returns an empty batch of the columns to read.
+func (in *input) newBatch() *column.Batch {
+	return column.NewBatch(scan.Project(in.Schema(), in.columns))
 }
 
 // rowBytes estimates the memory that one held row takes.
 func (in *input) rowBytes() int64 {
 	size := int64(heldRowOverhead)
-	for _, f := range in.table.Schema(in.columns).Fields {
+	for _, f := range scan.Project(in.Schema(), in.columns).Fields {
 		switch f.Type.Layout() {
 		case column.LayoutInt, column.LayoutFloat:
 			size += 8

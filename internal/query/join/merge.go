@@ -46,7 +46,7 @@ func (in *input) cuts(ctx context.Context, rows int64) ([]filter.Value, error) {
 	if in.rows <= rows {
 		return nil, nil
 	}
-	spans, err := in.table.Spans(ctx, in.filter, in.key)
+	spans, err := in.Table.Spans(ctx, in.filter, in.key)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +122,7 @@ func (r *rangeMerge) joinPart(ctx context.Context, last bool) error {
 }
 
 func (r *rangeMerge) scan(ctx context.Context, in *input, emit func(*column.Batch) error) error {
-	return in.table.Scan(ctx, scan.Request{Filter: r.filters[in.side], Columns: in.columns, Memory: r.budget / 4, Threads: r.threads}, emit)
+	return in.Run(ctx, scan.Request{Filter: r.filters[in.side], Columns: in.columns, Memory: r.budget / 4, Threads: r.threads}, emit)
 }
 
 // send trades b's vectors for empty ones, which the pairer fills next.

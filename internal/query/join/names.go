@@ -35,8 +35,12 @@ func (j *Join) sharedKeyName() bool {
 // comes once, as with SQL's USING.
 func (j *Join) DefaultColumns() []int {
 	var columns []int
-	for s, t := range j.tables {
-		for i := range t.Definition.Columns {
+	for s, side := range j.sides {
+		own := len(j.schemas[s].Fields)
+		if side.Table != nil {
+			own = len(side.Table.Definition.Columns)
+		}
+		for i := range own {
 			if s == left || i != j.keys[right] || !j.sharedKeyName() {
 				columns = append(columns, j.number(s, i))
 			}

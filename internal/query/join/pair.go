@@ -106,7 +106,7 @@ func (p *pairer) add(streamRow int32, partners []int32) error {
 // finish joins the held rows that are kept without a partner with a row of nulls.
 func (p *pairer) finish() error {
 	stream := p.other(p.held.input)
-	nulls := column.NewBatch(stream.table.Schema(stream.columns))
+	nulls := stream.newBatch()
 	for _, v := range nulls.Columns {
 		v.AppendNulls(1)
 	}

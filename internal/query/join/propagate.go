@@ -25,10 +25,10 @@ const (
 // returns what is left to test on joined rows.
 func (e *execution) pushDown() (residual *filter.Node) {
 	outer := e.Outer && !e.rejectsUnmatched()
-	for s, t := range e.tables {
+	for s, side := range e.sides {
 		key := e.keys[s]
 		in := &input{
-			side: s, table: t, key: key, keyType: e.schemas[s].Fields[key].Type, columns: []int{key},
+			Side: side, side: s, key: key, keyType: e.schemas[s].Fields[key].Type, columns: []int{key},
 			filter: filter.All, keep: outer && s == left,
 		}
 		e.inputs[s] = in
@@ -112,7 +112,7 @@ func (e *execution) propagateKeys(ctx context.Context) error {
 	keys := newKeySet(from, e.keyLimit())
 	var rows int64
 	request := scan.Request{Filter: from.filter, Columns: []int{from.key}, Memory: e.Memory / 2, Threads: e.Threads}
-	err := from.table.Scan(ctx, request, func(b *column.Batch) error {
+	err := from.Run(ctx, request, func(b *column.Batch) error {
 		rows += int64(b.Len)
 		return keys.add(b.Columns[0])
 	})

@@ -100,11 +100,6 @@ type Request struct {
 	Threads int
 }
 
-// Schema returns the schema of the given columns.
-func (t *Table) Schema(columns []int) *column.Schema {
-	return Project(t.Definition.QuerySchema(), columns)
-}
-
 // Project returns a schema of some columns of another.
 func Project(all *column.Schema, columns []int) *column.Schema {
 	schema := &column.Schema{Attributes: all.Attributes}
