@@ -67,7 +67,7 @@ func (in *intake) admit(chunk shape.Chunk) ([]shape.Chunk, error) {
 }
 
 func (in *intake) release() ([]shape.Chunk, error) {
-	key, err := in.prefix.chooseKey(in.config.request())
+	key, err := in.prefix.chooseKey(&in.config)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (in *intake) start() {
 	options.Export, options.ExportName = in.export, in.exportName
 	in.sorter = extsort.New(options)
 	if !in.config.Planned {
-		in.collector = newCollector(*in.key, in.config.request(), sampleMemory(in.config.Budget))
+		in.collector = in.config.newCollector(*in.key)
 	}
 }
 

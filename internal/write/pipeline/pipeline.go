@@ -48,6 +48,9 @@ type Config struct {
 	Progress func(written, total int64) `json:"-"`
 	// Warn, if set, is told what the user should know before the run ends.
 	Warn func(message string) `json:"-"`
+
+	// explain asks the planner for its reasons and predictions too.
+	explain bool
 }
 
 // Output is what a commit needs.
@@ -83,13 +86,6 @@ func Run(ctx context.Context, store storage.Store, feed Feed, config Config) (_ 
 	}
 	out.Added = written.Added
 	return out, nil
-}
-
-func (c *Config) request() planRequest {
-	return planRequest{
-		Key: c.Table.Key, Sort: c.Table.Sort, Bloom: c.Table.Bloom, Partitions: c.Table.Partitions,
-		Workload: c.Workload, Compression: c.Table.Compression, FPP: c.Table.FPP, Threads: c.Budget.Threads,
-	}
 }
 
 func (c *Config) sortOptions(key string) extsort.Options {

@@ -12,7 +12,8 @@ import (
 // Plan returns the final schema, and the plan that Run would follow with its
 // explanation. It keeps only a sample of the rows, and writes nothing.
 func Plan(ctx context.Context, feed Feed, config Config) (*column.Schema, sortplan.Plan, error) {
-	s := survey{config: config, seen: map[*shape.Shape]bool{}}
+	config.explain = true
+	s := sampling{config: config, seen: map[*shape.Shape]bool{}}
 	if err := feed(ctx, s.add); err != nil {
 		return nil, sortplan.Plan{}, err
 	}
@@ -31,8 +32,8 @@ func Plan(ctx context.Context, feed Feed, config Config) (*column.Schema, sortpl
 	return final.Schema(), out.Plan, nil
 }
 
-// survey is an intake without a sorter.
-type survey struct {
+// sampling takes in the input as [intake] does, but keeps only the sample.
+type sampling struct {
 	config Config
 
 	mu        sync.Mutex
@@ -42,7 +43,7 @@ type survey struct {
 	collector *collector
 }
 
-func (s *survey) add(_ int, chunk shape.Chunk) error {
+func (s *sampling) add(_ int, chunk shape.Chunk) error {
 	collector, err := s.admit(chunk)
 	if collector != nil {
 		collector.Add(chunk)
@@ -51,7 +52,7 @@ func (s *survey) add(_ int, chunk shape.Chunk) error {
 }
 
 // admit returns the collector for a chunk, or nil if the chunk joined the prefix.
-func (s *survey) admit(chunk shape.Chunk) (*collector, error) {
+func (s *sampling) admit(chunk shape.Chunk) (*collector, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.seen[chunk.Shape] {
@@ -66,14 +67,12 @@ func (s *survey) admit(chunk shape.Chunk) (*collector, error) {
 	return nil, s.start()
 }
 
-func (s *survey) start() error {
-	request := s.config.request()
-	request.Explain = true
-	key, err := s.prefix.chooseKey(request)
+func (s *sampling) start() error {
+	key, err := s.prefix.chooseKey(&s.config)
 	if err != nil {
 		return err
 	}
-	s.collector = newCollector(key, request, sampleMemory(s.config.Budget))
+	s.collector = s.config.newCollector(key)
 	for _, chunk := range s.prefix.chunks {
 		s.collector.Add(chunk)
 	}

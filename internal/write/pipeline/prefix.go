@@ -42,7 +42,7 @@ func (p *prefix) full(b budget.Budget) bool {
 	return p.rows >= prefixRows && len(p.chunks) >= b.Threads || int64(p.weight) > sortMemory(b)/4
 }
 
-func (p *prefix) chooseKey(request planRequest) (sortplan.Key, error) {
+func (p *prefix) chooseKey(config *Config) (sortplan.Key, error) {
 	slices.SortFunc(p.chunks, func(a, b shape.Chunk) int { return cmp.Compare(a.Arrival, b.Arrival) })
 	shapes := make([]*shape.Shape, len(p.chunks))
 	for i, chunk := range p.chunks {
@@ -65,7 +65,7 @@ func (p *prefix) chooseKey(request planRequest) (sortplan.Key, error) {
 		}
 		head.Len += rows.Len
 	}
-	return chooseKey(shape.Chunk{Shape: likely, Batch: head}, request)
+	return config.chooseKey(shape.Chunk{Shape: likely, Batch: head})
 }
 
 func appendAs(dst *column.Vector, form shape.Form, from *shape.Shape, rows *column.Batch) error {

@@ -12,41 +12,28 @@ import (
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
-// planRequest holds what the user fixed. The fields mean what those of
-// [sortplan.Options] do: a nil Sort or Bloom is open, and an empty one is not.
-type planRequest struct {
-	Key         string             `json:"key,omitempty"`
-	Sort        []string           `json:"sort"`
-	Bloom       []string           `json:"bloom"`
-	Partitions  []layout.Partition `json:"partitions,omitempty"`
-	Workload    *sortplan.Workload `json:"workload,omitempty"`
-	Compression string             `json:"compression,omitempty"`
-	FPP         float64            `json:"fpp,omitempty"`
-	Threads     int                `json:"threads,omitempty"`
-	Explain     bool               `json:"explain,omitempty"`
-}
-
-func (r planRequest) needsSample() bool { return r.Sort == nil || r.Bloom == nil || r.Explain }
+// needsSample reports whether planning must look at rows.
+func (c *Config) needsSample() bool { return c.Table.Sort == nil || c.Table.Bloom == nil || c.explain }
 
 // chooseKey settles the key from the first rows of the input. Call it even if the
-// request names the key, as it also chooses how a large key is sampled.
+// user named the key, as it also chooses how a large key is sampled.
 //
 // A named column may first appear in later input, so one that the prefix lacks is
 // no error here: [collector.Finish] reports it.
-func chooseKey(prefix shape.Chunk, r planRequest) (sortplan.Key, error) {
+func (c *Config) chooseKey(prefix shape.Chunk) (sortplan.Key, error) {
 	schema := prefix.Shape.Schema()
-	options := sortplan.Options{Key: r.Key, Workload: r.Workload}
-	for _, p := range r.Partitions {
+	options := sortplan.Options{Key: c.Table.Key, Workload: c.Workload}
+	for _, p := range c.Table.Partitions {
 		if !p.Derived() && schema.Index(p.Column) >= 0 {
 			options.Partitions = append(options.Partitions, p.Column)
 		}
 	}
-	if open := r.withoutPartitions(r.Sort); r.Key == "" && len(open) > 0 {
+	if open := c.withoutPartitions(c.Table.Sort); c.Table.Key == "" && len(open) > 0 {
 		options.Key = open[0]
 	}
-	if options.Key != "" && (schema.Index(options.Key) < 0 || !r.needsSample()) {
-		if c := schema.Index(options.Key); c >= 0 {
-			options.Key = schema.Fields[c].Name
+	if options.Key != "" && (schema.Index(options.Key) < 0 || !c.needsSample()) {
+		if at := schema.Index(options.Key); at >= 0 {
+			options.Key = schema.Fields[at].Name
 		}
 		return sortplan.Key{Column: options.Key}, nil
 	}
@@ -55,9 +42,9 @@ func chooseKey(prefix shape.Chunk, r planRequest) (sortplan.Key, error) {
 	return sortplan.ChooseKey(&batch, options)
 }
 
-func (r planRequest) withoutPartitions(names []string) []string {
+func (c *Config) withoutPartitions(names []string) []string {
 	partitions := &column.Schema{}
-	for _, p := range r.Partitions {
+	for _, p := range c.Table.Partitions {
 		partitions.Fields = append(partitions.Fields, column.Field{Name: p.Name})
 	}
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return partitions.Index(name) >= 0 })
@@ -66,20 +53,18 @@ func (r planRequest) withoutPartitions(names []string) []string {
 // collector samples an input while it is parsed, and then plans.
 type collector struct {
 	key     sortplan.Key
-	request planRequest
+	config  *Config
 	sampler *keysample.Sampler[*shape.Shape]
 }
 
-// newCollector returns a collector that holds about budget bytes at most. It
-// never needs more than [sortplan.DefaultSampleMemory].
-func newCollector(key sortplan.Key, r planRequest, budget int64) *collector {
-	return &collector{key: key, request: r, sampler: keysample.New[*shape.Shape](budget, r.Explain)}
+func (c *Config) newCollector(key sortplan.Key) *collector {
+	return &collector{key: key, config: c, sampler: keysample.New[*shape.Shape](sampleMemory(c.Budget), c.explain)}
 }
 
 // Add offers a chunk and keeps no reference to its batch. It is safe for concurrent
-// use, and does nothing if the request leaves nothing open.
+// use, and does nothing if the user left nothing to plan.
 func (c *collector) Add(chunk shape.Chunk) {
-	if !c.request.needsSample() {
+	if !c.config.needsSample() {
 		return
 	}
 	c.sampler.Add(keysample.Input[*shape.Shape]{
@@ -92,10 +77,10 @@ func (c *collector) Add(chunk shape.Chunk) {
 }
 
 // Finish returns the whole plan, with columns spelled as in the final shape. It
-// checks every column that the request names. The collector must not be used again.
+// checks every column that the user named. The collector must not be used again.
 func (c *collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Plan, error) {
 	schema := final.Schema()
-	partitions, err := layout.BindPartitions(c.request.Partitions, schema)
+	partitions, err := layout.BindPartitions(c.config.Table.Partitions, schema)
 	if err != nil {
 		return sortplan.Plan{}, err
 	}
@@ -108,13 +93,13 @@ func (c *collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Pl
 	sample := sortplan.Sample(result)
 	options := sortplan.Options{
 		Key:         c.key.Column,
-		Sort:        c.request.Sort,
-		Bloom:       c.request.Bloom,
-		Workload:    c.request.Workload,
-		Compression: orcwriter.Compression(c.request.Compression),
-		FPP:         c.request.FPP,
-		Threads:     c.request.Threads,
-		Explain:     c.request.Explain,
+		Sort:        c.config.Table.Sort,
+		Bloom:       c.config.Table.Bloom,
+		Workload:    c.config.Workload,
+		Compression: orcwriter.Compression(c.config.Table.Compression),
+		FPP:         c.config.Table.FPP,
+		Threads:     c.config.Budget.Threads,
+		Explain:     c.config.explain,
 	}
 	var spelled []string
 	for _, p := range partitions {
@@ -128,7 +113,7 @@ func (c *collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Pl
 		return sortplan.Plan{}, err
 	}
 	plan.PartitionBy = spelled
-	if c.request.Key == "" && plan.Key == c.key.Column && c.key.Reason != "" {
+	if c.config.Table.Key == "" && plan.Key == c.key.Column && c.key.Reason != "" {
 		plan.SortReasons[plan.Key] = c.key.Reason
 	}
 	return plan, nil

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
-	"github.com/orcsmith/orcsmith/sortplan"
 )
 
 // chunks returns visits of users, in two shapes: the later one has a further column.
@@ -34,13 +34,14 @@ func chunks(t *testing.T) (all []shape.Chunk, final *shape.Shape) {
 	return all, final
 }
 
-func collect(t *testing.T, r planRequest, prefix shape.Chunk, chunks ...shape.Chunk) *collector {
+func collect(t *testing.T, asked layout.Definition, prefix shape.Chunk, chunks ...shape.Chunk) *collector {
 	t.Helper()
-	key, err := chooseKey(prefix, r)
+	config := Config{Table: asked, Budget: budget.Budget{Memory: 1 << 30}}
+	key, err := config.chooseKey(prefix)
 	if err != nil {
 		t.Fatal(err)
 	}
-	collector := newCollector(key, r, sortplan.DefaultSampleMemory)
+	collector := config.newCollector(key)
 	for _, chunk := range chunks {
 		collector.Add(chunk)
 	}
@@ -53,7 +54,7 @@ func TestSavedSamplesGiveTheSamePlan(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	request := planRequest{Key: "user", Partitions: partitions}
+	request := layout.Definition{Key: "user", Partitions: partitions}
 	want, err := collect(t, request, all[0], all...).Finish(t.Context(), final)
 	if err != nil || want.Key != "User" || want.Rows != 1200 || len(want.PartitionBy) != 1 {
 		t.Fatalf("got %+v, %v", want, err)
@@ -80,10 +81,10 @@ func TestSavedSamplesGiveTheSamePlan(t *testing.T) {
 
 func TestColumnsAreCheckedAgainstTheFinalShape(t *testing.T) {
 	all, final := chunks(t)
-	if plan, err := collect(t, planRequest{Key: "late"}, all[0], all...).Finish(t.Context(), final); err != nil || plan.Key != "late" {
+	if plan, err := collect(t, layout.Definition{Key: "late"}, all[0], all...).Finish(t.Context(), final); err != nil || plan.Key != "late" {
 		t.Errorf("a key that appears late gave %q, %v", plan.Key, err)
 	}
-	if _, err := collect(t, planRequest{Key: "never"}, all[0], all...).Finish(t.Context(), final); !errors.Is(err, fault.ErrUsage) {
+	if _, err := collect(t, layout.Definition{Key: "never"}, all[0], all...).Finish(t.Context(), final); !errors.Is(err, fault.ErrUsage) {
 		t.Errorf("a key that never appears gave %v", err)
 	}
 }

@@ -25,7 +25,7 @@ func (c *collector) Save() ([]byte, error) {
 	return binary.LittleEndian.AppendUint32(out.Bytes(), crc32.ChecksumIEEE(out.Bytes())), nil
 }
 
-// Merge adds what a collector with the same key and request saved from other input.
+// Merge adds what a collector with the same key and settings saved from other input.
 func (c *collector) Merge(saved []byte) error {
 	end := len(saved) - crc32.Size
 	if end < len(stateMagic) || !bytes.HasPrefix(saved, []byte(stateMagic)) {

@@ -68,7 +68,7 @@ func NewJob(ctx context.Context, feed Feed, config Config) (*Job, error) {
 	if err != nil && !errors.Is(err, errPrefixFull) {
 		return nil, err
 	}
-	job.Key, err = first.chooseKey(config.request())
+	job.Key, err = first.chooseKey(&config)
 	return job, err
 }
 
@@ -139,7 +139,7 @@ func PlanRanges(ctx context.Context, store storage.Store, job *Job, made []strin
 		collector *collector
 	)
 	if !config.Planned {
-		collector = newCollector(job.Key, config.request(), sampleMemory(config.Budget))
+		collector = config.newCollector(job.Key)
 	}
 	for _, name := range made {
 		var one madeRuns
