@@ -2,15 +2,10 @@ package table
 
 import (
 	"context"
-	"time"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/input/source"
-	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/write/load"
-	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/sortplan"
 )
@@ -22,7 +17,7 @@ type PlanOptions struct {
 	Key         string
 	Sort, Bloom []string
 	Workload    *sortplan.Workload
-	// PartitionBy is a list such as "region,day(event_time)".
+	// PartitionBy is a list such as "region,day(event_time)", or "none".
 	PartitionBy string
 	// Timezone is the table's, such as "Europe/Paris". It is UTC by default.
 	Timezone    string
@@ -58,45 +53,31 @@ type Dialect struct {
 // Plan reads the sources and returns the plan that a rewrite of them would follow,
 // with its reasons and predicted size. It writes nothing.
 func Plan(ctx context.Context, sources []string, options PlanOptions) (*PlanReport, error) {
-	config, reading, err := options.settings()
+	rewrite := options.asRewrite()
+	settings, err := rewrite.settings()
 	if err != nil {
 		return nil, err
 	}
-	pieces, err := source.Resolve(ctx, sources, reading.Input)
-	if err != nil {
-		return nil, err
-	}
-	if options.Progress != nil {
-		reading.Progress = load.BytesRead(pieces, options.Progress)
-	}
-	var read *source.Report
-	schema, plan, err := pipeline.Plan(ctx, func(ctx context.Context, emit func(int, shape.Chunk) error) (err error) {
-		read, err = source.Read(ctx, pieces, reading, emit)
-		return err
-	}, config)
+	found, err := load.Plan(ctx, sources, settings, rewrite.events())
 	if err != nil {
 		return nil, err
 	}
 	return &PlanReport{
-		Plan: plan, Schema: schema, Dialects: dialects(read.Files),
-		InputBytes: read.Bytes, BadRecords: read.Rejected, Warnings: read.Warnings,
+		Plan: found.Plan, Schema: found.Schema, Dialects: dialects(found.Read.Files),
+		InputBytes: found.Read.Bytes, BadRecords: found.Read.Rejected, Warnings: found.Read.Warnings,
 	}, nil
 }
 
-func (o PlanOptions) settings() (config pipeline.Config, reading source.Options, err error) {
-	if err := (orcwriter.Options{Compression: o.Compression}).Validate(); err != nil {
-		return config, reading, err
+// asRewrite returns the options of the rewrite that is being planned.
+func (o *PlanOptions) asRewrite() *RewriteOptions {
+	rewrite := &RewriteOptions{
+		Input: o.Input, Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Workload: o.Workload,
+		PartitionBy: o.PartitionBy, Timezone: o.Timezone, Compression: o.Compression, Resources: Resources{Threads: o.Threads},
 	}
-	config = pipeline.Config{Workload: o.Workload, Budget: Resources{Threads: o.Threads}.budget()}
-	config.Table = layout.Definition{Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Compression: string(o.Compression)}
-	if config.Table.Partitions, err = layout.ParsePartitions(o.PartitionBy); err != nil {
-		return config, reading, err
+	if o.Progress != nil {
+		rewrite.Progress = func(_ Stage, done, total int64) { o.Progress(done, total) }
 	}
-	reading = source.Options{Input: source.Input(o.Input), Threads: config.Budget.Threads, ChunkBytes: config.Budget.ChunkBytes()}
-	if reading.Zone, err = time.LoadLocation(o.Timezone); err != nil {
-		return config, reading, fault.Usage("unknown time zone %q: write a name such as Europe/Paris", o.Timezone)
-	}
-	return config, reading, nil
+	return rewrite
 }
 
 func dialects(files []source.FileReport) []Dialect {

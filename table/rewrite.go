@@ -5,9 +5,6 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/budget"
-	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/input/source"
-	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/sortplan"
@@ -54,6 +51,10 @@ type Resources struct {
 
 func (r Resources) budget() budget.Budget { return budget.Budget(r).WithDefaults() }
 
+// Engine says where rows are read and written. The zero value does it in this
+// process. Only orcsmith's Spark integration makes another.
+type Engine load.Engine
+
 // RewriteOptions configure [Rewrite]. The zero value creates a table, and leaves
 // every choice to the planner. For an existing table, Key to Precombine may only
 // repeat its plan, and FPP to BloomSizing hold for this run alone.
@@ -89,6 +90,7 @@ type RewriteOptions struct {
 	BloomSizing          orcwriter.BloomSizing
 
 	Resources
+	Engine Engine
 
 	// Token, if set, makes a retry harmless: the table records it with the rows,
 	// and a run whose token is already recorded does nothing.
@@ -153,31 +155,6 @@ func Rewrite(ctx context.Context, store storage.Store, sources []string, options
 	report := new(RewriteReport)
 	report.add(result, start)
 	return report, nil
-}
-
-func (o *RewriteOptions) settings() (load.Settings, error) {
-	operation, known := map[Mode]string{
-		Create: snapshot.Rewrite, Append: snapshot.Append, Overwrite: snapshot.Overwrite, OverwritePartitions: snapshot.OverwritePartitions,
-	}[o.Mode]
-	if !known {
-		return load.Settings{}, fault.Usage("unknown mode %d", o.Mode)
-	}
-	return load.Settings{
-		Operation: operation, Force: o.Force, Input: source.Input(o.Input),
-		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Plan: o.Plan, Workload: o.Workload,
-		PartitionBy: o.PartitionBy, Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine,
-		FPP: o.FPP, FileSize: o.FileSize, StripeSize: o.StripeSize,
-		Compression: string(o.Compression), Effort: string(o.Effort), BloomSizing: string(o.BloomSizing),
-		Memory: o.Memory, Threads: o.Threads, SpillDir: o.SpillDir, Token: o.Token, Positions: o.Positions,
-	}, nil
-}
-
-func (o *RewriteOptions) events() load.Events {
-	events := load.Events{OnKey: o.OnKey, Warn: o.Warn}
-	if o.Progress != nil {
-		events.Progress = func(stage string, done, total int64) { o.Progress(Stage(stage), done, total) }
-	}
-	return events
 }
 
 // add counts one more commit of a run that began at start.

@@ -14,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
 )
 
 // app is what all commands share: the standard streams and the global flags.
@@ -25,6 +27,8 @@ type app struct {
 
 	storage storage.Options
 	quiet   bool
+	// engine is set when Spark runs the command.
+	engine table.Engine
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
@@ -44,6 +48,10 @@ func (a *app) addGlobalFlags(root *cobra.Command) {
 // openStore opens a folder or an s3:// URL with the global S3 flags.
 func (a *app) openStore(ctx context.Context, location string) (storage.Store, error) {
 	return storage.Open(ctx, location, a.storage)
+}
+
+func (a *app) opener() locate.Opener {
+	return locate.Opener{Storage: a.storage, CacheDir: a.cacheDir(), Warn: a.warn}
 }
 
 // cacheDir is where index segments are kept between runs. It is empty if the

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/heap"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -40,7 +41,7 @@ are left alone. It is safe to run beside appends and ingests.`,
 		if err != nil {
 			return err
 		}
-		defer limitMemory(options.Resources)()
+		defer heap.Limit(options.Resources)()
 		report, err := table.Compact(cmd.Context(), store, condition, *options)
 		if err != nil {
 			return err

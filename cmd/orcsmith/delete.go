@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/heap"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -45,7 +46,7 @@ Earlier snapshots still hold the rows. To erase them for good, go on with
 			return err
 		}
 		where.checkLists(cmd.Context(), a, store)
-		defer limitMemory(options.Resources)()
+		defer heap.Limit(options.Resources)()
 		report, err := table.Delete(cmd.Context(), store, condition, *options)
 		if err != nil {
 			return err

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,7 +12,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/spool"
 )
 
 // sizeFlag adds a flag that takes a size such as 256MiB. The default is *size.
@@ -56,25 +55,9 @@ func checkSharedFlags(cmd *cobra.Command, _ []string) error {
 	}
 	// A stage's spill folder is on the executors, and each task tries it.
 	if flag := cmd.Flag("spill-dir"); flag != nil && cmd.Parent().Name() != "stage" {
-		return prepareSpillDir(flag.Value.String())
+		return spool.Try(flag.Value.String())
 	}
 	return nil
-}
-
-// prepareSpillDir makes the folder and tries it, as the first spill may be an hour away.
-func prepareSpillDir(dir string) error {
-	if dir == "" {
-		return nil
-	}
-	var probe *os.File
-	err := os.MkdirAll(dir, 0o700)
-	if err == nil {
-		probe, err = os.CreateTemp(dir, "orcsmith-")
-	}
-	if err != nil {
-		return fault.Usage("--spill-dir needs a folder that can be written: %v", err)
-	}
-	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
 
 // explainNumbers replaces strconv's account of a bad number with what to write.

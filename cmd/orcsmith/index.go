@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/heap"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -42,7 +43,7 @@ list that starts with "none" replaces them. Damaged parts of the index are rebui
 			}
 			options.Bloom, options.ReplaceBloom = indexedColumns(bloom)
 			options.Lookups, options.ReplaceLookups = indexedColumns(lookups)
-			defer limitMemory(options.Resources)()
+			defer heap.Limit(options.Resources)()
 			options.Warn = a.warn
 			options.Progress = func(done, total int64) { a.progress("indexing files", inItems, done, total) }
 			report, err := table.Index(cmd.Context(), store, options)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/heap"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -54,7 +55,7 @@ The first run creates the table, and takes the flags of rewrite.`,
 				*duration = max(*duration, time.Nanosecond)
 			}
 		}
-		defer limitMemory(options.Resources)()
+		defer heap.Limit(options.Resources)()
 		if watch {
 			return table.Watch(cmd.Context(), store, sources, options, func(r *table.IngestReport) { a.showRound(to, r, asJSON) })
 		}

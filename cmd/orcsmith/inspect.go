@@ -36,7 +36,7 @@ a partition a lookup on that column has to consider: 1.0 if ranges are disjoint.
   orcsmith inspect cdr --ddl trino`,
 		Args: positional("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			store, files, err := a.openTableOrFile(cmd.Context(), args[0])
+			store, files, err := a.opener().FolderOrFile(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -68,19 +68,6 @@ func printDDL(ctx context.Context, a *app, store storage.Store, files []string, 
 	return a.report(asJSON, map[string][]string{"statements": statements}, func(w io.Writer) {
 		fmt.Fprintln(w, strings.Join(statements, "\n"))
 	})
-}
-
-// openTableOrFile returns the store at a location or, if the location is a
-// file, the store that holds it and its name.
-func (a *app) openTableOrFile(ctx context.Context, location string) (storage.Store, []string, error) {
-	if parent, name, err := storage.OpenObject(ctx, location, a.storage); err == nil {
-		// Whatever else fails here fails again, with a better message, for the folder.
-		if info, err := parent.Stat(ctx, name); err == nil && (info.Size > 0 || !strings.HasPrefix(location, "s3://")) {
-			return parent, []string{name}, nil
-		}
-	}
-	store, err := a.openStore(ctx, location)
-	return store, nil, err
 }
 
 func printInspection(w io.Writer, r *table.InspectReport, all bool) {

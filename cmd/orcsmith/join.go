@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -38,7 +39,7 @@ Otherwise the smaller side must fit in --memory.`,
 			if err != nil {
 				return err
 			}
-			var sides [2]*openedTable
+			var sides [2]*locate.Table
 			for i, asOf := range asOfEachSide(flags.asOf) {
 				if sides[i], err = flags.open(cmd.Context(), a, args[i], asOf); err != nil {
 					return err

@@ -4,13 +4,11 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/app/valuelist"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -65,24 +63,9 @@ func (f *whereFlags) checkLists(ctx context.Context, a *app, store storage.Store
 // which would otherwise pass for values without records. A join gives two schemas.
 func (f *whereFlags) warnOfMisfits(a *app, schemas ...*column.Schema) {
 	for i, list := range f.lists {
-		types := typesOf(list.Columns, schemas)
-		misfits := slices.DeleteFunc(slices.Clone(list.Values), func(value string) bool {
-			return slices.ContainsFunc(types, func(t *column.Type) bool { return len(filter.Binder{}.Listed(t, value)) > 0 })
-		})
-		if len(misfits) > 0 && len(types) >= len(list.Columns) {
+		if misfits, first := valuelist.Misfits(list, schemas); len(misfits) > 0 {
 			a.warnf("--in %s: %s cannot be of type %s, and will match nothing; the first is %.60q",
-				f.in[i], countOf(len(misfits), "value"), types[0], misfits[0])
+				f.in[i], countOf(len(misfits), "value"), first, misfits[0])
 		}
 	}
-}
-
-func typesOf(names []string, schemas []*column.Schema) (types []*column.Type) {
-	for _, name := range names {
-		for side, schema := range schemas {
-			if at := max(schema.Index(name), schema.Index(strings.TrimPrefix(name, []string{"left.", "right."}[side]))); at >= 0 {
-				types = append(types, schema.Fields[at].Type)
-			}
-		}
-	}
-	return types
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -33,14 +32,9 @@ Flags fix parts of the plan. The JSON form can be edited and given to rewrite --
   orcsmith plan cdr.csv --key msisdn --json > plan.json`,
 		Args: positional("SRC..."),
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&options.Key, "key", "", "range-partition on `COL` (default: chosen from the workload or the data)")
-	flags.Func("sort", "sort by `COL,...` after the key (default: planned)", columnList(&options.Sort))
-	flags.Func("bloom", "give `COL,...` bloom filters, or none (default: planned)", columnList(&options.Bloom))
-	flags.Func("workload", "choose the key and the filters from the SELECT statements in `FILE`", workloadFile(&options.Workload))
-	flags.StringVar(&options.PartitionBy, "partition-by", "", "assume folders by `SPEC`, such as 'region,day(event_time)'")
-	flags.StringVar(&options.Timezone, "timezone", "", "convert times that have an offset to `ZONE` (default UTC)")
-	flags.StringVar((*string)(&options.Compression), "compression", "", "assume `CODEC`: zstd, snappy, zlib, lz4 or none (default zstd)")
+	orderFlags(cmd, &options.Key, &options.Sort, &options.Bloom, &options.Workload)
+	placementFlags(cmd, &options.PartitionBy, &options.Timezone)
+	compressionFlag(cmd, &options.Compression)
 	threadsFlag(cmd, &options.Threads)
 	input := a.inputFlags(cmd)
 	jsonFlag(cmd, &asJSON)
@@ -57,29 +51,6 @@ Flags fix parts of the plan. The JSON form can be edited and given to rewrite --
 		return a.report(asJSON, report, func(w io.Writer) { printPlan(w, report) })
 	}
 	return cmd
-}
-
-// columnList parses names with commas between them. "none" gives a list that is empty but not nil.
-func columnList(names *[]string) func(string) error {
-	return func(text string) error {
-		*names = append([]string{}, *names...)
-		for _, name := range splitNames(text) {
-			if name != "" && text != "none" {
-				*names = append(*names, name)
-			}
-		}
-		return nil
-	}
-}
-
-func workloadFile(workload **sortplan.Workload) func(string) error {
-	return func(path string) error {
-		log, err := os.ReadFile(path)
-		if err == nil {
-			*workload, err = sortplan.ParseWorkload(string(log))
-		}
-		return err
-	}
 }
 
 func printPlan(w io.Writer, r *table.PlanReport) {

@@ -69,3 +69,21 @@ func TestBadPlans(t *testing.T) {
 	}
 	mustFail(t, 2, "no SELECT", "plan", dump, "--workload", dump)
 }
+
+func TestPlanAndRewriteAgreeOnWhatIsValid(t *testing.T) {
+	dump := savePlanInput(t, "calls.csv", "caller,at\n1,2026-03-02 10:00:00\n2,2026-03-03 10:00:00\n")
+	for flags, code := range map[string]int{
+		"--partition-by none": exitDone, "--partition-by day(at)": exitDone, "--compression ZSTD": exitDone, "--timezone Asia/Tokyo": exitDone,
+		"--timezone Local": exitUsage, "--timezone Mars/Olympus": exitUsage, "--compression rar": exitUsage, "--threads 0": exitUsage,
+		"--partition-by week(at)": exitUsage, "--partition-by day(caller)": exitUsage, "--key caller --partition-by caller": exitUsage,
+		"--key nobody": exitUsage, "--bloom nobody": exitUsage, "--encoding none": exitUsage,
+	} {
+		plan := runCLI(t, append([]string{"plan", dump, "-q"}, strings.Fields(flags)...)...)
+		rewrite := runCLI(t, append([]string{"rewrite", dump, "-q", "--to", t.TempDir()}, strings.Fields(flags)...)...)
+		planSays, _, _ := strings.Cut(plan.stderr, "\n")
+		rewriteSays, _, _ := strings.Cut(rewrite.stderr, "\n")
+		if plan.code != code || rewrite.code != code || planSays != rewriteSays {
+			t.Errorf("%s: plan exits %d (%s) and rewrite %d (%s), want %d", flags, plan.code, planSays, rewrite.code, rewriteSays, code)
+		}
+	}
+}

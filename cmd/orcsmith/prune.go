@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/stripecache"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -37,7 +38,7 @@ With --json, each split also has its file's full location and partition values.`
 				return err
 			}
 			var at table.Options
-			if err := parseAsOf(asOf, &at); err != nil {
+			if err := locate.ParseAsOf(asOf, &at); err != nil {
 				return err
 			}
 			store, err := a.openStore(ctx, args[0])

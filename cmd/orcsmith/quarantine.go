@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -84,7 +85,7 @@ type quarantineReport struct {
 	*table.ClearReport
 }
 
-func (f *quarantineFlags) move(ctx context.Context, a *app, t *openedTable, q table.Query) (report quarantineReport, err error) {
+func (f *quarantineFlags) move(ctx context.Context, a *app, t *locate.Table, q table.Query) (report quarantineReport, err error) {
 	if report.Files = []table.QuarantineFile{}; f.to != "" {
 		to, err := a.openStore(ctx, f.to)
 		if err == nil {
@@ -95,7 +96,7 @@ func (f *quarantineFlags) move(ctx context.Context, a *app, t *openedTable, q ta
 		}
 	}
 	if f.clear {
-		report.ClearReport, err = table.ClearQuarantine(ctx, t.counter, table.ClearOptions{Snapshot: t.Snapshot(), Warn: a.warn})
+		report.ClearReport, err = table.ClearQuarantine(ctx, t.Counter, table.ClearOptions{Snapshot: t.Snapshot(), Warn: a.warn})
 	}
 	return report, err
 }

@@ -2,18 +2,15 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/heap"
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/app/render"
-	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -82,78 +79,18 @@ func parseOrder(level string) table.Order {
 	return table.Order{Column: level}
 }
 
-// openedTable is a table with a count of all requests, those that opened it included.
-type openedTable struct {
-	*table.Table
-	counter *storage.Counter
-}
-
-// open opens a table or, failing that, an ORC file or a folder of them.
-func (f *queryFlags) open(ctx context.Context, a *app, location, asOf string) (*openedTable, error) {
-	options := table.Options{CacheDir: a.cacheDir(), Warn: a.warn}
-	if err := parseAsOf(asOf, &options); err != nil {
-		return nil, err
+// open opens what a query reads.
+func (f *queryFlags) open(ctx context.Context, a *app, location, asOf string) (*locate.Table, error) {
+	t, err := a.opener().Readable(ctx, location, asOf, f.noIndex)
+	if err == nil && t.Listed && !f.noIndex {
+		a.notef("%s has no index, so every footer was read; `orcsmith index` builds one", location)
 	}
-	store, err := a.openStore(ctx, location)
-	if err != nil {
-		return nil, err
-	}
-	t := &openedTable{counter: storage.NewCounter(store)}
-	info, statErr := os.Stat(store.Location())
-	isFile := statErr == nil && !info.IsDir()
-	if !isFile && !f.noIndex {
-		if t.Table, err = table.Open(ctx, t.counter, options); !errors.Is(err, table.ErrNoTable) {
-			return t, err
-		}
-	}
-	if asOf != "" {
-		return nil, fault.Usage("--as-of needs the snapshots of a table, and %s is not being read as one", location)
-	}
-	if !isFile {
-		if t.Table, err = table.OpenFiles(ctx, t.counter); !errors.Is(err, table.ErrNoTable) {
-			if err == nil && !f.noIndex {
-				a.notef("%s has no index, so every footer was read; `orcsmith index` builds one", location)
-			}
-			return t, err
-		}
-	}
-	if file, fileErr := openFile(ctx, a, location); isFile || fileErr == nil || errors.Is(fileErr, fault.ErrData) {
-		return file, fileErr
-	}
-	return nil, err
-}
-
-func openFile(ctx context.Context, a *app, location string) (*openedTable, error) {
-	store, name, err := storage.OpenObject(ctx, location, a.storage)
-	if err != nil {
-		return nil, err
-	}
-	t := &openedTable{counter: storage.NewCounter(store)}
-	t.Table, err = table.OpenFiles(ctx, t.counter, name)
 	return t, err
 }
 
-// parseAsOf reads a snapshot's number or a time, which is in UTC unless it has an offset.
-func parseAsOf(text string, options *table.Options) error {
-	if text = strings.TrimSpace(text); text == "" {
-		return nil
-	}
-	if number, err := strconv.ParseInt(text, 10, 64); err == nil && number > 0 {
-		options.Snapshot = number
-		return nil
-	}
-	for _, layout := range []string{time.DateTime + "Z07:00", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
-		if t, err := time.Parse(layout, strings.Replace(strings.TrimSuffix(text, " UTC"), "T", " ", 1)); err == nil {
-			options.Time = t
-			return nil
-		}
-	}
-	return fault.Usage("--as-of %q: want a snapshot's number, from 1, or a time such as '2026-03-02 10:00:00' (UTC) or 2026-03-02T10:00:00+01:00", text)
-}
-
 // print runs a query and writes its rows or their count, and then any statistics.
-func (f *queryFlags) print(a *app, result *table.Result, tables ...*openedTable) error {
-	defer limitMemory(f.Resources)()
+func (f *queryFlags) print(a *app, result *table.Result, tables ...*locate.Table) error {
+	defer heap.Limit(f.Resources)()
 	write := f.printRows
 	if f.count {
 		write = f.printCount
@@ -163,7 +100,7 @@ func (f *queryFlags) print(a *app, result *table.Result, tables ...*openedTable)
 	}
 	stats := result.Stats()
 	for i, t := range tables {
-		counts := t.counter.Counts()
+		counts := t.Counter.Counts()
 		stats.Tables[i].Requests, stats.Tables[i].BytesRead = counts.Requests(), counts.BytesRead
 	}
 	return printStats(a.stderr, stats, time.Since(f.started), f.statsJSON)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/heap"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -48,7 +48,7 @@ them. The table remembers them, and an append needs no flag but --append.`,
 		if err != nil {
 			return err
 		}
-		defer limitMemory(options.Resources)()
+		defer heap.Limit(options.Resources)()
 		report, err := table.Rewrite(cmd.Context(), store, sources, options)
 		if err != nil {
 			return err
@@ -74,7 +74,7 @@ func (a *app) rewriteFlags(cmd *cobra.Command) func() (string, table.RewriteOpti
 		if to == "" {
 			return "", options, fault.Usage("missing --to TABLE: the folder or s3:// URL to write")
 		}
-		options.Input = input()
+		options.Input, options.Engine = input(), a.engine
 		options.Mode, err = mode()
 		return to, options, err
 	}
@@ -104,10 +104,7 @@ func modeFlags(cmd *cobra.Command, options *table.RewriteOptions) func() (table.
 
 func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	flags := cmd.Flags()
-	flags.StringVar(&options.Key, "key", "", "range-partition on `COL` (default: chosen from the workload or the data)")
-	flags.Func("sort", "sort by `COL,...` after the key (default: planned)", columnList(&options.Sort))
-	flags.Func("bloom", "give `COL,...` bloom filters, or none (default: planned)", columnList(&options.Bloom))
-	flags.Func("workload", "choose the key and the filters from the SELECT statements in `FILE`", workloadFile(&options.Workload))
+	orderFlags(cmd, &options.Key, &options.Sort, &options.Bloom, &options.Workload)
 	flags.Func("plan", "follow the plan in `FILE`, as written by plan --json", func(path string) error {
 		data, err := os.ReadFile(path)
 		if err != nil {
@@ -117,8 +114,7 @@ func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 		options.Plan = &plan
 		return err
 	})
-	flags.StringVar(&options.PartitionBy, "partition-by", "", "make folders by `SPEC`: COL, or [NAME=]day(COL), hour(COL) or month(COL), with commas between")
-	flags.StringVar(&options.Timezone, "timezone", "", "convert times that have an offset to `ZONE` (default UTC)")
+	placementFlags(cmd, &options.PartitionBy, &options.Timezone)
 	flags.Func("record-key", "keep one row for each value of `COL,...` in a partition", columnList(&options.RecordKey))
 	flags.StringVar(&options.Precombine, "precombine", "", "of rows with one record key, keep that with the greatest `COL`")
 }
@@ -127,10 +123,7 @@ func fileFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	flags := cmd.Flags()
 	sizeFlag(cmd, &options.FileSize, "file-size", "aim at files of this compressed size (default 256MiB)")
 	sizeFlag(cmd, &options.StripeSize, "stripe-size", "aim at stripes of this compressed size (default 16MiB)")
-	flags.Func("compression", "compress with `CODEC`: zstd, snappy, zlib, lz4 or none (default zstd)", func(name string) error {
-		options.Compression = orcwriter.Compression(strings.ToLower(name))
-		return nil
-	})
+	compressionFlag(cmd, &options.Compression)
 	flags.StringVar((*string)(&options.Effort), "effort", "", "trade time for size at `LEVEL`: fast, default or max")
 	flags.Func("fpp", "size bloom filters for the false-positive rate `P` (default 0.01)", func(text string) (err error) {
 		if options.FPP, err = strconv.ParseFloat(text, 64); err != nil || !(options.FPP > 0 && options.FPP < 1) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/app/render"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/predicate"
@@ -37,7 +38,7 @@ not in the table. Strays are reported, and fail the check only with --strict.`,
   orcsmith verify warehouse/calls/000000_0`,
 		Args: positional("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			store, files, err := a.openTableOrFile(cmd.Context(), args[0])
+			store, files, err := a.opener().FolderOrFile(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -45,7 +46,7 @@ not in the table. Strays are reported, and fail the check only with --strict.`,
 				return fmt.Errorf("--where: %w", err)
 			}
 			var at table.Options
-			if err := parseAsOf(asOf, &at); err != nil {
+			if err := locate.ParseAsOf(asOf, &at); err != nil {
 				return err
 			}
 			options.Files, options.Snapshot, options.Time = files, at.Snapshot, at.Time

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // File is a temporary file that goes when it is closed. Where the system lets an
@@ -40,4 +42,16 @@ func (f *File) Close() error {
 		}
 	}
 	return err
+}
+
+// Try makes a folder that the user named and tests it, as its first use may be an hour away.
+func Try(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	file, err := Create(dir, "trial")
+	if err != nil {
+		return fault.Usage("--spill-dir needs a folder that can be written: %v", err)
+	}
+	return file.Close()
 }

@@ -60,9 +60,6 @@ type Load struct {
 
 // Begin checks the settings against the table, if there is one.
 func Begin(ctx context.Context, store storage.Store, settings Settings, events Events) (*Load, error) {
-	if _, err := settings.asked(); err != nil {
-		return nil, err
-	}
 	txn, err := commit.Begin(ctx, store, settings.Operation, events.Warn)
 	if err != nil {
 		return nil, err
@@ -147,9 +144,7 @@ func (l *Load) Read(intake *Intake) pipeline.Feed {
 		}
 		bad := quarantine.NewWriter(ctx, l.Txn.Store())
 		defer bad.Abort()
-		if options.Reject = bad.Add; l.events.Progress != nil {
-			options.Progress = BytesRead(intake.Pieces, func(done, total int64) { l.events.Progress(StageReading, done, total) })
-		}
+		options.Reject, options.Progress = bad.Add, l.events.readingProgress(intake.Pieces)
 		report, err := source.Read(ctx, intake.Pieces, options, l.Related(emit))
 		if err != nil {
 			return err
@@ -160,8 +155,12 @@ func (l *Load) Read(intake *Intake) pipeline.Feed {
 	}
 }
 
-// BytesRead turns concurrent reports of further bytes into running totals.
-func BytesRead(pieces []source.Piece, report func(done, total int64)) func(int64) {
+// readingProgress turns concurrent reports of further bytes into running totals.
+// It returns nil if nobody listens.
+func (e Events) readingProgress(pieces []source.Piece) func(int64) {
+	if e.Progress == nil {
+		return nil
+	}
 	var mu sync.Mutex
 	var done, total int64
 	for _, piece := range pieces {
@@ -175,7 +174,7 @@ func BytesRead(pieces []source.Piece, report func(done, total int64)) func(int64
 		mu.Lock()
 		defer mu.Unlock()
 		done += bytes
-		report(done, total)
+		e.Progress(StageReading, done, total)
 	}
 }
 
@@ -187,7 +186,7 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 	if err := l.Txn.Probe(ctx); err != nil {
 		return nil, err
 	}
-	if delegate, ok := ctx.Value(delegateKey{}).(Delegate); ok {
+	if delegate := l.Settings.Engine.run; delegate != nil {
 		out, intakes, err := delegate(ctx, l, intake.Pieces)
 		if err != nil {
 			return nil, err

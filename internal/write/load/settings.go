@@ -14,78 +14,27 @@ import (
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
-// minSize is the least file or stripe size. A smaller one is a size without its unit.
-const minSize = 1 << 10
-
-// Settings are the user's choices, as a JSON value. table.RewriteOptions
-// documents them. What is zero or nil is left to the table or the planner.
+// Settings are the user's choices, checked. Package table makes them, in one
+// function that every command shares. All but Engine is a JSON value.
 type Settings struct {
 	// Operation is snapshot.Rewrite, Append, Overwrite, OverwritePartitions or Ingest.
 	Operation string       `json:"operation"`
 	Force     bool         `json:"force,omitempty"`
 	Input     source.Input `json:"input"`
 
-	Key         string             `json:"key,omitempty"`
-	Sort        []string           `json:"sort"`
-	Bloom       []string           `json:"bloom"`
-	Plan        *sortplan.Plan     `json:"plan,omitempty"`
-	Workload    *sortplan.Workload `json:"workload,omitempty"`
-	PartitionBy string             `json:"partition_by,omitempty"`
-	Timezone    string             `json:"timezone,omitempty"`
-	RecordKey   []string           `json:"record_key,omitempty"`
-	Precombine  string             `json:"precombine,omitempty"`
+	// Asked has the parts of a definition that the user gave. What is zero or nil is
+	// left to the table or the planner.
+	Asked layout.Definition `json:"asked"`
+	// Unpartitioned asks for no partitions, where none in Asked would mean the table's.
+	Unpartitioned bool               `json:"unpartitioned,omitempty"`
+	Workload      *sortplan.Workload `json:"workload,omitempty"`
 
-	FPP         float64 `json:"fpp,omitempty"`
-	FileSize    int64   `json:"file_size,omitempty"`
-	StripeSize  int64   `json:"stripe_size,omitempty"`
-	Compression string  `json:"compression,omitempty"`
-	Effort      string  `json:"effort,omitempty"`
-	BloomSizing string  `json:"bloom_sizing,omitempty"`
-
-	Memory   int64  `json:"memory,omitempty"`
-	Threads  int    `json:"threads,omitempty"`
-	SpillDir string `json:"spill_dir,omitempty"`
+	// Budget keeps its zeros, as a task on another machine has other defaults.
+	Budget budget.Budget `json:"budget"`
+	Engine Engine        `json:"-"`
 
 	Token     string            `json:"token,omitempty"`
 	Positions map[string]string `json:"positions,omitempty"`
-}
-
-// unpartitioned is the PartitionBy that does not inherit the table's.
-const unpartitioned = "none"
-
-// asked returns, checked, the parts of a definition that the settings give.
-func (s *Settings) asked() (def layout.Definition, err error) {
-	def = layout.Definition{
-		Key: s.Key, Sort: s.Sort, Bloom: s.Bloom, Timezone: s.Timezone, RecordKey: s.RecordKey, Precombine: s.Precombine,
-		FPP: s.FPP, FileSize: s.FileSize, StripeSize: s.StripeSize, Compression: s.Compression, Effort: s.Effort, BloomSizing: s.BloomSizing,
-	}
-	spec := s.PartitionBy
-	if plan := s.Plan; plan != nil {
-		def.Key, spec = cmp.Or(def.Key, plan.Key), cmp.Or(spec, strings.Join(plan.PartitionBy, ","))
-		if def.Sort == nil {
-			def.Sort = plan.Sort
-		}
-		if def.Bloom == nil {
-			def.Bloom = plan.Bloom
-		}
-	}
-	if spec != unpartitioned {
-		if def.Partitions, err = layout.ParsePartitions(spec); err != nil {
-			return def, err
-		}
-	}
-	if _, err := def.Zone(); err != nil || def.Timezone == "Local" {
-		return def, fault.Usage("unknown time zone %q: write a name such as Europe/Paris", def.Timezone)
-	}
-	switch {
-	case (len(s.RecordKey) == 0) != (s.Precombine == ""):
-		return def, fault.Usage("--record-key and --precombine go together: of the rows with one record key, that with the greatest precombine value wins")
-	case s.FileSize != 0 && s.FileSize < minSize, s.StripeSize != 0 && s.StripeSize < minSize:
-		return def, fault.Usage("--file-size and --stripe-size must be at least 1KiB: write a size like 256MiB")
-	case s.Memory < 0, s.Threads < 0:
-		return def, fault.Usage("--memory and --threads cannot be negative")
-	}
-	return def, pipeline.WriterOptions(&def).Validate()
 }
 
 // extendsTable reports whether the rows join those of an existing table, under its plan.
@@ -95,16 +44,13 @@ func (s *Settings) extendsTable(base *snapshot.Snapshot) bool {
 
 // config returns what the pipeline is to write, on top of base, which may be nil.
 func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err error) {
-	config = pipeline.Config{Workload: s.Workload, Budget: budget.Budget{Memory: s.Memory, Threads: s.Threads, SpillDir: s.SpillDir}.WithDefaults()}
-	if config.Table, err = s.asked(); err != nil {
-		return config, err
-	}
+	config = pipeline.Config{Table: s.Asked, Workload: s.Workload, Budget: s.Budget.WithDefaults()}
 	switch def := &config.Table; {
 	case s.extendsTable(base):
 		config.Planned = true
 		config.Table, err = s.extend(*base.Definition, def)
 	case base != nil:
-		if def.Partitions == nil && s.PartitionBy != unpartitioned {
+		if def.Partitions == nil && !s.Unpartitioned {
 			def.Partitions = base.Definition.Partitions
 		}
 		def.Timezone, def.Lookups = cmp.Or(def.Timezone, base.Definition.Timezone), base.Definition.Lookups
@@ -148,7 +94,7 @@ func (s *Settings) checkRepeats(table, asked *layout.Definition) error {
 		{"--key", asked.Key != "" && !strings.EqualFold(asked.Key, table.Key), []string{table.Key}},
 		{"--sort", !sameNames(order, tableOrder[:min(len(order), len(tableOrder))]), table.Sort},
 		{"--bloom", slices.ContainsFunc(asked.Bloom, lacksFilter), table.Bloom},
-		{"--partition-by", (asked.Partitions != nil || s.PartitionBy == unpartitioned) && !sameNames(specs(asked), specs(table)), specs(table)},
+		{"--partition-by", (asked.Partitions != nil || s.Unpartitioned) && !sameNames(specs(asked), specs(table)), specs(table)},
 		{"--timezone", asked.Timezone != "" && asked.Timezone != cmp.Or(table.Timezone, "UTC"), []string{cmp.Or(table.Timezone, "UTC")}},
 		{"--record-key", asked.Precombine != "" && table.Precombine != "" && !sameNames(asked.RecordKey, table.RecordKey), table.RecordKey},
 		{"--precombine", asked.Precombine != "" && table.Precombine != "" && !strings.EqualFold(asked.Precombine, table.Precombine), []string{table.Precombine}},

@@ -16,11 +16,11 @@ import (
 // Budget returns a task's memory and threads. By default it takes its threads'
 // share of what one rewrite would on this machine, since other tasks run beside it.
 func (j *Job) Budget() budget.Budget {
-	memory, threads := j.Settings.Memory, max(j.Settings.Threads, 1)
-	if memory == 0 {
-		memory = budget.Budget{}.WithDefaults().Memory / int64(max(runtime.GOMAXPROCS(0)/threads, 1))
+	b := j.Settings.Budget
+	if b.Threads = max(b.Threads, 1); b.Memory == 0 {
+		b.Memory = budget.Budget{}.WithDefaults().Memory / int64(max(runtime.GOMAXPROCS(0)/b.Threads, 1))
 	}
-	return budget.Budget{Memory: memory, Threads: threads, SpillDir: j.Settings.SpillDir}.WithDefaults()
+	return b.WithDefaults()
 }
 
 // Run does one attempt of a task, on the store of job.Table. What the attempt

@@ -99,7 +99,7 @@ func (d *Driver) newJob(ctx context.Context, l *load.Load, pieces []source.Piece
 		return err
 	}
 	job := &Job{Table: l.Txn.Store().Location(), Settings: l.Settings}
-	job.Settings.Input, job.Settings.Threads = reading.Input, cmp.Or(l.Settings.Threads, d.Threads)
+	job.Settings.Input, job.Settings.Budget.Threads = reading.Input, cmp.Or(l.Settings.Budget.Threads, d.Threads)
 	if job.Pipeline, err = pipeline.NewJob(ctx, prefix, l.Config); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/storage"
@@ -53,8 +54,8 @@ func rewrite(t *testing.T, store storage.Store, run func(*Job, Task) (Outcome, e
 		}
 		return outcomes, err
 	}
-	settings := load.Settings{Operation: snapshot.Rewrite, Key: "id"}
-	_, err := load.Files(load.WithDelegate(t.Context(), driver.Load), store, []string{dump}, settings, load.Events{})
+	settings := load.Settings{Operation: snapshot.Rewrite, Asked: layout.Definition{Key: "id"}, Engine: load.Delegating(driver.Load)}
+	_, err := load.Files(t.Context(), store, []string{dump}, settings, load.Events{})
 	return err
 }
 

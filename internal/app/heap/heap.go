@@ -1,4 +1,6 @@
-package main
+// Package heap tunes Go's garbage collector for the orcsmith command. Importing it
+// affects the whole process, so no library package may.
+package heap
 
 import (
 	"os"
@@ -43,9 +45,9 @@ func paceCollector(live uint64) {
 	}, struct{}{})
 }
 
-// limitMemory quickens the garbage collector, and makes it keep to the budget unless
+// Limit quickens the garbage collector, and makes it keep to the budget unless
 // GOMEMLIMIT is set. It returns the function that undoes both.
-func limitMemory(resources table.Resources) (lift func()) {
+func Limit(resources table.Resources) (lift func()) {
 	inBulk.Store(true)
 	before := debug.SetMemoryLimit(-1)
 	if os.Getenv("GOMEMLIMIT") == "" {

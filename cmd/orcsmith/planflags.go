@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orcsmith/orcsmith/orcwriter"
+	"github.com/orcsmith/orcsmith/sortplan"
+)
+
+// The flags in this file serve plan, rewrite and ingest alike.
+
+func orderFlags(cmd *cobra.Command, key *string, sort, bloom *[]string, workload **sortplan.Workload) {
+	flags := cmd.Flags()
+	flags.StringVar(key, "key", "", "range-partition on `COL` (default: chosen from the workload or the data)")
+	flags.Func("sort", "sort by `COL,...` after the key (default: planned)", columnList(sort))
+	flags.Func("bloom", "give `COL,...` bloom filters, or none (default: planned)", columnList(bloom))
+	flags.Func("workload", "choose the key and the filters from the SELECT statements in `FILE`", workloadFile(workload))
+}
+
+func placementFlags(cmd *cobra.Command, partitionBy, timezone *string) {
+	flags := cmd.Flags()
+	flags.StringVar(partitionBy, "partition-by", "", "make folders by `SPEC`: COL, or [NAME=]day(COL), hour(COL) or month(COL), with commas between")
+	flags.StringVar(timezone, "timezone", "", "convert times that have an offset to `ZONE` (default UTC)")
+}
+
+func compressionFlag(cmd *cobra.Command, compression *orcwriter.Compression) {
+	cmd.Flags().Func("compression", "compress with `CODEC`: zstd, snappy, zlib, lz4 or none (default zstd)", func(name string) error {
+		*compression = orcwriter.Compression(strings.ToLower(name))
+		return nil
+	})
+}
+
+// columnList parses names with commas between them. "none" gives a list that is empty but not nil.
+func columnList(names *[]string) func(string) error {
+	return func(text string) error {
+		*names = append([]string{}, *names...)
+		for _, name := range splitNames(text) {
+			if name != "" && text != "none" {
+				*names = append(*names, name)
+			}
+		}
+		return nil
+	}
+}
+
+func workloadFile(workload **sortplan.Workload) func(string) error {
+	return func(path string) error {
+		log, err := os.ReadFile(path)
+		if err == nil {
+			*workload, err = sortplan.ParseWorkload(string(log))
+		}
+		return err
+	}
+}

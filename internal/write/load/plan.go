@@ -1,0 +1,41 @@
+package load
+
+import (
+	"context"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/write/pipeline"
+	"github.com/orcsmith/orcsmith/sortplan"
+)
+
+// Preview is what a first load would find and choose.
+type Preview struct {
+	Schema *column.Schema
+	Plan   sortplan.Plan
+	Read   *source.Report
+}
+
+// Plan reads the sources as a first load of them would, and writes nothing.
+func Plan(ctx context.Context, sources []string, settings Settings, events Events) (*Preview, error) {
+	config, err := settings.config(nil)
+	if err != nil {
+		return nil, err
+	}
+	options, err := (&Load{Settings: settings, Config: config}).Reading()
+	if err != nil {
+		return nil, err
+	}
+	pieces, err := source.Resolve(ctx, sources, settings.Input)
+	if err != nil {
+		return nil, err
+	}
+	options.Hash, options.Progress = false, events.readingProgress(pieces)
+	p := new(Preview)
+	p.Schema, p.Plan, err = pipeline.Plan(ctx, func(ctx context.Context, emit func(int, shape.Chunk) error) (err error) {
+		p.Read, err = source.Read(ctx, pieces, options, emit)
+		return err
+	}, config)
+	return p, err
+}

@@ -1,0 +1,84 @@
+package table
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/internal/base/budget"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/load"
+	"github.com/orcsmith/orcsmith/internal/write/pipeline"
+)
+
+const (
+	// minSize is the least file or stripe size. A smaller one is a size without its unit.
+	minSize = 1 << 10
+	// unpartitioned is the PartitionBy that does not inherit the table's.
+	unpartitioned = "none"
+)
+
+var operations = map[Mode]string{
+	Create: snapshot.Rewrite, Append: snapshot.Append, Overwrite: snapshot.Overwrite, OverwritePartitions: snapshot.OverwritePartitions,
+}
+
+// settings checks the options. [Plan], [Rewrite], [Write] and [Ingest] all come
+// through here, so they agree on what is valid, and later steps need not check again.
+func (o *RewriteOptions) settings() (s load.Settings, err error) {
+	s = load.Settings{
+		Operation: operations[o.Mode], Force: o.Force, Input: source.Input(o.Input),
+		Unpartitioned: o.PartitionBy == unpartitioned, Workload: o.Workload,
+		Budget: budget.Budget(o.Resources), Engine: load.Engine(o.Engine), Token: o.Token, Positions: o.Positions,
+	}
+	if s.Operation == "" {
+		return s, fault.Usage("unknown mode %d", o.Mode)
+	}
+	if s.Asked, err = o.definition(); err != nil {
+		return s, err
+	}
+	_, zoneErr := s.Asked.Zone()
+	switch {
+	case zoneErr != nil, o.Timezone == "Local":
+		return s, fault.Usage("unknown time zone %q: write a name such as Europe/Paris", o.Timezone)
+	case (len(o.RecordKey) == 0) != (o.Precombine == ""):
+		return s, fault.Usage("--record-key and --precombine go together: of the rows with one record key, that with the greatest precombine value wins")
+	case o.FileSize != 0 && o.FileSize < minSize, o.StripeSize != 0 && o.StripeSize < minSize:
+		return s, fault.Usage("--file-size and --stripe-size must be at least 1KiB: write a size like 256MiB")
+	case o.Memory < 0, o.Threads < 0:
+		return s, fault.Usage("--memory and --threads cannot be negative")
+	}
+	return s, pipeline.WriterOptions(&s.Asked).Validate()
+}
+
+// definition returns the parts of a table's definition that the options give.
+func (o *RewriteOptions) definition() (def layout.Definition, err error) {
+	def = layout.Definition{
+		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine,
+		FPP: o.FPP, FileSize: o.FileSize, StripeSize: o.StripeSize,
+		Compression: string(o.Compression), Effort: string(o.Effort), BloomSizing: string(o.BloomSizing),
+	}
+	spec := o.PartitionBy
+	if plan := o.Plan; plan != nil {
+		def.Key, spec = cmp.Or(def.Key, plan.Key), cmp.Or(spec, strings.Join(plan.PartitionBy, ","))
+		if def.Sort == nil {
+			def.Sort = plan.Sort
+		}
+		if def.Bloom == nil {
+			def.Bloom = plan.Bloom
+		}
+	}
+	if spec != unpartitioned {
+		def.Partitions, err = layout.ParsePartitions(spec)
+	}
+	return def, err
+}
+
+func (o *RewriteOptions) events() load.Events {
+	events := load.Events{OnKey: o.OnKey, Warn: o.Warn}
+	if o.Progress != nil {
+		events.Progress = func(stage string, done, total int64) { o.Progress(Stage(stage), done, total) }
+	}
+	return events
+}
