@@ -14,27 +14,29 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
-	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
+	"github.com/orcsmith/orcsmith/orcerr"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/stripecache"
 )
 
-// The classes of error, for errors.Is. They apply to the errors of every
-// orcsmith package. An error in none of them is a plain failure.
+// The errors, for errors.Is. They are those of package [orcerr], which explains each.
 var (
 	// ErrUsage means that the request is wrong, as with an unknown column.
-	ErrUsage = fault.ErrUsage
+	ErrUsage = orcerr.ErrUsage
 	// ErrData means bad input, a damaged object or a stale index.
-	ErrData = fault.ErrData
+	ErrData = orcerr.ErrData
 	// ErrConflict means that the table exists, or that another writer got in the way.
-	ErrConflict = fault.ErrConflict
+	ErrConflict = orcerr.ErrConflict
+	// ErrNoTable means that a store holds no snapshot.
+	ErrNoTable = orcerr.ErrNoTable
+	// ErrNewerFormat means that a later release of orcsmith wrote the table.
+	ErrNewerFormat = orcerr.ErrNewerFormat
+	// ErrOutcomeUnknown means that a commit may or may not have happened.
+	ErrOutcomeUnknown = orcerr.ErrOutcomeUnknown
 )
-
-// ErrNoTable means that a store holds no snapshot.
-var ErrNoTable = snapshot.ErrNoTable
 
 // Options configure [Open]. The zero value opens the newest snapshot.
 type Options struct {

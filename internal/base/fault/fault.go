@@ -16,6 +16,13 @@ var (
 	ErrConflict = errors.New("conflict")
 )
 
+// The failures that callers can tell apart. Package orcerr documents them.
+var (
+	ErrNoTable        = errors.New("no orcsmith table")
+	ErrNewerFormat    = errors.New("the table's format is too new")
+	ErrOutcomeUnknown = errors.New("the commit's outcome is unknown")
+)
+
 // classed adds a class to an error and nothing to its message.
 type classed struct {
 	error

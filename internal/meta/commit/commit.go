@@ -30,7 +30,7 @@ var (
 	// ErrNothing is returned by a change, and then by Commit, if there is nothing to commit.
 	ErrNothing = errors.New("nothing to commit")
 	// ErrUnknown means that a commit may or may not have landed.
-	ErrUnknown = errors.New("the commit's outcome is unknown")
+	ErrUnknown = fault.ErrOutcomeUnknown
 	// ErrOvertaken marks a conflict that doing the work again may resolve.
 	ErrOvertaken = fault.Conflict("another writer got there first")
 )

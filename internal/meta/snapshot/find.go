@@ -15,7 +15,7 @@ import (
 )
 
 // ErrNoTable means that the store holds no snapshot.
-var ErrNoTable = errors.New("no orcsmith table")
+var ErrNoTable = fault.ErrNoTable
 
 // errAnchorGone means that the snapshot a search began from has expired.
 var errAnchorGone = errors.New("the snapshot has expired")

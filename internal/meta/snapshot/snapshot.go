@@ -5,7 +5,6 @@ package snapshot
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -29,7 +28,7 @@ const (
 )
 
 // ErrNewerFormat means that a later version of orcsmith wrote the table.
-var ErrNewerFormat = errors.New("the table's format is too new")
+var ErrNewerFormat = fault.ErrNewerFormat
 
 // The operations that make snapshots.
 const (
