@@ -77,9 +77,8 @@ type route struct {
 
 const healthPath = "/healthz"
 
-func (s *Server) routes() http.Handler {
-	mux := http.NewServeMux()
-	for _, r := range []route{
+func (s *Server) routeTable() []route {
+	return []route{
 		{"health", http.MethodGet, healthPath, s.health},
 		{"metrics", http.MethodGet, "/metrics", s.metrics.answer},
 		{"tables", http.MethodGet, "/v1/tables", s.listTables},
@@ -87,7 +86,12 @@ func (s *Server) routes() http.Handler {
 		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.inTurn(prune)},
 		{"query", http.MethodPost, "/v1/tables/{table}/query", s.inTurn(s.query)},
 		{"unknown", "", "/", unknownRoute},
-	} {
+	}
+}
+
+func (s *Server) routes() http.Handler {
+	mux := http.NewServeMux()
+	for _, r := range s.routeTable() {
 		mux.HandleFunc(r.path, func(w http.ResponseWriter, request *http.Request) {
 			s.handle(r, &exchange{ResponseWriter: w, request: request, table: s.tables[request.PathValue("table")]})
 		})

@@ -56,10 +56,12 @@ func describeTable(_ context.Context, e *exchange) error {
 	return e.reply(http.StatusOK, e.table.describe())
 }
 
+type pruneRequest struct {
+	Where string `json:"where"`
+}
+
 func prune(ctx context.Context, e *exchange) error {
-	var request struct {
-		Where string `json:"where"`
-	}
+	var request pruneRequest
 	if err := e.decode(&request); err != nil {
 		return err
 	}

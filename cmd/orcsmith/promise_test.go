@@ -1,0 +1,21 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/orcsmith/orcsmith/internal/testing/promise"
+	"github.com/orcsmith/orcsmith/stripecache"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+func TestPromises(t *testing.T) {
+	reports := promise.Members(map[string]any{
+		"compact --json": table.CompactReport{}, "delete --json": table.DeleteReport{}, "export --json": table.ExportReport{},
+		"history --json": table.Commit{}, "index --json": table.IndexReport{}, "ingest --json": table.IngestReport{},
+		"inspect --json": table.InspectReport{}, "ledger --json": table.SourceFile{}, "plan --json": table.PlanReport{},
+		"prune --json": stripecache.Result{}, "quarantine --json": quarantineReport{}, "query --stats-json": table.Stats{},
+		"rewrite --json": table.RewriteReport{}, "rollback --json": table.RollbackReport{}, "vacuum --json": table.VacuumReport{},
+		"verify --json": table.VerifyReport{},
+	})
+	promise.Check(t, append(promise.Commands(testRoot()), reports...))
+}

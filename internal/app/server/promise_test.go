@@ -1,0 +1,30 @@
+package server
+
+import (
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/orcsmith/orcsmith/internal/testing/promise"
+	"github.com/orcsmith/orcsmith/stripecache"
+)
+
+var metricName = regexp.MustCompile(`(?m)^# TYPE orcsmith_.*`)
+
+func TestPromises(t *testing.T) {
+	c := start(t, newStore(t), Options{AllowQuery: true})
+	lines := promise.Members(map[string]any{
+		"table reply": description{}, "prune request": pruneRequest{}, "prune reply": stripecache.Result{}, "query request": queryRequest{},
+	})
+	for _, r := range new(Server).routeTable() {
+		if r.method != "" {
+			c.want(t, r.method+" "+strings.Replace(r.path, "{table}", "calls", 1)+" {}", http.StatusOK, "")
+			lines = append(lines, r.method+" "+r.path)
+		}
+	}
+	for _, line := range metricName.FindAllString(c.want(t, "GET /metrics", http.StatusOK, ""), -1) {
+		lines = append(lines, "metric"+strings.TrimPrefix(line, "# TYPE"))
+	}
+	promise.Check(t, append(lines, "header "+snapshotHeader))
+}
