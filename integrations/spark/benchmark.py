@@ -1,8 +1,8 @@
 """Times rewrite.py on a local cluster against one process, an empty job and, if asked, tuned Spark.
 
 Run it from a checkout, with a Python that has pyspark. All contenders get the same cores and the same
-order and filters, and their runs alternate. Times include each start. It prints them as JSON, and exits
-1 if the Spark driver takes more than 1.5 times the single process plus the empty job.
+order and filters, and their runs alternate. Times include start-up. It prints them as JSON, and exits
+1 if the Spark driver, less the empty job, takes more than 1.5 times as long as the single process.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Finds the orcsmith binary and runs its stages."""
+"""Finds the orcsmith binary and runs its stages: the subcommands of the hidden `orcsmith stage`."""
 
 from __future__ import annotations
 
@@ -86,7 +86,9 @@ def send(pipe: IO[bytes], message: Mapping[str, Any]) -> None:
 def stream(
     binary: str, stage: str, request: Mapping[str, Any], args: Sequence[str] = ()
 ) -> Iterator[IO[bytes]]:
-    """Runs a stage and yields its output. The stage's own failure replaces any from reading that.
+    """Runs a stage and yields its output.
+
+    If the stage fails, its error is raised in place of any error from reading the output.
 
     Standard input stays open while the stage runs. When it closes, as it does if this process is
     killed, the stage stops and removes what it wrote.

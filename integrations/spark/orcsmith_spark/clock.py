@@ -57,7 +57,11 @@ def _holds_wall_clock(column: Message) -> bool:
 
 
 def _place(times: Any, zone: str) -> Any:
-    """Looks the offset up twice, as ORC Java does. That decides the times which a zone repeats or skips."""
+    """Converts wall-clock times in the zone to instants.
+
+    The offset is looked up twice, as in ORC Java, so that a time which the zone repeats or skips gets
+    the same instant as there.
+    """
     zoned = pa.timestamp("us", zone)
 
     def offset_at(utc: Any) -> Any:

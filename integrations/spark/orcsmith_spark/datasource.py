@@ -38,7 +38,7 @@ class OrcsmithDataSource(DataSource):
         return NAME
 
     def schema(self) -> StructType:
-        # Spark keeps this object as it is afterwards, and with it the snapshot.
+        # Spark saves this object's state after this call, so later reads use the same snapshot.
         self._table = open_table(self.options)
         names = [name.strip() for name in self.options.get("columns", "").split(",") if name.strip()]
         return self._table.schema(names)
@@ -83,7 +83,7 @@ class _Reader(DataSourceReader):
 
 
 class _PruningReader(_Reader):
-    """Takes filters, so it is right only for the scan that pushed them: see SingleScans.java."""
+    """A reader that accepts pushed filters. It must serve only one scan: see SingleScans.java."""
 
     def pushFilters(self, pushed: list[Filter]) -> Iterable[Filter]:
         # A column that the user's schema gives another type compares differently in Spark.

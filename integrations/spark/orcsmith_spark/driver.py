@@ -23,7 +23,7 @@ from pyspark import SparkContext
 from . import binary
 from .binary import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_USAGE, Message, OrcsmithError
 
-# Spark passes on a task's exception only as text, in which this marks our part.
+# Spark passes on a task's exception only as text, in which this prefix marks our JSON.
 _MARK = "orcsmith task failed: "
 _TASK_END_SECONDS = 60
 _GROUP_PROPERTIES = ("spark.jobGroup.id", "spark.job.description", "spark.job.interruptOnCancel")
@@ -60,7 +60,8 @@ def rewrite(context: SparkContext, args: Sequence[str]) -> int:
     raises OrcsmithError, before any work.
     """
     cluster = _Cluster(context)
-    # In a session of its own it misses Ctrl-C, and so cleans up only after the tasks have ended.
+    # The binary gets its own session, so Ctrl-C does not reach it. It is signalled below, once the tasks
+    # have ended, and so does not clean up while they still write.
     with subprocess.Popen(
         [cluster.binary, *_command(args)],
         stdin=subprocess.PIPE,
@@ -102,7 +103,7 @@ class _TaskFailed(Exception):
 
 
 class _Cluster:
-    """The driver and its executors, all found to have the same binary."""
+    """The driver and its executors. Creating it checks that all have the same version of the binary."""
 
     def __init__(self, context: SparkContext) -> None:
         self.context = context
@@ -116,7 +117,7 @@ class _Cluster:
 
     @property
     def slots(self) -> int:
-        """The tasks that can run at once."""
+        """The number of tasks that can run at once."""
         return max(1, self.context.defaultParallelism // self.threads)
 
     def run(self, title: str, job: Message, tasks: Sequence[Message] | None) -> list[Message]:

@@ -29,7 +29,7 @@ _MICROSECOND = timedelta(microseconds=1)
 
 
 class Condition(NamedTuple):
-    """A filter as SQL. One that is not exact passes further rows, so Spark must apply it again."""
+    """A filter as SQL. If not exact, it may pass extra rows, so Spark must apply the filter too."""
 
     sql: str
     exact: bool = True
@@ -86,7 +86,10 @@ def _literal(value: object) -> str | None:
 
 
 def _time_range(pushed: Any, name: str, zone: str) -> Condition | None:
-    """Allows for the nanoseconds that Spark does not see, and for changes of the zone's offset."""
+    """Turns a comparison with a time into a slightly wider range.
+
+    The range allows for the nanoseconds that Spark does not see, and for changes of the zone's offset.
+    """
     operator = "=" if isinstance(pushed, (spark.In, spark.EqualNullSafe)) else _OPERATORS.get(type(pushed))
     values = pushed.value if isinstance(pushed, spark.In) else [pushed.value]
     if not operator or not values or not all(isinstance(v, datetime) and 1 < v.year < 9999 for v in values):

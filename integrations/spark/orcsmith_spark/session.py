@@ -52,7 +52,10 @@ def _wrap(load: Callable[..., DataFrame]) -> Callable[..., DataFrame]:
 
 
 def _with_single_scans(spark: SparkSession, relation: Any) -> DataFrame:
-    """Loads the relation again on SingleScans. Each scan opens the table, so the options pin it."""
+    """Loads the relation again through SingleScans.
+
+    Each scan opens the table anew, so the snapshot's number goes in the options to keep all on the same one.
+    """
     from .datasource import open_table
 
     jvm: Any = spark._jvm

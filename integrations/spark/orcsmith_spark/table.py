@@ -28,7 +28,7 @@ _PLAIN_TYPES: dict[str, type[types.DataType]] = {
 
 
 class Table:
-    """A table pinned to the snapshot that was newest, or that as_of named, when it was opened."""
+    """One snapshot of a table: the one that as_of names, or else the newest when it was opened."""
 
     def __init__(
         self, location: str, as_of: str = "", flags: Sequence[str] = (), binary_hint: str | None = None

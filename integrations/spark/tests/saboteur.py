@@ -1,7 +1,7 @@
-"""Stands in for the binary beside it, and kills one task of each kind that an order-KIND file names.
+"""Wraps the orcsmith binary in its folder. For each file order-KIND there, it kills one task of that kind.
 
-A read is killed as soon as it has written something. A range is killed after it has written all, but
-before it can say so.
+A "read" task is killed as soon as it has written something. A "range" task is killed after it has written
+everything, but before it can report success.
 """
 
 import os
