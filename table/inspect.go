@@ -118,7 +118,7 @@ func Inspect(ctx context.Context, store storage.Store, options InspectOptions) (
 	for i := range files {
 		sources[i] = files[i].Source
 	}
-	report, err := surveyFiles(ctx, snapshot.FindingReplaced(store), sources, latest.Definition.FileSchema(), options.Progress)
+	report, err := sumFiles(ctx, snapshot.FindingReplaced(store), sources, latest.Definition.FileSchema(), options.Progress)
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +140,7 @@ func inspectFiles(ctx context.Context, store storage.Store, options InspectOptio
 	for i, f := range files {
 		sources[i] = segment.Source{Path: f.Name, Size: f.Size, Partition: values[i]}
 	}
-	report, err := surveyFiles(ctx, store, sources, &column.Schema{}, options.Progress)
+	report, err := sumFiles(ctx, store, sources, &column.Schema{}, options.Progress)
 	if err != nil {
 		return nil, err
 	}

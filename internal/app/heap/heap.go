@@ -19,7 +19,7 @@ const (
 	leastGarbage, firstHeap = 64 << 20, 4 << 20
 	usualPercent            = 100
 	// Rows have no pointers and cost little to collect, while fresh memory from the
-	// system is dear. So commands that hold many let less garbage gather.
+	// system is slow to get. So commands that keep many rows collect more often.
 	bulkPercent = 25
 )
 

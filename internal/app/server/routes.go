@@ -83,8 +83,8 @@ func (s *Server) routeTable() []route {
 		{"metrics", http.MethodGet, "/metrics", s.metrics.answer},
 		{"tables", http.MethodGet, "/v1/tables", s.listTables},
 		{"table", http.MethodGet, "/v1/tables/{table}", describeTable},
-		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.inTurn(prune)},
-		{"query", http.MethodPost, "/v1/tables/{table}/query", s.inTurn(s.query)},
+		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.limited(prune)},
+		{"query", http.MethodPost, "/v1/tables/{table}/query", s.limited(s.query)},
 		{"unknown", "", "/", unknownRoute},
 	}
 }
@@ -175,8 +175,8 @@ func (s *Server) authorize(e *exchange) error {
 	return nil
 }
 
-// inTurn makes a route share the limit on concurrent work.
-func (s *Server) inTurn(answer func(context.Context, *exchange) error) func(context.Context, *exchange) error {
+// limited makes a route share the limit on concurrent work.
+func (s *Server) limited(answer func(context.Context, *exchange) error) func(context.Context, *exchange) error {
 	return func(ctx context.Context, e *exchange) error {
 		select {
 		case s.slots <- struct{}{}:

@@ -114,7 +114,7 @@ func (p *Plan) carryOut(ctx context.Context, store storage.Store, newest *snapsh
 			return err
 		}
 	}
-	if err := commit.Settle(ctx, store, newest); err != nil {
+	if err := commit.FinishMoves(ctx, store, newest); err != nil {
 		return err
 	}
 	if err := commit.MoveAside(ctx, store, p.misplaced); err != nil {

@@ -69,7 +69,7 @@ func Begin(ctx context.Context, store storage.Store, operation string, warn func
 	if err != nil {
 		return nil, err
 	}
-	if err := Settle(ctx, store, base); err != nil {
+	if err := FinishMoves(ctx, store, base); err != nil {
 		return nil, Explain(ctx, store, base, err)
 	}
 	return t, nil
@@ -207,10 +207,11 @@ func (t *Txn) rebase(ctx context.Context, base *snapshot.Snapshot) error {
 		}
 		t.vacuumSeen = base.Cutoff.Vacuum
 	}
-	return Settle(ctx, t.store, base)
+	return FinishMoves(ctx, t.store, base)
 }
 
-// checkSurvivors compares the store's own times, so no writer's clock matters.
+// checkSurvivors makes sure that a vacuum has not taken this run's objects for orphans.
+// It compares the store's own times, so no writer's clock matters.
 func (t *Txn) checkSurvivors(ctx context.Context, cutoff snapshot.Cutoff) error {
 	return ForEach(ctx, t.written.names(), func(ctx context.Context, name string) error {
 		info, err := t.store.Stat(ctx, name)
@@ -221,14 +222,14 @@ func (t *Txn) checkSurvivors(ctx context.Context, cutoff snapshot.Cutoff) error 
 	})
 }
 
-// finish does what follows a commit. The next writer makes good what fails here.
+// finish does what follows a commit. If it fails, the next writer does it.
 func (t *Txn) finish(ctx context.Context, committed *snapshot.Snapshot) {
 	hintCtx, cancel := detach(ctx)
 	defer cancel()
 	if err := t.store.Put(hintCtx, snapshot.HintObject, committed.Hint()); err != nil {
 		t.warn(fmt.Sprintf("snapshot %d is committed, but the hint lags: %v", committed.Number, err))
 	}
-	if err := Settle(ctx, t.store, committed); err != nil {
+	if err := FinishMoves(ctx, t.store, committed); err != nil {
 		t.warn(fmt.Sprintf("snapshot %d is committed, but engines that list the folder miscount until the next command finishes moving files: %v", committed.Number, err))
 	}
 	if len(committed.Dropped) > 0 && len(committed.Exports) > 0 {

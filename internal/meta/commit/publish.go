@@ -13,7 +13,7 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// inquiries is how often a writer asks before it gives up learning an outcome.
+// inquiries is how many times a writer tries to learn whether its commit happened.
 const inquiries = 4
 
 var errLostRace = errors.New("another writer took the snapshot's number")
@@ -80,7 +80,7 @@ func (t *Txn) publish(ctx context.Context, base, next *snapshot.Snapshot) error 
 		pause(ctx, round+3)
 	}
 	t.keep = true
-	// The cause is not wrapped: no class of it may invite a blind retry.
+	// The cause is not wrapped, as a caller that saw its class might retry without checking.
 	return fmt.Errorf("%w (%s); nothing was deleted: see whether `orcsmith history` lists snapshot %d with id %s before you repeat an append",
 		ErrUnknown, err.Error(), next.Number, next.ID)
 }

@@ -39,8 +39,8 @@ func (a *Attempt) Since(ctx context.Context, began *snapshot.Snapshot) (added, d
 	return Except(now, then), Except(then, now), err
 }
 
-// Define sets the next definition to one under which both the base's files and
-// ours can be read. ours is what this writer made of began's.
+// Define sets the next definition to one under which both the base's files and ours can
+// be read. This writer started from the definition of began, and changed it into ours.
 func (a *Attempt) Define(began *snapshot.Snapshot, ours *layout.Definition) error {
 	if a.Base == began {
 		a.Next.Definition = ours

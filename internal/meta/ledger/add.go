@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// smallRun is the size, in records, below which a run absorbs every addition.
+	// A run with fewer than smallRun records is always merged with the next addition.
 	smallRun = 256
 	// growth is the least ratio between the sizes of a run and the next.
 	growth = 16

@@ -1,6 +1,7 @@
 // Package ledger records which source files and tokens a table has taken in. It
-// is a sorted map held in a few immutable runs, each far larger than the next, so
-// that a look-up or an addition costs about the same however long the history.
+// is a sorted map, stored as a few immutable sorted objects called runs. Each is far
+// larger than the next, so a look-up or an addition costs about the same however long
+// the history.
 // docs/format-table.md gives the bytes.
 package ledger
 
@@ -41,8 +42,8 @@ func (r Run) Object() string { return Folder + r.ID + ".ledger" }
 
 // Watermark says where the search for a source's new files may start.
 type Watermark struct {
-	// After is a file name. All files up to it were dealt with, and were older
-	// than the source's newest file by more than LookBack.
+	// After is the file name after which listing starts. Every file up to it is in the
+	// ledger, and was more than LookBack older than the source's newest file.
 	After    string        `json:"after,omitempty"`
 	LookBack time.Duration `json:"look_back,omitempty"`
 	// Swept is when the whole source was last listed.

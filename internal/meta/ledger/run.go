@@ -21,7 +21,7 @@ const (
 	magic = "OSLEDGR\x01"
 	// blockSize is the plain size at which a block ends.
 	blockSize = 64 << 10
-	// openingRead takes in the directory, and all of a small run.
+	// openingRead is the size of the first read, which gets the directory, or all of a small run.
 	openingRead   = 256 << 10
 	blocksPerRead = 64
 	// largestFrame caps what damage can make the decoder allocate.

@@ -128,7 +128,7 @@ func (e *exporter) endFile() error {
 	return err
 }
 
-// discard removes what was written, lest a part of the records pass for them all.
+// discard removes what was written, so that nobody takes some of the records for all.
 func (e *exporter) discard() (err error) {
 	if e.upload != nil {
 		err = e.upload.Abort()

@@ -110,8 +110,8 @@ func ByListing(ctx context.Context, store storage.Store) (*Snapshot, error) {
 	return nil, fault.Conflict("%s: snapshots expire as fast as they are found: try again", store.Location())
 }
 
-// walk reads forward from the anchor to the first number that is free, and only
-// then reads the anchor. Vacuum deletes snapshots oldest first, so if the anchor
+// walk reads forward from a known snapshot, the anchor, to the first number that is
+// free. Only then does it read the anchor itself. Vacuum deletes snapshots oldest first, so if the anchor
 // is still there, the free number was never used.
 func walk(ctx context.Context, store storage.Store, anchor hint) (*Snapshot, error) {
 	var newest *Snapshot

@@ -14,12 +14,12 @@ import (
 
 var errOverBudget = errors.New("the rows exceed the budget")
 
-// hash holds one whole side, and streams the other past it.
+// hash reads the whole build side into memory, and streams the other past it.
 func (e *execution) hash(ctx context.Context, emit func(*column.Batch) error) error {
 	smaller, larger := e.bySize()
-	h, err := e.holdAll(ctx, smaller)
+	h, err := e.readBuildSide(ctx, smaller)
 	if errors.Is(err, errOverBudget) && larger.filtered {
-		h, err = e.holdAll(ctx, larger) // its filter may pass fewer rows than its stripes suggest
+		h, err = e.readBuildSide(ctx, larger) // its filter may pass fewer rows than its stripes suggest
 	}
 	if errors.Is(err, errOverBudget) {
 		return e.overBudget()
@@ -42,8 +42,8 @@ func (e *execution) hash(ctx context.Context, emit func(*column.Batch) error) er
 	return p.finish()
 }
 
-func (e *execution) holdAll(ctx context.Context, in *input) (*held, error) {
-	h := newHeld(in)
+func (e *execution) readBuildSide(ctx context.Context, in *input) (*buildSide, error) {
+	h := newBuildSide(in)
 	request := scan.Request{Filter: in.filter, Columns: in.columns, Memory: e.Memory / 4, Threads: e.Threads}
 	return h, in.Run(ctx, request, func(b *column.Batch) error {
 		if h.batch.AppendRange(b, 0, b.Len); h.exceeds(e.Memory * 3 / 4) {

@@ -44,7 +44,7 @@ type Side struct {
 type Join struct {
 	// Outer keeps the left rows that match nothing.
 	Outer bool
-	// NoPropagation keeps what is known of one side's keys from the other.
+	// NoPropagation stops one side's keys from pruning the other.
 	NoPropagation bool
 
 	sides   [2]Side
@@ -53,7 +53,7 @@ type Join struct {
 	// keyType holds the keys of both sides.
 	keyType *column.Type
 	// padded is set if a key is a char, whose trailing spaces do not count.
-	// Stored values then say nothing of the other side's.
+	// One side's stored values then cannot prune the other.
 	padded bool
 }
 
@@ -222,9 +222,9 @@ func (in *input) newBatch() *column.Batch {
 	return column.NewBatch(scan.Project(in.Schema(), in.columns))
 }
 
-// rowBytes estimates the memory that one held row takes.
+// rowBytes estimates the memory that one row of the build side takes.
 func (in *input) rowBytes() int64 {
-	size := int64(heldRowOverhead)
+	size := int64(buildRowOverhead)
 	for _, f := range scan.Project(in.Schema(), in.columns).Fields {
 		switch f.Type.Layout() {
 		case column.LayoutInt, column.LayoutFloat:

@@ -10,30 +10,30 @@ import (
 )
 
 const (
-	// laneMemory is the least budget worth giving to one range at a time.
-	laneMemory = 32 << 20
+	// rangeMemory is the least budget with which one more range is merged at the same time.
+	rangeMemory = 32 << 20
 	// A range is not cut shorter than minRangeRows just to keep cores busy, as
 	// each reads again the dictionaries and row groups at its ends.
 	minRangeRows = 20_000
 )
 
 // merge cuts the keys into ranges, and merges several ranges at once. In each,
-// the smaller side's rows are held in key order while the other's stream past.
+// the smaller side's rows are kept in key order while the other's stream past.
 func (e *execution) merge(ctx context.Context, emit func(*column.Batch) error) error {
 	smaller, _ := e.bySize()
-	lanes := int(max(1, min(int64(e.Threads), e.Memory/laneMemory)))
-	budget := e.Memory * 7 / 8 / int64(lanes)
+	atOnce := int(max(1, min(int64(e.Threads), e.Memory/rangeMemory)))
+	budget := e.Memory * 7 / 8 / int64(atOnce)
 	fit := budget / 2 / (2 * smaller.rowBytes())
-	cuts, err := smaller.cuts(ctx, max(1, min(fit, max(minRangeRows, smaller.rows/int64(lanes)))))
+	cuts, err := smaller.cuts(ctx, max(1, min(fit, max(minRangeRows, smaller.rows/int64(atOnce)))))
 	if err != nil {
 		return err
 	}
 	if len(cuts) == 0 {
-		lanes, budget = 1, e.Memory*7/8
+		atOnce, budget = 1, e.Memory*7/8
 	}
-	ordered := scan.Ordered{Schema: e.output, Tasks: len(cuts) + 1, Window: lanes, Ramp: e.Limit > 0, Buffered: e.Memory / 8}
+	ordered := scan.Ordered{Schema: e.output, Tasks: len(cuts) + 1, Window: atOnce, Ramp: e.Limit > 0, Buffered: e.Memory / 8}
 	return ordered.Run(ctx, func(ctx context.Context, i int, out *scan.Output) error {
-		r := rangeMerge{execution: e, held: newHeld(smaller), budget: budget, threads: max(1, e.Threads/lanes), out: out}
+		r := rangeMerge{execution: e, build: newBuildSide(smaller), budget: budget, threads: max(1, e.Threads/atOnce), out: out}
 		for s, in := range e.inputs {
 			r.filters[s] = filter.AllOf(in.filter, in.within(keyRange(cuts, i, smaller.keyType, in.keyType), i == 0))
 		}
@@ -78,25 +78,25 @@ func keyRange(cuts []filter.Value, i int, from, to *column.Type) filter.Range {
 type rangeMerge struct {
 	*execution
 	filters     [2]*filter.Node
-	held        *held
+	build       *buildSide
 	everMatched bitSet
-	// Half of budget is for the held rows, and a quarter for each side's scan.
+	// Half of budget is for the build side's rows, and a quarter for each side's scan.
 	budget  int64
 	threads int
 	out     *scan.Output
 }
 
-// run takes the held side in parts if it does not fit, as when one key is hot
+// run takes the build side in parts if it does not fit, as when one key is hot
 // on both sides.
 func (r *rangeMerge) run(ctx context.Context) error {
-	err := r.scan(ctx, r.held.input, func(b *column.Batch) error {
-		if r.held.batch.Len > 0 && r.held.exceeds(r.budget/2) {
+	err := r.scan(ctx, r.build.input, func(b *column.Batch) error {
+		if r.build.batch.Len > 0 && r.build.exceeds(r.budget/2) {
 			if err := r.joinPart(ctx, false); err != nil {
 				return err
 			}
-			r.held.batch.Reset()
+			r.build.batch.Reset()
 		}
-		r.held.batch.AppendRange(b, 0, b.Len)
+		r.build.batch.AppendRange(b, 0, b.Len)
 		return nil
 	})
 	if err != nil {
@@ -106,11 +106,11 @@ func (r *rangeMerge) run(ctx context.Context) error {
 }
 
 func (r *rangeMerge) joinPart(ctx context.Context, last bool) error {
-	stream := r.other(r.held.input)
-	if r.held.batch.Len == 0 && !stream.keep {
+	stream := r.other(r.build.input)
+	if r.build.batch.Len == 0 && !stream.keep {
 		return nil
 	}
-	p, err := r.newPairer(r.held, r.send)
+	p, err := r.newPairer(r.build, r.send)
 	if err != nil {
 		return err
 	}

@@ -9,15 +9,15 @@ import (
 // pairsPerBatch bounds a joined batch, however hot its key.
 const pairsPerBatch = 4096
 
-// pairer joins streamed batches with held rows.
+// pairer joins streamed batches with the build side's rows.
 type pairer struct {
 	*execution
-	held *held
-	emit func(*column.Batch) error
-	// heldMatched marks the held rows that found a partner, if the others are kept.
-	heldMatched []bool
-	// When the held rows are only part of their side, the stream is read once for
-	// each part. everMatched then remembers its rows' luck, until the last part.
+	build *buildSide
+	emit  func(*column.Batch) error
+	// buildMatched marks the build side's rows that found a partner, if the others are kept.
+	buildMatched []bool
+	// If the build side does not fit in memory, it comes in parts, and the other side is
+	// read once for each. everMatched marks the streamed rows that matched in an earlier part.
 	everMatched *bitSet
 	lastPart    bool
 	streamed    int64
@@ -43,13 +43,13 @@ func (s *bitSet) has(i int64) bool {
 	return s != nil && i>>6 < int64(len(*s)) && (*s)[i>>6]&(1<<(i&63)) != 0
 }
 
-func (e *execution) newPairer(h *held, emit func(*column.Batch) error) (*pairer, error) {
+func (e *execution) newPairer(h *buildSide, emit func(*column.Batch) error) (*pairer, error) {
 	p := &pairer{
-		execution: e, held: h, emit: emit, lastPart: true,
+		execution: e, build: h, emit: emit, lastPart: true,
 		spareKeys: column.NewVector(e.keyType), batch: column.NewBatch(e.joined), passed: column.NewBatch(e.output),
 	}
 	if p.sources[h.side] = h.batch; h.keep {
-		p.heldMatched = make([]bool, h.batch.Len)
+		p.buildMatched = make([]bool, h.batch.Len)
 	}
 	return p, h.arrange(e.Join)
 }
@@ -60,19 +60,19 @@ func (p *pairer) pair(b *column.Batch) error {
 	if err != nil {
 		return err
 	}
-	stream := p.other(p.held.input)
+	stream := p.other(p.build.input)
 	p.sources[stream.side] = b
 	var partners []int32
 	for i := range b.Len {
 		if keys.IsNull(i) {
 			partners = nil
 		} else if i == 0 || sortkey.Compare(keys, i, keys, i-1) != 0 {
-			from, to := p.held.index.find(keys, i)
-			partners = p.held.order[from:to]
+			from, to := p.build.index.find(keys, i)
+			partners = p.build.order[from:to]
 		}
 		switch row := p.streamed + int64(i); {
 		case len(partners) == 0 && stream.keep && p.lastPart && !p.everMatched.has(row):
-			err = p.add(int32(i), []int32{p.held.nullRow()})
+			err = p.add(int32(i), []int32{p.build.nullRow()})
 		case len(partners) > 0 && stream.keep && !p.lastPart:
 			p.everMatched.set(row)
 			fallthrough
@@ -88,13 +88,13 @@ func (p *pairer) pair(b *column.Batch) error {
 }
 
 func (p *pairer) add(streamRow int32, partners []int32) error {
-	heldRows, streamRows := &p.pairs[p.held.side], &p.pairs[1-p.held.side]
+	buildRows, streamRows := &p.pairs[p.build.side], &p.pairs[1-p.build.side]
 	for _, row := range partners {
-		*heldRows, *streamRows = append(*heldRows, row), append(*streamRows, streamRow)
-		if p.heldMatched != nil {
-			p.heldMatched[row] = true
+		*buildRows, *streamRows = append(*buildRows, row), append(*streamRows, streamRow)
+		if p.buildMatched != nil {
+			p.buildMatched[row] = true
 		}
-		if len(*heldRows) == pairsPerBatch {
+		if len(*buildRows) == pairsPerBatch {
 			if err := p.flush(); err != nil {
 				return err
 			}
@@ -103,15 +103,15 @@ func (p *pairer) add(streamRow int32, partners []int32) error {
 	return nil
 }
 
-// finish joins the held rows that are kept without a partner with a row of nulls.
+// finish emits, for an outer join, the build side's rows that found no partner.
 func (p *pairer) finish() error {
-	stream := p.other(p.held.input)
+	stream := p.other(p.build.input)
 	nulls := stream.newBatch()
 	for _, v := range nulls.Columns {
 		v.AppendNulls(1)
 	}
 	p.sources[stream.side] = nulls
-	for row, matched := range p.heldMatched {
+	for row, matched := range p.buildMatched {
 		if matched {
 			continue
 		}

@@ -21,11 +21,12 @@ const (
 	batchBytes = 8 << 20
 )
 
-// lost stands in the cache for a block that is damaged.
+// lost is cached in place of a damaged block.
 type lost struct{}
 
-// flight is a load under way. Its value is nil if the load failed.
-type flight struct {
+// loading is a read of the store that is under way. Callers that want the same key
+// wait for it. Its value is nil if the load failed.
+type loading struct {
 	done  chan struct{}
 	value any
 }
@@ -51,32 +52,32 @@ func (c *Cache) keep(key string, value any, cost int64) {
 	}
 }
 
-// claim returns the flight that loads a key, and whether the caller must fly
-// it. Such a caller must land it.
-func (c *Cache) claim(key string) (f *flight, mine bool) {
+// claim returns the loading of a key. If mine is true, nobody has started it: the
+// caller must do the read, and then call finish.
+func (c *Cache) claim(key string) (f *loading, mine bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if f = c.flights[key]; f != nil {
+	if f = c.loadings[key]; f != nil {
 		return f, false
 	}
-	// A flight may have landed since the caller looked.
-	f = &flight{done: make(chan struct{}), value: c.cached(key)}
+	// Another caller may have loaded it since the caller looked.
+	f = &loading{done: make(chan struct{}), value: c.cached(key)}
 	if f.value != nil {
 		close(f.done)
 		return f, false
 	}
-	c.flights[key] = f
+	c.loadings[key] = f
 	return f, true
 }
 
-func (c *Cache) land(key string, f *flight) {
+func (c *Cache) finish(key string, f *loading) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.flights, key)
+	delete(c.loadings, key)
 	close(f.done)
 }
 
-func (f *flight) wait(ctx context.Context) (any, error) {
+func (f *loading) wait(ctx context.Context) (any, error) {
 	select {
 	case <-f.done:
 		return f.value, nil
@@ -92,7 +93,7 @@ func (c *Cache) value(ctx context.Context, key string, load func() (value any, c
 	for value == nil {
 		f, mine := c.claim(key)
 		if mine {
-			defer c.land(key, f)
+			defer c.finish(key, f)
 			loaded, cost, err := load()
 			if err != nil {
 				return nil, err
@@ -162,7 +163,7 @@ func (c *Cache) each(ctx context.Context, set *blockSet, wait bool, visit func(i
 
 // pending is a block that is missing from memory.
 type pending struct {
-	*flight
+	*loading
 	block int
 	key   string
 }
@@ -175,7 +176,7 @@ func (c *Cache) fill(ctx context.Context, set *blockSet, first int, values []any
 			if value == nil {
 				p := pending{block: first + i, key: blockKey(set.object, set.extents[first+i])}
 				var claimed bool
-				if p.flight, claimed = c.claim(p.key); claimed {
+				if p.loading, claimed = c.claim(p.key); claimed {
 					mine = append(mine, p)
 				}
 				missing = append(missing, p)
@@ -199,7 +200,7 @@ func (c *Cache) fill(ctx context.Context, set *blockSet, first int, values []any
 func (c *Cache) load(ctx context.Context, set *blockSet, blocks []pending) error {
 	var remote []pending
 	for _, p := range blocks {
-		defer c.land(p.key, p.flight)
+		defer c.finish(p.key, p.loading)
 		if !c.loadNearby(set, p) {
 			remote = append(remote, p)
 		}

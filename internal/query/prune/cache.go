@@ -57,14 +57,14 @@ type contents struct {
 	open   sync.RWMutex
 	memory *ristretto.Cache[string, any]
 
-	mu      sync.Mutex
-	flights map[string]*flight
+	mu       sync.Mutex
+	loadings map[string]*loading
 
 	warnMu sync.Mutex
 	warned map[string]bool
 
 	current    atomic.Pointer[View]
-	refreshing turn
+	refreshing contextLock
 }
 
 // New returns an empty cache, which the caller must close. It sends no request.
@@ -82,7 +82,7 @@ func New(store storage.Store, options Options) (*Cache, error) {
 	}
 	return &Cache{snapshot.FindingReplaced(store), &contents{
 		options: options, memory: memory, disk: newDisk(options.Dir, cmp.Or(options.Disk, defaultDisk)),
-		flights: map[string]*flight{}, warned: map[string]bool{},
+		loadings: map[string]*loading{}, warned: map[string]bool{},
 	}}, nil
 }
 
@@ -99,10 +99,10 @@ func (c *Cache) Current() *View { return c.current.Load() }
 // Refresh returns a view of the newest snapshot. It reads only the segments
 // that the current view lacks, and never blocks that view's readers.
 func (c *Cache) Refresh(ctx context.Context) (*View, error) {
-	if err := c.refreshing.take(ctx); err != nil {
+	if err := c.refreshing.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer c.refreshing.give()
+	defer c.refreshing.unlock()
 	var known *snapshot.Snapshot
 	if v := c.Current(); v != nil {
 		known = v.Snapshot
@@ -132,39 +132,39 @@ func (c *Cache) damaged(object string, err error) bool {
 	return true
 }
 
-// turn is a lock whose waiters give up when their context ends.
-type turn struct {
-	once sync.Once
-	held chan struct{}
+// contextLock is a lock whose waiters give up when their context ends.
+type contextLock struct {
+	once  sync.Once
+	taken chan struct{}
 }
 
-func (t *turn) take(ctx context.Context) error {
-	t.once.Do(func() { t.held = make(chan struct{}, 1) })
+func (t *contextLock) lock(ctx context.Context) error {
+	t.once.Do(func() { t.taken = make(chan struct{}, 1) })
 	select {
-	case t.held <- struct{}{}:
+	case t.taken <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (t *turn) give() { <-t.held }
+func (t *contextLock) unlock() { <-t.taken }
 
 // lazy is a value that is loaded once and kept. A load that fails is not kept,
 // so one caller's cancellation never becomes another's error.
 type lazy[T any] struct {
-	value   atomic.Pointer[T]
-	loading turn
+	value atomic.Pointer[T]
+	busy  contextLock
 }
 
 func (l *lazy[T]) get(ctx context.Context, load func() (*T, error)) (*T, error) {
 	if v := l.value.Load(); v != nil {
 		return v, nil
 	}
-	if err := l.loading.take(ctx); err != nil {
+	if err := l.busy.lock(ctx); err != nil {
 		return nil, err
 	}
-	defer l.loading.give()
+	defer l.busy.unlock()
 	if v := l.value.Load(); v != nil {
 		return v, nil
 	}

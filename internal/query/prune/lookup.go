@@ -15,7 +15,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/value/valuecode"
 )
 
-// run is a lookup run, whose root stays in memory from its first use.
+// run is one stored object of a lookup index. Its root stays in memory from its first use.
 type run struct {
 	ref  segment.LookupRef
 	root lazy[lookup.Root]
@@ -40,7 +40,7 @@ type lookupIndex struct {
 	covered coverage
 }
 
-// coverage has the stripes that some runs speak for.
+// coverage has the stripes whose values some runs index.
 type coverage map[*part]spans
 
 func (v *View) addLookups(previous *View) {

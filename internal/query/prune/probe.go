@@ -65,7 +65,7 @@ type prober struct {
 	passed  spans
 }
 
-// probe returns the stripes of in whose filters may hold a value of the leaf.
+// probe returns those of the given stripes whose filters may have a value of the leaf.
 func (p *pruner) probe(t *test, c *segment.Column, in spans) (spans, error) {
 	bounds, err := p.tree(t.Leaf.Column)
 	if err != nil {

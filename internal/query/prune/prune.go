@@ -71,8 +71,8 @@ func (v *View) separateValues(n *filter.Node) *filter.Node {
 	}}
 }
 
-// narrow returns the positions of in that may pass, given how a leaf narrows
-// them. top is true for a leaf that every row must pass.
+// narrow returns those of the positions in `in` that may pass the test. It calls leaf
+// to do so for each leaf, with top set if every row must pass that leaf.
 func (t *test) narrow(in spans, top bool, leaf func(t *test, in spans, top bool) (spans, error)) (out spans, err error) {
 	switch {
 	case len(in) == 0 || t.Op == filter.True:

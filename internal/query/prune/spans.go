@@ -1,6 +1,6 @@
 package prune
 
-// span is the positions from from up to, but not including, to.
+// span is the half-open range of positions [from, to).
 type span struct{ from, to int }
 
 // spans are in order, and neither overlap nor touch. A set of stripes in this

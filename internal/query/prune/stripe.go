@@ -29,7 +29,7 @@ type Stripe struct {
 // Info returns the stripe's place in its file, and its rows.
 func (s *Stripe) Info() meta.StripeInfo { return s.File.Stripes[s.Number].StripeInfo }
 
-// Reduce returns the filter without the tests that the stripe's bounds settle:
+// Reduce returns the filter without the tests that the stripe's bounds decide:
 // filter.All if every row passes. It uses only the bounds that are in memory.
 func (s *Stripe) Reduce(f *filter.Node) *filter.Node {
 	return f.Reduce(func(leaf *filter.Leaf) filter.Verdict {

@@ -190,7 +190,7 @@ func overlap(ranges []filter.IntRange, lo, hi int64) (from, to int) {
 	return from, from + sort.Search(len(rest), func(i int) bool { return rest[i].Min > hi })
 }
 
-// search returns the stripes of in whose bounds allow a row to pass the leaf.
+// search returns those of the given stripes whose bounds allow a row to pass the leaf.
 func (t *tree) search(leaf *filter.Leaf, in spans) spans {
 	s := searcher{levels: t.levels}
 	if leaf.Null {

@@ -20,9 +20,9 @@ const (
 	// wasteShare, that it does not need.
 	wasteFloor = 96 << 10
 	wasteShare = 16
-	// A remote request costs more than remoteGap bytes do. So a lookup there also
-	// reads gaps of up to that size, until it has read lookupBytes of its stripe, or
-	// wasted one byte in lookupShare of it.
+	// On a remote store, one more request costs more than reading remoteGap more bytes.
+	// So a lookup there reads through gaps of up to that size. It stops doing so once it has
+	// read lookupBytes of its stripe, or has wasted 1/lookupShare of the stripe.
 	remoteGap   = 128 << 10
 	lookupBytes = 960 << 10
 	lookupShare = 32
@@ -30,13 +30,13 @@ const (
 	partSize = 8 << 20
 )
 
-// fetcher holds bytes of one file, and reads no byte twice until it is reset.
+// fetcher keeps the bytes that it has read of one file, and reads no byte twice until it is reset.
 type fetcher struct {
 	decode.Fetched
 	store    storage.Store
 	file     *File
 	requests chan struct{}
-	held     []decode.Range // sorted and apart
+	fetched  []decode.Range // sorted and apart
 	// remoteWaste is the most that a lookup may waste, or 0 on a local disk.
 	remoteWaste int64
 }
@@ -53,29 +53,29 @@ func (r *stripeReader) newFetcher() fetcher {
 
 func (f *fetcher) reset() {
 	f.Reset()
-	f.held = nil
+	f.fetched = nil
 }
 
 // fetch reads what it lacks of the ranges, with all requests in flight at once.
 func (f *fetcher) fetch(ctx context.Context, ranges []decode.Range) error {
-	missing := subtract(decode.Coalesce(ranges, 0), f.held)
+	missing := subtract(decode.Coalesce(ranges, 0), f.fetched)
 	needed := totalLength(missing)
 	gap := max(widestGap(missing, max(wasteFloor, needed/wasteShare)),
-		min(remoteGap, widestGap(missing, min(f.remoteWaste, lookupBytes-totalLength(f.held)-needed))))
-	missing = subtract(decode.Coalesce(missing, gap), f.held)
+		min(remoteGap, widestGap(missing, min(f.remoteWaste, lookupBytes-totalLength(f.fetched)-needed))))
+	missing = subtract(decode.Coalesce(missing, gap), f.fetched)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, r := range missing {
 		data := make([]byte, r.Length)
 		f.Add(r.Offset, data)
 		for at := int64(0); at < r.Length; at += partSize {
 			group.Go(func() error {
-				return holding(ctx, f.requests, func() error {
+				return withSlot(ctx, f.requests, func() error {
 					return readAt(ctx, f.store, f.file, data[at:min(at+partSize, r.Length)], r.Offset+at)
 				})
 			})
 		}
 	}
-	f.held = decode.Coalesce(append(f.held, missing...), 0)
+	f.fetched = decode.Coalesce(append(f.fetched, missing...), 0)
 	return group.Wait()
 }
 
@@ -103,15 +103,15 @@ func widestGap(ranges []decode.Range, waste int64) (widest int64) {
 	return widest
 }
 
-// subtract returns the parts of ranges that are not in held. Both are sorted and apart.
-func subtract(ranges, held []decode.Range) []decode.Range {
+// subtract returns the parts of ranges that are not in fetched. Both are sorted and apart.
+func subtract(ranges, fetched []decode.Range) []decode.Range {
 	var rest []decode.Range
 	for _, r := range ranges {
-		for len(held) > 0 && held[0].End() <= r.Offset {
-			held = held[1:]
+		for len(fetched) > 0 && fetched[0].End() <= r.Offset {
+			fetched = fetched[1:]
 		}
 		at := r.Offset
-		for _, h := range held {
+		for _, h := range fetched {
 			if h.Offset >= r.End() {
 				break
 			}

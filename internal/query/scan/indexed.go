@@ -9,8 +9,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 )
 
-// fewGuesses allows for a value's row group and three false positives. Reading
-// more of those would take longer than the round trip that it saves.
+// fewGuesses is a [Stripe.Guesses] that allows for a value's row group and three false
+// positives. Fetching more would take longer than the round trip that it saves.
 const fewGuesses = 4
 
 // Indexed is the [Source] of a snapshot whose index is in the hot cache.
@@ -38,8 +38,8 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 	return stripes, nil
 }
 
-// trustIn says how far a stripe that pruning left can be expected to match a filter
-// that asks for values of a column with stripe filters.
+// trustIn returns the Likely and Guesses of the stripes that pruning left. They are set
+// only if f asks for single values of a column that has bloom filters.
 func (s Indexed) trustIn(f *filter.Node) (likely bool, guesses int) {
 	if f.Op != filter.Test || f.Leaf.Points == nil {
 		return false, 0

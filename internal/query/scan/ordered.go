@@ -9,7 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 )
 
-// headBatches is how far the task being consumed may always run ahead.
+// headBatches is how many batches the earliest unfinished task may queue, however full the buffer is.
 const headBatches = 2
 
 // Ordered runs numbered tasks side by side, and passes on their batches as if

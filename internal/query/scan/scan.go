@@ -53,8 +53,8 @@ type Stripe struct {
 	Groups []int
 	// Likely is set if an index of values, and not just bounds, says that it has a match.
 	Likely bool
-	// Guesses is the most row groups, far apart, whose output is worth fetching from a
-	// remote store on the word of their filters, before their rows are tested.
+	// Guesses applies on a remote store. If at most this many row groups pass their bloom
+	// filters, their output columns are fetched before any row is tested, to save a round trip.
 	Guesses int
 	// Filter is what the stripe's rows have yet to pass.
 	Filter   *filter.Node
@@ -215,8 +215,8 @@ func (t *Table) newScanner(r Request) *scanner {
 	}
 }
 
-// holding runs work while it holds one of a limited number of slots.
-func holding(ctx context.Context, slots chan struct{}, work func() error) error {
+// withSlot waits for one of a limited number of slots, and runs work in it.
+func withSlot(ctx context.Context, slots chan struct{}, work func() error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}

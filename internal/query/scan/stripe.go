@@ -196,7 +196,7 @@ func (r *stripeReader) plan(ctx context.Context, fields, groups []int) (*decode.
 
 // next skips some rows, and then decodes up to limit rows into dst.
 func (r *stripeReader) next(ctx context.Context, p *projection, dst *column.Batch, skip, limit int64) error {
-	return holding(ctx, r.cores, func() error {
+	return withSlot(ctx, r.cores, func() error {
 		if err := r.decoder.Skip(skip); err != nil {
 			return err
 		}
@@ -239,8 +239,8 @@ func (r *stripeReader) readGroups(ctx context.Context, groups []group) error {
 	return r.sendMatches(ctx, r.runsOf(groups, matches))
 }
 
-// isLookup reports whether the groups very likely hold a match, and are one run of
-// rows or few enough to guess at.
+// isLookup reports whether the groups very likely have a match, and are either next to
+// each other or no more than the stripe's Guesses.
 func (r *stripeReader) isLookup(groups []group) bool {
 	oneRun := groups[len(groups)-1].number-groups[0].number <= 1
 	return (oneRun || r.isRemote() && len(groups) <= r.stripe.Guesses) && !slices.ContainsFunc(groups, func(g group) bool { return !g.likely })

@@ -80,7 +80,7 @@ func Commands(t testing.TB) []Command {
 	was, once, forced := Rows(old), CallOptions(table.Append), CallOptions(table.Overwrite)
 	once.Token, forced.Force = "once", true
 	const doomed = "day = '2026-03-02' OR id = 1"
-	where, upkeep := Where(t, doomed), table.UpkeepOptions{Resources: Resources()}
+	where, editing := Where(t, doomed), table.UpkeepOptions{Resources: Resources()}
 	batch := columntest.Batch(t, CallSchema, Rows(fresh)...)
 
 	return []Command{
@@ -97,11 +97,11 @@ func Commands(t testing.TB) []Command {
 			return err
 		}, nil, [][]string{was, Rows(old, fresh)}},
 		{"delete", filled, func(ctx context.Context, store storage.Store) error {
-			_, err := table.Delete(ctx, store, where, upkeep)
+			_, err := table.Delete(ctx, store, where, editing)
 			return err
 		}, []string{"delete", "--where", doomed}, [][]string{was, Rows(Without(old, func(c Call) bool { return c.Day == 2 || c.ID == 1 }))}},
 		{"compact", filled, func(ctx context.Context, store storage.Store) error {
-			_, err := table.Compact(ctx, store, predicate.Expr{}, upkeep)
+			_, err := table.Compact(ctx, store, predicate.Expr{}, editing)
 			return err
 		}, []string{"compact"}, [][]string{was}},
 		{"rollback", compacted, func(ctx context.Context, store storage.Store) error {

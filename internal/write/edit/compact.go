@@ -133,8 +133,8 @@ func (c *compactor) mergeAndCommit(ctx context.Context, txn *commit.Txn, partiti
 		if err != nil {
 			return err
 		}
-		// Hot keys and inexact bounds can make the best layout look poor. Without
-		// this, such files would be replaced by their likes for ever.
+		// Very common keys and inexact bounds can make the best layout look poor. Without
+		// this check, every compaction would write such files again, to no gain.
 		if len(merged) < len(group) || overlaps(merged, c.def) < overlaps(group, c.def) {
 			added, before, after = append(added, state), append(before, group...), append(after, merged...)
 		} else if err := commit.ForEach(ctx, pathsOf(merged), txn.Store().Delete); err != nil {

@@ -97,7 +97,7 @@ func (e *editor) findMatches(ctx context.Context, where syntax.Expr) (*Deletion,
 	return d, f, nil
 }
 
-// count reads only the stripes that the index does not settle.
+// count reads only the stripes for which the index cannot give the number of matches.
 func (e *editor) count(ctx context.Context, f *filter.Node, stripes []scan.Stripe) (rows int64, err error) {
 	var unsettled []scan.Stripe
 	for _, stripe := range stripes {
@@ -155,7 +155,7 @@ func forgetDropped(ctx context.Context, store storage.Store, next *snapshot.Snap
 	return err
 }
 
-// replace swaps files that were rewritten from those of began.
+// replace swaps old files, which were read as of snapshot began, for their rewritten ones.
 func replace(ctx context.Context, a *commit.Attempt, began *snapshot.Snapshot, added []segment.Added, dropped []string) error {
 	if err := a.Define(began, began.Definition); err != nil {
 		return err

@@ -28,7 +28,7 @@ const (
 	cacheShare = 16
 )
 
-// Options are common to all upkeep.
+// Options are common to all edits.
 type Options struct {
 	Budget budget.Budget
 	// Progress, if set, is told the rows rewritten so far and in all.

@@ -78,7 +78,7 @@ func overlaps(files []*segment.File, def *layout.Definition) int {
 	return len(files) - len(clusters(files, def))
 }
 
-// mergeGroups returns the runs of a partition's files that are worth writing
+// mergeGroups returns the sets of a partition's neighbouring files that are worth writing
 // again. Each covers a range of keys that no other file reaches into.
 func mergeGroups(files []*segment.File, def *layout.Definition) [][]*segment.File {
 	fileSize := float64(cmp.Or(def.FileSize, layout.DefaultFileSize))

@@ -204,12 +204,13 @@ func (m *merger) findLosers(ctx context.Context, old, fresh []*segment.File) (_ 
 	if err := chunks.flush(); err != nil {
 		return nil, err
 	}
-	j := judge{losers: bitset.New(uint(next) + 1), firstFresh: rowsOf(old)}
-	return j.losers, sorter.Emit(ctx, chunks.Shape, j.add)
+	f := loserFinder{losers: bitset.New(uint(next) + 1), firstFresh: rowsOf(old)}
+	return f.losers, sorter.Emit(ctx, chunks.Shape, f.add)
 }
 
-// judge marks all but the last row of each record key that a fresh row has.
-type judge struct {
+// loserFinder takes the sorted rows. For each record key that occurs in a fresh row,
+// it marks all rows but the last.
+type loserFinder struct {
 	losers     *bitset.BitSet
 	firstFresh int64
 
@@ -220,24 +221,24 @@ type judge struct {
 	touched   bool
 }
 
-func (j *judge) add(b *column.Batch) error {
+func (f *loserFinder) add(b *column.Batch) error {
 	keys, numbers := b.Columns[:len(b.Columns)-2], b.Columns[len(b.Columns)-1].Ints
 	for row := range b.Len {
-		j.key, j.previous = j.previous[:0], j.key
+		f.key, f.previous = f.previous[:0], f.key
 		hasNull := false
 		for _, v := range keys {
-			j.key, hasNull = sortkey.Append(j.key, v, row), hasNull || v.IsNull(row)
+			f.key, hasNull = sortkey.Append(f.key, v, row), hasNull || v.IsNull(row)
 		}
-		if hasNull || !bytes.Equal(j.key, j.previous) {
-			j.undecided, j.touched = j.undecided[:0], false
+		if hasNull || !bytes.Equal(f.key, f.previous) {
+			f.undecided, f.touched = f.undecided[:0], false
 		}
-		if j.touched = j.touched || numbers[row] >= j.firstFresh; j.touched {
-			for _, number := range j.undecided {
-				j.losers.Set(uint(number))
+		if f.touched = f.touched || numbers[row] >= f.firstFresh; f.touched {
+			for _, number := range f.undecided {
+				f.losers.Set(uint(number))
 			}
-			j.undecided = j.undecided[:0]
+			f.undecided = f.undecided[:0]
 		}
-		j.undecided = append(j.undecided, numbers[row])
+		f.undecided = append(f.undecided, numbers[row])
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ var errCopies = errors.New("some files repeat others")
 
 // withoutCopies takes out the files whose content is loaded already, or comes
 // earlier in the batch. Only a file of a familiar size is read to find out;
-// vet catches the rest.
+// checkForCopies catches the rest.
 func (g *Ingester) withoutCopies(ctx context.Context, l *load.Load, batch []source.Piece) (fresh []source.Piece, copies []ledger.Entry, err error) {
 	sizes, inBatch := make([]int64, len(batch)), make(map[int64]int)
 	for i, p := range batch {
@@ -51,9 +51,9 @@ func (g *Ingester) withoutCopies(ctx context.Context, l *load.Load, batch []sour
 	return fresh, copies, nil
 }
 
-// vet finds the copies that only reading shows: those that are compressed
+// checkForCopies finds the copies that only reading shows: those that are compressed
 // otherwise than their originals. It notes the hashes for withoutCopies.
-func (g *Ingester) vet(ctx context.Context, l *load.Load, batch []source.Piece, read []ledger.Entry) error {
+func (g *Ingester) checkForCopies(ctx context.Context, l *load.Load, batch []source.Piece, read []ledger.Entry) error {
 	for _, entry := range read {
 		if entry.Written+entry.Rejected > 0 {
 			g.notes(pieceOf(entry)).hash = entry.Hash

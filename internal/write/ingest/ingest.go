@@ -45,9 +45,10 @@ type Ingester struct {
 	Options
 	store   storage.Store
 	sources []string
-	// files holds what earlier rounds learned of the files that are still open questions.
+	// files is what earlier rounds learned of the files that the ledger does not yet account for.
 	files map[fileVersion]*fileNotes
-	// marks are watermarks that may not be committed yet, and rollback is the last they know of.
+	// marks are watermarks that may not be committed yet. They are dropped if the table
+	// has a later rollback than the one numbered here.
 	marks    map[string]ledger.Watermark
 	rollback int64
 }
@@ -127,7 +128,7 @@ func (g *Ingester) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	found, err := g.survey(ctx, l)
+	found, err := g.findNew(ctx, l)
 	if err != nil {
 		return l.Txn.End(ctx, err)
 	}
@@ -147,7 +148,7 @@ func (g *Ingester) round(ctx context.Context) error {
 			return err
 		case !g.SetAside:
 			return hintAtSetAside(err)
-		case g.screen(ctx, l, batch):
+		case g.findUnreadable(ctx, l, batch):
 		case len(batch) > 1:
 			// Each file is sound, but not all together, as when their bad records add up.
 			limit = len(batch) / 2
@@ -176,7 +177,7 @@ func (g *Ingester) batchSize(pieces []source.Piece, limit int) int {
 	return count
 }
 
-func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, batch []source.Piece) error {
+func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *listing, batch []source.Piece) error {
 	var record load.Record
 	isLast := len(batch) == len(found.pieces)
 	batch, err := found.stillNew(ctx, l, batch)
@@ -194,21 +195,21 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, b
 	if err != nil {
 		return err
 	}
-	// What merely saves a later run some work waits for a commit that has a reason.
+	// Recording copies only saves a later run some work, so it waits for the next commit.
 	if len(batch) == 0 && len(record.Entries) == 0 {
-		found.asides = append(found.asides, copies...)
+		found.shortcuts = append(found.shortcuts, copies...)
 		g.report(copies...)
 		return nil
 	}
 	skipped := slices.Concat(record.Entries, copies)
-	if record.Entries = slices.Concat(skipped, found.asides); isLast {
+	if record.Entries = slices.Concat(skipped, found.shortcuts); isLast {
 		record.Watermarks = found.marks
 	}
 	for i := range batch {
 		batch[i].Number = i
 	}
 	intake := load.Intake{Pieces: batch}
-	l.Vet = func(read []ledger.Entry) error { return g.vet(ctx, l, batch, read) }
+	l.CheckSources = func(read []ledger.Entry) error { return g.checkForCopies(ctx, l, batch, read) }
 	result, err := l.Run(ctx, l.Read(&intake), &intake, record)
 	if err != nil {
 		return err
@@ -218,7 +219,7 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *survey, b
 		clear(found.marks)
 		return nil
 	}
-	found.asides = nil
+	found.shortcuts = nil
 	g.OnCommit(result)
 	return nil
 }

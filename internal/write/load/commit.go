@@ -56,8 +56,8 @@ type change struct {
 // processes wrote must be given to Txn.Own first.
 func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intake, record Record) (*Result, error) {
 	result := &Result{Plan: out.Plan, Rows: out.Rows, Sources: sourceEntries(intakes)}
-	if l.Vet != nil {
-		if err := l.Vet(result.Sources); err != nil {
+	if l.CheckSources != nil {
+		if err := l.CheckSources(result.Sources); err != nil {
 			return nil, err
 		}
 	}
@@ -82,7 +82,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 	if out.Rows == 0 && !l.Config.Planned && l.Settings.Input.Schema == nil && len(c.definition.Columns) > 0 {
 		l.events.warnf("the input has no rows to take types from, and appends keep a string column as it is: declare types with --schema, or load the first rows with --overwrite")
 	}
-	if err := l.displace(ctx, c, result); err != nil {
+	if err := l.findReplaced(ctx, c, result); err != nil {
 		return nil, err
 	}
 	for _, added := range c.added {
@@ -118,7 +118,7 @@ func (l *Load) definition(written layout.Definition) (*layout.Definition, error)
 		def = &remembered
 	}
 	if len(def.Columns) == 0 {
-		// An input without columns settles nothing, and the next load plans afresh.
+		// An input without columns decides nothing, and the next load plans afresh.
 		return &layout.Definition{Timezone: def.Timezone}, nil
 	}
 	def.Lookups = slices.DeleteFunc(slices.Clone(def.Lookups), func(name string) bool {
@@ -128,8 +128,8 @@ func (l *Load) definition(written layout.Definition) (*layout.Definition, error)
 	return def, bindRecordKey(def)
 }
 
-// awaitsRows reports whether files without rows are to be left for later, so
-// that they do not settle a new table's types and plan.
+// awaitsRows reports whether files without rows are to be left for later. They would
+// otherwise decide a new table's types and plan.
 func (l *Load) awaitsRows() bool { return l.Settings.Operation == snapshot.Ingest && !l.Config.Planned }
 
 // isIdle reports whether a commit would add nothing worth a snapshot.

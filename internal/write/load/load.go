@@ -53,9 +53,9 @@ type Load struct {
 	Config pipeline.Config
 	// Ledger reads the table's ledger.
 	Ledger *ledger.Reader
-	// Vet, if set, may refuse the files once they are read and their hashes are known.
-	Vet    func(sources []ledger.Entry) error
-	events Events
+	// CheckSources, if set, may refuse the files once they are read and their hashes are known.
+	CheckSources func(sources []ledger.Entry) error
+	events       Events
 }
 
 // Begin checks the settings against the table, if there is one.
@@ -114,7 +114,7 @@ func checkVacant(ctx context.Context, store storage.Store) error {
 	})
 }
 
-// Intake is what reading some pieces gave, apart from their rows.
+// Intake is some pieces of input, and all that reading them gave except their rows.
 type Intake struct {
 	Pieces []source.Piece `json:"pieces"`
 	// Report has one file for each piece.

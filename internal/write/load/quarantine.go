@@ -7,7 +7,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 )
 
-// mergeWidth is how many objects of bad records are merged at the least.
+// mergeWidth is the fewest objects of bad records that are worth merging.
 const mergeWidth = 16
 
 // mergeQuarantine joins the last objects once many are of a like size, since each

@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// slack is how far a size may be moved from its setting so that no stripe or
-	// file is left a stub.
+	// slack is how far a size may differ from its setting, so that the last stripe or
+	// file is not tiny.
 	slack = 0.2
-	// leastShare is the least of its setting at which a stripe or file may end by choice.
+	// A stripe or file is not ended early until it has reached leastShare of its set size.
 	leastShare = 0.74
 	// nearlyFull is the share of its target at which a stripe ends.
 	nearlyFull = 0.96
@@ -36,7 +36,7 @@ type span struct {
 	rows *column.Batch
 	// key is the rows' key, or nil if they have none.
 	key *column.Vector
-	// before and after count the rows in other spans of a key that fills this one.
+	// If the whole span has one key, before and after count that key's rows in earlier and later spans.
 	before, after int64
 }
 

@@ -18,7 +18,7 @@ import (
 
 const (
 	filePrefix = "part-"
-	// A lane may use this fraction of the budget for filters and lookups.
+	// Each range being written may use 1/indexShare of the budget for filters and lookups.
 	indexShare = 16
 )
 
@@ -31,7 +31,7 @@ func WriterOptions(table *layout.Definition) orcwriter.Options {
 	}
 }
 
-// fileWriter writes a lane's files one after another, and their index. A file
+// fileWriter writes the files of one range of keys one after another, and their index. A file
 // starts with its first row, so none is empty.
 type fileWriter struct {
 	ctx     context.Context

@@ -159,9 +159,9 @@ func TestFilesAreDisjointAndNearTheirSize(t *testing.T) {
 						small++
 					}
 				}
-				// Each lane, and so each segment, may end with a small file.
+				// Each range, and so each segment, may end with a small file.
 				if small > len(out.Added) || len(files) < 8 || out.Rows != testRows {
-					t.Errorf("%d of %d files are small, with %d lanes and %d rows", small, len(files), len(out.Added), out.Rows)
+					t.Errorf("%d of %d files are small, with %d ranges and %d rows", small, len(files), len(out.Added), out.Rows)
 				}
 			})
 		}

@@ -1,5 +1,5 @@
 // Package pipeline turns a stream of rows into a table's files and index: it
-// sorts them, plans what is left open, and writes ranges of keys. It commits
+// sorts them, plans what the user did not choose, and writes ranges of keys. It commits
 // nothing.
 //
 // [Run] does it all in one process. [MakeRuns], [PlanRanges] and [WriteRange]
@@ -32,7 +32,7 @@ type Feed func(ctx context.Context, emit func(worker int, chunk shape.Chunk) err
 
 // Config says what to write. All but its functions is a JSON value.
 type Config struct {
-	// Table holds what is settled. If it has columns, they keep their ids and
+	// Table has what is already decided. If it has columns, they keep their ids and
 	// may only widen. An empty Key is chosen from the data, and so are a Sort and a
 	// Bloom that are nil rather than empty.
 	Table layout.Definition `json:"table"`
@@ -69,18 +69,18 @@ func Run(ctx context.Context, store storage.Store, feed Feed, config Config) (_ 
 	if err := in.read(ctx, feed); err != nil {
 		return nil, err
 	}
-	out, final, err := config.settle(ctx, in.sorter.Shapes(), in.collector)
+	out, final, err := config.finalize(ctx, in.sorter.Shapes(), in.collector)
 	if err != nil || final == nil {
 		return out, err
 	}
 	in.collector = nil
-	lanes := parallelRanges(config.Budget, in.sorter.PackedBytes()/packedPerByte, out.Table.FileSize, out.Table.StripeSize)
-	if err := in.sorter.Finish(ctx, final, extsort.Range{}, lanes); err != nil {
+	atOnce := parallelRanges(config.Budget, in.sorter.PackedBytes()/packedPerByte, out.Table.FileSize, out.Table.StripeSize)
+	if err := in.sorter.Finish(ctx, final, extsort.Range{}, atOnce); err != nil {
 		return nil, err
 	}
 	rows := sorted{in.sorter, in.sorter.Histogram(), final, &out.Table}
 	out.Rows = rows.histogram.Rows()
-	written, err := config.write(ctx, store, rows, rows.histogram.Ranges(lanes), "")
+	written, err := config.write(ctx, store, rows, rows.histogram.Ranges(atOnce), "")
 	if err != nil {
 		return nil, err
 	}
@@ -99,8 +99,8 @@ func (c *Config) sortOptions(key string) extsort.Options {
 	return options
 }
 
-// settle makes the schema and the plan final. The shape is nil if there is no column.
-func (c *Config) settle(ctx context.Context, shapes []*shape.Shape, collector *collector) (*Output, *shape.Shape, error) {
+// finalize makes the schema and the plan final. The shape is nil if there is no column.
+func (c *Config) finalize(ctx context.Context, shapes []*shape.Shape, collector *collector) (*Output, *shape.Shape, error) {
 	out := &Output{Table: c.Table}
 	table := &out.Table
 	table.FillDefaults()
@@ -168,7 +168,7 @@ func (w *Written) remove(ctx context.Context, store storage.Store) error {
 	return nil
 }
 
-// write gives each range a lane of its own. File names start with job.
+// write writes the ranges side by side. File names start with job.
 func (c *Config) write(ctx context.Context, store storage.Store, rows sorted, ranges []extsort.Range, job string) (*Written, error) {
 	var (
 		mu    sync.Mutex
@@ -188,9 +188,9 @@ func (c *Config) write(ctx context.Context, store storage.Store, rows sorted, ra
 		group.Go(func() error {
 			files := newFileWriter(groupCtx, store, rows.table, c, threads, job, &results[i])
 			defer files.close()
-			l := lane{sorted: rows, keys: keys, files: files, progress: progress}
-			l.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeSize, rows.table.FileSize, maxStripe(c.Budget)))}
-			if err := l.write(groupCtx, threads); err != nil {
+			w := rangeWriter{sorted: rows, keys: keys, files: files, progress: progress}
+			w.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeSize, rows.table.FileSize, maxStripe(c.Budget)))}
+			if err := w.write(groupCtx, threads); err != nil {
 				return err
 			}
 			return files.finish()

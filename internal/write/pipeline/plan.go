@@ -22,7 +22,7 @@ func Plan(ctx context.Context, feed Feed, config Config) (*column.Schema, sortpl
 			return nil, sortplan.Plan{}, err
 		}
 	}
-	out, final, err := config.settle(ctx, s.shapes, s.collector)
+	out, final, err := config.finalize(ctx, s.shapes, s.collector)
 	if err != nil {
 		return nil, sortplan.Plan{}, err
 	}

@@ -37,7 +37,8 @@ func copyDictionaries(vectors []*column.Vector) {
 	}
 }
 
-// full waits for a chunk for each worker, so that the first is likely among them.
+// full reports whether the key can be chosen. It waits for as many chunks as there are
+// workers, so that the input's first chunk is likely to be among them.
 func (p *prefix) full(b budget.Budget) bool {
 	return p.rows >= prefixRows && len(p.chunks) >= b.Threads || int64(p.weight) > sortMemory(b)/4
 }

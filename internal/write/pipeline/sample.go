@@ -15,7 +15,7 @@ import (
 // needsSample reports whether planning must look at rows.
 func (c *Config) needsSample() bool { return c.Table.Sort == nil || c.Table.Bloom == nil || c.explain }
 
-// chooseKey settles the key from the first rows of the input. Call it even if the
+// chooseKey decides the key from the first rows of the input. Call it even if the
 // user named the key, as it also chooses how a large key is sampled.
 //
 // A named column may first appear in later input, so one that the prefix lacks is

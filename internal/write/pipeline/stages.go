@@ -129,7 +129,7 @@ func MakeRuns(ctx context.Context, store storage.Store, job *Job, feed Feed) (_ 
 	return job.save(ctx, store, made)
 }
 
-// PlanRanges settles the schema and the plan for all runs, and divides their
+// PlanRanges decides the schema and the plan for all runs, and divides their
 // keys into at least parallelism ranges, unless that would make tiny files. It
 // returns an Output without Added, and a name for each call of WriteRange.
 func PlanRanges(ctx context.Context, store storage.Store, job *Job, made []string, parallelism int) (*Output, []string, error) {
@@ -154,7 +154,7 @@ func PlanRanges(ctx context.Context, store storage.Store, job *Job, made []strin
 		all.Shapes, all.Runs = append(all.Shapes, one.Shapes...), append(all.Runs, one.Runs...)
 	}
 	slices.SortStableFunc(all.Shapes, func(a, b *shape.Shape) int { return cmp.Compare(a.First, b.First) })
-	out, final, err := config.settle(ctx, all.Shapes, collector)
+	out, final, err := config.finalize(ctx, all.Shapes, collector)
 	if err != nil || final == nil {
 		return out, nil, err
 	}

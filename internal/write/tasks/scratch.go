@@ -15,9 +15,9 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// openMarker exists while the driver takes outcomes. The driver deletes it before
-// it looks for what to clean, and an attempt looks for it after its last write. So
-// whatever a late attempt wrote, one of the two removes it.
+// openMarker names an object that exists while the driver still accepts outcomes. The
+// driver deletes it before it cleans up, and an attempt checks for it after its last
+// write. So what a late attempt wrote is removed either by the driver or by the attempt.
 func openMarker(job *pipeline.Job) string { return job.Scratch() + "open" }
 
 func checkOpen(ctx context.Context, store storage.Store, job *pipeline.Job) error {
@@ -70,15 +70,15 @@ func (j *journal) undo(ctx context.Context) error {
 	return commit.ForEach(ctx, j.names, j.Delete)
 }
 
-// clean removes all that the job's attempts wrote, but for what the winners need.
-func clean(ctx context.Context, store storage.Store, job *pipeline.Job, won winners) error {
+// clean removes all that the job's attempts wrote, except what the accepted ones need.
+func clean(ctx context.Context, store storage.Store, job *pipeline.Job, taken accepted) error {
 	closed := store.Delete(ctx, openMarker(job))
 	folder, unused := journalFolder(job), make(map[string]bool)
 	err := store.List(ctx, folder, "", func(note storage.Info) error {
 		unused[strings.TrimPrefix(note.Name, folder)] = true
 		return nil
 	})
-	for _, name := range won.objects() {
+	for _, name := range taken.objects() {
 		delete(unused, name)
 	}
 	if err == nil && len(unused) > 0 {
@@ -86,5 +86,5 @@ func clean(ctx context.Context, store storage.Store, job *pipeline.Job, won winn
 			commit.ForEach(ctx, slices.Collect(maps.Keys(unused)), store.Delete),
 			store.Sweep(ctx, func(upload storage.Info) bool { return unused[upload.Name] }))
 	}
-	return errors.Join(closed, err, pipeline.Clean(ctx, store, job, won.written))
+	return errors.Join(closed, err, pipeline.Clean(ctx, store, job, taken.written))
 }

@@ -75,16 +75,16 @@ func (d *Driver) Load(ctx context.Context, l *load.Load, pieces []source.Piece) 
 	if err := l.Txn.Store().Put(ctx, openMarker(job.Pipeline), nil); err != nil {
 		return nil, nil, err
 	}
-	var won winners
-	out, err := d.run(ctx, l, job, tasks, &won)
+	var taken accepted
+	out, err := d.run(ctx, l, job, tasks, &taken)
 	if err != nil {
-		won = winners{}
+		taken = accepted{}
 	}
-	l.Txn.Own(won.objects()...)
-	if err := clean(context.WithoutCancel(ctx), l.Txn.Store(), job.Pipeline, won); err != nil {
+	l.Txn.Own(taken.objects()...)
+	if err := clean(context.WithoutCancel(ctx), l.Txn.Store(), job.Pipeline, taken); err != nil {
 		d.Warn(fmt.Sprintf("scratch objects are left for vacuum: %v", err))
 	}
-	return out, won.intakes, err
+	return out, taken.intakes, err
 }
 
 func (d *Driver) newJob(ctx context.Context, l *load.Load, pieces []source.Piece) (*Job, error) {
@@ -109,7 +109,8 @@ func (d *Driver) newJob(ctx context.Context, l *load.Load, pieces []source.Piece
 	return job, nil
 }
 
-// taskInput leaves a share of bad records to the driver, as one piece may hold them all.
+// taskInput lifts a limit on the percentage of bad records. One piece may have them
+// all, so only the driver can check it.
 func taskInput(input source.Input) source.Input {
 	if input.MaxBadPercent > 0 {
 		input.MaxBadPercent = 100
@@ -152,13 +153,13 @@ func (d *Driver) readTasks(ctx context.Context, files []source.Piece, input sour
 	return append(reads, hashes...), nil
 }
 
-// winners is the work of the attempts whose outcomes were taken.
-type winners struct {
+// accepted is the work of the attempts whose outcomes were taken.
+type accepted struct {
 	intakes []load.Intake
 	written []pipeline.Written
 }
 
-func (w winners) objects() []string {
+func (w accepted) objects() []string {
 	var names []string
 	for _, intake := range w.intakes {
 		for _, object := range intake.Quarantine {
@@ -174,14 +175,14 @@ func (w winners) objects() []string {
 	return names
 }
 
-func (d *Driver) run(ctx context.Context, l *load.Load, job *Job, tasks []Task, won *winners) (*pipeline.Output, error) {
+func (d *Driver) run(ctx context.Context, l *load.Load, job *Job, tasks []Task, taken *accepted) (*pipeline.Output, error) {
 	outcomes, err := d.Spread(ctx, "sort the input into runs", job, tasks)
 	if err != nil {
 		return nil, err
 	}
 	var runs []string
-	runs, won.intakes = gatherReads(tasks, outcomes)
-	if err := checkBadRecords(won.intakes, l.Settings.Input); err != nil {
+	runs, taken.intakes = gatherReads(tasks, outcomes)
+	if err := checkBadRecords(taken.intakes, l.Settings.Input); err != nil {
 		return nil, err
 	}
 	out, ranges, err := pipeline.PlanRanges(ctx, l.Txn.Store(), job.Pipeline, runs, d.Slots)
@@ -197,12 +198,12 @@ func (d *Driver) run(ctx context.Context, l *load.Load, job *Job, tasks []Task, 
 	}
 	var rows int64
 	for _, outcome := range outcomes {
-		won.written, out.Added = append(won.written, *outcome.Written), append(out.Added, outcome.Written.Added...)
+		taken.written, out.Added = append(taken.written, *outcome.Written), append(out.Added, outcome.Written.Added...)
 		for _, added := range outcome.Written.Added {
 			rows += added.Totals().Rows
 		}
 	}
-	if read, _ := totals(won.intakes); rows != read {
+	if read, _ := totals(taken.intakes); rows != read {
 		return nil, fmt.Errorf("the tasks read %d rows and wrote %d; nothing was published", read, rows)
 	}
 	return out, nil

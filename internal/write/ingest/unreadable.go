@@ -27,9 +27,9 @@ func isFlaw(ctx context.Context, err error) bool {
 	return errors.Is(err, fault.ErrData) || errors.Is(err, fault.ErrUsage) || errors.As(err, &file) && errors.Is(err, fs.ErrPermission)
 }
 
-// screen reads each file of a failed batch alone, and notes those that cannot be
+// findUnreadable reads each file of a failed batch alone, and notes those that cannot be
 // loaded. It reports whether it found any.
-func (g *Ingester) screen(ctx context.Context, l *load.Load, batch []source.Piece) (found bool) {
+func (g *Ingester) findUnreadable(ctx context.Context, l *load.Load, batch []source.Piece) (found bool) {
 	options, err := l.Reading()
 	if err != nil {
 		return false

@@ -21,26 +21,26 @@ import (
 )
 
 const (
-	// surveyedAtOnce is how many files' metadata is being read at a time.
-	surveyedAtOnce = 16
+	// inspectedAtOnce is how many files' metadata is being read at a time.
+	inspectedAtOnce = 16
 	// filterSamples is about how many stripes have their bloom filters read.
 	filterSamples = 64
 )
 
-// surveyFiles adds up the files. Their columns join those of known, by name.
-func surveyFiles(ctx context.Context, store storage.Store, sources []segment.Source, known *column.Schema,
+// sumFiles adds up the files. Their columns join those of known, by name.
+func sumFiles(ctx context.Context, store storage.Store, sources []segment.Source, known *column.Schema,
 	progress func(done, total int64),
 ) (*InspectReport, error) {
 	t := tally{report: InspectReport{Columns: []ColumnSummary{}, Files: []FileSummary{}}}
 	for _, field := range known.Fields {
 		t.addColumn(field)
 	}
-	for start := 0; start < len(sources); start += surveyedAtOnce {
-		files := make([]*inspect.File, min(surveyedAtOnce, len(sources)-start))
+	for start := 0; start < len(sources); start += inspectedAtOnce {
+		files := make([]*inspect.File, min(inspectedAtOnce, len(sources)-start))
 		group, groupCtx := errgroup.WithContext(ctx)
 		for i := range files {
 			group.Go(func() (err error) {
-				files[i], err = surveyFile(groupCtx, store, sources[start+i], samplesOf(start+i, len(sources)))
+				files[i], err = inspectFile(groupCtx, store, sources[start+i], samplesOf(start+i, len(sources)))
 				return err
 			})
 		}
@@ -60,7 +60,7 @@ func surveyFiles(ctx context.Context, store storage.Store, sources []segment.Sou
 // samplesOf spreads the samples evenly over the files.
 func samplesOf(file, files int) int { return (file+1)*filterSamples/files - file*filterSamples/files }
 
-func surveyFile(ctx context.Context, store storage.Store, s segment.Source, samples int) (*inspect.File, error) {
+func inspectFile(ctx context.Context, store storage.Store, s segment.Source, samples int) (*inspect.File, error) {
 	source := storage.NewReaderAt(ctx, store, storage.Info{Name: s.Path, Size: s.Size, Version: s.Version})
 	f, err := inspect.Read(storage.Locate(store, s.Path), source, s.Size, samples)
 	switch gone := errors.Is(err, storage.ErrNotFound); {

@@ -15,8 +15,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/write/edit"
 )
 
-// displace works out which of the table's rows the new ones replace.
-func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
+// findReplaced works out which of the table's rows the new ones replace.
+func (l *Load) findReplaced(ctx context.Context, c *change, result *Result) error {
 	operation, store := l.Settings.Operation, l.Txn.Store()
 	overwrites := operation == snapshot.Overwrite || operation == snapshot.OverwritePartitions
 	if !overwrites && len(c.definition.RecordKey) == 0 {
@@ -50,7 +50,7 @@ func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
 	// The files are written as this run's are, which may not be as the table remembers.
 	def := *c.definition
 	setWriting(&def, &l.Config.Table)
-	merged, err := edit.MergeRecords(ctx, store, &def, table, staged, l.upkeep())
+	merged, err := edit.MergeRecords(ctx, store, &def, table, staged, l.editOptions())
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (l *Load) displace(ctx context.Context, c *change, result *Result) error {
 	return nil
 }
 
-func (l *Load) upkeep() edit.Options {
+func (l *Load) editOptions() edit.Options {
 	return edit.Options{Budget: l.Config.Budget, Warn: l.events.Warn}
 }
 
@@ -88,7 +88,7 @@ func (l *Load) checkCovered(ctx context.Context, c *change, files []segment.File
 	partitions, covered := l.Txn.Base.Definition.Partitions, c.claimed
 	if !slices.Equal(partitions, c.definition.Partitions) {
 		var err error
-		if covered, err = edit.Covered(ctx, l.Txn.Store(), c.definition, c.added[0], partitions, l.upkeep()); err != nil {
+		if covered, err = edit.Covered(ctx, l.Txn.Store(), c.definition, c.added[0], partitions, l.editOptions()); err != nil {
 			return err
 		}
 	}

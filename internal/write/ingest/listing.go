@@ -19,20 +19,20 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// survey is what one look at the sources found.
-type survey struct {
+// listing is what one look at the sources found.
+type listing struct {
 	// pieces are the files to load.
 	pieces []source.Piece
-	// asides are entries that would spare later runs reading a file again.
-	asides []ledger.Entry
-	// marks hold once all pieces are loaded.
+	// shortcuts are ledger entries that would spare later runs reading a file again.
+	shortcuts []ledger.Entry
+	// marks become the watermarks once all pieces are loaded.
 	marks map[string]ledger.Watermark
 	// began is the number of the snapshot that was consulted.
 	began int64
 }
 
-func (g *Ingester) survey(ctx context.Context, l *load.Load) (*survey, error) {
-	s := &survey{marks: make(map[string]ledger.Watermark)}
+func (g *Ingester) findNew(ctx context.Context, l *load.Load) (*listing, error) {
+	s := &listing{marks: make(map[string]ledger.Watermark)}
 	if base := l.Txn.Base; base != nil {
 		if s.began = base.Number; base.LastRollback != g.rollback {
 			g.marks, g.rollback = nil, base.LastRollback
@@ -40,7 +40,7 @@ func (g *Ingester) survey(ctx context.Context, l *load.Load) (*survey, error) {
 	}
 	taken := make(map[string]bool)
 	for _, src := range g.sources {
-		if err := g.surveySource(ctx, l, s, src, taken); err != nil {
+		if err := g.findNewIn(ctx, l, s, src, taken); err != nil {
 			return nil, err
 		}
 	}
@@ -51,11 +51,11 @@ func (g *Ingester) survey(ctx context.Context, l *load.Load) (*survey, error) {
 type listed struct {
 	name string
 	source.Piece
-	// open is set if it is new but cannot be loaded yet.
-	open bool
+	// waiting is set if it is new but may still be growing.
+	waiting bool
 }
 
-func (g *Ingester) surveySource(ctx context.Context, l *load.Load, s *survey, src string, taken map[string]bool) error {
+func (g *Ingester) findNewIn(ctx context.Context, l *load.Load, s *listing, src string, taken map[string]bool) error {
 	key := absolute(src)
 	mark, known := g.marks[key]
 	if !known {
@@ -83,7 +83,7 @@ func (g *Ingester) surveySource(ctx context.Context, l *load.Load, s *survey, sr
 				return err
 			}
 		}
-		if files[i].open = isNew && !g.hasSettled(file.Piece); isNew && !files[i].open && !taken[file.Location] {
+		if files[i].waiting = isNew && !g.hasSettled(file.Piece); isNew && !files[i].waiting && !taken[file.Location] {
 			s.pieces, taken[file.Location] = append(s.pieces, file.Piece), true
 		}
 	}
@@ -121,7 +121,7 @@ func (g *Ingester) list(ctx context.Context, src, after string) ([]listed, error
 }
 
 // reconsider reports whether a file that the ledger records is to be loaded after all.
-func (g *Ingester) reconsider(ctx context.Context, s *survey, p source.Piece, entry ledger.Entry) (bool, error) {
+func (g *Ingester) reconsider(ctx context.Context, s *listing, p source.Piece, entry ledger.Entry) (bool, error) {
 	untouched := p.Size == entry.Size && p.Version == entry.Version
 	switch {
 	case entry.Status == ledger.SetAside:
@@ -138,7 +138,7 @@ func (g *Ingester) reconsider(ctx context.Context, s *survey, p source.Piece, en
 		}
 		if err == nil && hash == entry.Hash {
 			entry.Version = p.Version
-			s.asides = append(s.asides, entry)
+			s.shortcuts = append(s.shortcuts, entry)
 			return false, nil
 		}
 	}
@@ -154,8 +154,8 @@ func (g *Ingester) hasSettled(p source.Piece) bool {
 	return g.Settle == 0 || time.Since(since) >= g.Settle
 }
 
-// advance moves a watermark past the leading files that are dealt with, and are
-// older than the newest by more than the look-back window.
+// advance moves a watermark forward through the files, in order of name. It stops at
+// the first that is still waiting, or whose age is within the look-back of the newest file's.
 func (g *Ingester) advance(mark ledger.Watermark, files []listed) ledger.Watermark {
 	if g.LookBack == 0 || len(files) == 0 {
 		return mark
@@ -166,7 +166,7 @@ func (g *Ingester) advance(mark ledger.Watermark, files []listed) ledger.Waterma
 	}
 	mark.LookBack = g.LookBack
 	for _, file := range files {
-		if file.open || newest.Sub(file.Modified) <= g.LookBack {
+		if file.waiting || newest.Sub(file.Modified) <= g.LookBack {
 			break
 		}
 		mark.After = file.name
@@ -175,8 +175,8 @@ func (g *Ingester) advance(mark ledger.Watermark, files []listed) ledger.Waterma
 }
 
 // stillNew returns a copy of the batch without the files that other ingests have
-// recorded since the survey.
-func (s *survey) stillNew(ctx context.Context, l *load.Load, batch []source.Piece) ([]source.Piece, error) {
+// recorded since the listing.
+func (s *listing) stillNew(ctx context.Context, l *load.Load, batch []source.Piece) ([]source.Piece, error) {
 	base, batch := l.Txn.Base, slices.Clone(batch)
 	if base == nil || base.Number == s.began {
 		return batch, nil

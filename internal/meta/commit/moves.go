@@ -10,11 +10,11 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// Settle makes the folder show what s holds, for engines that list it: the files
-// that s dropped move aside, unless an export names them, and those it restored
-// come back. It may be repeated, and every writer settles the snapshot that it
-// builds on, so only the newest can be unsettled. s may be nil.
-func Settle(ctx context.Context, store storage.Store, s *snapshot.Snapshot) error {
+// FinishMoves makes the folder show the files of s, for engines that list it. Files that
+// s dropped move aside, unless an export names them, and those that it restored come
+// back. It may be repeated. Every writer calls it for the snapshot that it builds on, so
+// only the newest can have unfinished moves. s may be nil.
+func FinishMoves(ctx context.Context, store storage.Store, s *snapshot.Snapshot) error {
 	if s == nil || s.Definition.Adopted {
 		return nil
 	}

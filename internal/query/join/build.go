@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// heldRowOverhead allows for a row's place in the sort or hash table.
-	heldRowOverhead = 64
-	// maxHeldStrings keeps one column's strings within their 32-bit offsets.
-	maxHeldStrings = 1 << 30
+	// buildRowOverhead allows for a row's place in the sort or hash table.
+	buildRowOverhead = 64
+	// maxBuildStrings keeps one column's strings within their 32-bit offsets.
+	maxBuildStrings = 1 << 30
 )
 
-// held is rows of one side, in memory.
-type held struct {
+// buildSide is the rows of one side that are in memory.
+type buildSide struct {
 	*input
 	batch *column.Batch
 	// order lists the rows so that those of one key are together.
@@ -27,25 +27,25 @@ type held struct {
 	index index
 }
 
-// index finds the held rows of a key.
+// index finds the build side's rows of a key.
 type index interface {
-	// find returns the part of held.order whose key is row i of keys, which is not null.
+	// find returns the part of build.order whose key is row i of keys, which is not null.
 	find(keys *column.Vector, i int) (from, to int)
 }
 
-func newHeld(in *input) *held {
-	return &held{input: in, batch: in.newBatch()}
+func newBuildSide(in *input) *buildSide {
+	return &buildSide{input: in, batch: in.newBatch()}
 }
 
 // exceeds reports whether the rows take more than a budget. Half of it is
 // room for buffers to grow.
-func (h *held) exceeds(budget int64) bool {
-	return 2*scan.Size(h.batch)+heldRowOverhead*int64(h.batch.Len) > budget || h.batch.Len > maxHeldStrings ||
+func (h *buildSide) exceeds(budget int64) bool {
+	return 2*scan.Size(h.batch)+buildRowOverhead*int64(h.batch.Len) > budget || h.batch.Len > maxBuildStrings ||
 		slices.ContainsFunc(h.batch.Columns, hasTooManyStrings)
 }
 
 func hasTooManyStrings(v *column.Vector) bool {
-	return len(v.Strings.Data) > maxHeldStrings || slices.ContainsFunc(v.Children, hasTooManyStrings)
+	return len(v.Strings.Data) > maxBuildStrings || slices.ContainsFunc(v.Children, hasTooManyStrings)
 }
 
 // comparableKeys returns v in the type that both sides share, using spare if it must convert.
@@ -68,7 +68,7 @@ func (j *Join) comparableKeys(v, spare *column.Vector) (*column.Vector, error) {
 }
 
 // arrange builds the index, and adds the row of nulls that unmatched rows join with.
-func (h *held) arrange(j *Join) error {
+func (h *buildSide) arrange(j *Join) error {
 	keys, err := j.comparableKeys(h.batch.Columns[0], column.NewVector(j.keyType))
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (h *held) arrange(j *Join) error {
 	return nil
 }
 
-func (h *held) nullRow() int32 { return int32(h.batch.Len) }
+func (h *buildSide) nullRow() int32 { return int32(h.batch.Len) }
 
 type hashTable struct {
 	codes map[string]int32
@@ -129,7 +129,7 @@ func (t *hashTable) find(keys *column.Vector, i int) (from, to int) {
 	return int(t.starts[code]), int(t.starts[code+1])
 }
 
-// cursor moves through the held rows in key order, in step with the other side.
+// cursor moves through the build side's rows in key order, in step with the other side.
 type cursor struct {
 	keys  *column.Vector
 	order []int32
