@@ -12,13 +12,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/charset"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
@@ -83,7 +79,7 @@ type Dependency struct {
 // needed. Sort or Bloom is nil if the JSON leaves it out.
 func Parse(data []byte) (Plan, error) {
 	var plan Plan
-	text := decodeText(string(data))
+	text := charset.DecodeText(data)
 	if err := json.Unmarshal([]byte(text), &plan); err != nil {
 		if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
 			err = fmt.Errorf("line %d: %w", 1+strings.Count(text[:syntax.Offset], "\n"), err)
@@ -97,18 +93,6 @@ func Parse(data []byte) (Plan, error) {
 		return Plan{}, fault.Usage(`the plan has neither "key" nor "sort"`)
 	}
 	return plan, nil
-}
-
-// decodeText undoes what Windows does to a saved file: PowerShell writes UTF-16, and
-// editors add a byte order mark or use their code page.
-func decodeText(saved string) string {
-	var unmarked transform.Transformer = transform.Nop
-	if !utf8.ValidString(saved) {
-		unmarked = charmap.Windows1252.NewDecoder()
-	}
-	// These decoders replace what they cannot read, and never fail.
-	text, _, _ := transform.String(unicode.BOMOverride(unmarked), saved)
-	return text
 }
 
 // Options fix parts of a plan. The zero value leaves all of it to the planner.

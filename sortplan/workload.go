@@ -3,6 +3,7 @@ package sortplan
 import (
 	"strings"
 
+	"github.com/orcsmith/orcsmith/internal/base/charset"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/plan/querylog"
 )
@@ -31,7 +32,7 @@ type Use struct {
 // text is ignored. Table names are ignored too.
 func ParseWorkload(log string) (*Workload, error) {
 	w := &Workload{Columns: map[string]Use{}}
-	for statement := range querylog.Statements(decodeText(log)) {
+	for statement := range querylog.Statements(charset.DecodeText([]byte(log))) {
 		w.Queries++
 		for name, ways := range statement {
 			use := w.Columns[name]

@@ -10,9 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/orcsmith/orcsmith/internal/base/charset"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
@@ -27,8 +25,8 @@ type line struct {
 // Parse returns a file's values. A first line that names one of the columns is
 // a header. Warn is told of whatever makes the values unlikely to be those meant.
 func Parse(data []byte, columns []string, warn func(doubt string)) ([]string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
+	data = charset.DecodeStream(data)
+	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, fault.Data("the file is not text; save it as plain text with one value a line")
 	}
 	lines := dropEmptyColumns(split(string(data)))

@@ -128,23 +128,29 @@ func mayBeUnits(rows []row) bool {
 	return numbers > 1 && words > 0
 }
 
-// columnNames gives every column a name that no other has, whatever the case.
+// columnNames returns a unique name for each of width columns.
 func columnNames(header []string, width int) []string {
 	names := make([]string, width)
-	taken := map[string]int{}
-	for _, name := range header {
-		taken[strings.ToLower(strings.TrimSpace(name))] = 0
-	}
 	for i := range names {
-		base := ""
 		if i < len(header) {
-			base = strings.TrimSpace(header[i])
+			names[i] = strings.TrimSpace(header[i])
 		}
-		if base == "" {
-			base = fmt.Sprintf("_col%d", i)
+		if names[i] == "" {
+			names[i] = fmt.Sprintf("_col%d", i)
 		}
+	}
+	MakeUnique(names)
+	return names
+}
+
+// MakeUnique adds a suffix such as _2 to each name that repeats an earlier one, ignoring case.
+func MakeUnique(names []string) {
+	taken := map[string]int{}
+	for _, name := range names {
+		taken[strings.ToLower(name)] = 0
+	}
+	for i, base := range names {
 		key := strings.ToLower(base)
-		names[i] = base
 		for taken[key]++; taken[key] > 1; taken[key]++ {
 			names[i] = fmt.Sprintf("%s_%d", base, taken[key])
 			if _, ok := taken[strings.ToLower(names[i])]; !ok {
@@ -153,5 +159,4 @@ func columnNames(header []string, width int) []string {
 			}
 		}
 	}
-	return names
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/orcsmith/orcsmith/internal/infer/spelling"
 	"github.com/orcsmith/orcsmith/internal/infer/textcol"
@@ -145,36 +144,6 @@ func (p *parser) columnLabel(c int) string {
 	default:
 		return fmt.Sprintf("column %d", c+1)
 	}
-}
-
-// needsDecoding reports whether text that is not all ASCII must be rewritten as UTF-8.
-func (p *parser) needsDecoding(text []byte) bool {
-	switch {
-	case p.encoding == encodingWindows:
-		return true
-	case utf8.Valid(text):
-		return false
-	case p.encoding == encodingOpen:
-		return true
-	}
-	if p.worker.run.encoding == nil {
-		p.note("some bytes are not UTF-8, and are kept as they are; if the text has another encoding, name the --encoding")
-	}
-	return false
-}
-
-// decode returns the span of a value in UTF-8.
-func (p *parser) decode(s spelling.Span) spelling.Span {
-	text := s.Of(p.buf)
-	if !slices.ContainsFunc(text, func(c byte) bool { return c >= utf8.RuneSelf }) || !p.needsDecoding(text) {
-		return s
-	}
-	if p.encoding == encodingOpen {
-		p.note(windowsNote)
-	}
-	start := len(p.buf)
-	p.buf = appendWindows(p.buf, text)
-	return p.spanFrom(start)
 }
 
 // spanFrom returns the span of what has been appended to the buffer.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/orcsmith/orcsmith/internal/base/charset"
 	"github.com/orcsmith/orcsmith/internal/infer/spelling"
 	"github.com/orcsmith/orcsmith/internal/infer/textcol"
 	"github.com/orcsmith/orcsmith/internal/input/dialect"
@@ -86,7 +87,7 @@ func (p *parser) skipAt(data []byte, at int) (next int, skipped bool) {
 	case len(p.Names) != 1 && p.IsBlank(line), len(line) == 0 && (p.DoubleSpaced || p.worker.run.dialect.NoEmptyRows):
 		// With one column, a blank line is a null.
 		why = "blank"
-	case p.RepeatsHeader(bytes.TrimPrefix(line, []byte(byteOrderMark))):
+	case p.RepeatsHeader(bytes.TrimPrefix(line, []byte(charset.Mark))):
 		why = "header again"
 	case len(line) > 0 && line[0] == p.Delimiter && len(p.Names) > 1 && bytes.Count(line, line[:1]) == len(line):
 		if options := &p.worker.run.dialect; options.NoEmptyRows || len(line)+1 < len(p.Names) && !options.PadRows {

@@ -187,7 +187,7 @@ func TestDoubtfulLines(t *testing.T) {
 		{name: "semicolons in a column", files: files("n,tags\n1,a;b\n2,c;d\n"), schema: "n:bigint,tags:string", rows: "1|a;b\n2|c;d"},
 		{name: "decimal commas and no header", files: files("1,5;2,5\n3,5;4,5\n"), schema: unnamed("decimal(18,1) decimal(18,1)"), rows: "1.5|2.5\n3.5|4.5"},
 		{name: "a header like ORC", files: files("ORCID,n\nx1,2\n"), schema: "ORCID:string,n:bigint", rows: "x1|2"},
-		{name: "bytes that are not UTF-8", files: files("n,s\n1,Ａ\n2,\xff\n"), schema: "n:bigint,s:string", rows: "1|Ａ\n2|\xff", warns: says("--encoding")},
+		{name: "bytes that are not UTF-8", files: files("\ufeffn,s\n1,Ａ\n2,\xff\n"), schema: "n:bigint,s:string", rows: "1|Ａ\n2|\xff", warns: says("--encoding")},
 		{name: "--encoding", input: Input{Encoding: "windows-1251"}, files: files("n,s\n1,\xc4\xe0\n"), schema: "n:bigint,s:string", rows: "1|Да"},
 		{
 			name: "a late Windows-1252 byte", files: files("n,s\n" + strings.Repeat("1,abc\n", 60_000) + "2,\xe9\n"),

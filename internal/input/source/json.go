@@ -91,7 +91,7 @@ func (p *parser) takeObject(e extent, decode bool) (reason string) {
 		return "column 1: the record is longer than the limit"
 	}
 	if decode {
-		line = p.decode(line)
+		line = p.decodeJSON(line)
 	}
 	var err error
 	if j.members, p.buf, err = jsonline.Split(j.members[:0], p.buf, int(line.Start), int(line.Start+line.Len), dialect.MaxNesting); err != nil {

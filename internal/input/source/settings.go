@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/charset"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/spelling"
 	"github.com/orcsmith/orcsmith/internal/infer/textcol"
@@ -19,9 +20,9 @@ import (
 type settings struct {
 	Options
 	dialect dialect.Options
-	// encoding is nil if it is to be detected.
-	encoding *textEncoding
-	formats  map[string]*spelling.TimeFormat
+	// charset is nil if it is to be detected.
+	charset *charset.Charset
+	formats map[string]*spelling.TimeFormat
 }
 
 // Validate reports a usage error in the options, as [Read] would.
@@ -43,7 +44,7 @@ func newSettings(o Options) (*settings, error) {
 	}
 	var err error
 	if o.Encoding != "" {
-		s.encoding, err = encodingNamed(o.Encoding)
+		s.charset, err = charset.Named(o.Encoding)
 	}
 	return s, err
 }

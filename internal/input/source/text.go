@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/charset"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/textcol"
 	"github.com/orcsmith/orcsmith/internal/input/dialect"
@@ -15,9 +16,9 @@ import (
 // text is a text file, or one member of an archive, that is being read.
 type text struct {
 	*dialect.Table
-	file     *file
-	name     string
-	encoding *textEncoding
+	file    *file
+	name    string
+	charset *charset.Charset
 	// specs has an entry for each of the file's columns, then for each declared one that it lacks.
 	specs []textcol.Spec
 
@@ -74,17 +75,26 @@ func (f *file) openText(name string, h *head, isStored bool) (*text, error) {
 		_, _ = f.hasher.Write(h.data)
 		h.rest = io.TeeReader(h.rest, f.hasher)
 	}
-	if t.encoding = f.run.encoding; t.encoding == nil {
-		t.encoding = detectEncoding(h.data)
+	if t.charset = f.run.charset; t.charset == nil {
+		t.charset = charset.Detect(h.data)
 	}
-	if t.encoding.stream != nil {
-		h = &head{rest: t.encoding.stream.NewDecoder().Reader(wrap(h, 0))}
+	if t.charset.Stream != nil {
+		h = &head{rest: t.charset.Stream.NewDecoder().Reader(wrap(h, 0))}
 	}
 	start, err := t.detect(h)
 	if err != nil {
 		return nil, err
 	}
-	f.report.Dialect = strings.Join(append(layers, t.encoding.name, t.String()), ", ")
+	lines := h.data
+	if !h.ended {
+		lines = lines[:t.WholeLines(lines)] // The head may end inside a character.
+	}
+	layers = append(layers, t.decodeHead(lines))
+	if err := t.setColumns(); err != nil {
+		return nil, err
+	}
+	t.Forget()
+	f.report.Dialect = strings.Join(append(layers, t.String()), ", ")
 	// A range could start between a CR and its LF.
 	if h == stored && isStored && f.store != nil && !t.CR && (f.Length > 0 || !h.ended) {
 		t.setRange(int64(start))
@@ -109,17 +119,17 @@ func (r *countingReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// detect reads the dialect and the columns from the head, and returns where the records start.
+// detect reads the dialect from the head, and returns where the records start.
 func (t *text) detect(h *head) (start int, err error) {
 	const fewestLines = 8
 	run := t.file.run
 	if err := h.fill(headBytes); err != nil {
 		return 0, err
 	}
-	if bytes.HasPrefix(h.data, []byte(byteOrderMark)) {
-		start = len(byteOrderMark)
+	if bytes.HasPrefix(h.data, []byte(charset.Mark)) {
+		start = len(charset.Mark)
 	}
-	if run.encoding == nil {
+	if run.charset == nil {
 		if err := checkText(h.data[start:]); err != nil {
 			return 0, err
 		}
@@ -139,9 +149,7 @@ func (t *text) detect(h *head) (start int, err error) {
 	if !h.ended && !t.JSON && len(t.Names) == 0 {
 		return 0, fault.Data("line %d: no whole record starts in the first %d bytes: check for an unclosed quote, or use --skip-head", t.Lines+1, len(h.data))
 	}
-	err = t.setColumns()
-	t.Forget()
-	return start + t.Start, err
+	return start + t.Start, nil
 }
 
 func errEndlessLine(line int64) error {
@@ -162,9 +170,6 @@ func (t *text) begin() {
 		for _, skip := range t.Skipped {
 			t.skip(skip)
 		}
-		if t.encoding == encodingWindows && t.file.run.encoding == nil {
-			t.warn(windowsNote)
-		}
 		for _, note := range t.Notes {
 			t.warn(note)
 		}
@@ -173,18 +178,11 @@ func (t *text) begin() {
 	t.last <- relay{arrival: t.file.Offset}
 }
 
-const windowsNote = "text that is not UTF-8 is read as Windows-1252; if it is something else, name the --encoding"
-
 func (t *text) warn(note string) { t.file.run.warnings.add(t.name, note) }
 
 // setColumns names the file's columns and says how to read each.
 func (t *text) setColumns() error {
 	run := t.file.run
-	for i, name := range t.Names {
-		if t.encoding == encodingWindows {
-			t.Names[i] = string(appendWindows(nil, []byte(name)))
-		}
-	}
 	if err := t.takeDeclaredNames(); err != nil {
 		return err
 	}
