@@ -1,5 +1,6 @@
 // Package syntax parses and prints the conditions of a SQL WHERE clause. It
 // knows nothing of schemas: package filter gives a condition its meaning.
+// Its lexer also serves query logs, through [LooseTokens].
 package syntax
 
 import (
@@ -140,7 +141,7 @@ func (l Literal) String() string {
 func quote(text, mark string) string { return mark + strings.ReplaceAll(text, mark, mark+mark) + mark }
 
 func quoteName(name string) string {
-	if name != "" && wordLength(name) == len(name) && !isDigit(name[0]) && !reserved[strings.ToUpper(name)] {
+	if name != "" && wordLength(name, strict) == len(name) && !isDigit(name[0]) && !reserved[strings.ToUpper(name)] {
 		return name
 	}
 	return quote(name, `"`)

@@ -12,12 +12,12 @@ import (
 // Parse reads a condition. Blank text is true for every row. An error is of
 // class fault.ErrUsage and gives the position.
 func Parse(src string) (Expr, error) {
-	p := &parser{src: src, next: lex(src, 0)}
-	if p.next.kind == endToken {
+	p := &parser{src: src, next: lex(src, 0, strict)}
+	if p.next.Kind == endToken {
 		return Expr{}, nil
 	}
 	root := p.or()
-	if p.next.kind != endToken {
+	if p.next.Kind != endToken {
 		p.expected("AND, OR or the end")
 	}
 	if p.err != nil {
@@ -29,7 +29,7 @@ func Parse(src string) (Expr, error) {
 // parser keeps its first error, and from then on sees only the end of the text.
 type parser struct {
 	src   string
-	next  token
+	next  Token
 	depth int
 	err   error
 }
@@ -39,23 +39,23 @@ func (p *parser) fail(problem string) {
 		at := utf8.RuneCountInString(p.src[:p.next.start]) + 1
 		p.err = fault.Usage("condition, at character %d: %s", at, problem)
 	}
-	p.next = token{start: len(p.src), end: len(p.src)}
+	p.next = Token{start: len(p.src), end: len(p.src)}
 }
 
 func (p *parser) expected(what string) {
-	switch p.next.kind {
+	switch p.next.Kind {
 	case endToken:
 		p.fail("expected " + what + ", found the end")
 	case unclosedToken:
-		p.fail("the quote " + p.next.text + " is never closed")
+		p.fail("the quote " + p.next.Text + " is never closed")
 	default:
 		p.fail(fmt.Sprintf("expected %s, found %.40q", what, p.src[p.next.start:p.next.end]))
 	}
 }
 
-func (p *parser) take() token {
+func (p *parser) take() Token {
 	t := p.next
-	p.next = lex(p.src, t.end)
+	p.next = lex(p.src, t.end, strict)
 	return t
 }
 
@@ -108,7 +108,7 @@ var comparisons = map[string]Op{
 
 func (p *parser) test() *Node {
 	left := p.operand("a column name")
-	if op, ok := comparisons[p.next.text]; ok && p.next.kind == symbolToken {
+	if op, ok := comparisons[p.next.Text]; ok && p.next.Kind == SymbolToken {
 		symbol := p.take()
 		return negateIf(symbol.is("!=") || symbol.is("<>"), p.compare(op, left))
 	}
@@ -118,7 +118,7 @@ func (p *parser) test() *Node {
 	switch {
 	case p.accept("IS"):
 		return negateIf(p.accept("NOT"), p.is(left.Text))
-	case p.next.kind == endToken || p.next.is("AND") || p.next.is("OR") || p.next.is(")"):
+	case p.next.Kind == endToken || p.next.is("AND") || p.next.is("OR") || p.next.is(")"):
 		return &Node{Op: Equal, Column: left.Text, Values: []Literal{{Boolean, "true"}}}
 	case p.next.is("("):
 		p.fail(fmt.Sprintf("functions such as %s() are not supported; compare a column with a value", left.Text))
@@ -211,15 +211,15 @@ func (p *parser) value() Literal {
 
 func (p *parser) operand(what string) Literal {
 	switch t := p.next; {
-	case t.kind == numberToken:
-		return Literal{Number, p.take().text}
-	case t.kind == textToken:
-		return Literal{Text, p.take().text}
+	case t.Kind == numberToken:
+		return Literal{Number, p.take().Text}
+	case t.Kind == textToken:
+		return Literal{Text, p.take().Text}
 	case t.is("TRUE") || t.is("FALSE"):
-		return Literal{Boolean, strings.ToLower(p.take().text)}
+		return Literal{Boolean, strings.ToLower(p.take().Text)}
 	case p.accept("NULL"):
 		return Literal{}
-	case t.kind == nameToken || t.kind == wordToken && !reserved[strings.ToUpper(t.text)]:
+	case t.Kind == NameToken || t.Kind == WordToken && !reserved[strings.ToUpper(t.Text)]:
 		return p.nameOrTypedValue()
 	}
 	p.expected(what)
@@ -228,23 +228,23 @@ func (p *parser) operand(what string) Literal {
 
 func (p *parser) nameOrTypedValue() Literal {
 	first := p.take()
-	if p.next.kind == textToken && (first.is("DATE") || first.is("TIMESTAMP")) {
-		return Literal{Time, p.take().text}
+	if p.next.Kind == textToken && (first.is("DATE") || first.is("TIMESTAMP")) {
+		return Literal{Time, p.take().Text}
 	}
-	if p.next.kind == textToken && first.is("X") {
-		decoded, err := hex.DecodeString(p.next.text)
+	if p.next.Kind == textToken && first.is("X") {
+		decoded, err := hex.DecodeString(p.next.Text)
 		if err != nil {
 			p.expected("pairs of hexadecimal digits")
 		}
 		p.take()
 		return Literal{Bytes, string(decoded)}
 	}
-	parts := []string{first.text}
+	parts := []string{first.Text}
 	for p.accept(".") {
-		if p.next.kind != wordToken && p.next.kind != nameToken {
+		if p.next.Kind != WordToken && p.next.Kind != NameToken {
 			p.expected("the rest of a column name")
 		}
-		parts = append(parts, p.take().text)
+		parts = append(parts, p.take().Text)
 	}
 	return Literal{Name, strings.Join(parts, ".")}
 }

@@ -5,6 +5,8 @@ package querylog
 import (
 	"iter"
 	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
 // Ways is a set of the ways in which a statement uses a column.
@@ -82,7 +84,7 @@ func uses(statement []token) map[string]Ways {
 			testing = false
 		case t.is("using") && s.at(i+1).is("("):
 			for j := i + 2; s.isName(j); j += 2 {
-				found[s[j].text] |= Join
+				found[s[j].Text] |= Join
 				if !s.at(j + 1).is(",") {
 					break
 				}
@@ -105,7 +107,7 @@ func (s reader) at(i int) token {
 
 func (s reader) isName(i int) bool {
 	t := s.at(i)
-	return t.kind == quoted || t.kind == word && !slices.ContainsFunc(constants, t.is) && !t.is("not")
+	return t.Kind == syntax.NameToken || t.Kind == syntax.WordToken && !slices.ContainsFunc(constants, t.is) && !t.is("not")
 }
 
 // comparison notes the columns on both sides of the operator at i, if it is one.
@@ -152,7 +154,7 @@ func (s reader) columnBefore(i int) string {
 	if !slices.ContainsFunc(connectives, s.at(start-1).is) {
 		return ""
 	}
-	return s[i-1].text
+	return s[i-1].Text
 }
 
 // columnAfter returns the column that is the whole operand after i, or "".
@@ -163,9 +165,9 @@ func (s reader) columnAfter(i int) string {
 	}
 	// A call, arithmetic, or a typed literal such as DATE '2026-03-02'.
 	next := s.at(end + 1)
-	typed := next.kind == literal && slices.ContainsFunc([]string{"date", "time", "timestamp", "decimal", "n", "x", "e"}, s.at(end).is)
+	typed := next.isValue() && slices.ContainsFunc([]string{"date", "time", "timestamp", "decimal", "n", "x", "e"}, s.at(end).is)
 	if !s.isName(end) || typed || slices.ContainsFunc([]string{"(", "+", "-", "*", "/", "||"}, next.is) {
 		return ""
 	}
-	return s[end].text
+	return s[end].Text
 }
