@@ -12,7 +12,7 @@ import (
 // extent locates a record in the buffer.
 type extent struct{ start, end int32 }
 
-// records are the well-formed records of a block, whichever way they were found.
+// records are the well-formed records of a block, from any of the parsers.
 type records interface {
 	// values returns a column, which is valid until the next call. Its Data is not set.
 	values(column int) textcol.Values
@@ -26,7 +26,7 @@ type block struct {
 	kept    []int32
 	spans   []spelling.Span
 	strings []bool
-	// counted is how far lines have been counted, and countedLines their number.
+	// Lines have been counted up to the offset counted, and there were countedLines.
 	counted, countedLines int
 }
 
@@ -46,7 +46,7 @@ func (p *parser) endBlock(lines int) {
 	p.block.counted, p.block.countedLines = 0, 0
 }
 
-// valuesOf returns a column's values with their buffer, which getting them may extend.
+// valuesOf returns a column's values with their Data. That is set last, as unescaping may move the buffer.
 func (p *parser) valuesOf(r records, column int) textcol.Values {
 	values := r.values(column)
 	p.buf = slices.Grow(p.buf, spelling.Slack)
@@ -54,7 +54,7 @@ func (p *parser) valuesOf(r records, column int) textcol.Values {
 	return values
 }
 
-// convert adds a block's rows to the columns, of which the records have the first few.
+// convert adds a block's rows to the columns. The records have the first present columns, and the rest get nulls.
 func (p *parser) convert(r records, rows, present int) {
 	if rows == 0 {
 		return
@@ -124,7 +124,7 @@ func (p *parser) add(b *textcol.Builder, r records, values textcol.Values, kept 
 	if kept != nil {
 		row = int(kept[row])
 	}
-	p.remark("text "+b.Name(), p.lineAt(int(r.extent(row).start)), fmt.Sprintf("column %q is kept as text, since line ", b.Name()),
+	p.warnAt("text "+b.Name(), p.lineAt(int(r.extent(row).start)), fmt.Sprintf("column %q is kept as text, since line ", b.Name()),
 		fmt.Sprintf(" has %s; to convert it and refuse what does not fit, use --type '%s=TYPE'", value, b.Name()))
 }
 

@@ -71,7 +71,8 @@ func asText(v *column.Vector) (text textcol.Values) {
 	return text
 }
 
-// addAll adds values that have no record to quarantine. If one does not fit, it adds none and quotes that.
+// addAll adds values that cannot be quarantined, as they come from no text record. If one does not
+// fit, it adds none and returns that one in quotes.
 func addAll(b *textcol.Builder, values textcol.Values) (misfit string) {
 	if !b.Checks() {
 		b.Add(values)

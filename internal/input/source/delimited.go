@@ -11,7 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/dialect"
 )
 
-// maxBlockCells bounds a block's values, which padding could make many more than its bytes.
+// maxBlockCells bounds a block's values, which --pad-rows could make far more numerous than its bytes.
 const maxBlockCells = 256 << 10
 
 var null = spelling.Span{Len: spelling.Null}
@@ -110,9 +110,9 @@ func (p *parser) takeRecord(data []byte, at int, decode bool) {
 		return
 	}
 	d.extents = append(d.extents, extent{int32(at), int32(len(data))})
-	p.checkSpan(d.extents[len(d.extents)-1])
+	p.checkMultiline(d.extents[len(d.extents)-1])
 	for _, f := range d.record.Fields[:min(d.width, len(d.record.Fields))] {
-		s := p.meaning(spelling.Span{Start: f.Start, Len: f.End - f.Start}, f.Quoted)
+		s := p.applyNulls(spelling.Span{Start: f.Start, Len: f.End - f.Start}, f.Quoted)
 		if s.Len > 0 && f.Escaped {
 			s = p.unescape(s, f.Quoted)
 		}
@@ -126,8 +126,9 @@ func (p *parser) takeRecord(data []byte, at int, decode bool) {
 	}
 }
 
-// checkSpan warns of a record whose lines would each be one, were it not for two stray quotes.
-func (p *parser) checkSpan(e extent) {
+// checkMultiline warns of a record whose lines each look like a whole record, as two stray quotes may
+// have joined them.
+func (p *parser) checkMultiline(e extent) {
 	record, lines := p.buf[e.start:e.end], 0
 	if len(p.Names) < 2 || p.worker.run.dialect.FixedQuote || bytes.IndexByte(record, '\n') < 0 {
 		return
@@ -137,11 +138,12 @@ func (p *parser) checkSpan(e extent) {
 			return
 		}
 	}
-	p.remark("span", p.lineAt(int(e.start)), "the record at line ",
+	p.warnAt("span", p.lineAt(int(e.start)), "the record at line ",
 		fmt.Sprintf(" has a quoted field over %d lines that each look like a record; if the quotes are plain text, use --quote none", lines))
 }
 
-// recordFault says why a record cannot be a row. Empty fields past the last column lose nothing.
+// recordFault says why a record cannot be a row. Empty fields past the last column are allowed, as
+// dropping them loses nothing.
 func (p *parser) recordFault(r *dialect.Record, at int) string {
 	n, width := len(r.Fields), len(p.Names)
 	hasValue := func(f dialect.Field) bool { return f.End > f.Start }
@@ -162,7 +164,7 @@ func (p *parser) widthAdvice(r *dialect.Record, at int) string {
 		return "; if this is a comment, use --comment '#'"
 	case r.Next == d.fileEnd:
 		return "; the file may be cut short, or if this is a trailer, use --skip-tail 1"
-	case p.isFirst && p.Header == nil && p.turn != nil && p.text.lines+p.lineAt(at) == 0:
+	case p.isFirst && p.Header == nil && p.received != nil && p.text.lines+p.lineAt(at) == 0:
 		return "; if this line describes the file, use --skip-head 1, or if records vary in length, --pad-rows"
 	case len(r.Fields) < len(p.Names) || p.Header == nil:
 		return "; if records vary in length, use --pad-rows"
@@ -170,8 +172,8 @@ func (p *parser) widthAdvice(r *dialect.Record, at int) string {
 	return "; a value that holds the delimiter must be quoted"
 }
 
-// meaning turns the span of a field that spells null or the empty string into that.
-func (p *parser) meaning(s spelling.Span, quoted bool) spelling.Span {
+// applyNulls returns null or an empty span for a field that stands for one, and otherwise s.
+func (p *parser) applyNulls(s spelling.Span, quoted bool) spelling.Span {
 	if s.Len == 0 && !quoted {
 		return null
 	}

@@ -28,22 +28,22 @@ type file struct {
 	// store is nil for a pipe.
 	store  storage.Store
 	object string
-	// hasher, if set, is fed by the stream, or else by each segment in its turn.
+	// hasher, if set, is fed by the stream, or else by each section in file order.
 	hasher *digest
 	// bytes counts the stored bytes that have been read, and rows those of a columnar file.
 	bytes, rows atomic.Int64
 
-	// spent means that a worker found no task left. The run guards it.
-	spent bool
+	// drained means that a worker found no task left. It is guarded by run.mu.
+	drained bool
 
-	// mu guards what hands out the file's tasks.
+	// mu guards the fields below, from which tasks are made.
 	mu       sync.Mutex
 	opened   bool
 	text     *text
 	members  []*zip.File
 	columnar *orcparquet.File
 	nextPart int
-	// tasks counts those that have not ended, and exhausted says that no more will come.
+	// tasks counts the unfinished tasks, and exhausted says that no more will come.
 	tasks     int
 	exhausted bool
 	releases  []func()
@@ -109,8 +109,8 @@ func (f *file) nextTask(ctx context.Context, w *worker) (task, error) {
 	}
 	for {
 		if f.text != nil {
-			if s := f.text.nextSegment(w); s != nil {
-				return func(ctx context.Context, w *worker) error { return w.readSegment(ctx, s) }, nil
+			if s := f.text.nextSection(w); s != nil {
+				return func(ctx context.Context, w *worker) error { return w.readSection(ctx, s) }, nil
 			}
 		}
 		if len(f.members) == 0 {
@@ -254,7 +254,7 @@ func (f *file) close() {
 	f.releases, f.text, f.columnar = nil, nil, nil
 }
 
-// head is the start of a stream, and the means to read on.
+// head is the buffered start of a stream, with a reader for the rest.
 type head struct {
 	data  []byte
 	rest  io.Reader
@@ -293,7 +293,7 @@ func readUpTo(r io.Reader, buf []byte, n int) (_ []byte, ended bool, _ error) {
 	return buf, false, nil
 }
 
-// pipe makes a read that may block for ever give way to its context.
+// pipe lets the context cancel a read that might block for ever.
 type pipe struct {
 	io.ReadCloser
 	ctx context.Context

@@ -21,7 +21,7 @@ const hashBlock = 4 << 10
 // can be hashed apart and in any order.
 type digest struct {
 	hi, lo uint64
-	// block is the number of the one under way, and partial holds its start.
+	// block is the number of the current block, and partial has its bytes so far.
 	block   int64
 	partial []byte
 }

@@ -16,8 +16,8 @@ import (
 // jsonParser reads JSON Lines. Each key is a column.
 type jsonParser struct {
 	members []jsonline.Member
-	// byName finds a column by its key in lower case. Keys has each one's last
-	// spelling, and order the column of each member of the last record.
+	// byName finds a column by its key in lower case. keys has the latest spelling of each column's key.
+	// order has the column of each member of the previous record, as the next usually has the same keys.
 	byName  map[string]int
 	keys    []string
 	order   []int

@@ -19,38 +19,39 @@ const (
 	blockBytes = 96 << 10
 	// maxLineBytes allows for a line end after the longest record.
 	maxLineBytes = dialect.MaxRecordBytes + 2
-	// maxPending bounds the bad records and skipped runs that wait for their segment's turn.
+	// maxPending bounds the bad records and runs of skipped lines that a section collects before it must report them.
 	maxPending = 4096
 )
 
-// errMisplaced means that a segment turned out to start inside a record.
-var errMisplaced = errors.New("the segment starts inside a record")
+// errMisplaced means that a section turned out to start inside a record.
+var errMisplaced = errors.New("the section starts inside a record")
 
-// remark is a warning with a line number in it. Only the first on a topic is shown.
-type remark struct {
+// lineWarning is a warning with a line number in it. Only the first on a topic is shown.
+type lineWarning struct {
 	topic, before, after string
 	line                 int64
 }
 
-// pending is what has been parsed and not yet published. Its lines count from 0.
+// pending is what has been parsed but not yet reported or emitted. Its line numbers count from 0, as
+// the lines before it may not be counted yet.
 type pending struct {
-	rows, lines int64
-	bad         []quarantine.Record
-	badBytes    int
-	skips       []dialect.Skip
-	remarks     []remark
-	notes       []string
+	rows, lines  int64
+	bad          []quarantine.Record
+	badBytes     int
+	skips        []dialect.Skip
+	lineWarnings []lineWarning
+	notes        []string
 }
 
-// parser turns one segment after another into chunks.
+// parser turns one section after another into chunks.
 type parser struct {
 	worker *worker
-	*segment
-	// columns are those of the text: for JSON, the ones that this worker has met.
+	*section
+	// columns has a builder for each column. For JSON, these are the keys that this worker has seen.
 	columns []*textcol.Builder
 	pending
-	// turn is the relay from the segment before, once it has come.
-	turn *relay
+	// received is the handoff from the previous section, or nil until that is done.
+	received *handoff
 
 	// buf holds a block, then the start of the next, then any values that had to be rewritten.
 	buf       []byte
@@ -61,9 +62,9 @@ type parser struct {
 	vectors   []*column.Vector
 }
 
-func (w *worker) readSegment(ctx context.Context, s *segment) error {
+func (w *worker) readSection(ctx context.Context, s *section) error {
 	p := &w.parser
-	if p.segment == nil || p.text != s.text {
+	if p.section == nil || p.text != s.text {
 		p.columns = p.columns[:0]
 		for _, spec := range s.specs {
 			p.columns = append(p.columns, w.builder(spec))
@@ -71,29 +72,29 @@ func (w *worker) readSegment(ctx context.Context, s *segment) error {
 		w.keepOnly(p.columns)
 		p.json.reset(p.columns)
 	}
-	p.segment, p.turn = s, nil
+	p.section, p.received = s, nil
 	select {
-	case turn := <-s.before:
-		p.turn = &turn
+	case h := <-s.before:
+		p.received = &h
 	default:
 	}
 	known := len(p.columns)
-	err := p.parseSegment(ctx)
+	err := p.parseSection(ctx)
 	if errors.Is(err, errMisplaced) {
 		for _, b := range p.columns {
 			b.Undo()
 		}
 		p.columns, p.pending = p.columns[:known], pending{}
-		err = p.parseSegment(ctx)
+		err = p.parseSection(ctx)
 	}
 	return err
 }
 
-func (p *parser) parseSegment(ctx context.Context) error {
+func (p *parser) parseSection(ctx context.Context) error {
 	body := p.open(ctx)
 	defer body.Close()
-	if p.buf = p.buf[:0]; p.turn != nil && len(p.turn.open) > 0 {
-		p.buf = p.turn.open
+	if p.buf = p.buf[:0]; p.received != nil && len(p.received.unfinished) > 0 {
+		p.buf = p.received.unfinished
 	}
 	// The end of the file is kept back, to look for a trailer in it.
 	keep := 0
@@ -118,7 +119,7 @@ func (p *parser) parseSegment(ctx context.Context) error {
 			return err
 		}
 	}
-	return p.endSegment(ctx, parsedAll)
+	return p.endSection(ctx, parsedAll)
 }
 
 // doubled returns the next size of a buffer that holds no whole record yet. It
@@ -149,7 +150,7 @@ func (p *parser) parseLines(ctx context.Context, n int, final bool) error {
 			return err
 		}
 		if p.mustFlush() {
-			if err := p.publish(ctx); err != nil {
+			if err := p.reportPending(ctx); err != nil {
 				return err
 			}
 			if err := p.emitRows(p.takeRows()); err != nil {
@@ -162,14 +163,14 @@ func (p *parser) parseLines(ctx context.Context, n int, final bool) error {
 
 // mustFlush reports whether what is pending has outgrown its memory, or may end the run.
 func (p *parser) mustFlush() bool {
-	// Four bytes of input, or fewer, give a value of eight or more.
+	// A value takes eight bytes or more, even if it was four or fewer in the input.
 	run := p.worker.run
 	return p.rows*int64(len(p.columns)) > int64(run.ChunkBytes/4) || p.badBytes > run.ChunkBytes/4 ||
 		len(p.bad)+len(p.skips) > maxPending || run.MaxBadPercent == 0 && int64(len(p.bad)) > run.MaxBad
 }
 
-// endSegment deals with what is left in the buffer, passes the turn on, and emits the rows.
-func (p *parser) endSegment(ctx context.Context, isWholeFile bool) error {
+// endSection parses what is left in the buffer, sends the handoff, and emits the rows.
+func (p *parser) endSection(ctx context.Context, isWholeFile bool) error {
 	var trailer []byte
 	if p.isLast {
 		var err error
@@ -180,7 +181,7 @@ func (p *parser) endSegment(ctx context.Context, isWholeFile bool) error {
 	if p.failure != nil {
 		return p.fail(ctx, func(line int64) error { return fmt.Errorf("line %d: %w", line, p.failure) })
 	}
-	if err := p.publish(ctx); err != nil {
+	if err := p.reportPending(ctx); err != nil {
 		return err
 	}
 	rows, arrival := p.takeRows()
@@ -192,10 +193,10 @@ func (p *parser) endSegment(ctx context.Context, isWholeFile bool) error {
 	if p.digest != nil {
 		p.file.hasher.merge(p.digest)
 	}
-	next := relay{arrival: p.turn.arrival}
+	next := handoff{arrival: p.received.arrival}
 	if len(p.buf) > 0 {
-		// The buffer itself moves on, so that an unclosed quote fills one and not every worker's.
-		next.open, p.buf = p.buf, nil
+		// The buffer is passed on, not copied, so that an unclosed quote grows one buffer and not every worker's.
+		next.unfinished, p.buf = p.buf, nil
 	}
 	p.after <- next
 	if p.stream == nil {
@@ -255,9 +256,9 @@ func (p *parser) reject(line int64, raw []byte, reason string) {
 	p.badBytes += len(raw)
 }
 
-func (p *parser) remark(topic string, line int64, before, after string) {
-	if !slices.ContainsFunc(p.remarks, func(r remark) bool { return r.topic == topic }) {
-		p.remarks = append(p.remarks, remark{topic, before, after, line})
+func (p *parser) warnAt(topic string, line int64, before, after string) {
+	if !slices.ContainsFunc(p.lineWarnings, func(r lineWarning) bool { return r.topic == topic }) {
+		p.lineWarnings = append(p.lineWarnings, lineWarning{topic, before, after, line})
 	}
 }
 

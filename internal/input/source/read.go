@@ -26,12 +26,11 @@ type run struct {
 
 	// mu guards the rest.
 	mu sync.Mutex
-	// started counts the pieces that a worker has taken. Of these, active have tasks
-	// left to hand out or under way.
+	// started counts the pieces that a worker has taken. active lists those that are not finished.
 	started int
 	active  []*file
 	stores  map[string]storage.Store
-	// columns has the names seen, under their lower case.
+	// columns has the names seen so far, keyed by their lower case.
 	columns map[string]string
 }
 
@@ -76,14 +75,14 @@ func (r *run) nextFile(exhausted *file) *file {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if exhausted != nil {
-		exhausted.spent = true
+		exhausted.drained = true
 	}
 	if r.started < len(r.pieces) {
 		r.active = append(r.active, r.newFile(r.started))
 		r.started++
 		return r.active[len(r.active)-1]
 	}
-	if i := slices.IndexFunc(r.active, func(f *file) bool { return !f.spent }); i >= 0 {
+	if i := slices.IndexFunc(r.active, func(f *file) bool { return !f.drained }); i >= 0 {
 		return r.active[i]
 	}
 	return nil
@@ -115,8 +114,8 @@ func (r *run) openObject(ctx context.Context, location string) (storage.Store, s
 	return r.stores[root], name, nil
 }
 
-// sawColumns notes a file's columns. If they are all that the input has, a flag
-// that names another fails at once.
+// sawColumns records a file's columns. If the input can have no others, a flag that names an unknown
+// column fails now, not at the end.
 func (r *run) sawColumns(f *file, names []string, complete bool) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -47,7 +47,7 @@ func (p *parser) parseRegular(n int) int {
 	if r.found.QuotedLineEnds {
 		lines = p.CountLines(data[:used])
 		for row := range rows {
-			p.checkSpan(r.extent(row))
+			p.checkMultiline(r.extent(row))
 		}
 	}
 	p.convert(r, rows, len(p.Names))
@@ -145,7 +145,7 @@ func (r *regularBlock) anySpans(separators []int32, endsLine bool) (lengths int3
 		}
 		s := spelling.Span{Start: start, Len: end - start}
 		if hasWords || s.Len == 0 {
-			s = p.meaning(s, quoted)
+			s = p.applyNulls(s, quoted)
 		}
 		if quoted && r.found.DoubledQuotes && s.Len > 0 && bytes.IndexByte(s.Of(data), quote) >= 0 {
 			s = p.unescape(s, true)

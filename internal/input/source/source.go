@@ -3,12 +3,11 @@
 // [Resolve] names the files, [Split] may cut big ones for separate processes,
 // and [Read] parses them on several goroutines.
 //
-// A text file is cut into segments at line ends, on the guess that these are not
-// inside quotes, and workers parse segments at once. Before a worker emits rows
-// it waits for the segment before its own, which hands on its line count and any
-// record that it left open. If there is one the guess was wrong, and the worker
-// starts again from that record. So the result is that of one parser that reads
-// the file from start to end.
+// A text file is cut at line ends into sections, on the guess that no cut is inside quotes, and
+// workers parse the sections in parallel. Before a worker emits rows it waits for a handoff from the
+// previous section, by which time the lines before its own are counted. If the handoff has an
+// unfinished record the guess was wrong, and the worker starts again from that record. So the result
+// is that of one parser that reads the file from start to end.
 package source
 
 import (

@@ -14,8 +14,8 @@ const splitWindow = 1 << 20
 // Split cuts plain text files into pieces of about size bytes that start and end
 // with whole records. Other files stay whole.
 //
-// A cut is made only where the text that follows is flawless if read from there.
-// Should one fall inside a quoted field all the same, reading the piece before it fails.
+// A cut is made only where the following text parses without any fault. If one falls inside a quoted
+// field all the same, reading the piece before it fails.
 func Split(ctx context.Context, pieces []Piece, size int64, input Input) ([]Piece, error) {
 	r, err := newRun(pieces, Options{Input: input})
 	if err != nil {

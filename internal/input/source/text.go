@@ -27,19 +27,20 @@ type text struct {
 	start, end int64
 	// preamble is what precedes start, if the file is being hashed.
 	preamble []byte
-	// held is the part of the stream that has been read past the last segment.
-	held  []byte
-	ended bool
-	// last is where the latest segment will leave its relay.
-	last chan relay
-	// segments counts those that have been handed out.
-	segments int
+	// readAhead is what has been read from the stream but is in no section yet.
+	readAhead []byte
+	ended     bool
+	// last is where the latest section will send its handoff.
+	last chan handoff
+	// sections is how many have been given to workers.
+	sections int
 
-	// Only the segment whose turn it is touches these.
+	// These need no lock: a section touches them only between receiving its handoff and sending the next.
 	skipped []dialect.Skip
-	// skipCount, lines and records count those of the segments so far.
+	// skipCount, lines and records are totals over the sections so far.
 	skipCount, lines, records int64
-	// linesBefore precede the first segment. It is -1 until it is needed, for a piece of a file.
+	// linesBefore counts the lines before the first section. For a piece that starts in mid-file it is -1
+	// until needed, as counting means reading them.
 	linesBefore int64
 }
 
@@ -95,7 +96,7 @@ func (f *file) openText(name string, h *head, isStored bool) (*text, error) {
 	}
 	t.Forget()
 	f.report.Dialect = strings.Join(append(layers, t.String()), ", ")
-	// A range could start between a CR and its LF.
+	// Files with CR line ends are streamed, since a range could start between a CR and its LF.
 	if h == stored && isStored && f.store != nil && !t.CR && (f.Length > 0 || !h.ended) {
 		t.setRange(int64(start))
 		if f.hasher != nil {
@@ -163,7 +164,7 @@ func (t *text) setRange(start int64) {
 	}
 }
 
-// begin leaves the relay for the first segment, and tells the user what was detected.
+// begin sends the first section its handoff, and tells the user what was detected.
 func (t *text) begin() {
 	if t.file.Offset == 0 {
 		t.linesBefore = t.Lines
@@ -174,8 +175,8 @@ func (t *text) begin() {
 			t.warn(note)
 		}
 	}
-	t.last = make(chan relay, 1)
-	t.last <- relay{arrival: t.file.Offset}
+	t.last = make(chan handoff, 1)
+	t.last <- handoff{arrival: t.file.Offset}
 }
 
 func (t *text) warn(note string) { t.file.run.warnings.add(t.name, note) }

@@ -80,7 +80,7 @@ func unpack(kind string, packed io.Reader) (io.Reader, func(), error) {
 	return u, release, nil
 }
 
-// errorKeeper remembers a failure to read, which is no fault of the data.
+// errorKeeper remembers a read error, so that it is not reported as damaged data.
 type errorKeeper struct {
 	io.Reader
 	err error

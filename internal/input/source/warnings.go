@@ -19,7 +19,7 @@ const (
 
 type warning struct {
 	file, note string
-	// others counts the further files that it holds for.
+	// others counts the other files with the same note.
 	others int
 }
 
@@ -68,7 +68,7 @@ func (w *warnings) list() (list []string) {
 	return list
 }
 
-// describeSkips lists skipped lines, of which there may be more than the runs hold.
+// describeSkips lists the runs of skipped lines. total also counts those that were left out of runs.
 func describeSkips(runs []dialect.Skip, total int64) string {
 	var parts []string
 	for _, s := range runs {

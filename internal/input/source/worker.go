@@ -14,16 +14,16 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 )
 
-// worker reads tasks on one goroutine. Its buffers and dictionaries outlast files.
+// worker runs tasks on one goroutine. It keeps its buffers and dictionaries from file to file.
 type worker struct {
 	run      *run
 	id       int
 	builders map[builderKey]*textcol.Builder
-	// streamed holds a segment of a stream.
+	// streamed holds a section of a stream.
 	streamed []byte
 	parser   parser
 
-	// shape and batch are those of the last chunk, and base is the columnar file's shape in it.
+	// shape and batch are those of the last chunk. If that came from ORC or Parquet, base is the file's own shape.
 	shape, base *shape.Shape
 	batch       column.Batch
 }

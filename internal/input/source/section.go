@@ -8,54 +8,55 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// relay is what a segment hands to the next.
-type relay struct {
-	// open is the start of a record that the segment could not finish.
-	open []byte
-	// arrival is that of the next row, within the file.
+// handoff is what a section passes to the next when it is done. Waiting for it keeps line numbers,
+// warnings and row numbers in file order.
+type handoff struct {
+	// unfinished is the start of a record that runs past the section.
+	unfinished []byte
+	// arrival is the position of the next row within the file: see shape.Chunk.Arrival.
 	arrival int64
 }
 
-// segment is a run of whole lines of a text.
-type segment struct {
+// section is a run of whole lines of a text, which one worker parses.
+type section struct {
 	*text
-	// data holds the lines of a stream. Otherwise they are those of the stored file
-	// that start from one offset up to another.
+	// data has the lines if the text is a stream. For a stored file they are the lines that start at an
+	// offset in [from, to).
 	data     []byte
 	from, to int64
-	// digest, if set, is that of the stored bytes between the offsets.
+	// digest, if set, hashes the stored bytes in [from, to).
 	digest *digest
 	// failure is what stopped the stream after data.
 	failure         error
 	isFirst, isLast bool
-	before          <-chan relay
-	after           chan<- relay
+	before          <-chan handoff
+	after           chan<- handoff
 }
 
-// nextSegment cuts the next segment, or returns nil after the last. The last is
+// nextSection cuts the next section, or returns nil after the last. The last is
 // long enough to hold any trailer.
-func (t *text) nextSegment(w *worker) *segment {
+func (t *text) nextSection(w *worker) *section {
 	if t.ended {
 		return nil
 	}
-	next := make(chan relay, 1)
-	s := &segment{text: t, isFirst: t.segments == 0, before: t.last, after: next}
+	next := make(chan handoff, 1)
+	s := &section{text: t, isFirst: t.sections == 0, before: t.last, after: next}
 	if t.stream != nil {
 		t.cutStream(s, w)
 	} else {
 		t.cutRange(s)
 	}
 	t.last, t.ended = next, s.isLast || s.failure != nil
-	t.segments++
+	t.sections++
 	return s
 }
 
-func (t *text) cutRange(s *segment) {
+func (t *text) cutRange(s *section) {
 	origin, size := t.start, int64(t.file.run.ChunkBytes)
 	if t.file.hasher != nil {
 		origin, size = origin/hashBlock*hashBlock, max(1, size/hashBlock)*hashBlock
 	}
-	from := origin + int64(t.segments)*size
+	from := origin + int64(t.sections)*size
 	if s.from, s.to = max(from, t.start), from+size; t.end-s.to < t.tailBytes() {
 		s.to, s.isLast = t.end, true
 	}
@@ -71,9 +72,9 @@ func (t *text) tailBytes() int64 {
 
 func (t *text) endsFile() bool { return t.stream != nil || t.end == t.file.Size }
 
-func (t *text) cutStream(s *segment, w *worker) {
+func (t *text) cutStream(s *section, w *worker) {
 	tail := int(t.tailBytes())
-	buf := append(w.streamed[:0], t.held...)
+	buf := append(w.streamed[:0], t.readAhead...)
 	cut := 0
 	for size := t.file.run.ChunkBytes; cut == 0; size = doubled(size) {
 		if buf, s.isLast, s.failure = readUpTo(t.stream, buf, size+tail); s.isLast {
@@ -89,11 +90,11 @@ func (t *text) cutStream(s *segment, w *worker) {
 			cut = len(buf)
 		}
 	}
-	s.data, t.held, w.streamed = buf[:cut], append(t.held[:0], buf[cut:]...), buf
+	s.data, t.readAhead, w.streamed = buf[:cut], append(t.readAhead[:0], buf[cut:]...), buf
 }
 
-// open returns the segment's lines.
-func (s *segment) open(ctx context.Context) io.ReadCloser {
+// open returns the section's lines.
+func (s *section) open(ctx context.Context) io.ReadCloser {
 	if s.stream != nil {
 		return io.NopCloser(bytes.NewReader(s.data))
 	}
@@ -116,12 +117,12 @@ type lineRange struct {
 	ctx  context.Context
 	file *file
 	body io.ReadCloser
-	// at is the next offset to read. The first LF from stop on is the last byte.
+	// at is the next offset to read. Reading ends with the first LF at or after stop, or at end.
 	at, stop, end int64
-	// skipping means that the line under way belongs to the range before.
+	// skipping means that the current line started in the previous range.
 	skipping bool
-	// hashed is the segment, if it has a digest.
-	hashed *segment
+	// hashed is the section, if it has a digest.
+	hashed *section
 }
 
 func (r *lineRange) Read(p []byte) (int, error) {

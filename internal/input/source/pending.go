@@ -12,9 +12,9 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// fail returns an error about the next line, unless an earlier one has priority.
+// fail returns an error about the next line. Earlier lines are reported first, and an error among them wins.
 func (p *parser) fail(ctx context.Context, at func(line int64) error) error {
-	if err := p.publish(ctx); err != nil {
+	if err := p.reportPending(ctx); err != nil {
 		return err
 	}
 	line, err := p.nextLine(ctx)
@@ -24,12 +24,13 @@ func (p *parser) fail(ctx context.Context, at func(line int64) error) error {
 	return p.file.blame(p.name, err)
 }
 
-// publish waits for the segment's turn, and reports all that is pending but its rows.
-func (p *parser) publish(ctx context.Context) error {
-	if p.turn == nil {
+// reportPending waits for the previous section, then reports the pending bad records, skipped lines
+// and warnings. The rows stay pending.
+func (p *parser) reportPending(ctx context.Context) error {
+	if p.received == nil {
 		select {
-		case turn := <-p.before:
-			if p.turn = &turn; len(turn.open) > 0 {
+		case h := <-p.before:
+			if p.received = &h; len(h.unfinished) > 0 {
 				return errMisplaced
 			}
 		case <-ctx.Done():
@@ -38,12 +39,12 @@ func (p *parser) publish(ctx context.Context) error {
 	}
 	var first int64
 	var err error
-	if len(p.bad)+len(p.skips)+len(p.remarks) > 0 {
+	if len(p.bad)+len(p.skips)+len(p.lineWarnings) > 0 {
 		if first, err = p.nextLine(ctx); err != nil {
 			return p.file.blame(p.name, err)
 		}
 	}
-	p.publishNotes(first)
+	p.reportNotes(first)
 	slices.SortFunc(p.bad, func(a, b quarantine.Record) int { return int(a.Line - b.Line) })
 	for i := range p.bad {
 		p.bad[i].Line += first
@@ -57,12 +58,12 @@ func (p *parser) publish(ctx context.Context) error {
 	return err
 }
 
-func (p *parser) publishNotes(firstLine int64) {
+func (p *parser) reportNotes(firstLine int64) {
 	for _, skip := range p.skips {
 		skip.Line += firstLine
 		p.skip(skip)
 	}
-	for _, r := range p.remarks {
+	for _, r := range p.lineWarnings {
 		p.worker.run.warnings.addOnce(p.name, r.topic, fmt.Sprint(r.before, firstLine+r.line, r.after), false)
 	}
 	for _, note := range p.notes {
@@ -70,7 +71,7 @@ func (p *parser) publishNotes(firstLine int64) {
 	}
 }
 
-// nextLine returns the number of the first line that has not been published.
+// nextLine returns the number of the first line that has not been reported.
 func (p *parser) nextLine(ctx context.Context) (int64, error) {
 	if p.linesBefore < 0 {
 		body, _, err := p.file.store.Get(ctx, p.file.object, storage.Range{Length: p.start, Version: p.file.Version})
@@ -94,10 +95,10 @@ func (c *lineCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// takeRows counts the pending rows as read. It must be the segment's turn.
+// takeRows counts the pending rows as read. The handoff must have been received.
 func (p *parser) takeRows() (rows int, arrival int64) {
-	n, arrival := p.rows, int64(p.file.Number)<<shape.FileShift+p.turn.arrival
-	p.turn.arrival += n
+	n, arrival := p.rows, int64(p.file.Number)<<shape.FileShift+p.received.arrival
+	p.received.arrival += n
 	p.file.report.Rows += n
 	p.records, p.rows = p.records+n, 0
 	return int(n), arrival
