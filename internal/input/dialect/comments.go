@@ -30,7 +30,7 @@ func (t *Table) hashesAreRecords(s *sample, comments []int, rows []row) bool {
 	if len(rows) == 0 {
 		whole := sample{data: s.data, at: s.at, final: s.final}
 		syntax = whole.chooseSyntax(t.options.Syntax.withCR(t.CR), t.options)
-		rows = whole.rows(syntax, judgedRows)
+		rows = whole.rows(syntax, classifiedRows)
 	}
 	width, _ := commonWidth(rows, 1)
 	return all(comments, func(at int) bool {
@@ -46,7 +46,7 @@ func (t *Table) commentedHeader(s *sample, comments []int, body []row, width int
 	}
 	at := comments[len(comments)-1] + 1
 	line := t.rows(s.data, at, s.final, "", 1)
-	return append(line, row{})[0], len(line) == 1 && line[0].start == at && len(line[0].values) == width && judge(line[0], body, t.options.Known) == isHeader
+	return append(line, row{})[0], len(line) == 1 && line[0].start == at && len(line[0].values) == width && classifyRow(line[0], body, t.options.Known) == isHeader
 }
 
 // readZeek reads the directives that open a log of Zeek, or a W3C one, if they name its fields.
@@ -87,6 +87,6 @@ func (t *Table) readZeek(s *sample, comments []int) bool {
 	}
 	t.Nulls, t.EmptyWord = append(t.Nulls, unset), directives["empty_field"]
 	t.skipTo(s.data, next, "comment")
-	t.body = s.rows(t.Syntax, judgedRows)
+	t.body = s.rows(t.Syntax, classifiedRows)
 	return true
 }

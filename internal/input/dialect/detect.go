@@ -13,7 +13,7 @@ import (
 
 // Options are the user's choices, which detection does not question.
 type Options struct {
-	// Syntax has a Delimiter of 0 if that is open. Its Trim is ignored.
+	// Syntax has a Delimiter of 0 if that is to be detected. Its Trim is ignored.
 	Syntax                                            Syntax
 	FixedQuote, FixedEscape, FixedCR, FixedComment    bool
 	Comment                                           string
@@ -63,8 +63,8 @@ type Table struct {
 	Notes []string
 
 	options *Options
-	// framed means that a header record opens the file, so that a trailer is expected.
-	framed bool
+	// hasTitle means that a title or header record opens the file, so a trailer is likely.
+	hasTitle bool
 	// typedHeader means that no record could equal the header.
 	typedHeader   bool
 	decimalCommas bool
@@ -195,15 +195,15 @@ func (s Syntax) withCR(cr bool) Syntax {
 	return s
 }
 
-// isOneColumn reports whether one bare name heads values that only happen to hold a delimiter.
+// isOneColumn reports whether the file has a one-word header, so that delimiters below it are part of the values.
 func (t *Table) isOneColumn(s *sample, rows []row) bool {
 	if t.options.Syntax.Delimiter != 0 || t.Delimiter == ',' || len(rows) < 2 || len(rows[0].values) != 1 {
 		return false
 	}
-	return isPlainName(rows[0].value(0)) && rows[1].start == rows[0].next && judge(rows[1], rows[2:], nil) != isHeader && s.at == 0
+	return isPlainName(rows[0].value(0)) && rows[1].start == rows[0].next && classifyRow(rows[1], rows[2:], nil) != isHeader && s.at == 0
 }
 
-// findNulls takes a bare NULL for null where all other text is quoted, and \N anywhere.
+// findNulls takes \N for null in any file, and a bare NULL in one that quotes all other text.
 func (t *Table) findNulls() {
 	var hasBare, hasBareText, quotesNeedlessly bool
 	words := map[string]bool{}
@@ -261,8 +261,8 @@ func (t *Table) noteSyntax(s *sample) {
 // Examples returns the first values of a column that are not null.
 func (t *Table) Examples(column int) []string { return columnValues(t.body, column) }
 
-// GroupsWithPoints reports whether the points in a column may set off thousands,
-// as in 1.200: they all stand so, and other columns have decimal commas.
+// GroupsWithPoints reports whether the points in a column may be thousands separators, as in 1.200:
+// each is placed like one, and other columns have decimal commas.
 func (t *Table) GroupsWithPoints(column int) bool {
 	return t.decimalCommas && !slices.ContainsFunc(t.Examples(column), func(v string) bool {
 		return strings.Contains(v, ".") && !groupedByPoints().MatchString(v)
@@ -284,7 +284,7 @@ func (t *Table) findMarks() {
 	}
 }
 
-// Forget drops the sample, which [Table.Examples] needs.
+// Forget frees the sampled rows. [Table.Examples] returns nothing afterwards.
 func (t *Table) Forget() { t.body = nil }
 
 // RepeatsHeader reports whether a record is the header again, as in joined files.

@@ -99,7 +99,7 @@ func (s *Syntax) lineEndAt(data []byte, i int) int {
 	return 0
 }
 
-// WholeLines returns the length of the data up to its last sure line end.
+// WholeLines returns the length of the data up to its last complete line end.
 func (s *Syntax) WholeLines(data []byte) int {
 	n := bytes.LastIndexByte(data, '\n') + 1
 	if s.CR && n < len(data) {
@@ -118,8 +118,8 @@ func (s *Syntax) CountLines(data []byte) int {
 	return n
 }
 
-// Next reads the record that starts at position at. The data holds whole lines.
-// It reports false if the record goes on past them, which it cannot if they are final.
+// Next reads the record that starts at position at. The data must be whole lines. It reports false if
+// the record continues past the data; if final is set, that is a Fault instead.
 func (s *Syntax) Next(data []byte, at int, final bool, r *Record) bool {
 	r.Fields, r.Fault = r.Fields[:0], ""
 	for i := at; ; i++ {

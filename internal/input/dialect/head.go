@@ -29,7 +29,7 @@ func (t *Table) readHead(s *sample, rows []row, comments []int) error {
 		title = t.countTitleRows(rows)
 	}
 	if title > 0 {
-		t.framed = true
+		t.hasTitle = true
 		t.skipTo(s.data, rows[title-1].next, "title")
 	}
 	if rows = rows[title:]; s.final {
@@ -41,7 +41,7 @@ func (t *Table) readHead(s *sample, rows []row, comments []int) error {
 		}
 		return nil
 	}
-	first := t.judgeFirst(rows)
+	first := t.classifyFirst(rows)
 	if header, ok := t.commentedHeader(s, comments, rows, len(rows[0].values)); ok && first != isHeader && !o.NoHeader && !o.Header {
 		t.takeHeader(s, header, rows)
 		t.skipTo(s.data, rows[0].start, "comment")
@@ -63,7 +63,7 @@ func (t *Table) readHead(s *sample, rows []row, comments []int) error {
 	return nil
 }
 
-func (t *Table) judgeFirst(rows []row) verdict {
+func (t *Table) classifyFirst(rows []row) rowRole {
 	switch {
 	case t.options.Header:
 		return isHeader
@@ -72,7 +72,7 @@ func (t *Table) judgeFirst(rows []row) verdict {
 	case t.options.SkipTypesRow, isTypesRow(rows[1:]), isRule(rows[1:]):
 		return isHeader
 	}
-	return judge(rows[0], rows[1:], t.options.Known)
+	return classifyRow(rows[0], rows[1:], t.options.Known)
 }
 
 func (t *Table) takeNoHeader(rows []row, line int64) {
@@ -165,10 +165,10 @@ func (t *Table) rowsAboveHeader(rows []row, width int) int {
 			return 0
 		}
 		if i > 0 && isFull && r.filled() > fullest && !t.options.NoHeader {
-			switch verdict := judge(r, rows[i+1:], t.options.Known); {
-			case verdict == isHeader, isTypesRow(rows[i+1:]):
+			switch role := classifyRow(r, rows[i+1:], t.options.Known); {
+			case role == isHeader, isTypesRow(rows[i+1:]):
 				return i
-			case verdict == likelyHeader && fullest <= 1 && r.filled() == r.used() && (len(rows[0].values) == 1 || rows[0].used() == 1 && i > 1 || width > 2):
+			case role == likelyHeader && fullest <= 1 && r.filled() == r.used() && (len(rows[0].values) == 1 || rows[0].used() == 1 && i > 1 || width > 2):
 				if !isPlainName(rows[0].value(0)) || i > 1 || r.start > rows[0].next {
 					return i
 				}
@@ -177,7 +177,7 @@ func (t *Table) rowsAboveHeader(rows []row, width int) int {
 		if r.faulty || r.fits(width) && r.filled() > 1 && !slices.Contains(r.values[1:width], "") {
 			return 0
 		}
-		if r.fits(width) || judge(r, nil, nil) != isData {
+		if r.fits(width) || classifyRow(r, nil, nil) != isData {
 			fullest = max(fullest, r.filled())
 		}
 	}
@@ -193,8 +193,8 @@ func isHeaderRecord(r row, rest []row, width int) bool {
 	}
 	hasData := slices.ContainsFunc(r.values, hasDigit)
 	if headerWord().MatchString(first) {
-		isMarked := len(first) > 2 && !most(others, headerWord().MatchString) || len(first) <= 2 && width > 0 && isRecordType(others) && !isDatum(others[0]) && judge(r, nil, nil) == isData
-		return !r.fits(width) && (width > 0 || isMarked) && (hasData || isMarked) || isMarked && judge(r, nil, nil) == isData && !isDatum(first) && !hasDigit(first)
+		isMarked := len(first) > 2 && !most(others, headerWord().MatchString) || len(first) <= 2 && width > 0 && isRecordType(others) && !isDatum(others[0]) && classifyRow(r, nil, nil) == isData
+		return !r.fits(width) && (width > 0 || isMarked) && (hasData || isMarked) || isMarked && classifyRow(r, nil, nil) == isData && !isDatum(first) && !hasDigit(first)
 	}
 	if r.fits(width) || width < 2 {
 		return false
@@ -202,10 +202,11 @@ func isHeaderRecord(r row, rest []row, width int) bool {
 	if len(r.values) == 1 {
 		return !isPlainName(first) && !isDatum(first) && (strings.Contains(first, " ") || most(others, isDatum))
 	}
-	return judge(r, nil, nil) == isData && (isRecordType(others) || !isDatum(first) && len(first) > 2 && most(others, isDatum) && !callerWord().MatchString(first))
+	return classifyRow(r, nil, nil) == isData && (isRecordType(others) || !isDatum(first) && len(first) > 2 && most(others, isDatum) && !callerWord().MatchString(first))
 }
 
-// isRecordType reports whether a column has one value, but for that of a trailer.
+// isRecordType reports whether a column looks like a record type code: all its values are equal,
+// except perhaps a trailer's.
 func isRecordType(values []string) bool {
 	return len(values) > 2 && count(values, func(v string) bool { return v != values[0] }) <= 1
 }

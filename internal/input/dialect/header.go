@@ -9,13 +9,14 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
-// verdict says what a file's first record is.
-type verdict int
+// rowRole says what a file's first record is.
+type rowRole int
 
 const (
-	inDoubt verdict = iota
+	inDoubt rowRole = iota
 	isData
-	// likelyHeader has nothing against it, and isHeader has types for it as well.
+	// likelyHeader means that nothing speaks against a header. isHeader means that the types of the values
+	// below speak for one too.
 	likelyHeader
 	isHeader
 )
@@ -30,13 +31,15 @@ var (
 	textTypeWord = lazy.Regexp(`(?i)char|string|text|uniqueidentifier`)
 )
 
-// votes count the columns that speak for and against a first record being names.
+// votes count the columns by what their first value suggests. names is text above values of another
+// type, data is no possible name, recurring occurs again below, words matches callerWord or
+// extensionWord, years is data that could name a year, and blank is empty.
 type votes struct {
 	names, data, recurring, words, years, blank int
 }
 
 func vote(first row, body []row) (v votes) {
-	body = slices.DeleteFunc(slices.Clone(body[:min(len(body), judgedRows)]), func(r row) bool {
+	body = slices.DeleteFunc(slices.Clone(body[:min(len(body), classifiedRows)]), func(r row) bool {
 		return r.faulty || slices.Equal(r.values, first.values)
 	})
 	for i := range first.used() {
@@ -65,8 +68,8 @@ func isYear(value string) bool {
 	return err == nil && year >= 1900 && year <= 2100
 }
 
-// judge says what the first row is, given the names that the user has mentioned.
-func judge(first row, body []row, known []string) verdict {
+// classifyRow says whether the first row is a header, given the names that the user has mentioned.
+func classifyRow(first row, body []row, known []string) rowRole {
 	if first.faulty {
 		return isData
 	}
@@ -119,7 +122,7 @@ func mayBeUnits(rows []row) bool {
 	for i := range rows[0].values {
 		if v := rows[0].value(i); isDatum(v) {
 			return false
-		} else if most(columnValues(rows[1:min(len(rows), judgedRows)], i), isTyped) {
+		} else if most(columnValues(rows[1:min(len(rows), classifiedRows)], i), isTyped) {
 			if numbers++; v != "" {
 				words++
 			}

@@ -93,8 +93,8 @@ func count[T any](items []T, test func(T) bool) (n int) {
 	return n
 }
 
-// commonWidth returns the most frequent number of fields, from the least given,
-// and how many rows have it. Of equals it takes the widest.
+// commonWidth returns the most frequent number of fields (ignoring any below least), and how many rows
+// have it. The widest wins a tie.
 func commonWidth(rows []row, least int) (width, times int) {
 	counts := map[int]int{}
 	for _, r := range rows {
@@ -120,7 +120,7 @@ func isTyped(value string) bool {
 	return len(e.Types()) > 1
 }
 
-// isDatum reports whether a value is no name for a column.
+// isDatum reports whether a value looks like data, and so cannot name a column.
 func isDatum(value string) bool {
 	return hasDigit(value) && !strings.ContainsFunc(value, unicode.IsLetter) || isTyped(value)
 }

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// sampleRows are looked at in all, and judgedRows where each value is classified.
-	sampleRows = 500
-	judgedRows = 40
+	// Detection splits up to sampleRows records. Steps that classify each value use only classifiedRows.
+	sampleRows     = 500
+	classifiedRows = 40
 )
 
 // bareCR reports whether a CR alone ends lines. One inside quotes does not count,
@@ -41,7 +41,7 @@ func doubledCR(data []byte) bool {
 	return n > 0 && 2*n > bytes.Count(data, []byte("\n"))
 }
 
-// sample is the start of a file, from after what is known not to be records.
+// sample is the start of a file. Lines before the offset at are known not to be records.
 type sample struct {
 	data    []byte
 	at      int
@@ -69,8 +69,8 @@ func (s *sample) chooseSyntax(base Syntax, o *Options) Syntax {
 			continue
 		}
 		base.Delimiter = delimiter
-		candidate := s.refine(base, o, judgedRows)
-		rows := s.rows(candidate, judgedRows)
+		candidate := s.refine(base, o, classifiedRows)
+		rows := s.rows(candidate, classifiedRows)
 		if score := score(rows); score > bestScore && (!isUnusual || s.isSure(rows, delimiter)) {
 			best, bestScore = base, score
 		}
@@ -121,7 +121,7 @@ func (s *sample) isSure(rows []row, delimiter byte) bool {
 
 // refine chooses the quoting and the padding that go with a delimiter.
 func (s *sample) refine(syntax Syntax, o *Options, limit int) Syntax {
-	// Padding hides quotes, so it is taken as present until they are known.
+	// A space before a quote would hide it, so padding is assumed until the quoting is known.
 	syntax.Trim = !o.NoTrim
 	if !o.FixedQuote && s.has('\'') && s.isSingleQuoted(syntax, o, limit) {
 		syntax.Quote = '\''
@@ -182,7 +182,7 @@ func (s *sample) chooseEscape(syntax Syntax, limit int) Escape {
 	doubled := with(Doubled)
 	bad := misfits(doubled)
 	if s.has('\\') && (bad > 0 || syntax.Quote == '\'') {
-		// Single quotes come with backslashes, which an escaped one shows as well.
+		// Files with single quotes usually escape by backslash, so there a doubled backslash breaks a tie.
 		escaped := misfits(with(Backslash))
 		if escaped < bad || escaped == bad && syntax.Quote == '\'' && bytes.Contains(s.data, []byte(`\\`)) {
 			return Backslash

@@ -14,7 +14,7 @@ import (
 var (
 	trailerWord = lazy.Regexp("(?i)^([-*=]{2,} *(eof|end|trailer)\\b.*|(t|tr|trl|trlr|tlr|trailer|ftr|footer|eof|end|summary|totals?|grand total|count|records?|record_?count|rows)([^a-z].*)?|" +
 		`\(?\d+ (rows?|records?)\b.*|` + "```)$")
-	// sureTrailerWord is one even in a record that is as wide as the table.
+	// sureTrailerWord marks a trailer even in a record that is as wide as the table.
 	sureTrailerWord = lazy.Regexp(`(?i)^(trl|trlr|tlr|trailer|footer|eof)$`)
 	totalWord       = lazy.Regexp(`(?i)^(trl|trlr|tlr|trailer|footer|eof|(grand )?totals?|sum):?$`)
 	digitRun        = lazy.Regexp(`\d+`)
@@ -75,16 +75,16 @@ func mayBeTrailer(rows []row) bool {
 	n := len(rows) - 1
 	word := rows[n].value(0)
 	isLastType := (trailerWord().MatchString(word) || word != "" && strings.Trim(word, "9Z") == "") && isRecordType(columnValues(rows, 0))
-	return (isLastType || totalWord().MatchString(word)) && isOnlySuch(rows, n)
+	return (isLastType || totalWord().MatchString(word)) && isFirstOfItsKind(rows, n)
 }
 
-// isOnlySuch reports whether no row before row i starts as it does.
-func isOnlySuch(rows []row, i int) bool {
+// isFirstOfItsKind reports whether no row before row i has the same first field, or a trailer word there.
+func isFirstOfItsKind(rows []row, i int) bool {
 	return !slices.ContainsFunc(rows[:i], func(r row) bool { return r.value(0) == rows[i].value(0) || trailerWord().MatchString(r.value(0)) })
 }
 
-// trailerRow returns the first row of the trailer, or the number of rows. A cut
-// record is short as well, so a trailer must show that it is one.
+// trailerRow returns the first row of the trailer, or the number of rows if there is none. Being short
+// is not enough, since a truncated record is short too.
 func (t *Table) trailerRow(rows []row, width int) int {
 	const maxTrailerRows = 12
 	n := len(rows)
@@ -97,20 +97,20 @@ func (t *Table) trailerRow(rows []row, width int) int {
 	last := rows[n-1]
 	for i := max(0, n-maxTrailerRows); i < n; i++ {
 		r, word := rows[i], rows[i].value(0)
-		if !trailerWord().MatchString(word) || !isOnlySuch(rows, i) {
+		if !trailerWord().MatchString(word) || !isFirstOfItsKind(rows, i) {
 			continue
 		}
-		firsts, isSure := columnValues(rows[max(0, i-judgedRows):i+1], 0), sureTrailerWord().MatchString(word)
-		isExpected := t.framed && (i == 0 || isSure || isRecordType(firsts)) || isSure && most(firsts, isDatum) || t.options.CheckTrailer
+		firsts, isSure := columnValues(rows[max(0, i-classifiedRows):i+1], 0), sureTrailerWord().MatchString(word)
+		isExpected := t.hasTitle && (i == 0 || isSure || isRecordType(firsts)) || isSure && most(firsts, isDatum) || t.options.CheckTrailer
 		if i == n-1 && (isExpected || word == "```") || !r.fits(width) && !slices.ContainsFunc(rows[i:], func(r row) bool { return r.fits(width) && !r.isEmpty() }) {
 			return i
 		}
 	}
 	// Where every record starts with its type, the trailer has another.
-	types := columnValues(rows[max(0, n-1-judgedRows):n-1], 0)
+	types := columnValues(rows[max(0, n-1-classifiedRows):n-1], 0)
 	isOtherType := len(types) > 1 && count(types, func(v string) bool { return v != types[len(types)-1] }) <= 1 &&
 		len(last.value(0)) >= len(types[len(types)-1]) && !slices.Contains(types, last.value(0))
-	if !last.faulty && !last.fits(width) && (t.framed && isOtherType || t.options.CheckTrailer) {
+	if !last.faulty && !last.fits(width) && (t.hasTitle && isOtherType || t.options.CheckTrailer) {
 		return n - 1
 	}
 	return n
