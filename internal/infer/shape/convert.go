@@ -25,9 +25,8 @@ func (f Form) note() (*spelling.Note, error) {
 	return note, nil
 }
 
-// Converter returns the function that brings values held in one form into the
-// form that [Unify] or [Likely] gave their column. It is nil if the values are
-// the same in both.
+// Converter returns the function that converts values from one form to the form that [Unify] or
+// [Likely] gave their column. It is nil if the values are the same in both.
 func Converter(from, to Form) Convert {
 	if from.Type.Equal(to.Type) {
 		return nil
@@ -46,7 +45,7 @@ func converter(from, to Form) (Convert, error) {
 	}
 	if to.Type.Layout() == column.LayoutBytes {
 		return func(dst, src *column.Vector) error {
-			note.Hold.AppendAllText(dst, src)
+			note.Notation.AppendAllText(dst, src)
 			return nil
 		}, nil
 	}
@@ -57,15 +56,15 @@ func converter(from, to Form) (Convert, error) {
 	if final, err := spelling.ParseNote(to.Spelling); err == nil {
 		rules.MonthFirst = final.Evidence.MonthFirst()
 	}
-	return func(dst, src *column.Vector) error { return reparse(dst, src, &note.Hold, &rules, from.Name) }, nil
+	return func(dst, src *column.Vector) error { return reparse(dst, src, &note.Notation, &rules, from.Name) }, nil
 }
 
-func reparse(dst, src *column.Vector, hold *spelling.Hold, rules *spelling.Rules, name string) error {
+func reparse(dst, src *column.Vector, notation *spelling.Notation, rules *spelling.Rules, name string) error {
 	var text []byte
 	for i := range src.Len {
 		if src.IsNull(i) {
 			dst.AppendNulls(1)
-		} else if text = hold.AppendText(text[:0], src, i); !rules.Append(dst, text) {
+		} else if text = notation.AppendText(text[:0], src, i); !rules.Append(dst, text) {
 			return fault.Data("column %q: %q is not a %s", name, text, dst.Type)
 		}
 	}

@@ -1,7 +1,7 @@
 // Package shape describes batches whose schema is not final yet.
 //
 // Input is read once, so a column's type is known only when the input ends.
-// Until then each batch carries a Shape, which says how its values are held.
+// Until then each batch carries a Shape, which says how its values are stored.
 // [Unify] gives the final shape, and [Converter] brings a column into it.
 // Convert from the shape in which a batch arrived: the final one no longer
 // knows how a value was spelled.
@@ -16,7 +16,7 @@ import (
 // FileShift is the position of the file's number in [Chunk.Arrival].
 const FileShift = 42
 
-// Form says how one column's values are held.
+// Form says how one column's values are stored.
 type Form struct {
 	Name string       `json:"name"`
 	Type *column.Type `json:"type"`

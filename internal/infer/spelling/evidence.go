@@ -56,12 +56,12 @@ var (
 // Evidence is what some values of a column have in common. The zero value has seen none.
 type Evidence struct {
 	Traits traits `json:"traits,omitempty"`
-	// Scales has bit n set if a number has n digits after its mark, and Reach if
-	// one would have after dropping some of its trailing zeros. Two spellings of
-	// one number can occur only if these share a bit.
+	// Scales has bit n set if some number has n digits after its decimal mark. Reach has it set if some
+	// number would have n after dropping trailing zeros. Two spellings of one number, such as 1.1 and
+	// 1.10, can occur only if the two share a bit.
 	Scales uint64 `json:"scales,omitempty"`
 	Reach  uint64 `json:"reach,omitempty"`
-	// Digits is the most before a mark.
+	// Digits is the largest number of digits before a decimal mark.
 	Digits int `json:"digits,omitempty"`
 }
 
@@ -82,7 +82,7 @@ func (e *Evidence) Merge(o Evidence) {
 	e.normalise()
 }
 
-// normalise closes what the traits rule out together, and forgets what no longer matters.
+// normalise rules out the types that a combination of traits forbids. Once only text is left, it drops all detail.
 func (e *Evidence) normalise() {
 	if e.Scales&e.Reach != 0 || e.has(hasPoint|hasComma) || e.has(hasBareMark|hasZeroWhole) {
 		e.Traits |= notNumber
@@ -144,7 +144,7 @@ func (e *Evidence) addNumber(text []byte, r *Rules) {
 	if n.sign == '-' && whole+scale == 0 {
 		e.Traits |= hasNegativeZero
 	}
-	if isLong := whole > doubleDigits && n.mark == 0 && n.exponentForm == 0; !e.has(notDouble) && (isLong || !n.survives(64)) {
+	if isLong := whole > doubleDigits && n.mark == 0 && n.exponentForm == 0; !e.has(notDouble) && (isLong || !n.roundTrips(64)) {
 		e.Traits |= notDouble
 	}
 	if whole > shortDigits && n.mark == 0 && n.exponentForm == 0 {

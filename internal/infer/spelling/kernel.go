@@ -27,28 +27,28 @@ const (
 	highBits   = 0x8080808080808080
 )
 
-// AppendRun adds to v's buffers the leading spans that are null, or that the hold
-// rebuilds and that would add nothing to the evidence. It returns their number
-// and leaves v's length and nulls to the caller. It may stop at any value.
-func (h *Hold) AppendRun(v *column.Vector, data []byte, spans []Span, e *Evidence) (n int) {
-	if h.Kind == column.Double {
+// AppendRun is the fast path. It adds spans to v's buffers for as long as each is null, or is in the
+// notation and would not change the evidence. It returns their number, and leaves v's length and nulls
+// to the caller. It may also stop early, at any value.
+func (nt *Notation) AppendRun(v *column.Vector, data []byte, spans []Span, e *Evidence) (n int) {
+	if nt.Kind == column.Double {
 		v.Floats = slices.Grow(v.Floats, len(spans))
-		n = h.doubles(v.Floats[v.Len:v.Len+len(spans)], data, spans, e)
+		n = nt.doubles(v.Floats[v.Len:v.Len+len(spans)], data, spans, e)
 		v.Floats = v.Floats[:v.Len+n]
 		return n
 	}
 	v.Ints = slices.Grow(v.Ints, len(spans))
 	out := v.Ints[v.Len : v.Len+len(spans)]
-	switch h.Kind {
+	switch nt.Kind {
 	case column.Boolean:
-		n = h.booleans(out, data, spans)
+		n = nt.booleans(out, data, spans)
 	case column.Decimal:
-		n = h.decimals(out, data, spans, e)
+		n = nt.decimals(out, data, spans, e)
 	case column.Date:
-		n = h.dates(out, data, spans)
+		n = nt.dates(out, data, spans)
 	case column.Timestamp:
 		v.Nanos = slices.Grow(v.Nanos, len(spans))
-		n = h.timestamps(out, v.Nanos[v.Len:v.Len+len(spans)], data, spans)
+		n = nt.timestamps(out, v.Nanos[v.Len:v.Len+len(spans)], data, spans)
 		v.Nanos = v.Nanos[:v.Len+n]
 	default:
 		n = integers(out, data, spans, e)
@@ -57,7 +57,7 @@ func (h *Hold) AppendRun(v *column.Vector, data []byte, spans []Span, e *Evidenc
 	return n
 }
 
-// Admit returns evidence under which [Hold.AppendRun] takes all that fits the type.
+// Admit returns evidence that lets [Notation.AppendRun] take any value that fits a declared type.
 func Admit(t *column.Type) Evidence {
 	e := Evidence{Traits: ^traits(0), Scales: ^uint64(0), Reach: ^uint64(0), Digits: doubleDigits}
 	switch t.Kind {
@@ -120,13 +120,13 @@ func plainIntegersPortable(out []int64, data []byte, spans []Span, most uint32) 
 	out = out[:len(spans)]
 	for i, s := range spans {
 		word := load(data, s.Start)
-		// The shift wraps, so that this reads what comes before the last eight digits of more.
+		// With more than eight digits the shift wraps around, so this reads those before the last eight.
 		value, bad := shortRun(word, s.Len)
 		if s.Len > 8 {
 			low, lowBad := shortRun(load(data, s.Start+s.Len-8), 8)
 			value, bad = value*1e8+low, bad|lowBad
 		}
-		// One test covers a leading zero too: the first digit, plus one if it is alone.
+		// leading is 0 only for a leading zero: it is the first digit, with the low bit set if that is the only one.
 		leading := uint32(byte(word)^'0') | uint32(s.Len-2)>>31
 		switch {
 		case bad&highBits == 0 && uint32(s.Len-1) < most && leading != 0:
@@ -157,9 +157,9 @@ func cutSign(data []byte, s Span) (Span, int64) {
 	return s, 1
 }
 
-func (h *Hold) decimals(out []int64, data []byte, spans []Span, e *Evidence) int {
-	scale := int32(h.Scale)
-	most := int32(min(max(e.Digits, 1), shortDigits-h.Scale))
+func (nt *Notation) decimals(out []int64, data []byte, spans []Span, e *Evidence) int {
+	scale := int32(nt.Scale)
+	most := int32(min(max(e.Digits, 1), shortDigits-nt.Scale))
 	if !e.has(notDouble) {
 		most = min(most, doubleDigits-scale)
 	}
@@ -172,7 +172,7 @@ func (h *Hold) decimals(out []int64, data []byte, spans []Span, e *Evidence) int
 		}
 		s, sign := cutSign(data, s)
 		length := s.Len - scale - 1
-		if length < 1 || length > most || data[s.Start+length] != h.Mark {
+		if length < 1 || length > most || data[s.Start+length] != nt.Mark {
 			return i
 		}
 		whole, bad := shortRun(load(data, s.Start), length)
@@ -200,7 +200,7 @@ func (e *Evidence) coversWhole(whole uint64, length int32) bool {
 	return int64(whole) >= powers[length-1] && int(length) <= e.Digits
 }
 
-func (h *Hold) doubles(out []float64, data []byte, spans []Span, e *Evidence) int {
+func (nt *Notation) doubles(out []float64, data []byte, spans []Span, e *Evidence) int {
 	for i, s := range spans {
 		if s.Len == Null {
 			out[i] = 0
@@ -211,7 +211,7 @@ func (h *Hold) doubles(out []float64, data []byte, spans []Span, e *Evidence) in
 			return i
 		}
 		length := int32(1)
-		for length < s.Len && data[s.Start+length] != h.Mark {
+		for length < s.Len && data[s.Start+length] != nt.Mark {
 			length++
 		}
 		scale := max(0, s.Len-length-1)
@@ -223,7 +223,7 @@ func (h *Hold) doubles(out []float64, data []byte, spans []Span, e *Evidence) in
 		value := int64(whole)*powers[scale] + int64(fraction)
 		padded := length < s.Len && fraction%10 == 0
 		if (bad|fractionBad)&highBits != 0 || length > doubleDigits || !e.coversWhole(whole, length) || e.Scales>>scale&1 == 0 ||
-			sign < 0 && value == 0 || int(scale) < h.Scale || padded && (scale != 1 || h.Scale != 1) {
+			sign < 0 && value == 0 || int(scale) < nt.Scale || padded && (scale != 1 || nt.Scale != 1) {
 			return i
 		}
 		// Both operands are exact, so the quotient is the nearest double.
@@ -232,9 +232,9 @@ func (h *Hold) doubles(out []float64, data []byte, spans []Span, e *Evidence) in
 	return len(spans)
 }
 
-func (h *Hold) booleans(out []int64, data []byte, spans []Span) int {
+func (nt *Notation) booleans(out []int64, data []byte, spans []Span) int {
 	var words [2]uint64
-	for i, word := range h.Words {
+	for i, word := range nt.Words {
 		words[i] = load([]byte(word+"\x00\x00\x00\x00"), 0) << (64 - 8*len(word))
 	}
 	for i, s := range spans {
@@ -256,9 +256,9 @@ type dateReader struct {
 	days             int64
 }
 
-func (h *Hold) dateReader() dateReader {
-	layout := h.Layout[:len("2006-01-02")]
-	if h.isCompact() {
+func (nt *Notation) dateReader() dateReader {
+	layout := nt.Layout[:len("2006-01-02")]
+	if nt.isCompact() {
 		layout = "20060102"
 	}
 	rest := strings.Replace(layout, "2006", "yyyy", 1)
@@ -268,7 +268,7 @@ func (h *Hold) dateReader() dateReader {
 	}
 }
 
-func (h *Hold) isCompact() bool { return len(h.Layout) == compactLength }
+func (nt *Notation) isCompact() bool { return len(nt.Layout) == compactLength }
 
 func (d *dateReader) isLast(data []byte, at int32) bool {
 	return load(data, at) == d.head && load(data, at+int32(len(d.layout))-8) == d.tail
@@ -294,13 +294,13 @@ func (d *dateReader) read(data []byte, at int32) bool {
 	return true
 }
 
-func (h *Hold) dates(out []int64, data []byte, spans []Span) int {
-	date := h.dateReader()
+func (nt *Notation) dates(out []int64, data []byte, spans []Span) int {
+	date := nt.dateReader()
 	for i, s := range spans {
 		switch {
 		case s.Len == Null:
 			out[i] = 0
-		case int(s.Len) == len(h.Layout) && (date.isLast(data, s.Start) || date.read(data, s.Start)):
+		case int(s.Len) == len(nt.Layout) && (date.isLast(data, s.Start) || date.read(data, s.Start)):
 			out[i] = date.days
 		default:
 			return i
@@ -309,9 +309,9 @@ func (h *Hold) dates(out []int64, data []byte, spans []Span) int {
 	return len(spans)
 }
 
-func (h *Hold) timestamps(out []int64, nanos []int32, data []byte, spans []Span) int {
-	date := h.dateReader()
-	clockAt, fixed := int32(len(date.layout)), int32(len(h.Layout)+len(h.Suffix))
+func (nt *Notation) timestamps(out []int64, nanos []int32, data []byte, spans []Span) int {
+	date := nt.dateReader()
+	clockAt, fixed := int32(len(date.layout)), int32(len(nt.Layout)+len(nt.Suffix))
 	for i, s := range spans {
 		out[i], nanos[i] = 0, 0
 		if s.Len == Null {
@@ -320,29 +320,29 @@ func (h *Hold) timestamps(out []int64, nanos []int32, data []byte, spans []Span)
 		if s.Len < fixed || !date.isLast(data, s.Start) && !date.read(data, s.Start) {
 			return i
 		}
-		seconds, ok := h.clock(data, s.Start+clockAt)
-		if ok && (s.Len > int32(len(h.Layout)) || h.Scale > 0) {
-			nanos[i], ok = h.ending(data, s)
+		seconds, ok := nt.clock(data, s.Start+clockAt)
+		if ok && (s.Len > int32(len(nt.Layout)) || nt.Scale > 0) {
+			nanos[i], ok = nt.ending(data, s)
 		}
 		if !ok {
 			return i
 		}
-		out[i] = date.days*secondsPerDay + seconds - int64(h.Shift)
+		out[i] = date.days*secondsPerDay + seconds - int64(nt.Shift)
 	}
 	return len(spans)
 }
 
 // clock reads the time of day that follows a date.
-func (h *Hold) clock(data []byte, at int32) (int64, bool) {
+func (nt *Notation) clock(data []byte, at int32) (int64, bool) {
 	const pattern = 0x30303a30303a3030 // 00:00:00
 	word := load(data, at+1)
 	switch {
-	case h.isCompact():
+	case nt.isCompact():
 		word = load(data, at)
 		word = word&0xffff | word>>16&0xffff<<24 | word>>32&0xffff<<48 | pattern&0x0000ff0000ff0000
-	case data[at] != h.Layout[10]:
+	case data[at] != nt.Layout[10]:
 		return 0, false
-	case len(h.Layout) == len("2006-01-02 15:04"):
+	case len(nt.Layout) == len("2006-01-02 15:04"):
 		word = word&0xffffffffff | pattern&^0xffffffffff
 	}
 	word ^= pattern
@@ -354,16 +354,16 @@ func (h *Hold) clock(data []byte, at int32) (int64, bool) {
 }
 
 // ending reads the fraction and the suffix of a time.
-func (h *Hold) ending(data []byte, s Span) (int32, bool) {
-	point, end := s.Start+int32(len(h.Layout)), s.Start+s.Len-int32(len(h.Suffix))
-	if string(data[end:s.Start+s.Len]) != h.Suffix {
+func (nt *Notation) ending(data []byte, s Span) (int32, bool) {
+	point, end := s.Start+int32(len(nt.Layout)), s.Start+s.Len-int32(len(nt.Suffix))
+	if string(data[end:s.Start+s.Len]) != nt.Suffix {
 		return 0, false
 	}
 	digits := end - point - 1
 	if digits < 1 || digits > nanoDigits {
-		return 0, end == point && h.Scale <= 0
+		return 0, end == point && nt.Scale <= 0
 	}
 	value, bad := digitRun(data, point+1, digits)
-	fits := int(digits) == h.Scale || h.Scale < 0 && data[end-1] != '0'
+	fits := int(digits) == nt.Scale || nt.Scale < 0 && data[end-1] != '0'
 	return int32(int64(value) * powers[nanoDigits-digits]), fits && data[point] == '.' && bad&highBits == 0
 }

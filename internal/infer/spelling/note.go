@@ -8,17 +8,17 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 )
 
-// Note travels with a column's values, and says how to finish reading them.
+// Note accompanies a batch of a column's values, and says how to convert them to the final type.
 type Note struct {
 	Evidence Evidence `json:"evidence,omitzero"`
-	Hold     Hold     `json:"hold,omitzero"`
+	Notation Notation `json:"hold,omitzero"` // The key is stored, so it keeps its name.
 	// Declared is set if the type is known, and only the order of day and month is not.
 	Declared *column.Type `json:"declared,omitempty"`
 	// Doubtful is a date that reads both ways, for messages.
 	Doubtful string `json:"doubtful,omitempty"`
 	Format   string `json:"format,omitempty"`
 	Zone     string `json:"zone,omitempty"`
-	// Final marks a form that input is converted to. Only Evidence matters then.
+	// Final marks the note of a final column, which batches are converted to. Only Evidence matters then.
 	Final bool `json:"final,omitempty"`
 }
 

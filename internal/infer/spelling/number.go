@@ -1,10 +1,9 @@
 // Package spelling turns the text of values into typed values, and back.
 //
-// [Evidence] gathers what a column's values have in common, and from that gives
-// the narrowest type that keeps them all apart. It is a join over single values,
-// so neither their order nor their division among workers matters. A [Hold] keeps
-// values typed while the type is still open, but only those whose exact text it
-// can rebuild. [Rules] parse text as a known type.
+// [Evidence] gathers what a column's values have in common, and from that gives the narrowest type in
+// which different values stay different. Each value adds to it independently, so neither their order
+// nor their division among workers matters. While the type may still change, a value is stored typed
+// only if a [Notation] can rebuild its exact text. [Rules] parse text as a known type.
 package spelling
 
 import (
@@ -20,7 +19,7 @@ import (
 const (
 	// doubleDigits is the most decimal digits that every double keeps.
 	doubleDigits = 15
-	// shortDigits is the most digits of a decimal that is held in 64 bits.
+	// shortDigits is the most digits of a decimal that is stored in 64 bits.
 	shortDigits       = 18
 	maxExponentDigits = 3
 )
@@ -161,8 +160,8 @@ func (n *number) float(size int) (float64, bool) {
 	return f, err == nil
 }
 
-// survives reports whether a float of that many bits prints the value's digits again.
-func (n *number) survives(size int) bool {
+// roundTrips reports whether the value, as a float of that many bits, prints with the same digits.
+func (n *number) roundTrips(size int) bool {
 	if size == 64 && n.exponent == 0 && len(n.whole)+len(n.fraction) <= doubleDigits {
 		return true
 	}

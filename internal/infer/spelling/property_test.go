@@ -132,22 +132,22 @@ func TestFastLoopsKeepTheSpelling(t *testing.T) {
 				examples = append(examples, []byte(text))
 			}
 		}
-		hold := ChooseHold(&e, examples, &Rules{})
-		if hold.Kind == 0 {
+		notation := ChooseNotation(&e, examples, &Rules{})
+		if notation.Kind == 0 {
 			continue
 		}
 		for _, text := range values {
-			v := column.NewVector(hold.Type())
-			if hold.AppendRun(v, append([]byte(text), make([]byte, Slack)...), []Span{{Len: int32(len(text))}}, &e) == 0 {
+			v := column.NewVector(notation.Type())
+			if notation.AppendRun(v, append([]byte(text), make([]byte, Slack)...), []Span{{Len: int32(len(text))}}, &e) == 0 {
 				continue
 			}
 			v.Extend(1)
-			taken[hold.Kind]++
+			taken[notation.Kind]++
 			after := e
 			after.Add([]byte(text), &Rules{})
-			rebuilt, slow := string(hold.AppendText(nil, v, 0)), read(rulesFor(t, e), v.Type, text)
+			rebuilt, slow := string(notation.AppendText(nil, v, 0)), read(rulesFor(t, e), v.Type, text)
 			if rebuilt != text || string(v.Format(nil, 0)) != slow || conclusion(after) != conclusion(e) {
-				t.Fatalf("seed %d: %+v took %q as %s, not %s, and rebuilt %q; %s became %s", seed, hold, text, v.Format(nil, 0), slow, rebuilt, conclusion(e), conclusion(after))
+				t.Fatalf("seed %d: %+v took %q as %s, not %s, and rebuilt %q; %s became %s", seed, notation, text, v.Format(nil, 0), slow, rebuilt, conclusion(e), conclusion(after))
 			}
 		}
 	}

@@ -26,7 +26,7 @@ type Rules struct {
 	Mark byte
 	// NoNullWords leaves the empty string as the only other spelling of null.
 	NoNullWords bool
-	// Exact refuses a value whose spelling might set it apart from another.
+	// Exact refuses a value if converting it could make it equal to a different one, as 007 to 7.
 	Exact bool
 }
 
@@ -208,7 +208,7 @@ func (r *Rules) appendNumber(v *column.Vector, text []byte) bool {
 			size = 32
 		}
 		value, ok := n.float(size)
-		if ok = ok && (!r.Exact || n.survives(size)); ok {
+		if ok = ok && (!r.Exact || n.roundTrips(size)); ok {
 			v.AppendFloat(value)
 		}
 		return ok

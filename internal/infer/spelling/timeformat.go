@@ -106,7 +106,8 @@ func (f *TimeFormat) Resembles(text []byte) bool {
 	return ok && c.year >= 1900 && c.year <= lastLikelyYear && c.month <= 12 && c.day <= 31
 }
 
-// ruledOut returns the order of day and month that a format with its year last excludes.
+// ruledOut returns the order of day and month that the format excludes. A format with its year first
+// excludes neither.
 func (f *TimeFormat) ruledOut() traits {
 	switch {
 	case f == nil:

@@ -32,16 +32,16 @@ type Values struct {
 	Strings []bool
 }
 
-// state is what a builder has learned, and can take back.
+// state is what a builder has learned from its values. [Builder.Undo] restores an earlier one.
 type state struct {
 	evidence spelling.Evidence
-	hold     spelling.Hold
+	notation spelling.Notation
 	// declared is the spec's type, as widened so far.
 	declared *column.Type
-	// deferred means that a declared column holds text until day and month are settled.
+	// deferred means that a declared time column is stored as text until the order of day and month is known.
 	deferred bool
 	doubtful string
-	// misses counts the holds that a value did not fit.
+	// misses counts how often a value did not fit the notation, and the batch went back to text.
 	misses int
 }
 
@@ -52,7 +52,7 @@ type Builder struct {
 	saved state
 
 	vector *column.Vector
-	// spare keeps the buffers of the other layout, for when the hold changes.
+	// spare keeps the buffers of the other layout, for when the notation changes.
 	spare   *column.Vector
 	staged  *column.Vector
 	strings dictionary
@@ -90,7 +90,7 @@ func (b *Builder) Form() shape.Form {
 	}
 	b.form, b.formState = shape.Form{Name: b.spec.Name, Type: b.vector.Type}, b.state
 	if b.declared == nil || b.deferred {
-		note := spelling.Note{Evidence: b.evidence, Hold: b.hold, Declared: b.declared, Doubtful: b.doubtful}
+		note := spelling.Note{Evidence: b.evidence, Notation: b.notation, Declared: b.declared, Doubtful: b.doubtful}
 		if !b.evidence.IsText() {
 			note.Zone = spelling.ZoneName(b.spec.Rules.Zone)
 			if format := b.spec.Rules.Format; format != nil {
@@ -111,7 +111,7 @@ func (b *Builder) Reset() {
 // Undo drops the batch, and all that was learned from it.
 func (b *Builder) Undo() {
 	b.state, b.staged = b.saved, nil
-	t := b.hold.Type()
+	t := b.notation.Type()
 	if b.declared != nil && !b.deferred {
 		t = b.declared
 	}

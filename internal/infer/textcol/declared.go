@@ -13,7 +13,7 @@ import (
 // through [Builder.Check] and [Builder.Accept], and otherwise through [Builder.Add].
 func (b *Builder) Checks() bool { return b.spec.Type != nil && b.spec.Type.Kind != column.String }
 
-// Expected describes the values that a column that checks them takes.
+// Expected describes, for a message, the values that the column accepts.
 func (b *Builder) Expected() string {
 	switch rules := b.spec.Rules; {
 	case rules.OnlyFormat:
@@ -28,10 +28,10 @@ func (b *Builder) Expected() string {
 // Check converts a block's values, and tells refuse of each row that does not fit.
 func (b *Builder) Check(values Values, refuse func(row int)) {
 	b.stage(b.vector.Type)
-	hold, admitted := b.fastHold(values)
+	notation, admitted := b.fastNotation(values)
 	for at := 0; at < len(values.Spans); at++ {
-		if hold.Kind != 0 {
-			n := hold.AppendRun(b.staged, values.Data, values.Spans[at:], &admitted)
+		if notation.Kind != 0 {
+			n := notation.AppendRun(b.staged, values.Data, values.Spans[at:], &admitted)
 			extend(b.staged, values.Spans[at:at+n], values.HasNulls)
 			if at += n; at == len(values.Spans) {
 				return
@@ -45,7 +45,7 @@ func (b *Builder) Check(values Values, refuse func(row int)) {
 			refuse(at)
 		}
 		if b.staged.Type != before {
-			hold = spelling.Hold{}
+			notation = spelling.Notation{}
 		}
 	}
 }
@@ -59,27 +59,28 @@ func (b *Builder) Accept(rows []int32) {
 	}
 }
 
-// fastHold returns a hold whose fast loop gives values of the declared type, if there is one.
-func (b *Builder) fastHold(values Values) (spelling.Hold, spelling.Evidence) {
+// fastNotation returns a notation whose fast loop gives values of the declared type. Its Kind is 0 if
+// there is none.
+func (b *Builder) fastNotation(values Values) (spelling.Notation, spelling.Evidence) {
 	t, rules := b.vector.Type, &b.spec.Rules
-	hold := spelling.Hold{Kind: t.Kind, Scale: t.Scale, Mark: '.', Words: [2]string{"false", "true"}}
+	notation := spelling.Notation{Kind: t.Kind, Scale: t.Scale, Mark: '.', Words: [2]string{"false", "true"}}
 	switch t.Kind {
 	case column.Boolean, column.TinyInt, column.SmallInt, column.Int, column.BigInt:
 	case column.Decimal, column.Double:
 		if t.Kind == column.Decimal && (t.Scale == 0 || t.Layout() != column.LayoutInt) || rules.Mark == ',' {
-			hold.Kind = 0
+			notation.Kind = 0
 		}
 	case column.Date, column.Timestamp:
-		hold.Kind = 0
+		notation.Kind = 0
 		if examples, _ := values.examples(rules); len(examples) > 0 {
-			if hold = spelling.TimeHold(examples, &spelling.Evidence{}, rules); hold.Kind != t.Kind {
-				hold.Kind = 0
+			if notation = spelling.TimeNotation(examples, &spelling.Evidence{}, rules); notation.Kind != t.Kind {
+				notation.Kind = 0
 			}
 		}
 	default:
-		hold.Kind = 0
+		notation.Kind = 0
 	}
-	return hold, spelling.Admit(t)
+	return notation, spelling.Admit(t)
 }
 
 func (b *Builder) checkOne(text []byte) bool {

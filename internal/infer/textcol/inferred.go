@@ -10,15 +10,14 @@ import (
 const (
 	// maxMisses is how often a column may fall back to text before it stays so.
 	maxMisses = 3
-	// examined is how many values are looked at to choose a hold or to explain a type.
+	// examined is how many values are looked at to choose a notation or to explain a type.
 	examined = 64
 )
 
-// Add adds values to a column that refuses none: see [Builder.Checks]. If they
-// make text of a column that looks like something else, it returns the row of
-// the value that does, and otherwise -1.
+// Add adds values to a column that refuses none: see [Builder.Checks]. If one value forces a column
+// that looked typed to be text, Add returns its row, and otherwise -1.
 func (b *Builder) Add(values Values) (misfit int) {
-	if b.declared != nil || b.evidence.IsText() && b.hold.Kind == 0 {
+	if b.declared != nil || b.evidence.IsText() && b.notation.Kind == 0 {
 		b.strings.add(b.vector, values)
 		return -1
 	}
@@ -26,15 +25,15 @@ func (b *Builder) Add(values Values) (misfit int) {
 	if values.HasNulls {
 		b.notePlainNulls()
 	}
-	if b.hold.Kind == 0 || len(values.Strings) > 0 {
+	if b.notation.Kind == 0 || len(values.Strings) > 0 {
 		b.observe(values, 0)
 	}
-	if b.hold.Kind == 0 {
-		b.tryHold(values, before.IsEmpty())
+	if b.notation.Kind == 0 {
+		b.tryNotation(values, before.IsEmpty())
 	}
 	rest := values
-	if b.hold.Kind != 0 {
-		taken := b.addHeld(values)
+	if b.notation.Kind != 0 {
+		taken := b.addTyped(values)
 		b.observe(values, taken)
 		rest.Spans = values.Spans[taken:]
 	}
@@ -79,8 +78,8 @@ func (v *Values) examples(rules *spelling.Rules) (texts [][]byte, rows []int) {
 	return texts, rows
 }
 
-// tryHold starts to hold values typed, if the batch has none yet.
-func (b *Builder) tryHold(values Values, wasEmpty bool) {
+// tryNotation switches to storing typed values, if the batch has only nulls so far.
+func (b *Builder) tryNotation(values Values, wasEmpty bool) {
 	v := b.vector
 	if b.misses >= maxMisses || b.evidence.IsEmpty() || v.Len > 0 && !wasEmpty {
 		return
@@ -91,8 +90,8 @@ func (b *Builder) tryHold(values Values, wasEmpty bool) {
 		}
 	}
 	examples, _ := values.examples(&b.spec.Rules)
-	if b.hold = spelling.ChooseHold(&b.evidence, examples, &b.spec.Rules); b.hold.Kind != 0 {
-		b.swap(b.hold.Type())
+	if b.notation = spelling.ChooseNotation(&b.evidence, examples, &b.spec.Rules); b.notation.Kind != 0 {
+		b.swap(b.notation.Type())
 		b.vector.AppendNulls(v.Len)
 	}
 }
@@ -100,21 +99,21 @@ func (b *Builder) tryHold(values Values, wasEmpty bool) {
 // notePlainNulls is called before nulls are added. A typed vector cannot tell
 // them from those that were spelled by a word.
 func (b *Builder) notePlainNulls() {
-	if b.plainNulls = true; !b.hold.HasNullWord {
+	if b.plainNulls = true; !b.notation.HasNullWord {
 		return
 	}
 	if len(b.vector.Valid) > 0 {
-		b.holdText()
+		b.revertToText()
 	} else {
-		b.hold.NullWord, b.hold.HasNullWord = "", false
+		b.notation.NullWord, b.notation.HasNullWord = "", false
 	}
 }
 
-// addHeld adds values until one does not fit the hold, and returns their number.
-func (b *Builder) addHeld(values Values) int {
+// addTyped adds values until one does not fit the notation, and returns their number.
+func (b *Builder) addTyped(values Values) int {
 	at := 0
 	for fits := !isText(b.evidence); fits; {
-		n := b.hold.AppendRun(b.vector, values.Data, values.Spans[at:], &b.evidence)
+		n := b.notation.AppendRun(b.vector, values.Data, values.Spans[at:], &b.evidence)
 		extend(b.vector, values.Spans[at:at+n], values.HasNulls)
 		if at += n; at == len(values.Spans) {
 			return at
@@ -125,30 +124,30 @@ func (b *Builder) addHeld(values Values) int {
 			fits = b.evidence == before || !isText(b.evidence)
 		}
 	}
-	b.holdText()
+	b.revertToText()
 	return at
 }
 
-// addOne adds a value that the hold's fast loop left, if it can be rebuilt.
+// addOne adds a value that the notation's fast loop left, if it can be rebuilt.
 func (b *Builder) addOne(text []byte) bool {
 	rules := b.spec.Rules
 	if rules.IsNullWord(text) {
-		if b.plainNulls || b.hold.HasNullWord && b.hold.NullWord != string(text) {
+		if b.plainNulls || b.notation.HasNullWord && b.notation.NullWord != string(text) {
 			return false
 		}
-		if !b.hold.HasNullWord {
-			b.hold.NullWord, b.hold.HasNullWord = string(text), true
+		if !b.notation.HasNullWord {
+			b.notation.NullWord, b.notation.HasNullWord = string(text), true
 		}
 		b.vector.AppendNulls(1)
 		return true
 	}
 	b.evidence.Add(text, &b.spec.Rules)
 	one := b.stage(b.vector.Type)
-	rules.Mark, rules.MonthFirst = b.hold.Mark, b.evidence.MonthFirst()
+	rules.Mark, rules.MonthFirst = b.notation.Mark, b.evidence.MonthFirst()
 	if !rules.Append(one, text) || one.IsNull(0) {
 		return false
 	}
-	if b.scratch = b.hold.AppendText(b.scratch[:0], one, 0); !bytes.Equal(b.scratch, text) {
+	if b.scratch = b.notation.AppendText(b.scratch[:0], one, 0); !bytes.Equal(b.scratch, text) {
 		return false
 	}
 	b.vector.AppendRange(one, 0, 1)
@@ -164,16 +163,16 @@ func (b *Builder) stage(t *column.Type) *column.Vector {
 	return b.staged
 }
 
-// holdText turns the batch's values back into their text.
-func (b *Builder) holdText() {
+// revertToText turns the batch's values back into their text.
+func (b *Builder) revertToText() {
 	typed := b.swap(spelling.StringType)
-	b.hold.AppendAllText(b.vector, typed)
-	b.hold = spelling.Hold{}
+	b.notation.AppendAllText(b.vector, typed)
+	b.notation = spelling.Notation{}
 	b.misses++
 }
 
-// findMisfit returns the first row that is text, given the evidence before the
-// block, unless the column looks like text anyway.
+// findMisfit returns the row that made the column text, given the evidence before the block. It
+// returns -1 if the column looked like text anyway.
 func (b *Builder) findMisfit(values Values, e spelling.Evidence) int {
 	if e.IsEmpty() {
 		anyMark := spelling.Rules{}

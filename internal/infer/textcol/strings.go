@@ -60,7 +60,7 @@ type recentValue struct {
 	length, code int32
 }
 
-// wordMasks keep the bytes of a value of each length, from that of null on.
+// wordMasks, indexed by a span's length plus one, clear the bytes after the value.
 var wordMasks = func() (masks [32][3]uint64) {
 	for n := range recentBytes {
 		masks[n+2] = masks[n+1]
