@@ -15,8 +15,8 @@ const (
 	// within this share of the table.
 	maxFilters  = 4
 	filterShare = 0.01
-	// Bounds prune a column if a value lies within those of at most pruningShare of
-	// so many equal parts of the sorted sample.
+	// Cut the sorted sample into pruningParts equal parts. Min and max alone prune a column well if a
+	// value lies within the bounds of at most pruningShare of them.
 	pruningParts = 16
 	pruningShare = 0.2
 )

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// leastStrength is how far from chance to certainty an approximate dependency
-	// must get, on one column and on two.
+	// An approximate dependency must cover this share of the way from chance agreement to full agreement.
+	// The second figure is for one on two columns.
 	leastStrength, leastPairStrength = 0.9, 0.98
 	// leastSurprise is how unlikely, in bits, the agreement must be by chance.
 	leastSurprise = 24
@@ -82,16 +82,16 @@ func strength(evidence []repeat, to *profile) float64 {
 	return agreement(evidence, to)
 }
 
-// witness is a set of rows on which dependencies are tested.
-type witness struct {
+// dependencyRows are the rows on which dependencies are tested.
+type dependencyRows struct {
 	// sample has whole keys, and so shows what they fix. But it has few keys, so a
 	// value that many keys share may seem to belong to one. The head of the input,
 	// which has many, refutes that.
 	sample, head []*profile
 }
 
-// fixes returns, by column, the strength of its dependency on the given ones.
-func (w witness) fixes(from []int, targets []*profile) map[int]float64 {
+// fixes returns how strongly the from columns determine each target, keyed by column.
+func (w dependencyRows) fixes(from []int, targets []*profile) map[int]float64 {
 	evidence := repeats(pick(w.sample, from)...)
 	// Two columns that together hardly ever repeat fix anything, and explain nothing.
 	if len(from) > 1 && float64(len(evidence)) < leastPairRepeats*float64(len(w.sample[from[0]].ranks)) {
@@ -122,9 +122,9 @@ func pick(profiles []*profile, columns []int) []*profile {
 	return picked
 }
 
-// dependencies returns the nearest determinant of each column that has one. Among
-// columns that fix one another, the first in the order, or else the schema, leads.
-func (w witness) dependencies(f fixed, order []int, names []string) []Dependency {
+// dependencies returns the nearest determinant of each column that has one. Where columns determine
+// one another, the first in the sort order, or else in the schema, stands for them.
+func (w dependencyRows) dependencies(f fixed, order []int, names []string) []Dependency {
 	columns := richest(flat(w.sample, f))
 	standing := func(p *profile) int {
 		if at := slices.Index(order, p.index); at >= 0 {
@@ -149,8 +149,8 @@ func (w witness) dependencies(f fixed, order []int, names []string) []Dependency
 			found = append(found, Dependency{[]string{names[leader]}, names[p.index], fixes[leader][p.index]})
 		}
 	}
-	// The determinant with the least information is the nearest. Asking for more than
-	// the column has rules out cycles.
+	// The determinant with the least entropy is the nearest. It must have more than the column itself,
+	// which rules out cycles.
 	slices.SortStableFunc(leaders, func(a, b *profile) int { return cmp.Compare(a.entropy, b.entropy) })
 	for i, p := range leaders {
 		var nearest *profile
@@ -171,7 +171,7 @@ func (w witness) dependencies(f fixed, order []int, names []string) []Dependency
 }
 
 // pairDependencies seeks two columns that fix a column which no single one does.
-func (w witness) pairDependencies(leaders, orphans []*profile, fixes map[int]map[int]float64, names []string) []Dependency {
+func (w dependencyRows) pairDependencies(leaders, orphans []*profile, fixes map[int]map[int]float64, names []string) []Dependency {
 	var found []Dependency
 	leaders = leaders[max(len(leaders)-maxPairColumns, 0):]
 	for j, b := range leaders {

@@ -13,7 +13,7 @@ func (p *planner) explain(ctx context.Context) error {
 	if !p.Explain {
 		return nil
 	}
-	var w witness
+	var w dependencyRows
 	var err error
 	if w.sample, err = profileColumns(ctx, p.sample.Rows, p.Threads); err != nil {
 		return err
@@ -88,9 +88,9 @@ func (p *planner) predict(ctx context.Context, stored []int) error {
 
 // scale predicts a column's size from a sample, whole and cut in two and in four.
 //
-// Size does not grow in proportion to rows: a dictionary is paid for once, and
-// sorted values lie closer together as there are more of them. What joining the
-// quarters saves, and then the halves, shows how each further doubling will.
+// Size does not grow in proportion to rows: a dictionary is stored once, and sorted values lie closer
+// together as there are more of them. The bytes saved by joining the quarters into halves, and the
+// halves into one, show what each further doubling will save.
 type scale struct {
 	batch *column.Batch
 	// rows are in the order to be written.
@@ -168,9 +168,9 @@ func (s scale) inParts(batch *column.Batch, parts int, options orcwriter.Options
 	return float64(sum), nil
 }
 
-// extrapolate returns what the sample's rows will take after so many doublings of
-// the input. Each saves a share of what the last one did: half for a fixed cost, and
-// all of it for values that get closer together.
+// extrapolate returns the size of the sample's rows after so many doublings of the input. Each
+// doubling saves a share of what the one before saved: half if the saving is a fixed cost, and all of
+// it if it comes from values lying closer together.
 func extrapolate(quarters, halves, whole, doublings float64) float64 {
 	const leastLeft = 0.1
 	saving := halves - whole

@@ -158,7 +158,7 @@ func bestEntity(entities []*entity) *entity {
 	}
 }
 
-// contains reports whether e, which finer fixes, is an entity too and not a mere
+// contains reports whether e, which finer determines, is an entity in its own right and not a mere
 // attribute, such as a model of handset.
 func (e *entity) contains(finer *entity) bool {
 	switch values := e.distinct(); {
@@ -167,7 +167,7 @@ func (e *entity) contains(finer *entity) bool {
 	case len(e.dependents) == 0:
 		return values >= max(500, finer.distinct()/3)
 	}
-	// A column that hardly repeats, and fixes little but e, is a reading of e's.
+	// A column that hardly repeats, and determines little but e, is a measurement of e, such as a meter reading.
 	reading := 20*finer.distinct() > 19*len(finer.ranks) && e.bits > 0.6*(finer.bits-finer.entropy)
 	return reading || e.entropy >= 0.75*finer.entropy
 }
@@ -237,7 +237,7 @@ func integerLikeness(p *profile) float64 {
 			return 0.25
 		}
 	}
-	// A measure thins out as it grows. Identifiers fill their range, or are all long.
+	// Large values of a measure are rarer than small ones. Identifiers fill their range evenly, or are all long.
 	if low < 1e5 && middle-low < 0.3*(high-low) {
 		return 0.4
 	}

@@ -47,13 +47,13 @@ type columnModel struct {
 }
 
 const (
-	// Values of a column with up to this many cost only their entropy.
+	// In a column with up to this many distinct values, each costs only its entropy.
 	byteValues = 256
 	// runOverhead is the cost of real run lengths over that of ideal ones.
 	runOverhead = 1.8
 	// restartBits is the header of a run of deltas.
 	restartBits = 14
-	// Steps below exactSteps are told apart, and larger ones go by their length.
+	// Steps below exactSteps are counted by value, and larger ones by their length in bits.
 	exactSteps = 64
 )
 

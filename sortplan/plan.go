@@ -119,10 +119,10 @@ type Options struct {
 	Explain bool
 }
 
-// fixed holds Options' columns as positions in a schema.
+// fixed holds the columns that Options name, as positions in a schema.
 type fixed struct {
 	partitions []int
-	// order starts with the key. It is empty if the key is open.
+	// order starts with the key. It is empty if the key is still to be chosen.
 	order []int
 	bloom []int
 }

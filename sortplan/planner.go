@@ -143,7 +143,7 @@ func (p *planner) chooseOrder(ctx context.Context) error {
 			return err
 		}
 	}
-	chosen := slices.MinFunc(finalists, byCharge).columns
+	chosen := slices.MinFunc(finalists, byPenalisedSize).columns
 	for i, c := range chosen {
 		p.plan.SortReasons[p.name(c)] = p.sortReason(s, chosen, i)
 	}

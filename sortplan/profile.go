@@ -85,8 +85,8 @@ func flat(profiles []*profile, f fixed) []*profile {
 	})
 }
 
-// richest keeps, in their order, the profiles with the most information: as many as can
-// be tested against one another quickly.
+// richest keeps the profiles with the most entropy, in their order. Their number is limited, since
+// each is tested against every other.
 func richest(profiles []*profile) []*profile {
 	const most = 1024
 	if len(profiles) <= most {

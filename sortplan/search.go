@@ -21,21 +21,21 @@ const (
 	leastGain = 0.005
 )
 
-// trial is an order, as the columns after the key, with its size.
+// trial is a candidate order, given as the columns after the key, with its size.
 type trial struct {
 	columns []int
 	size    float64
-	// price is the share of the size that the columns must save together.
-	price float64
+	// penalty is the share of the size that the columns must save together, to be worth sorting by.
+	penalty float64
 	// fingerprint is equal for orders that arrange the sample alike.
 	fingerprint uint64
 }
 
-// charged returns the size with the price added.
-func (t trial) charged() float64 { return t.size * (1 + t.price) }
+// penalised returns the size with the penalty added.
+func (t trial) penalised() float64 { return t.size * (1 + t.penalty) }
 
-func byCharge(a, b trial) int {
-	return cmp.Or(cmp.Compare(a.charged(), b.charged()), len(a.columns)-len(b.columns))
+func byPenalisedSize(a, b trial) int {
+	return cmp.Or(cmp.Compare(a.penalised(), b.penalised()), len(a.columns)-len(b.columns))
 }
 
 // search ranks orders by the model.
@@ -44,7 +44,7 @@ type search struct {
 	profiles []*profile
 	// leading holds the partition columns and the key.
 	leading []*profile
-	// open holds the columns that the leading ones do not fix.
+	// open holds the columns that the leading ones do not determine.
 	open    []*profile
 	models  []*columnModel
 	scratch []searchScratch
@@ -172,7 +172,7 @@ func (s *search) try(ctx context.Context, orders [][]int) ([]trial, error) {
 	for _, t := range s.trials {
 		ranked = append(ranked, t)
 	}
-	slices.SortFunc(ranked, func(a, b trial) int { return cmp.Or(byCharge(a, b), slices.Compare(a.columns, b.columns)) })
+	slices.SortFunc(ranked, func(a, b trial) int { return cmp.Or(byPenalisedSize(a, b), slices.Compare(a.columns, b.columns)) })
 	return ranked, err
 }
 
@@ -183,8 +183,8 @@ func (s *search) estimate(t *trial, scratch *searchScratch) {
 		t.fingerprint = t.fingerprint*1099511628211 + uint64(row)
 	}
 	for _, p := range pick(s.profiles, t.columns) {
-		if t.price += leastGain; p.vector.Type.Layout() == column.LayoutBytes && p.distinct() > byteValues {
-			t.price += leastGain
+		if t.penalty += leastGain; p.vector.Type.Layout() == column.LayoutBytes && p.distinct() > byteValues {
+			t.penalty += leastGain
 		}
 	}
 	for _, m := range s.models {

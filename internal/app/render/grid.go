@@ -35,7 +35,7 @@ func Grid(header []string, rows [][]string) string {
 	return string(g.flush(nil))
 }
 
-// grid holds rows until their widths are known. Widths outlast a flush.
+// grid buffers rows until their widths are known. The widths are kept after a flush.
 type grid struct {
 	right  []bool
 	widths []int

@@ -27,8 +27,8 @@ type lineWriter struct {
 	before    []string
 	null, end string
 
-	// repeats has a mark for each cell of a chunk, row by row. starts has the place
-	// in buffer of each cell of the last line, and then of that line's end.
+	// repeats marks the cells of a chunk that equal the one above, row by row. starts has the offset in
+	// buffer of each cell of the last line, followed by that line's end.
 	repeats []bool
 	starts  []int
 }

@@ -21,8 +21,8 @@ type Evaluator struct {
 	dictionaries map[*Leaf]*dictionaryMemo
 }
 
-// dictionaryMemo holds a leaf's outcome for each entry that some row has used:
-// 0 if none has, and otherwise 2 plus the mask byte.
+// dictionaryMemo caches a leaf's result for each dictionary entry: 0 if no row has used the entry yet,
+// and otherwise 2 plus the mask byte.
 type dictionaryMemo struct {
 	dict     *column.Strings
 	outcomes []byte

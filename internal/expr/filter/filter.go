@@ -1,9 +1,9 @@
 // Package filter holds a condition bound to a schema, and evaluates it on
 // batches and on metadata.
 //
-// Binding converts literals to the column's type and pushes NOT down to the
-// leaves. What is left is AND and OR over tests of one column each, and a row
-// passes where SQL would say true: unknown and false need no telling apart.
+// Binding converts literals to the column's type and pushes NOT down to the leaves. What is left is
+// AND and OR over tests of one column each. A row passes only where SQL would say true, so unknown can
+// be treated as false.
 package filter
 
 import "slices"

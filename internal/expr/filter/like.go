@@ -18,7 +18,7 @@ type like struct {
 	negated bool
 }
 
-// likePart is literal pieces with one arbitrary character between each two.
+// likePart is the literal text of a part, split at each _ wildcard.
 type likePart [][]byte
 
 func bindLike(values []syntax.Literal, col int, t *column.Type, negated bool) (*Node, error) {

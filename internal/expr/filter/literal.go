@@ -88,8 +88,8 @@ func splitDays(seconds int64) (days, rest int64) {
 	return (seconds - rest) / secondsPerDay, rest
 }
 
-// around returns the values equal to a literal that is floor or, if between
-// is set, lies between floor and the next value.
+// around returns the range of values that equal a literal. The literal is floor or, if between is set,
+// lies between floor and the next value.
 func around(t *column.Type, floor Value, between bool) Range {
 	r := Point(t, floor)
 	if between {

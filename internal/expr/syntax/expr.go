@@ -80,7 +80,7 @@ func Negate(n *Node) *Node {
 	return &Node{Op: Not, Children: []*Node{n}}
 }
 
-// Combine joins nodes with And or Or, without nesting one in its like.
+// Combine joins nodes with And or Or, and flattens those that have the same operator.
 func Combine(op Op, nodes ...*Node) *Node {
 	var children []*Node
 	for _, n := range nodes {

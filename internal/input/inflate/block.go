@@ -13,7 +13,7 @@ var (
 		bytes.Repeat([]byte{8}, 144), bytes.Repeat([]byte{9}, 112), bytes.Repeat([]byte{7}, 24), bytes.Repeat([]byte{8}, 8))
 	fixedDistanceWidths = bytes.Repeat([]byte{5}, fixedDistanceSymbols)
 
-	// widthOrder is the order in which a header gives the code for the other codes' widths.
+	// widthOrder is the order in which a block header lists the widths of the code-length code (RFC 1951, 3.2.7).
 	widthOrder = [...]uint8{16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15}
 )
 
@@ -49,7 +49,8 @@ func (d *decoder) startCodedBlock(literalWidths, distanceWidths []uint8) bool {
 	return d.literals.build(literalWidths, literalMeanings[:]) && d.distances.build(distanceWidths, distanceMeanings[:])
 }
 
-// readCodes reads a block's own two codes, whose widths come in runs and in a third code.
+// readCodes reads a dynamic block's literal and distance codes. Their widths are run-length encoded,
+// in a third Huffman code.
 func (d *decoder) readCodes() bool {
 	literals, distances, given := endOfBlock+1+d.in.take(5), 1+d.in.take(5), 4+d.in.take(4)
 	var ofWidths [len(widthOrder)]uint8

@@ -68,8 +68,8 @@ func (d *decoder) copyStored() error {
 	return nil
 }
 
-// decode goes on with a coded block. Near the end of the source it takes one step, and
-// drops what that gave if it ran over.
+// decode continues a Huffman-coded block. Near the end of the source it takes a single step, and drops
+// its output if it read past the end.
 func (d *decoder) decode() error {
 	d.in.fill()
 	before := d.size
@@ -84,7 +84,7 @@ func (d *decoder) decode() error {
 // decodeUpTo takes steps that start at or before the given bit, until the block ends or the output is full.
 func (d *decoder) decodeUpTo(lastBit uint) (err error) {
 	at, size := d.in.at, d.size
-	// A step looks up the next one's code in the bits that it has left, so need not wait for their load.
+	// Each step looks up the next code in the bits that it has left over, so as not to wait for the next load.
 	e := d.literals.table[d.in.wordAt(at)&tableMask]
 	for at <= lastBit && size < outputBytes {
 		next := d.in.wordAt(at)

@@ -9,12 +9,12 @@ const (
 	inputBytes = 128 << 10
 	// wordBytes is read at once, and gives at least 57 bits.
 	wordBytes = 8
-	// stepBytes is more than one step of any decoder here takes.
+	// stepBytes is more input than any decoder here reads in one step.
 	stepBytes = 2 * wordBytes
 )
 
-// input reads bits, the lowest of each byte first. Past the end of the source it gives
-// zeros, so a decoder takes a step first and asks afterwards whether the bits were real.
+// input reads bits, the lowest of each byte first. Past the end of the source it gives zeros, so a
+// decoder can take a step first and check for overrun afterwards.
 type input struct {
 	source io.Reader
 	err    error // Why the source ended.

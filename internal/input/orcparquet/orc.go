@@ -45,7 +45,7 @@ func (f orcFile) partRows() []int64 {
 	return rows
 }
 
-// stripeReader holds the buffers that one stripe can leave to the next.
+// stripeReader has the buffers that are reused from stripe to stripe.
 type stripeReader struct {
 	decoder decode.Decoder
 	stored  []byte
@@ -114,8 +114,8 @@ func (s stripe) read(fields []int, batchBytes int, emit func(*column.Batch) erro
 
 const leastWindow = 4 << 10
 
-// start fetches the fields in one request if they fit two batches, and otherwise
-// shares that much out among their streams.
+// start fetches the fields in one request if they fit in two batches. Otherwise it divides that much
+// buffer among their streams.
 func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
 	budget := 2 * batchBytes
 	plan, err := decode.NewPlan(s.Stripe, decode.Selection{Fields: fields})

@@ -30,7 +30,7 @@ type File struct {
 // format is what differs between ORC and Parquet.
 type format interface {
 	describe() string
-	// shape has no origin yet.
+	// shape returns the columns. The caller sets Origin.
 	shape() *shape.Shape
 	partRows() []int64
 	part(number int) (part, error)
@@ -38,7 +38,7 @@ type format interface {
 
 // part is a stripe or a row group that has rows.
 type part interface {
-	// costs estimates the memory that each field holds while it is being read.
+	// costs estimates the memory that reading each field needs.
 	costs() []int64
 	// read passes on some fields in batches of about batchBytes.
 	read(fields []int, batchBytes int, emit func(*column.Batch) error) error
@@ -104,10 +104,10 @@ func (f *File) Rows() int64 { return f.starts[len(f.starts)-1] }
 // Parts returns the number of parts. A file without rows has one, which gives an empty chunk.
 func (f *File) Parts() int { return max(1, len(f.starts)-1) }
 
-// Read emits a part's rows in chunks of about chunkBytes, and takes about three
-// times that in memory, and up to heldChunks times that for dictionaries and
-// blocks, unless one column alone needs more. The batch is reused once emit returns; its dictionaries stay valid.
-// A chunk's Arrival counts from the file's number. Emit's errors come back as they are.
+// Read emits a part's rows in chunks of about chunkBytes. It uses about three times that in memory,
+// plus up to bufferChunks times that for dictionaries and blocks, unless one column alone needs more.
+// The batch is reused once emit returns; its dictionaries stay valid. A chunk's Arrival counts from
+// the file's number. Emit's errors come back as they are.
 func (f *File) Read(ctx context.Context, number, chunkBytes int, emit func(shape.Chunk) error) error {
 	if f.Rows() == 0 {
 		return emit(shape.Chunk{Shape: f.shape, Batch: column.NewBatch(f.shape.Schema()), Arrival: f.shape.First})
@@ -128,7 +128,7 @@ func (f *File) Read(ctx context.Context, number, chunkBytes int, emit func(shape
 		row += int64(batch.Len)
 		return emit(chunk)
 	}
-	bands := divide(p.costs(), max(heldChunks*int64(chunkBytes), leastHeld))
+	bands := divide(p.costs(), max(bufferChunks*int64(chunkBytes), leastBufferBytes))
 	if len(bands) > 1 {
 		return f.transpose(ctx, p, end-row, bands, chunkBytes, emitBatch)
 	}
@@ -136,8 +136,8 @@ func (f *File) Read(ctx context.Context, number, chunkBytes int, emit func(shape
 }
 
 const (
-	heldChunks, leastHeld = 8, 256 << 10
-	maxBatchRows          = 64 << 10
+	bufferChunks, leastBufferBytes = 8, 256 << 10
+	maxBatchRows                   = 64 << 10
 )
 
 // batchRows returns how many rows of the given size make a batch.

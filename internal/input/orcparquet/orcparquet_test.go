@@ -169,7 +169,7 @@ func TestAWidePartGivesTheSameRowsABandAtATime(t *testing.T) {
 	check(t, err)
 	p, err := f.format.part(0)
 	check(t, err)
-	if bands := divide(p.costs(), leastHeld); len(bands) < 3 {
+	if bands := divide(p.costs(), leastBufferBytes); len(bands) < 3 {
 		t.Fatalf("only %d bands", len(bands))
 	}
 	rows, _, err := readAll(t, "f", bytes.NewReader(data), len(data), 16<<10)

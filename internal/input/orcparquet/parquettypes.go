@@ -61,7 +61,7 @@ func (f *parquetFile) simplifyMetadata() error {
 	return err
 }
 
-// finalType gives a meaning to what the library reads as bytes. It moves *leaf past the type's leaves.
+// finalType returns the real type of what the library reads as plain bytes. It moves *leaf past the type's leaves.
 func finalType(stored *column.Type, declared *schema.Schema, leaf *int) *column.Type {
 	t := *stored
 	if t.Nested() {

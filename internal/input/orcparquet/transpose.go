@@ -11,16 +11,15 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/wire"
 )
 
-// A column that is being read holds its dictionary and a block or page of each
-// stream, however small the batches are. Where all columns together would hold
-// too much, they are read a few at a time into a temporary file, in blocks of
-// our own size, and rows are put together from there.
+// Reading a column needs its dictionary and a block or page of each stream in memory, however small
+// the batches are. If that is too much for all columns at once, they are copied a few at a time to a
+// temporary file, in blocks of our own size, and rows are assembled from there.
 
-// band is some neighbouring columns of a part.
+// band is a group of adjacent columns that are read together.
 type band struct {
 	fields []int
-	// blocks are its batches in the spool. batch is the last one taken from
-	// there, of which used rows have been passed on.
+	// blocks locate the band's batches in the temporary file. batch is the one last read back, and used
+	// counts its rows that have been emitted.
 	blocks []wire.Extent
 	batch  *column.Batch
 	used   int
@@ -39,7 +38,7 @@ func divide(costs []int64, limit int64) []*band {
 	return bands
 }
 
-// blockChunks is how many chunks one block of every band makes together.
+// blockChunks sizes the blocks: one from each band adds up to this many chunks.
 const blockChunks = 4
 
 type transposer struct {

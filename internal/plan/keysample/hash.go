@@ -16,9 +16,8 @@ func Mix(x uint64) uint64 {
 	return x ^ x>>32
 }
 
-// values returns, in dst's buffer, 64 bits for each of rows from to to of the
-// numbered column that are equal for equal values. They are 0 for null, and if
-// there is no such column.
+// values returns 64 bits for each row in [from, to) of a column, reusing dst. Equal values give equal
+// bits. Nulls give 0, as do all rows if there is no such column.
 func values(dst []uint64, batch *column.Batch, index, from, to int) []uint64 {
 	dst = slices.Grow(dst[:0], to-from)[:to-from]
 	if index < 0 {

@@ -95,8 +95,8 @@ func choose[T comparable](state State[T], limit *limits) (chosen []Entry, topSha
 	return chosen, topShare
 }
 
-// heavyKeys returns the keys that a sample of whole keys would miss or be swamped
-// by: those far larger than the usual key, and large beside the sample.
+// heavyKeys returns the keys that have far more rows than the usual key, and many compared with the
+// sample. A sample of whole keys would miss them or be swamped by them.
 func heavyKeys[T comparable](state State[T], limit *limits, whole, across map[uint64]int, acrossRows int) map[uint64]bool {
 	// Fewer rows or groups than these are no evidence of a key's size.
 	const leastRows, leastGroups = 16, 4

@@ -68,7 +68,7 @@ type State[T comparable] struct {
 	Target int
 }
 
-// limits say which rows may still enter the sample. They only ever tighten.
+// limits are the highest hashes that may still enter the sample. They only ever fall.
 type limits struct {
 	key    uint64            // of whole keys
 	within uint64            // of the sample across keys
@@ -116,7 +116,7 @@ func New[T comparable](budget int64, keepHead bool) *Sampler[T] {
 
 // Add offers the rows of a batch, and keeps no reference to it.
 func (s *Sampler[T]) Add(in Input[T]) {
-	// Steps let the limits tighten before all of a large batch is copied.
+	// A large batch is added in steps, so that the limits tighten before all of it is copied.
 	step := s.rowsWithinBudget(in.Batch)
 	if s.keepHead {
 		s.offerHead(in)
