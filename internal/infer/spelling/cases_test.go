@@ -11,9 +11,9 @@ import (
 // refused stands for a value that does not fit.
 const refused = "refused"
 
-func evidenceOf(values []string, r Rules) (e Evidence) {
+func evidenceOf(values []string) (e Evidence) {
 	for _, v := range values {
-		e.Add([]byte(v), &r)
+		e.Add([]byte(v), &Rules{})
 	}
 	return e
 }
@@ -62,7 +62,7 @@ func TestInferredTypes(t *testing.T) {
 		},
 	} {
 		for _, values := range columns {
-			if e := evidenceOf(strings.Split(values, "|"), Rules{}); e.Types()[0].String() != want {
+			if e := evidenceOf(strings.Split(values, "|")); e.Types()[0].String() != want {
 				t.Errorf("%s is %s, want %s", values, e.Types()[0], want)
 			}
 		}
@@ -87,7 +87,7 @@ func TestOrderOfDayAndMonth(t *testing.T) {
 		"03/04/2024|25/04/2024": {},
 		"03/04/2024|04/25/2024": {monthFirst: true},
 	} {
-		if e := evidenceOf(strings.Split(values, "|"), Rules{}); !e.IsTime() || e.InDoubt() != want.inDoubt || e.MonthFirst() != want.monthFirst {
+		if e := evidenceOf(strings.Split(values, "|")); !e.IsTime() || e.InDoubt() != want.inDoubt || e.MonthFirst() != want.monthFirst {
 			t.Errorf("%s: in doubt %t, month first %t", values, e.InDoubt(), e.MonthFirst())
 		}
 	}

@@ -75,11 +75,11 @@ func TestEvidenceDependsOnNeitherOrderNorSplit(t *testing.T) {
 	for seed := range uint64(5000) {
 		rng := rand.New(rand.NewPCG(seed, 1))
 		values := randomColumn(rng)
-		want := conclusion(evidenceOf(values, Rules{}))
+		want := conclusion(evidenceOf(values))
 		rng.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
 		var merged Evidence
 		for part := range slices.Chunk(values, 1+rng.IntN(len(values))) {
-			merged.Merge(evidenceOf(part, Rules{}))
+			merged.Merge(evidenceOf(part))
 		}
 		if got := conclusion(merged); got != want {
 			t.Fatalf("seed %d: %q gave %s, and in another order %s", seed, values, got, want)
@@ -91,7 +91,7 @@ func TestInferredTypesTakeEveryValueAndMergeNoNumbers(t *testing.T) {
 	kinds := map[column.Kind]bool{}
 	for seed := range uint64(5000) {
 		values := randomColumn(rand.New(rand.NewPCG(seed, 2)))
-		e := evidenceOf(values, Rules{})
+		e := evidenceOf(values)
 		rules := rulesFor(t, e)
 		for _, typ := range e.Types() {
 			kinds[typ.Kind] = true
@@ -125,7 +125,7 @@ func TestFastLoopsKeepTheSpelling(t *testing.T) {
 	for seed := range uint64(5000) {
 		values := randomColumn(rand.New(rand.NewPCG(seed, 3)))
 		seen := values[:(len(values)+1)/2]
-		e := evidenceOf(seen, Rules{})
+		e := evidenceOf(seen)
 		var examples [][]byte
 		for _, text := range seen {
 			if text != "NULL" && text != "-" {
@@ -135,6 +135,10 @@ func TestFastLoopsKeepTheSpelling(t *testing.T) {
 		notation := ChooseNotation(&e, examples, &Rules{})
 		if notation.Kind == 0 {
 			continue
+		}
+		// One wrong digit in each place gives the near misses, such as hour 24.
+		for at := range len(seen[0]) {
+			values = append(values, seen[0][:at]+string("0269"[(seed+uint64(at))%4])+seen[0][at+1:])
 		}
 		for _, text := range values {
 			v := column.NewVector(notation.Type())
