@@ -7,27 +7,27 @@ import (
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
 )
 
-// bitTrack is a stream of bits, the first in the highest place, in byte RLE.
+// bitStream is a stream of bits, the first in the highest place, in byte RLE.
 // Its bytes run on across row groups.
-type bitTrack struct {
-	byteTrack
+type bitStream struct {
+	byteStream
 	partial byte // the bits of an unfinished byte, in its high places
 	used    int
 }
 
-func newBitTrack(config *Config, kind meta.StreamKind) *bitTrack {
-	return &bitTrack{byteTrack: byteTrack{track: newTrack(config, kind, formBits)}}
+func newBitStream(config *Config, kind meta.StreamKind) *bitStream {
+	return &bitStream{byteStream: byteStream{stream: newStream(config, kind, bitPositions)}}
 }
 
-// noteGroup records that a row group starts with the next bit.
-func (t *bitTrack) noteGroup() { t.bitsUsed = append(t.bitsUsed, uint8(t.used)) }
+// markBit records that a row group starts with the next bit.
+func (st *bitStream) markBit() { st.bitsUsed = append(st.bitsUsed, uint8(st.used)) }
 
 // writeBitmap appends n bits of a bitmap in Arrow's order, or n ones if it is
 // empty. It returns how many were ones.
-func (t *bitTrack) writeBitmap(s *Scratch, bitmap []byte, n int) (ones int) {
-	if len(bitmap) == 0 && t.used == 0 && n%8 == 0 {
-		t.Buf = rle.AppendByteRepeat(t.Buf, 0xff, n/8)
-		t.Settle(&s.compressor)
+func (st *bitStream) writeBitmap(s *Scratch, bitmap []byte, n int) (ones int) {
+	if len(bitmap) == 0 && st.used == 0 && n%8 == 0 {
+		st.buf = rle.AppendByteRepeat(st.buf, 0xff, n/8)
+		st.compressFull(&s.compressor)
 		return n
 	}
 	packed := resize(&s.bytes, (n+7)/8+1)
@@ -44,22 +44,22 @@ func (t *bitTrack) writeBitmap(s *Scratch, bitmap []byte, n int) (ones int) {
 	if n%8 != 0 {
 		source[n/8] &= 0xff << (8 - n%8)
 	}
-	carry := t.partial
+	carry := st.partial
 	for i, b := range source {
 		ones += bits.OnesCount8(b)
-		packed[i], carry = carry|b>>t.used, b<<(8-t.used)
+		packed[i], carry = carry|b>>st.used, b<<(8-st.used)
 	}
 	packed[len(source)] = carry
-	whole := (t.used + n) / 8
-	t.partial, t.used = packed[whole], (t.used+n)%8
-	t.write(s, packed[:whole])
+	whole := (st.used + n) / 8
+	st.partial, st.used = packed[whole], (st.used+n)%8
+	st.write(s, packed[:whole])
 	return ones
 }
 
 // pad writes the unfinished byte, at the end of a stripe.
-func (t *bitTrack) pad(s *Scratch) {
-	if t.used > 0 {
-		t.write(s, []byte{t.partial})
+func (st *bitStream) pad(s *Scratch) {
+	if st.used > 0 {
+		st.write(s, []byte{st.partial})
 	}
-	t.partial, t.used = 0, 0
+	st.partial, st.used = 0, 0
 }

@@ -119,7 +119,7 @@ func (b *bloomBuilder) finish() []byte {
 	for _, group := range b.waiting {
 		b.build(group, b.fullest)
 	}
-	stream := b.index.Marshal(nil)
+	encoded := b.index.Marshal(nil)
 	*b = bloomBuilder{config: b.config, open: b.open}
-	return stream
+	return encoded
 }

@@ -12,8 +12,8 @@ const footerBytesPerStream = 5
 type encoder interface {
 	// write takes the rows of v that are not null, of which there is at least one.
 	write(s *Scratch, v *column.Vector) error
-	// tracks returns the streams, in the order of their positions.
-	tracks() []*track
+	// streams returns the streams, in the order of their positions.
+	streams() []*stream
 }
 
 // Column encodes one node of the type tree, and through it the nodes below. It
@@ -24,7 +24,7 @@ type Column struct {
 	typ      *column.Type
 	children []*Column
 
-	present *bitTrack
+	present *bitStream
 	values  encoder
 	bloom   *bloomBuilder // nil without filters
 
@@ -37,7 +37,7 @@ type Column struct {
 // NewColumn returns the encoder of the column with the given id. Its
 // descendants take the ids that follow.
 func NewColumn(config *Config, t *column.Type, id int, bloom bool) *Column {
-	c := &Column{config: config, id: id, typ: t, present: newBitTrack(config, meta.StreamPresent)}
+	c := &Column{config: config, id: id, typ: t, present: newBitStream(config, meta.StreamPresent)}
 	if bloom {
 		c.bloom = &bloomBuilder{config: &config.Bloom}
 	}
@@ -51,11 +51,11 @@ func NewColumn(config *Config, t *column.Type, id int, bloom bool) *Column {
 func newEncoder(c *Column) encoder {
 	switch c.typ.Kind {
 	case column.Boolean:
-		return &booleans{c, newBitTrack(c.config, meta.StreamData)}
+		return &booleans{c, newBitStream(c.config, meta.StreamData)}
 	case column.TinyInt:
-		return &tinyInts{c, byteTrack{track: newTrack(c.config, meta.StreamData, formRuns)}}
+		return &tinyInts{c, byteStream{stream: newStream(c.config, meta.StreamData, runPositions)}}
 	case column.Float, column.Double:
-		return &floats{c: c, data: newTrack(c.config, meta.StreamData, formRaw)}
+		return &floats{c: c, data: newStream(c.config, meta.StreamData, rawPositions)}
 	case column.Decimal:
 		return newDecimals(c)
 	case column.String, column.Char, column.Varchar, column.Binary:
@@ -65,11 +65,11 @@ func newEncoder(c *Column) encoder {
 	case column.Struct:
 		return &structs{children: newSubsets(c)}
 	case column.List, column.Map:
-		return &lists{c, newIntTrack(c.config, meta.StreamLength, formRuns, false)}
+		return &lists{c, newIntStream(c.config, meta.StreamLength, runPositions, false)}
 	case column.Union:
-		return &unions{newSubsets(c), byteTrack{track: newTrack(c.config, meta.StreamData, formRuns)}}
+		return &unions{newSubsets(c), byteStream{stream: newStream(c.config, meta.StreamData, runPositions)}}
 	default:
-		return &integers{c, newIntTrack(c.config, meta.StreamData, formRuns, true)}
+		return &integers{c, newIntStream(c.config, meta.StreamData, runPositions, true)}
 	}
 }
 
@@ -110,15 +110,15 @@ func (c *Column) startGroup(s *Scratch) {
 		return
 	}
 	c.inGroup = true
-	c.present.Mark(&s.compressor)
-	c.present.noteGroup()
-	for _, t := range c.values.tracks() {
-		if t.form != formWhole {
-			t.Mark(&s.compressor)
+	c.present.markGroup(&s.compressor)
+	c.present.markBit()
+	for _, st := range c.values.streams() {
+		if st.positions != noPositions {
+			st.markGroup(&s.compressor)
 		}
 	}
 	if b, ok := c.values.(*booleans); ok {
-		b.data.noteGroup()
+		b.data.markBit()
 	}
 	for _, child := range c.children {
 		child.startGroup(s)
@@ -142,20 +142,20 @@ func (c *Column) EndGroup() {
 	}
 }
 
-// tracks returns the streams that the open stripe needs, in the order of their positions.
-func (c *Column) tracks() []*track {
+// streams returns the streams that the open stripe needs, in the order of their positions.
+func (c *Column) streams() []*stream {
 	if c.stripe.hasNull || c.group.hasNull {
-		return append([]*track{&c.present.track}, c.values.tracks()...)
+		return append([]*stream{&c.present.stream}, c.values.streams()...)
 	}
-	return c.values.tracks()
+	return c.values.streams()
 }
 
 // Estimate returns about the bytes that the column and its descendants would
 // take if the stripe ended now. It does not affect what is written.
 func (c *Column) Estimate(s *Scratch) int64 {
 	total := int64(c.estimateIndex(s) + footerBytesPerStream)
-	for _, t := range c.tracks() {
-		total += int64(t.Estimate(&s.compressor) + footerBytesPerStream)
+	for _, st := range c.streams() {
+		total += int64(st.estimate(&s.compressor) + footerBytesPerStream)
 	}
 	if c.bloom != nil {
 		total += int64(c.bloom.estimate())
@@ -170,8 +170,8 @@ func (c *Column) Estimate(s *Scratch) int64 {
 // descendants have compressed so far.
 func (c *Column) Compressed() int64 {
 	var total int64
-	for _, t := range c.tracks() {
-		total += int64(t.Size())
+	for _, st := range c.streams() {
+		total += int64(st.Size())
 	}
 	for _, child := range c.children {
 		total += child.Compressed()
@@ -195,12 +195,12 @@ func (c *Column) estimateIndex(s *Scratch) int {
 
 // rowIndex returns the stored index of the ended row groups.
 func (c *Column) rowIndex(s *Scratch) []byte {
-	tracks := c.tracks()
+	streams := c.streams()
 	for group := range c.index.Entries {
 		entry := &c.index.Entries[group]
 		entry.Positions = entry.Positions[:0]
-		for _, t := range tracks {
-			entry.Positions = t.appendPositions(entry.Positions, group)
+		for _, st := range streams {
+			entry.Positions = st.appendPositions(entry.Positions, group)
 		}
 	}
 	s.trial = c.index.Marshal(s.trial[:0])
@@ -239,9 +239,9 @@ func (c *Column) Finish(dst []Part, s *Scratch) ([]Part, error) {
 	case *integers, *decimals, *times, *lists:
 		part.Encoding.Kind = meta.DirectV2
 	}
-	for _, t := range c.tracks() {
-		t.Finish(&s.compressor)
-		part.Streams = append(part.Streams, Stream{t.chunkedStream, t.kind})
+	for _, st := range c.streams() {
+		st.finish(&s.compressor)
+		part.Streams = append(part.Streams, Stream{st.chunkedStream, st.kind})
 	}
 	part.RowIndex = c.rowIndex(s)
 	if c.bloom != nil {
@@ -259,9 +259,9 @@ func (c *Column) Finish(dst []Part, s *Scratch) ([]Part, error) {
 
 // NextStripe drops the finished stripe.
 func (c *Column) NextStripe() {
-	for _, t := range append(c.values.tracks(), &c.present.track) {
-		t.Reset()
-		t.bitsUsed = t.bitsUsed[:0]
+	for _, st := range append(c.values.streams(), &c.present.stream) {
+		st.reset()
+		st.bitsUsed = st.bitsUsed[:0]
 	}
 	if values, ok := c.values.(*texts); ok {
 		values.nextStripe()

@@ -61,25 +61,25 @@ func (c *compressor) best(f *Format, raw []byte) (chunk []byte, winner method) {
 	return chunk, winner
 }
 
-// Size returns the bytes that raw takes as one chunk, by the quick methods.
-func (c *compressor) Size(f *Format, raw []byte) int {
-	return (&pricer{Format: f, compressor: c}).Size(raw)
+// size returns the bytes that raw takes as one chunk, by the quick methods.
+func (c *compressor) size(f *Format, raw []byte) int {
+	return (&pricer{format: f, compressor: c}).size(raw)
 }
 
-// pricer compresses several encodings of the same values. Most of its time would
-// go to the search for distant matches, so it gives that up if the first
-// encoding does not gain by them.
+// pricer measures the compressed size of several encodings of the same values. Most of
+// its time would go to ZSTD's search for distant matches, so it skips that search
+// unless the first encoding gained from it.
 type pricer struct {
-	Format     *Format
+	format     *Format
 	compressor *compressor
-	// Matches keeps the search going, and is set once it has gained.
-	Matches bool
-	started bool
+	// findMatches keeps the search on. It is set once the search has gained.
+	findMatches bool
+	started     bool
 }
 
-// Size returns the bytes that raw takes as one chunk, by the quick methods.
-func (p *pricer) Size(raw []byte) int {
-	f, c := p.Format, p.compressor
+// size returns the bytes that raw takes as one chunk, by the quick methods.
+func (p *pricer) size(raw []byte) int {
+	f, c := p.format, p.compressor
 	if f.Codec.Kind != codec.Zstd || len(raw) == 0 {
 		return len(c.compress(f, raw, 0))
 	}
@@ -88,9 +88,9 @@ func (p *pricer) Size(raw []byte) int {
 	if size > len(raw)/8 && c.frames.Repeated() > len(raw)/64 {
 		size = min(size, len(c.compress(f, raw, literalsOnly)))
 	}
-	if p.Matches || !p.started {
+	if p.findMatches || !p.started {
 		matched := len(c.compress(f, raw, 0))
-		size, p.Matches, p.started = min(size, matched), p.Matches || matched < size, true
+		size, p.findMatches, p.started = min(size, matched), p.findMatches || matched < size, true
 	}
 	return size
 }

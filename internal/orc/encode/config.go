@@ -1,9 +1,10 @@
 // Package encode turns column vectors into the streams, statistics and
 // indexes of ORC stripes.
 //
-// A [Column] takes its values in pieces, each within one row group, and
-// compresses them as it goes. It chooses encodings by their compressed size on
-// samples, and keeps a choice for as long as it goes on winning.
+// A [Column] takes its values in pieces, each within one row group, and compresses
+// them as it goes. To choose an encoding it runs a trial: it encodes a sample in
+// several ways and keeps the one that compresses smallest. Trials become rarer while
+// the same encoding keeps winning.
 package encode
 
 import (
@@ -13,7 +14,8 @@ import (
 // Config is what all columns of a file share. It must not change once in use.
 type Config struct {
 	Format Format
-	// SampleChanges ends a trial's sample after so many changes of value.
+	// SampleChanges limits a trial's sample: it ends once the value has changed this
+	// many times.
 	SampleChanges int
 	Bloom         BloomConfig
 }

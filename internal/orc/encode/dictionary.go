@@ -10,13 +10,15 @@ import (
 )
 
 const (
-	// judgeAfter is how many values show whether a dictionary pays.
-	judgeAfter = 30_000
-	// minUniqueSample is how many values show that nearly all are distinct.
+	// chooseAfter is the number of values after which a stripe chooses between
+	// dictionary and direct encoding.
+	chooseAfter = 30_000
+	// minUniqueSample is the fewest values after which a dictionary is dropped because
+	// nearly all of them are distinct.
 	minUniqueSample = 1000
 	maxPause        = 16
-	// replayValues bounds the values that are rewritten at once.
-	replayValues = 1 << 14
+	// rewriteValues bounds the values that are rewritten at once.
+	rewriteValues = 1 << 14
 )
 
 // dictionary holds a stripe's distinct values, in order of first appearance,
@@ -24,18 +26,19 @@ const (
 // comes, and gives rising codes to values that follow the sort order.
 type dictionary struct {
 	table   *intern.Table
-	codes   *intTrack
-	data    track
-	lengths *intTrack
+	codes   *intStream
+	data    stream
+	lengths *intStream
 
-	// source is the last piece's own dictionary, or nil. Its entries are known
-	// from piece number sourceSince on.
+	// source is the dictionary that the last piece came with, or nil. bySource caches
+	// our code for each of its entries; what was cached before piece number sourceSince
+	// belongs to an earlier source.
 	source             *column.Strings
-	bySource           []sighting
+	bySource           []sourceEntry
 	piece, sourceSince uint32
 	// lastSeen has, by code, the last piece of plain strings that held the value.
 	lastSeen []uint32
-	// distinct has the codes of the piece at hand.
+	// distinct has the distinct codes of the current piece.
 	distinct []int32
 
 	// groupValues has the number of codes in each row group so far.
@@ -44,32 +47,34 @@ type dictionary struct {
 	values, length int
 	// novelty is the share of the last piece's distinct values that were new.
 	novelty float64
-	judged  bool
+	chosen  bool
 }
 
-// sighting is what is known of an entry in a vector's own dictionary.
-type sighting struct {
-	piece        uint32 // the last one that used it
+// sourceEntry caches our code and the length of one entry of the source dictionary.
+type sourceEntry struct {
+	piece        uint32 // the last piece that used the entry
 	code, length int32
 }
 
 func newDictionary(config *Config) *dictionary {
 	return &dictionary{
 		table:   intern.New(),
-		codes:   newIntTrack(config, meta.StreamData, formRuns, false),
-		data:    newTrack(config, meta.StreamDictionaryData, formWhole),
-		lengths: newIntTrack(config, meta.StreamLength, formWhole, false),
+		codes:   newIntStream(config, meta.StreamData, runPositions, false),
+		data:    newStream(config, meta.StreamDictionaryData, noPositions),
+		lengths: newIntStream(config, meta.StreamLength, noPositions, false),
 	}
 }
 
-func (d *dictionary) tracks() []*track { return []*track{&d.codes.track, &d.data, &d.lengths.track} }
+func (d *dictionary) streams() []*stream {
+	return []*stream{&d.codes.stream, &d.data, &d.lengths.stream}
+}
 
 func (d *dictionary) reset() {
-	for _, t := range d.tracks() {
-		t.Reset()
+	for _, st := range d.streams() {
+		st.reset()
 	}
 	d.table, d.source, d.lastSeen = intern.New(), nil, nil
-	d.groupValues, d.values, d.length, d.judged = d.groupValues[:0], 0, 0, false
+	d.groupValues, d.values, d.length, d.chosen = d.groupValues[:0], 0, 0, false
 }
 
 // recode returns the code of each value of v that is not null, and their total
@@ -78,7 +83,7 @@ func (d *dictionary) recode(s *Scratch, v *column.Vector) (codes []int64, length
 	if d.source != v.Dict {
 		d.source, d.sourceSince = v.Dict, d.piece
 	}
-	d.bySource = append(d.bySource, make([]sighting, max(v.Dict.Len()-len(d.bySource), 0))...)
+	d.bySource = append(d.bySource, make([]sourceEntry, max(v.Dict.Len()-len(d.bySource), 0))...)
 	theirs := dense(&s.codes, v.Codes[:v.Len], v.Valid)
 	codes = resize(&s.ints, len(theirs))
 	for done := 0; ; {
@@ -95,11 +100,12 @@ func (d *dictionary) recode(s *Scratch, v *column.Vector) (codes []int64, length
 	}
 }
 
-// translate stops at the first entry that the piece has not used yet. With no
-// call in its loop or around it, it keeps everything in registers.
+// translate converts source codes to ours, and stops at the first entry that this
+// piece has not used yet. It is a function of its own so that its loop has no calls
+// nearby, and keeps everything in registers.
 //
 //go:noinline
-func translate(dst []int64, src []int32, entries []sighting, piece uint32) (done int, length int64) {
+func translate(dst []int64, src []int32, entries []sourceEntry, piece uint32) (done int, length int64) {
 	dst = dst[:len(src)]
 	for i, code := range src {
 		entry := &entries[code]
@@ -159,9 +165,9 @@ func (e *texts) writeCoded(s *Scratch, v *column.Vector) error {
 	d.novelty = float64(entries.Len()-known) / float64(len(d.distinct))
 	d.writeCodes(s, codes, len(e.c.index.Entries))
 	d.writeEntries(s, known)
-	if !d.judged && d.values >= judgeAfter {
-		// Entries that later rows use again will cost less and less.
-		return e.judge(s, d.novelty)
+	if !d.chosen && d.values >= chooseAfter {
+		// If later rows reuse the entries, their cost per row falls, so discount them.
+		return e.chooseEncoding(s, d.novelty)
 	}
 	return nil
 }
@@ -185,20 +191,20 @@ func (d *dictionary) writeEntries(s *Scratch, from int) {
 	d.lengths.write(s, lengths)
 }
 
-// judge writes the stripe so far directly too, and keeps the smaller form. The
-// dictionary's entries count at the given weight.
-func (e *texts) judge(s *Scratch, weight float64) error {
+// chooseEncoding also writes the stripe so far without a dictionary, and keeps the
+// smaller encoding. The size of the dictionary's entries is multiplied by weight.
+func (e *texts) chooseEncoding(s *Scratch, weight float64) error {
 	d, compressor := e.dict, &s.compressor
-	d.judged = true
+	d.chosen = true
 	// A few short values, or none, always do better as codes.
 	if entries := d.table.Dict(); entries.Len()*128 <= d.values && len(entries.Data)*8 <= d.values {
 		return nil
 	}
-	coded := d.codes.Measure(compressor) + int(weight*float64(d.data.Measure(compressor)+d.lengths.Measure(compressor)))
-	if err := e.replay(s); err != nil {
+	coded := d.codes.measure(compressor) + int(weight*float64(d.data.measure(compressor)+d.lengths.measure(compressor)))
+	if err := e.rewriteDirect(s); err != nil {
 		return err
 	}
-	direct := e.direct.data.Measure(compressor) + e.direct.lengths.Measure(compressor)
+	direct := e.direct.data.measure(compressor) + e.direct.lengths.measure(compressor)
 	if direct+d.length/e.c.config.Format.RawBytesPerByte < coded {
 		e.dropDictionary()
 	} else {
@@ -208,7 +214,7 @@ func (e *texts) judge(s *Scratch, weight float64) error {
 }
 
 func (e *texts) abandonDictionary(s *Scratch) error {
-	err := e.replay(s)
+	err := e.rewriteDirect(s)
 	e.dropDictionary()
 	return err
 }
@@ -220,11 +226,11 @@ func (e *texts) dropDictionary() {
 	e.dict = newDictionary(e.c.config)
 }
 
-// replay writes the dictionary-coded rows of the open stripe directly. It reads
-// the codes back from their stream, so that they need not be kept.
-func (e *texts) replay(s *Scratch) error {
+// rewriteDirect writes the open stripe's rows again in direct encoding. It reads the
+// codes back from their stream, so that they need not be kept.
+func (e *texts) rewriteDirect(s *Scratch) error {
 	d := e.dict
-	stream, err := d.codes.Content()
+	encoded, err := d.codes.content()
 	if err != nil {
 		return err
 	}
@@ -233,14 +239,14 @@ func (e *texts) replay(s *Scratch) error {
 		groups++
 	}
 	for group := range groups {
-		e.direct.data.Mark(&s.compressor)
-		e.direct.lengths.Mark(&s.compressor)
+		e.direct.data.markGroup(&s.compressor)
+		e.direct.lengths.markGroup(&s.compressor)
 		if group >= len(d.groupValues) {
 			continue
 		}
 		for left := d.groupValues[group]; left > 0; left -= len(s.ints) {
-			for s.ints = s.ints[:0]; len(s.ints) < min(left, replayValues); {
-				s.ints, stream = rle.DecodeRun(s.ints, stream)
+			for s.ints = s.ints[:0]; len(s.ints) < min(left, rewriteValues); {
+				s.ints, encoded = rle.DecodeRun(s.ints, encoded)
 			}
 			writeCodes(e.direct, s, d.table.Dict(), s.ints)
 		}
@@ -265,7 +271,7 @@ func (d Dictionary) Abandon(s *Scratch) error { return d.owner.abandonDictionary
 func (c *Column) AppendDictionaries(dst []Dictionary, s *Scratch) []Dictionary {
 	if e, ok := c.values.(*texts); ok && e.useDict {
 		d := e.dict
-		size := d.data.Estimate(&s.compressor) + d.lengths.Estimate(&s.compressor)
+		size := d.data.estimate(&s.compressor) + d.lengths.estimate(&s.compressor)
 		dst = append(dst, Dictionary{Size: size, Memory: d.table.Memory(), Novelty: d.novelty, owner: e})
 	}
 	for _, child := range c.children {

@@ -32,7 +32,7 @@ type structs struct {
 	rows     []int32
 }
 
-func (e *structs) tracks() []*track { return nil }
+func (e *structs) streams() []*stream { return nil }
 
 func (e *structs) write(s *Scratch, v *column.Vector) error {
 	if len(v.Valid) == 0 {
@@ -59,10 +59,10 @@ func (e *structs) write(s *Scratch, v *column.Vector) error {
 
 type unions struct {
 	variants []subset
-	tags     byteTrack
+	tags     byteStream
 }
 
-func (e *unions) tracks() []*track { return []*track{&e.tags.track} }
+func (e *unions) streams() []*stream { return []*stream{&e.tags.stream} }
 
 func (e *unions) write(s *Scratch, v *column.Vector) error {
 	for i := range e.variants {
@@ -89,10 +89,10 @@ func (e *unions) write(s *Scratch, v *column.Vector) error {
 // lists encodes lists and maps.
 type lists struct {
 	c       *Column
-	lengths *intTrack
+	lengths *intStream
 }
 
-func (e *lists) tracks() []*track { return []*track{&e.lengths.track} }
+func (e *lists) streams() []*stream { return []*stream{&e.lengths.stream} }
 
 func (e *lists) write(s *Scratch, v *column.Vector) error {
 	lengths := resize(&s.ints, v.Len)[:0]

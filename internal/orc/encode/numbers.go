@@ -54,10 +54,10 @@ func intRange(kind column.Kind) (least, most int64) {
 // integers encodes smallint, int, bigint and date.
 type integers struct {
 	c    *Column
-	data *intTrack
+	data *intStream
 }
 
-func (e *integers) tracks() []*track { return []*track{&e.data.track} }
+func (e *integers) streams() []*stream { return []*stream{&e.data.stream} }
 
 func (e *integers) write(s *Scratch, v *column.Vector) error {
 	values, err := e.c.observeInts(s, v)
@@ -69,10 +69,10 @@ func (e *integers) write(s *Scratch, v *column.Vector) error {
 
 type tinyInts struct {
 	c    *Column
-	data byteTrack
+	data byteStream
 }
 
-func (e *tinyInts) tracks() []*track { return []*track{&e.data.track} }
+func (e *tinyInts) streams() []*stream { return []*stream{&e.data.stream} }
 
 func (e *tinyInts) write(s *Scratch, v *column.Vector) error {
 	values, err := e.c.observeInts(s, v)
@@ -89,10 +89,10 @@ func (e *tinyInts) write(s *Scratch, v *column.Vector) error {
 
 type booleans struct {
 	c    *Column
-	data *bitTrack
+	data *bitStream
 }
 
-func (e *booleans) tracks() []*track { return []*track{&e.data.track} }
+func (e *booleans) streams() []*stream { return []*stream{&e.data.stream} }
 
 func (e *booleans) write(s *Scratch, v *column.Vector) error {
 	values, err := e.c.observeInts(s, v)
@@ -113,10 +113,10 @@ func (e *booleans) write(s *Scratch, v *column.Vector) error {
 
 type floats struct {
 	c    *Column
-	data track
+	data stream
 }
 
-func (e *floats) tracks() []*track { return []*track{&e.data} }
+func (e *floats) streams() []*stream { return []*stream{&e.data} }
 
 func (e *floats) write(s *Scratch, v *column.Vector) error {
 	narrow := e.c.typ.Kind == column.Float
@@ -127,10 +127,10 @@ func (e *floats) write(s *Scratch, v *column.Vector) error {
 			continue
 		}
 		if narrow {
-			e.data.Buf = binary.LittleEndian.AppendUint32(e.data.Buf, math.Float32bits(float32(f)))
+			e.data.buf = binary.LittleEndian.AppendUint32(e.data.buf, math.Float32bits(float32(f)))
 			f = float64(float32(f))
 		} else {
-			e.data.Buf = binary.LittleEndian.AppendUint64(e.data.Buf, math.Float64bits(f))
+			e.data.buf = binary.LittleEndian.AppendUint64(e.data.buf, math.Float64bits(f))
 		}
 		low, high, sum = min(low, f), max(high, f), sum+f
 		if e.c.bloom != nil && f != previous {
@@ -141,7 +141,7 @@ func (e *floats) write(s *Scratch, v *column.Vector) error {
 			e.c.bloom.add(bloom.HashFloat(f))
 		}
 	}
-	e.data.Settle(&s.compressor)
+	e.data.compressFull(&s.compressor)
 	group := &e.c.group
 	group.widenFloat(low, high)
 	group.floatSum += sum
@@ -151,8 +151,8 @@ func (e *floats) write(s *Scratch, v *column.Vector) error {
 
 type decimals struct {
 	c      *Column
-	data   track
-	scales *intTrack
+	data   stream
+	scales *intStream
 	limit  column.Int128 // the greatest unscaled value
 	wide   []column.Int128
 }
@@ -167,13 +167,13 @@ func newDecimals(c *Column) *decimals {
 	}
 	return &decimals{
 		c:      c,
-		data:   newTrack(c.config, meta.StreamData, formRaw),
-		scales: newIntTrack(c.config, meta.StreamSecondary, formRuns, true),
+		data:   newStream(c.config, meta.StreamData, rawPositions),
+		scales: newIntStream(c.config, meta.StreamSecondary, runPositions, true),
 		limit:  column.Int128{Lo: lo, Hi: int64(hi)},
 	}
 }
 
-func (e *decimals) tracks() []*track { return []*track{&e.data, &e.scales.track} }
+func (e *decimals) streams() []*stream { return []*stream{&e.data, &e.scales.stream} }
 
 func (e *decimals) write(s *Scratch, v *column.Vector) error {
 	var count int
@@ -187,18 +187,18 @@ func (e *decimals) write(s *Scratch, v *column.Vector) error {
 			return fault.Data("%s has too many digits for %v", bloom.AppendDecimal(nil, bound, e.c.typ.Scale), e.c.typ)
 		}
 	}
-	e.data.Settle(&s.compressor)
+	e.data.compressFull(&s.compressor)
 	e.scales.writeRepeat(s, int64(e.c.typ.Scale), count)
 	return nil
 }
 
 func (e *decimals) writeShort(values []int64) int {
 	e.c.group.observeInts(values)
-	buf := e.data.Buf
+	buf := e.data.buf
 	for _, value := range values {
 		buf = binary.AppendVarint(buf, value)
 	}
-	e.data.Buf = buf
+	e.data.buf = buf
 	if e.c.bloom != nil {
 		addChanges(e.c.bloom, values, func(n int64) uint64 { return e.hash(column.Int128Of(n)) })
 	}
@@ -206,7 +206,7 @@ func (e *decimals) writeShort(values []int64) int {
 }
 
 func (e *decimals) writeWide(values []column.Int128) int {
-	buf := e.data.Buf
+	buf := e.data.buf
 	for _, n := range values {
 		e.c.group.widen(n, n)
 		e.c.group.add(n)
@@ -217,7 +217,7 @@ func (e *decimals) writeWide(values []column.Int128) int {
 		}
 		buf = binary.AppendUvarint(buf, lo)
 	}
-	e.data.Buf = buf
+	e.data.buf = buf
 	if e.c.bloom != nil {
 		addChanges(e.c.bloom, values, e.hash)
 	}

@@ -2,12 +2,12 @@ package encode
 
 const maxTrialInterval = 127
 
-// schedule spaces out trials: the longer a choice keeps winning, the less often
-// it is questioned. The zero value is due at once.
+// schedule spaces out trials: the longer a choice keeps winning, the less often it is
+// tried again. The zero value is due at once.
 type schedule struct{ wait, interval int }
 
-// Due reports whether to hold a trial now. Call it once for each opportunity.
-func (s *schedule) Due() bool {
+// due reports whether to run a trial now. Call it once for each opportunity.
+func (s *schedule) due() bool {
 	if s.wait > 0 {
 		s.wait--
 		return false
@@ -15,8 +15,8 @@ func (s *schedule) Due() bool {
 	return true
 }
 
-// Tried records a trial, and whether it overturned the choice.
-func (s *schedule) Tried(overturned bool) {
+// tried records a trial, and whether it overturned the choice.
+func (s *schedule) tried(overturned bool) {
 	if overturned {
 		s.interval = max(s.interval/2, 3)
 	} else {

@@ -84,7 +84,8 @@ func (s *stats) add(n column.Int128) {
 func (s *stats) observeInts(values []int64) (low, high int64) {
 	low, high, sum := simd.Bounds(values)
 	s.widen(column.Int128Of(low), column.Int128Of(high))
-	// The offsets from low wrap like the values, and usually have a sum that fits.
+	// The true sum is low*count plus the sum of the distances from low. If the latter
+	// fits in 64 bits, as it usually does, the wrapped sum gives it exactly.
 	if over, _ := bits.Mul64(uint64(high-low), uint64(len(values))); over == 0 {
 		hi, lo := bits.Mul64(uint64(low), uint64(len(values)))
 		s.add(column.Int128{Lo: lo, Hi: int64(hi) - low>>63&int64(len(values))})
@@ -116,9 +117,9 @@ func (s *stats) merge(o *stats, t *column.Type) {
 	}
 }
 
-// message returns the statistics as ORC stores them. Where bounds are missing or
-// would mislead some reader, the whole typed part is left out: Java takes a typed
-// part without bounds to mean that all values are null.
+// message returns the statistics as ORC stores them. Where bounds are missing or would
+// mislead some reader, it leaves out the whole type-specific message: Java takes one
+// without bounds to mean that all values are null.
 func (s *stats) message(t *column.Type) meta.Statistics {
 	m := meta.Statistics{Values: meta.Some(s.values), HasNull: meta.Some(s.hasNull)}
 	if s.values == 0 {

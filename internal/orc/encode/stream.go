@@ -1,221 +1,191 @@
 package encode
 
 import (
-	"io"
-	"slices"
-
-	"github.com/orcsmith/orcsmith/internal/orc/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/rle"
 )
+
+// positionKind says which numbers the row index stores to locate a row group in a
+// stream.
+type positionKind uint8
 
 const (
-	// chunkTarget is the compressed size from which a chunk ends with its row
-	// group. Each chunk costs some 100 bytes in headers and code tables.
-	chunkTarget = 8 << 10
-	// frameOverhead is what a chunk costs however little it holds.
-	frameOverhead = 13
+	noPositions  positionKind = iota // none: a dictionary is read whole
+	rawPositions                     // the place in the stream
+	runPositions                     // also the values to skip: always 0, as runs end with their group
+	bitPositions                     // also the bits of the first byte that earlier groups used
 )
 
-// Format is how the streams of one file are compressed.
-type Format struct {
-	Codec codec.Codec
-	// Buffer is the most bytes that a stream holds uncompressed, up to
-	// Codec.MaxChunk.
-	Buffer int
-	// Levels are the ZSTD levels to choose among, fastest first. There is at
-	// least one, whatever the codec.
-	Levels []int
-	// RawBytesPerByte prices the time to compress a stream, and to decompress it on
-	// every read: so many bytes before compression count as one byte after it.
-	RawBytesPerByte int
-	// Thorough tries every method and encoding, even those unlikely to win.
-	Thorough bool
+// minTrialValues is the smallest sample that says anything about an encoding.
+const minTrialValues = 32
+
+// stream is one of a column's ORC streams: its bytes, its kind, and how the row index
+// points into it.
+type stream struct {
+	*chunkedStream
+	config    *Config
+	kind      meta.StreamKind
+	positions positionKind
+	// bitsUsed has an entry for each row group of a bit stream.
+	bitsUsed []uint8
 }
 
-// mark is a place in a stream: a chunk's offset, and an offset in its content.
-type mark struct{ chunk, offset int }
-
-// chunkedStream is one stream of the open stripe. It is compressed as it is written,
-// and records where each row group starts.
-//
-// Chunks end where row groups do, as soon as they are large enough to compress
-// well. Reading one row group then takes little more than its own bytes.
-type chunkedStream struct {
-	// Buf holds the bytes not yet compressed. Append to it, then call Settle.
-	Buf []byte
-
-	format *Format
-	chunks [][]byte
-	size   int
-	marks  []mark
-	end    mark // of the last chunk's content
-
-	// What follows outlives a stripe.
-	method   method
-	trials   schedule
-	ratio    float64 // of the last chunk, or 0
-	measured struct{ raw, stored int }
+func newStream(config *Config, kind meta.StreamKind, positions positionKind) stream {
+	return stream{chunkedStream: newChunkedStream(&config.Format), config: config, kind: kind, positions: positions}
 }
 
-// newChunkedStream returns an empty stream.
-func newChunkedStream(format *Format) *chunkedStream {
-	return &chunkedStream{format: format, method: literalsOnly}
-}
-
-// Settle compresses whatever exceeds the buffer.
-func (s *chunkedStream) Settle(c *compressor) {
-	done, limit := 0, s.format.Buffer
-	for ; len(s.Buf)-done >= limit; done += limit {
-		s.addChunk(c, s.Buf[done:done+limit])
-	}
-	if done > 0 {
-		s.Buf = s.Buf[:copy(s.Buf, s.Buf[done:])]
+func (st *stream) appendPositions(dst []uint64, group int) []uint64 {
+	switch st.positions {
+	case noPositions:
+		return dst
+	case rawPositions:
+		return st.appendPosition(dst, group)
+	case runPositions:
+		return append(st.appendPosition(dst, group), 0)
+	default:
+		return append(st.appendPosition(dst, group), 0, uint64(st.bitsUsed[group]))
 	}
 }
 
-// Mark records that a row group starts here, after ending the open chunk if it
-// is large enough or the group would probably overflow it.
-func (s *chunkedStream) Mark(c *compressor) {
-	ratio, lastGroup := s.ratio, len(s.Buf)
-	if ratio == 0 {
-		ratio = 1
-	}
-	if n := len(s.marks); n > 0 && s.marks[n-1].chunk == s.size {
-		lastGroup -= s.marks[n-1].offset
-	}
-	if float64(len(s.Buf))*ratio >= chunkTarget || len(s.Buf)+lastGroup*9/8 > s.format.Buffer {
-		s.flush(c)
-	}
-	s.marks = append(s.marks, mark{s.size, len(s.Buf)})
-}
-
-// Pricer returns one for encodings of the stream's next values.
-func (s *chunkedStream) Pricer(c *compressor) *pricer {
-	return &pricer{Format: s.format, compressor: c, Matches: s.method >= 0 || s.format.Thorough}
-}
-
-// Retune says that the content has changed its nature, so that the next chunk
-// tries every method of compression.
-func (s *chunkedStream) Retune() { s.trials, s.ratio = schedule{}, 0 }
-
-func (s *chunkedStream) flush(c *compressor) {
-	if len(s.Buf) > 0 {
-		s.addChunk(c, s.Buf)
-		s.Buf = s.Buf[:0]
+// writeRaw appends bytes, without ever buffering much more than a chunk.
+func (st *stream) writeRaw(s *Scratch, data []byte) {
+	for len(data) > 0 {
+		n := min(len(data), st.config.Format.Buffer-len(st.buf))
+		st.buf, data = append(st.buf, data[:n]...), data[n:]
+		st.compressFull(&s.compressor)
 	}
 }
 
-// addChunk compresses the next bytes of the stream. If they turn out far larger
-// than the last chunk foretold, it cuts them in two at a row group.
-func (s *chunkedStream) addChunk(c *compressor, raw []byte) {
-	var chunk []byte
-	if s.trials.Due() {
-		before := s.method
-		chunk, s.method = c.best(s.format, raw)
-		s.trials.Tried(s.method != before)
-	} else {
-		chunk = c.compress(s.format, raw, s.method)
-	}
-	if len(chunk) > 4*chunkTarget {
-		if first := s.middleMark(len(raw)); first >= 0 {
-			s.splitChunk(c, raw, first)
-			return
-		}
-	}
-	s.chunks = append(s.chunks, slices.Clone(chunk))
-	s.end = mark{s.size, len(raw)}
-	s.size += len(chunk)
-	s.ratio = float64(len(chunk)) / float64(len(raw))
-	s.measured.raw = 0
+// cost returns a trial encoding's compressed size, plus a charge for the time that its
+// uncompressed bytes take to process.
+func (st *stream) cost(pricer *pricer, trial []byte) int {
+	return pricer.size(trial) + len(trial)/st.config.Format.RawBytesPerByte
 }
 
-// middleMark returns the middle one of the marks inside the open chunk, or -1.
-func (s *chunkedStream) middleMark(length int) int {
-	from, to := len(s.marks), len(s.marks)
-	for ; from > 0 && s.marks[from-1].chunk == s.size && s.marks[from-1].offset > 0; from-- {
-		if s.marks[from-1].offset >= length {
-			to = from - 1
-		}
-	}
-	if from == to {
-		return -1
-	}
-	return (from + to) / 2
+// intStream is a stream of integer RLE v2.
+type intStream struct {
+	stream
+	signed bool
+	plan   rle.Plan
+	trials schedule
+	// density is the uncompressed bytes per value just after the last trial.
+	density float64
+	// drifts counts the pieces whose density was far from that. Only the 1st, 2nd, 4th,
+	// 8th and so on start a trial, so data that keeps changing costs few trials.
+	drifts int
 }
 
-// splitChunk compresses raw as two parts, the second from the given mark on.
-func (s *chunkedStream) splitChunk(c *compressor, raw []byte, first int) {
-	at, later := s.marks[first].offset, slices.Clone(s.marks[first:])
-	s.marks = s.marks[:first]
-	s.addChunk(c, raw[:at])
-	for _, m := range later {
-		s.marks = append(s.marks, mark{s.size, m.offset - at})
-	}
-	s.addChunk(c, raw[at:])
+func newIntStream(config *Config, kind meta.StreamKind, positions positionKind, signed bool) *intStream {
+	return &intStream{stream: newStream(config, kind, positions), signed: signed, plan: rle.Plan{MinRepeat: 3, ShortRepeats: true}}
 }
 
-// Finish compresses the rest of the stream.
-func (s *chunkedStream) Finish(c *compressor) {
-	s.flush(c)
-	// Java and Trino cannot seek to a chunk that was never written.
-	for i := len(s.marks) - 1; i >= 0 && s.marks[i].chunk == s.size; i-- {
-		s.marks[i] = s.end
-	}
-}
-
-// AppendPosition appends the row index's numbers for the start of a row group.
-func (s *chunkedStream) AppendPosition(dst []uint64, group int) []uint64 {
-	m := s.marks[group]
-	if s.format.Codec.Kind == codec.None {
-		return append(dst, uint64(m.chunk+m.offset))
-	}
-	return append(dst, uint64(m.chunk), uint64(m.offset))
-}
-
-// Size returns the bytes compressed so far, which after Finish are all of them.
-func (s *chunkedStream) Size() int { return s.size }
-
-// Measure returns the size that Finish would give now.
-func (s *chunkedStream) Measure(c *compressor) int {
-	if len(s.Buf) == 0 {
-		return s.size
-	}
-	return s.size + c.Size(s.format, s.Buf)
-}
-
-// Estimate is like Measure, but compresses only when it has no recent ratio.
-func (s *chunkedStream) Estimate(c *compressor) int {
-	m := &s.measured
+func (st *intStream) write(s *Scratch, values []int64) {
+	start := len(st.buf)
 	switch {
-	case len(s.Buf) == 0:
-		return s.size
-	case s.size > 0 && s.ratio > 0:
-		return s.size + int(float64(len(s.Buf))*s.ratio)
-	case m.raw == 0 || len(s.Buf) > 2*m.raw:
-		m.raw, m.stored = len(s.Buf), c.Size(s.format, s.Buf)
-	}
-	return s.size + m.stored + int(int64(max(m.stored-frameOverhead, 0))*int64(len(s.Buf)-m.raw)/int64(m.raw))
-}
-
-// Content returns all bytes of the stream, uncompressed.
-func (s *chunkedStream) Content() ([]byte, error) {
-	content, err := s.format.Codec.Decompress(slices.Concat(s.chunks...), len(s.chunks)*s.format.Buffer)
-	return append(content, s.Buf...), err
-}
-
-// WriteTo writes the finished stream.
-func (s *chunkedStream) WriteTo(w io.Writer) (int64, error) {
-	var total int64
-	for _, chunk := range s.chunks {
-		n, err := w.Write(chunk)
-		if total += int64(n); err != nil {
-			return total, err
+	case len(values) >= minTrialValues && rle.Constant(values):
+		st.buf = s.rle.AppendRepeat(st.buf, values[0], len(values), st.signed)
+	case len(values) < minTrialValues:
+		st.buf = s.rle.Append(st.buf, values, st.signed, st.plan)
+	case st.trials.due() || st.config.Format.Thorough:
+		st.tune(s, values)
+	default:
+		st.buf = s.rle.Append(st.buf, values, st.signed, st.plan)
+		if st.drifted(len(st.buf)-start, len(values)) {
+			st.buf = st.buf[:start]
+			st.tune(s, values)
 		}
 	}
-	return total, nil
+	st.compressFull(&s.compressor)
 }
 
-// Reset empties the stream for the next stripe, and keeps what it has learnt.
-func (s *chunkedStream) Reset() {
-	s.Buf, s.chunks, s.marks = s.Buf[:0], nil, s.marks[:0]
-	s.size, s.end, s.measured.raw = 0, mark{}, 0
+func (st *intStream) writeRepeat(s *Scratch, value int64, count int) {
+	st.buf = s.rle.AppendRepeat(st.buf, value, count, st.signed)
+	st.compressFull(&s.compressor)
 }
+
+func (st *intStream) drifted(size, count int) bool {
+	const slack = 0.05 // bytes for each value, below which nothing is at stake
+	density := float64(size) / float64(count)
+	if density < 1.5*st.density+slack && st.density < 1.5*density+slack {
+		return false
+	}
+	st.drifts++
+	return st.drifts&(st.drifts-1) == 0
+}
+
+// tune chooses a plan on a sample of the values, and encodes them all by it.
+func (st *intStream) tune(s *Scratch, values []int64) {
+	sample := values[:sampleLength(values, st.config.SampleChanges)]
+	var current, least int
+	pricer := st.newPricer(&s.compressor)
+	price := func(plan rle.Plan) int {
+		s.trial = s.rle.Append(s.trial[:0], sample, st.signed, plan)
+		return st.cost(pricer, s.trial)
+	}
+	winner := rle.Search(sample, st.config.Format.Thorough, func(plan rle.Plan) int {
+		cost := price(plan)
+		if plan == st.plan {
+			current = cost
+		}
+		if least == 0 || cost < least {
+			least = cost
+		}
+		return cost
+	})
+	// A chunk that mixes two plans compresses worse, so a new plan must save over 1%.
+	first := st.density == 0
+	if current == 0 && !first {
+		current = price(st.plan)
+	}
+	if first || least+least/100 < current {
+		st.plan = winner
+		st.retune()
+	}
+	st.trials.tried(!first && least+least/16 < current)
+
+	start := len(st.buf)
+	st.buf = s.rle.Append(st.buf, values, st.signed, st.plan)
+	st.density = float64(len(st.buf)-start) / float64(len(values))
+}
+
+// sampleLength returns the length of the prefix that ends just before the given number
+// of changes of value is reached.
+func sampleLength(values []int64, changes int) int {
+	for i := 1; i < len(values); i++ {
+		if values[i] != values[i-1] {
+			if changes--; changes == 0 {
+				return i
+			}
+		}
+	}
+	return len(values)
+}
+
+// byteRepeats are the values of minRepeat that a trial compares.
+var byteRepeats = [...]int{3, 24, 130}
+
+// byteStream is a stream of byte RLE.
+type byteStream struct {
+	stream
+	minRepeat int
+	trials    schedule
+}
+
+func (st *byteStream) write(s *Scratch, values []byte) {
+	if len(values) >= minTrialValues && !uniform(values) && st.trials.due() {
+		before, least, pricer := st.minRepeat, 0, st.newPricer(&s.compressor)
+		for _, minRepeat := range byteRepeats {
+			s.trial = rle.AppendBytes(s.trial[:0], values, minRepeat)
+			if cost := st.cost(pricer, s.trial); least == 0 || cost < least {
+				st.minRepeat, least = minRepeat, cost
+			}
+		}
+		if st.trials.tried(false); st.minRepeat != before {
+			st.retune()
+		}
+	}
+	st.buf = rle.AppendBytes(st.buf, values, st.minRepeat)
+	st.compressFull(&s.compressor)
+}
+
+func uniform(values []byte) bool { return string(values[1:]) == string(values[:len(values)-1]) }

@@ -15,10 +15,10 @@ type texts struct {
 	c      *Column
 	direct *directTexts
 	dict   *dictionary
-	// useDict says which of the two holds the open stripe.
+	// useDict says whether the open stripe is in dict or in direct.
 	useDict bool
-	// directStripes is how many more stripes to write without trying a
-	// dictionary. Each failure doubles the pause.
+	// directStripes is how many more stripes to write without trying a dictionary. It
+	// starts from pause, which about doubles each time a dictionary is dropped.
 	directStripes, pause int
 	padded               *column.Vector
 }
@@ -31,11 +31,11 @@ func newTexts(c *Column) *texts {
 	return e
 }
 
-func (e *texts) tracks() []*track {
+func (e *texts) streams() []*stream {
 	if e.useDict {
-		return e.dict.tracks()
+		return e.dict.streams()
 	}
-	return []*track{&e.direct.data, &e.direct.lengths.track}
+	return []*stream{&e.direct.data, &e.direct.lengths.stream}
 }
 
 func (e *texts) write(s *Scratch, v *column.Vector) error {
@@ -97,14 +97,14 @@ func (e *texts) pad(v *column.Vector) *column.Vector {
 
 // directTexts holds values end to end, and their lengths.
 type directTexts struct {
-	data    track
-	lengths *intTrack
+	data    stream
+	lengths *intStream
 }
 
 func newDirectTexts(config *Config) *directTexts {
 	return &directTexts{
-		data:    newTrack(config, meta.StreamData, formRaw),
-		lengths: newIntTrack(config, meta.StreamLength, formRuns, false),
+		data:    newStream(config, meta.StreamData, rawPositions),
+		lengths: newIntStream(config, meta.StreamLength, runPositions, false),
 	}
 }
 
@@ -116,8 +116,8 @@ func writeCodes[T int32 | int64](d *directTexts, s *Scratch, entries *column.Str
 		value := entries.At(int(code))
 		lengths[i] = int64(len(value))
 		total += lengths[i]
-		if d.data.Buf = append(d.data.Buf, value...); len(d.data.Buf) >= limit {
-			d.data.Settle(&s.compressor)
+		if d.data.buf = append(d.data.buf, value...); len(d.data.buf) >= limit {
+			d.data.compressFull(&s.compressor)
 		}
 	}
 	d.lengths.write(s, lengths)
@@ -165,10 +165,10 @@ func (e *texts) writeDirect(s *Scratch, v *column.Vector) error {
 	return nil
 }
 
-// finish makes the last choice of the stripe, and returns it.
+// finish chooses the stripe's encoding if that is still open, and returns it.
 func (e *texts) finish(s *Scratch) (meta.Encoding, error) {
-	if e.useDict && !e.dict.judged {
-		if err := e.judge(s, 1); err != nil {
+	if e.useDict && !e.dict.chosen {
+		if err := e.chooseEncoding(s, 1); err != nil {
 			return meta.Encoding{}, err
 		}
 	}

@@ -20,18 +20,18 @@ const (
 // they are stored alike.
 type times struct {
 	c              *Column
-	seconds, nanos *intTrack
+	seconds, nanos *intStream
 }
 
 func newTimes(c *Column) *times {
 	return &times{
 		c:       c,
-		seconds: newIntTrack(c.config, meta.StreamData, formRuns, true),
-		nanos:   newIntTrack(c.config, meta.StreamSecondary, formRuns, false),
+		seconds: newIntStream(c.config, meta.StreamData, runPositions, true),
+		nanos:   newIntStream(c.config, meta.StreamSecondary, runPositions, false),
 	}
 }
 
-func (e *times) tracks() []*track { return []*track{&e.seconds.track, &e.nanos.track} }
+func (e *times) streams() []*stream { return []*stream{&e.seconds.stream, &e.nanos.stream} }
 
 func (e *times) write(s *Scratch, v *column.Vector) error {
 	seconds, nanos := dense(&s.ints, v.Ints[:v.Len], v.Valid), dense(&s.codes, v.Nanos[:v.Len], v.Valid)
