@@ -21,7 +21,8 @@ import (
 // dataFile is an ORC file to check.
 type dataFile struct {
 	segment.Source
-	// indexed is nil outside a table, and segment also if the segment is damaged.
+	// indexed and segment are nil outside a table. segment is also nil if it is
+	// damaged.
 	indexed *segment.File
 	segment *indexedSegment
 	runs    []*lookupRun
@@ -29,17 +30,19 @@ type dataFile struct {
 
 // fileCheck is the state of one file's check.
 type fileCheck struct {
-	*auditor
+	*verifier
 	*dataFile
 	orc        *decode.File
 	statistics []meta.StripeStatistics
 
 	// lock guards the rest.
 	lock sync.Mutex
-	// own is what is wrong in the file, and elsewhere what the index gets wrong about it.
-	own       []error
-	elsewhere []Finding
-	// seen has what each top-level column holds, and keys what the key does in each stripe.
+	// inFile lists what is wrong in the file, and inIndex what the index gets wrong
+	// about it.
+	inFile  []error
+	inIndex []Finding
+	// seen summarises each top-level column in the whole file, and keys the key column
+	// in each stripe.
 	seen []observed
 	keys []observed
 	// footer is that of any stripe.
@@ -49,25 +52,25 @@ type fileCheck struct {
 // maxFindings bounds what is reported about one file.
 const maxFindings = 10
 
-func (a *auditor) checkFile(ctx context.Context, f *dataFile) error {
-	c := &fileCheck{auditor: a, dataFile: f}
+func (v *verifier) checkFile(ctx context.Context, f *dataFile) error {
+	c := &fileCheck{verifier: v, dataFile: f}
 	if err := c.fail(c.run(ctx)); err != nil {
 		return err
 	}
-	for _, err := range c.own[:min(len(c.own), maxFindings)] {
-		if err := a.note(f.Path, err); err != nil {
+	for _, err := range c.inFile[:min(len(c.inFile), maxFindings)] {
+		if err := v.note(f.Path, err); err != nil {
 			return err
 		}
 	}
 	// A damaged file is no evidence against the index.
-	if len(c.own) == 0 {
-		for _, finding := range c.elsewhere[:min(len(c.elsewhere), maxFindings)] {
-			a.damaged(finding.Object, "it does not match %s: %s", f.Path, finding.Detail)
+	if len(c.inFile) == 0 {
+		for _, finding := range c.inIndex[:min(len(c.inIndex), maxFindings)] {
+			v.damaged(finding.Object, "it does not match %s: %s", f.Path, finding.Detail)
 		}
 	}
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	totals := &a.report.Totals
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	totals := &v.report.Totals
 	totals.Files, totals.Bytes = totals.Files+1, totals.Bytes+f.Size
 	if c.orc != nil {
 		totals.Stripes, totals.Rows = totals.Stripes+len(c.orc.Footer.Stripes), totals.Rows+c.orc.Footer.Rows
@@ -82,14 +85,14 @@ func (c *fileCheck) fail(err error) error {
 	}
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	c.own = append(c.own, err)
+	c.inFile = append(c.inFile, err)
 	return nil
 }
 
 func (c *fileCheck) blame(object, format string, args ...any) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	c.elsewhere = append(c.elsewhere, Finding{object, fmt.Sprintf(format, args...)})
+	c.inIndex = append(c.inIndex, Finding{object, fmt.Sprintf(format, args...)})
 }
 
 func (c *fileCheck) run(ctx context.Context) error {
@@ -113,7 +116,7 @@ func (c *fileCheck) run(ctx context.Context) error {
 	}
 	c.seen, c.keys = make([]observed, len(c.orc.Layout.FieldIDs)), make([]observed, len(c.orc.Footer.Stripes))
 	c.compareTail()
-	if err := c.checkStripes(ctx); err != nil || len(c.own) > 0 {
+	if err := c.checkStripes(ctx); err != nil || len(c.inFile) > 0 {
 		return err
 	}
 	return c.checkWhole()
@@ -131,8 +134,8 @@ func (c *fileCheck) compareTail() {
 	}
 }
 
-// maxHeldStripe is the largest stripe that is held in memory. A larger one is read again in parts.
-const maxHeldStripe = 64 << 20
+// maxBufferedStripe is the largest stripe that is held in memory. A larger one is read again in parts.
+const maxBufferedStripe = 64 << 20
 
 // checkStripes reads the file once from start to end, hashes it, and hands
 // each stripe to a free checker.
@@ -171,7 +174,7 @@ func (c *fileCheck) startStripe(ctx context.Context, group *errgroup.Group, r *h
 	}
 	file, info := *c.orc, c.orc.Footer.Stripes[number]
 	var err error
-	if info.Length() <= maxHeldStripe {
+	if info.Length() <= maxBufferedStripe {
 		checker.stored = slices.Grow(checker.stored[:0], int(info.Length()))[:info.Length()]
 		err = r.readAt(checker.stored, info.Offset)
 		fetched := new(decode.Fetched)
@@ -213,7 +216,8 @@ func (r *hashedReader) readAt(dst []byte, offset int64) error {
 	return err
 }
 
-// checkWhole checks what is said of the file as a whole.
+// checkWhole checks the file's statistics, the order of its stripes, and the index's
+// bounds of its key.
 func (c *fileCheck) checkWhole() error {
 	l, statistics := c.orc.Layout, c.orc.Footer.Statistics
 	if c.footer != nil && len(statistics) == len(l.Columns) {
@@ -238,4 +242,4 @@ func (c *fileCheck) checkWhole() error {
 	return nil
 }
 
-func (a *auditor) adopted() bool { return a.definition == nil || a.definition.Adopted }
+func (v *verifier) adopted() bool { return v.definition == nil || v.definition.Adopted }

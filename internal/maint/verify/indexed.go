@@ -32,7 +32,8 @@ type tableColumn struct {
 	column.Field
 	// field is the position in the file's schema, or -1 if it reads as null.
 	field int
-	// widened takes the rows, and seen what they hold, if the file's type is narrower.
+	// If the file's type is narrower than the table's, widened receives the converted
+	// rows and seen summarises them.
 	widened *column.Vector
 	seen    observed
 
@@ -162,7 +163,8 @@ func (t *tableCheck) endGroup(group int) {
 	}
 }
 
-// end takes what the file's own columns held.
+// end checks the stripe's bounds, lookups and partition, given the summaries of the
+// file's own columns.
 func (t *tableCheck) end(stored []columnCheck) error {
 	for i := range t.columns {
 		c := &t.columns[i]

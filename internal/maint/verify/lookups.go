@@ -10,9 +10,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 )
 
-// lookupRun is a run of a lookup index, boiled down to a sum of hashes for each
-// stripe. The same sum taken over a stripe's rows shows, without a sort, that
-// the run has every entry that it should and no other.
+// lookupRun is a run of a lookup index, reduced to a sum of hashes for each stripe. If
+// the stripe's rows give the same sum, the run has every entry that it should and no
+// other. This saves sorting the rows.
 type lookupRun struct {
 	segment.LookupRef
 	// sums has the stripes of each file, by the file's id.
@@ -27,24 +27,24 @@ func entryHash(code uint64, group int) uint64 {
 }
 
 // readLookups returns the runs that are sound and in use.
-func (a *auditor) readLookups(ctx context.Context, refs []segment.LookupRef) ([]*lookupRun, error) {
+func (v *verifier) readLookups(ctx context.Context, refs []segment.LookupRef) ([]*lookupRun, error) {
 	var runs []*lookupRun
 	for _, ref := range refs {
-		run, err := a.readLookup(ctx, ref)
-		if err == nil && ref.Serves(a.definition) {
+		run, err := v.readLookup(ctx, ref)
+		if err == nil && ref.Serves(v.definition) {
 			runs = append(runs, run)
 		}
-		if err := a.note(ref.Object(), err); err != nil {
+		if err := v.note(ref.Object(), err); err != nil {
 			return nil, err
 		}
 	}
 	return runs, nil
 }
 
-func (a *auditor) readLookup(ctx context.Context, ref segment.LookupRef) (*lookupRun, error) {
+func (v *verifier) readLookup(ctx context.Context, ref segment.LookupRef) (*lookupRun, error) {
 	type place struct{ file, stripe int }
 	sums := make(map[place]uint64)
-	root, err := segment.CheckRun(ctx, a.store, ref, func(root *lookup.Root, entries []lookup.Entry) {
+	root, err := segment.CheckRun(ctx, v.store, ref, func(root *lookup.Root, entries []lookup.Entry) {
 		for _, e := range entries {
 			file, stripe, group := root.Locate(e.Group)
 			sums[place{file, stripe}] += entryHash(e.Code, group)

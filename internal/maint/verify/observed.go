@@ -12,7 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/orc/stats"
 )
 
-// observed is what some rows of a column really hold.
+// observed summarises the decoded values of some rows of a column.
 type observed struct {
 	rows, values int64
 	// ordered says that least and greatest are set: there is a value, of a type that has an order.
@@ -76,7 +76,8 @@ func (o *observed) follows(before *observed) bool {
 	return !before.ordered || o.values == o.rows && (!o.ordered || o.least.Compare(before.greatest) >= 0)
 }
 
-// within says how a claim is false, in words that follow its subject.
+// within returns an error if the rows contradict the claim. The message has no
+// subject: the caller puts one before it, such as "the bounds".
 func (o *observed) within(claim filter.Bounds) error {
 	switch {
 	case claim.NoValues && o.values > 0:
@@ -91,8 +92,8 @@ func (o *observed) within(claim filter.Bounds) error {
 	return nil
 }
 
-// checkStatistics holds another writer to what the pruner would believe of it,
-// and ours to exact counts too.
+// checkStatistics checks the parts of the statistics that pruning would trust. In our
+// own files the counts must be exact too.
 func checkStatistics(l *meta.Layout, footer *meta.StripeFooter, id int, s *meta.Statistics, o *observed, group bool) error {
 	if l.Writer == meta.WriterOrcsmith && (s.Values.Value != uint64(o.values) || s.HasNull.Value != (o.values < o.rows)) {
 		return fault.Data("miscount the nulls: there are %d in %d rows", o.rows-o.values, o.rows)

@@ -15,13 +15,13 @@ import (
 
 // openSegment checks every block of a segment, and the spare copy of its head.
 // It returns nil if neither head can be read.
-func (a *auditor) openSegment(ctx context.Context, ref segment.Ref) (*indexedSegment, error) {
-	s, err := segment.Check(ctx, a.store, ref, a.definition)
+func (v *verifier) openSegment(ctx context.Context, ref segment.Ref) (*indexedSegment, error) {
+	s, err := segment.Check(ctx, v.store, ref, v.definition)
 	object := ref.Object()
 	if err != nil && strings.Contains(err.Error(), ref.Spare()) {
 		object = ref.Spare()
 	}
-	if failure := a.note(object, err); failure != nil || s == nil {
+	if failure := v.note(object, err); failure != nil || s == nil {
 		return nil, failure
 	}
 	return &indexedSegment{Segment: s, ref: ref, sound: err == nil || object == ref.Spare()}, nil
@@ -37,11 +37,11 @@ type indexedSegment struct {
 	bounds []map[int]filter.Bounds
 }
 
-func (a *auditor) checkSegment(ctx context.Context, s indexedSegment, runs []*lookupRun) error {
+func (v *verifier) checkSegment(ctx context.Context, s indexedSegment, runs []*lookupRun) error {
 	var files []*dataFile
 	wanted := make([]bool, len(s.Stripes))
 	for _, f := range s.Live(s.ref) {
-		if !a.chosen(f) {
+		if !v.chosen(f) {
 			continue
 		}
 		file := &dataFile{Source: f.Source, indexed: f, runs: runs}
@@ -54,18 +54,18 @@ func (a *auditor) checkSegment(ctx context.Context, s indexedSegment, runs []*lo
 		}
 	}
 	if s.sound && len(files) > 0 {
-		if err := a.loadBounds(ctx, &s, wanted); err != nil {
-			return segment.Explain(a.store, s.Object(), err)
+		if err := v.loadBounds(ctx, &s, wanted); err != nil {
+			return segment.Explain(v.store, s.Object(), err)
 		}
 	}
-	return a.checkFiles(ctx, files)
+	return v.checkFiles(ctx, files)
 }
 
-func (a *auditor) loadBounds(ctx context.Context, s *indexedSegment, wanted []bool) error {
-	load := func(c *segment.Column) ([]byte, error) { return s.read(ctx, a.store, c.Bounds) }
-	for _, field := range a.definition.FileSchema().Fields {
+func (v *verifier) loadBounds(ctx context.Context, s *indexedSegment, wanted []bool) error {
+	load := func(c *segment.Column) ([]byte, error) { return s.read(ctx, v.store, c.Bounds) }
+	for _, field := range v.definition.FileSchema().Fields {
 		bounds, stripe := make(map[int]filter.Bounds), 0
-		err := s.Bounds(a.definition, field, load, func(b filter.Bounds) {
+		err := s.Bounds(v.definition, field, load, func(b filter.Bounds) {
 			if wanted[stripe] {
 				bounds[stripe] = b
 			}

@@ -195,7 +195,8 @@ func (s *stripeCheck) inColumn(c *columnCheck, err error) error {
 	return s.Wrap(fmt.Errorf("column %s: %w", s.Layout.ColumnName(c.ID), err))
 }
 
-// end checks what is said of the stripe as a whole, and adds its rows to the file's.
+// end checks the stripe's statistics and index entries, and adds its summary to the
+// file's.
 func (s *stripeCheck) end(f *fileCheck) error {
 	if f.statistics != nil && len(f.statistics[s.Number].Columns) == len(s.Layout.Columns) {
 		for i := range s.columns {

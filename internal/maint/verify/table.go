@@ -19,25 +19,26 @@ import (
 // Table checks snapshot s in full. If s is the latest, it also checks that the
 // other kept snapshots have their objects, and compares the folder with s.
 func Table(ctx context.Context, store storage.Store, s, latest *snapshot.Snapshot, options Options) (*Report, error) {
-	a := newAuditor(snapshot.FindingReplaced(store), options)
-	a.definition = s.Definition
-	index, err := a.checkIndex(ctx, s.Index)
+	v := newVerifier(snapshot.FindingReplaced(store), options)
+	v.definition = s.Definition
+	index, err := v.checkIndex(ctx, s.Index)
 	if err == nil {
-		err = a.checkRecords(ctx, s)
+		err = v.checkRecords(ctx, s)
 	}
 	if err == nil && s.Number == latest.Number {
-		err = cmp.Or(a.checkFolder(ctx, s, index), a.checkHint(ctx, latest))
+		err = cmp.Or(v.checkFolder(ctx, s, index), v.checkHint(ctx, latest))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return a.finish(), nil
+	return v.finish(), nil
 }
 
-// checkHint finds the loss of the newest snapshot, which nothing else shows: the
-// table would just seem older. The hint may lag or be unreadable, but never leads.
-func (a *auditor) checkHint(ctx context.Context, latest *snapshot.Snapshot) error {
-	data, err := storage.ReadAll(ctx, a.store, snapshot.HintObject)
+// checkHint detects the loss of the newest snapshot, which nothing else shows: the
+// table would just seem older. A hint may be stale or unreadable, but it never names a
+// snapshot that was not committed.
+func (v *verifier) checkHint(ctx context.Context, latest *snapshot.Snapshot) error {
+	data, err := storage.ReadAll(ctx, v.store, snapshot.HintObject)
 	if err != nil && !errors.Is(err, storage.ErrNotFound) {
 		return err
 	}
@@ -48,58 +49,58 @@ func (a *auditor) checkHint(ctx context.Context, latest *snapshot.Snapshot) erro
 		return nil
 	}
 	// Another writer may have committed meanwhile.
-	now, err := snapshot.ByListing(ctx, a.store)
+	now, err := snapshot.ByListing(ctx, v.store)
 	if err == nil && now.Number < hint.Number {
-		a.damaged(snapshot.Object(hint.Number), "it is missing, though %s says that it was committed", snapshot.HintObject)
+		v.damaged(snapshot.Object(hint.Number), "it is missing, though %s says that it was committed", snapshot.HintObject)
 	}
 	return err
 }
 
 // checkRecords reads the quarantine and the ledger.
-func (a *auditor) checkRecords(ctx context.Context, s *snapshot.Snapshot) error {
+func (v *verifier) checkRecords(ctx context.Context, s *snapshot.Snapshot) error {
 	for _, object := range s.Quarantine {
-		err := quarantine.Read(ctx, a.store, object, func(quarantine.Record) error { return nil })
-		if err := a.note(object.Name, err); err != nil {
+		err := quarantine.Read(ctx, v.store, object, func(quarantine.Record) error { return nil })
+		if err := v.note(object.Name, err); err != nil {
 			return err
 		}
 	}
 	for _, run := range s.Ledger.Runs {
-		err := ledger.NewReader(a.store).Each(ctx, ledger.State{Runs: []ledger.Run{run}}, func(ledger.Entry) error { return nil })
-		if err := a.note(run.Object(), err); err != nil {
+		err := ledger.NewReader(v.store).Each(ctx, ledger.State{Runs: []ledger.Run{run}}, func(ledger.Entry) error { return nil })
+		if err := v.note(run.Object(), err); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (a *auditor) checkFolder(ctx context.Context, s *snapshot.Snapshot, index *liveFiles) error {
+func (v *verifier) checkFolder(ctx context.Context, s *snapshot.Snapshot, index *liveFiles) error {
 	// The listing has each object's size.
 	listing := make(map[string]int64)
-	err := a.store.List(ctx, "", "", func(info storage.Info) error {
+	err := v.store.List(ctx, "", "", func(info storage.Info) error {
 		listing[info.Name] = info.Size
 		return nil
 	})
 	if err == nil {
-		err = a.checkHistory(ctx, s, listing)
+		err = v.checkHistory(ctx, s, listing)
 	}
 	if err != nil || index.incomplete {
 		return err
 	}
-	pinned, err := snapshot.Pinned(ctx, a.store, s.Exports)
+	pinned, err := snapshot.Pinned(ctx, v.store, s.Exports)
 	if err != nil {
-		return a.note(snapshot.PinFolder, err)
+		return v.note(snapshot.PinFolder, err)
 	}
 	for path := range pinned {
 		if _, listed := listing[path]; !listed {
-			a.damaged(path, "it is missing, and an Iceberg export names it")
+			v.damaged(path, "it is missing, and an Iceberg export names it")
 		}
 	}
-	a.findStrays(s, index.paths, pinned, listing)
+	v.findStrays(s, index.paths, pinned, listing)
 	return nil
 }
 
-func (a *auditor) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool, listing map[string]int64) {
-	stray := func(path, detail string) { a.report.Stray = append(a.report.Stray, Finding{path, detail}) }
+func (v *verifier) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool, listing map[string]int64) {
+	stray := func(path, detail string) { v.report.Stray = append(v.report.Stray, Finding{path, detail}) }
 	for path, size := range listing {
 		switch {
 		case live[path] || hive.Hidden(path) || size == 0:
@@ -124,7 +125,7 @@ func (a *auditor) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool,
 }
 
 // checkHistory reads each kept snapshot, and looks for what it needs.
-func (a *auditor) checkHistory(ctx context.Context, latest *snapshot.Snapshot, listing map[string]int64) error {
+func (v *verifier) checkHistory(ctx context.Context, latest *snapshot.Snapshot, listing map[string]int64) error {
 	// neededBy has, for each object that is not listed, the last snapshot that needs it.
 	neededBy := make(map[string]int64)
 	need := func(number int64, object, otherPlace string) {
@@ -133,9 +134,9 @@ func (a *auditor) checkHistory(ctx context.Context, latest *snapshot.Snapshot, l
 			neededBy[object] = max(neededBy[object], number)
 		}
 	}
-	err := snapshot.Each(ctx, a.store, latest, latest.Oldest(), func(number int64, s *snapshot.Snapshot, err error) error {
+	err := snapshot.Each(ctx, v.store, latest, latest.Oldest(), func(number int64, s *snapshot.Snapshot, err error) error {
 		if err != nil {
-			return a.note(snapshot.Object(number), err)
+			return v.note(snapshot.Object(number), err)
 		}
 		objects := s.Objects()
 		if number == latest.Number { // Earlier exports may have expired.
@@ -156,14 +157,14 @@ func (a *auditor) checkHistory(ctx context.Context, latest *snapshot.Snapshot, l
 	}
 	for object, number := range neededBy {
 		// A listing is not atomic, and can miss a file that is being moved.
-		switch _, err := a.store.Stat(ctx, object); {
+		switch _, err := v.store.Stat(ctx, object); {
 		case err == nil:
 		case !errors.Is(err, storage.ErrNotFound):
 			return err
 		case number == latest.Number:
-			a.damaged(object, "it is missing")
+			v.damaged(object, "it is missing")
 		default:
-			a.damaged(object, "it is missing, and snapshot %d needs it", number)
+			v.damaged(object, "it is missing, and snapshot %d needs it", number)
 		}
 	}
 	return nil
@@ -177,15 +178,15 @@ type liveFiles struct {
 }
 
 // checkIndex checks the index, and the files a segment at a time.
-func (a *auditor) checkIndex(ctx context.Context, state segment.State) (*liveFiles, error) {
-	runs, err := a.readLookups(ctx, state.Lookups)
+func (v *verifier) checkIndex(ctx context.Context, state segment.State) (*liveFiles, error) {
+	runs, err := v.readLookups(ctx, state.Lookups)
 	if err != nil {
 		return nil, err
 	}
 	live := &liveFiles{paths: make(map[string]bool)}
 	segments := make([]*indexedSegment, len(state.Segments))
 	for i, ref := range state.Segments {
-		if segments[i], err = a.openSegment(ctx, ref); err != nil {
+		if segments[i], err = v.openSegment(ctx, ref); err != nil {
 			return nil, err
 		}
 		if segments[i] == nil {
@@ -194,16 +195,16 @@ func (a *auditor) checkIndex(ctx context.Context, state segment.State) (*liveFil
 		}
 		for _, f := range segments[i].Live(ref) {
 			if live.paths[f.Path] {
-				a.damaged(ref.Object(), "it lists %s, which is in the table already", f.Path)
+				v.damaged(ref.Object(), "it lists %s, which is in the table already", f.Path)
 			}
-			if live.paths[f.Path] = true; a.chosen(f) {
-				a.total += f.Size
+			if live.paths[f.Path] = true; v.chosen(f) {
+				v.total += f.Size
 			}
 		}
 	}
 	for _, s := range segments {
 		if s != nil {
-			if err := a.checkSegment(ctx, *s, runs); err != nil {
+			if err := v.checkSegment(ctx, *s, runs); err != nil {
 				return nil, err
 			}
 		}
@@ -211,6 +212,6 @@ func (a *auditor) checkIndex(ctx context.Context, state segment.State) (*liveFil
 	return live, nil
 }
 
-func (a *auditor) chosen(f *segment.File) bool {
-	return a.Partitions == nil || a.Partitions(f.Partition)
+func (v *verifier) chosen(f *segment.File) bool {
+	return v.Partitions == nil || v.Partitions(f.Partition)
 }

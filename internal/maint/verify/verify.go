@@ -44,8 +44,8 @@ type Report struct {
 	Stray []Finding
 }
 
-// auditor is one run. Its methods are safe for concurrent use.
-type auditor struct {
+// verifier is one run. Its methods are safe for concurrent use.
+type verifier struct {
 	Options
 	store storage.Store
 	// definition is nil for files outside a table.
@@ -58,40 +58,40 @@ type auditor struct {
 	done, total int64
 }
 
-func newAuditor(store storage.Store, options Options) *auditor {
+func newVerifier(store storage.Store, options Options) *verifier {
 	if options.Threads <= 0 {
 		options.Threads = runtime.GOMAXPROCS(0)
 	}
-	a := &auditor{Options: options, store: store, checkers: make(chan *stripeChecker, options.Threads)}
+	v := &verifier{Options: options, store: store, checkers: make(chan *stripeChecker, options.Threads)}
 	for range options.Threads {
-		a.checkers <- new(stripeChecker)
+		v.checkers <- new(stripeChecker)
 	}
-	return a
+	return v
 }
 
 // Files checks ORC files that belong to no table.
 func Files(ctx context.Context, store storage.Store, objects []storage.Info, options Options) (*Report, error) {
-	a := newAuditor(store, options)
+	v := newVerifier(store, options)
 	files := make([]*dataFile, len(objects))
 	for i, info := range objects {
 		files[i] = &dataFile{Source: segment.Source{Path: info.Name, Size: info.Size}}
-		a.total += info.Size
+		v.total += info.Size
 	}
-	if err := a.checkFiles(ctx, files); err != nil {
+	if err := v.checkFiles(ctx, files); err != nil {
 		return nil, err
 	}
-	return a.finish(), nil
+	return v.finish(), nil
 }
 
-func (a *auditor) checkFiles(ctx context.Context, files []*dataFile) error {
+func (v *verifier) checkFiles(ctx context.Context, files []*dataFile) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(a.Threads)
+	group.SetLimit(v.Threads)
 	for _, f := range files {
 		if ctx.Err() != nil {
 			group.Go(ctx.Err)
 			break
 		}
-		group.Go(func() error { return a.checkFile(ctx, f) })
+		group.Go(func() error { return v.checkFile(ctx, f) })
 	}
 	return group.Wait()
 }
@@ -102,38 +102,38 @@ func isDamage(err error) bool {
 }
 
 // note records err against an object if it is damage, and otherwise returns it.
-func (a *auditor) note(object string, err error) error {
+func (v *verifier) note(object string, err error) error {
 	switch {
 	case !isDamage(err):
 		return err
 	case errors.Is(err, storage.ErrNotFound):
-		a.damaged(object, "it is missing")
+		v.damaged(object, "it is missing")
 	default:
-		a.damaged(object, "%s", strings.TrimPrefix(err.Error(), storage.Locate(a.store, object)+": "))
+		v.damaged(object, "%s", strings.TrimPrefix(err.Error(), storage.Locate(v.store, object)+": "))
 	}
 	return nil
 }
 
-func (a *auditor) damaged(object, format string, args ...any) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.report.Damaged = append(a.report.Damaged, Finding{object, fmt.Sprintf(format, args...)})
+func (v *verifier) damaged(object, format string, args ...any) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.report.Damaged = append(v.report.Damaged, Finding{object, fmt.Sprintf(format, args...)})
 }
 
-func (a *auditor) advance(bytes int64) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.done += bytes; a.Progress != nil {
-		a.Progress(a.done, a.total)
+func (v *verifier) advance(bytes int64) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.done += bytes; v.Progress != nil {
+		v.Progress(v.done, v.total)
 	}
 }
 
-func (a *auditor) finish() *Report {
-	for _, list := range []*[]Finding{&a.report.Damaged, &a.report.Stray} {
+func (v *verifier) finish() *Report {
+	for _, list := range []*[]Finding{&v.report.Damaged, &v.report.Stray} {
 		slices.SortFunc(*list, func(x, y Finding) int {
 			return cmp.Or(cmp.Compare(x.Object, y.Object), cmp.Compare(x.Detail, y.Detail))
 		})
 		*list = slices.Compact(*list)
 	}
-	return &a.report
+	return &v.report
 }
