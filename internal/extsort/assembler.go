@@ -22,8 +22,9 @@ type assembler struct {
 	keys     []*column.Vector
 	unsorted column.Vector
 	slice    column.Vector
-	// spelled and squeezed take a part's strings on their way to being digits.
-	spelled, squeezed column.Vector
+	// asStrings and asDigits are scratch space for converting a part's strings to
+	// packed digits.
+	asStrings, asDigits column.Vector
 
 	sorter sortkey.Sorter
 	rows   []int32
@@ -34,7 +35,7 @@ type assembler struct {
 // partsAhead is how far prefetching runs ahead of unpacking.
 const partsAhead = 16
 
-// origin says where in pages of another shape a column is, if anywhere.
+// origin says where a column is in pages of another shape, if they have it.
 type origin struct {
 	vector  int
 	convert func(dst, src *column.Vector) error
@@ -74,8 +75,8 @@ func (a *assembler) originsIn(from *shape.Shape) []origin {
 	return origins
 }
 
-// concatenate fills a.vectors with the unit's rows as they come. With keepDigits,
-// a column that the order does not use may be of digitsType.
+// concatenate fills a.vectors with the unit's rows, unsorted. With keepDigits, a
+// column that is not a sort key may stay packed as digitsType.
 func (a *assembler) concatenate(u unit, keepDigits bool) error {
 	a.start(u)
 	for i, v := range a.vectors {
@@ -89,8 +90,8 @@ func (a *assembler) concatenate(u unit, keepDigits bool) error {
 	return nil
 }
 
-// sorted fills a.vectors with the unit's rows in order, but for their arrival
-// numbers. It takes a column at a time, so that each is gathered in the cache.
+// sorted fills a.vectors with the unit's rows in order, without their arrival numbers.
+// It takes a column at a time, so that each is gathered in the cache.
 func (a *assembler) sorted(u unit) error {
 	a.start(u)
 	for i, key := range a.keys {
@@ -160,8 +161,8 @@ func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
 	return nil
 }
 
-// prefetch runs ahead of part n of column i. Each part is a few cache lines of a
-// large page, so waiting for them would take longer than unpacking them.
+// prefetch loads the parts that follow part n of column i. Each part is a few cache
+// lines of a large page, so waiting for them would take longer than unpacking them.
 func (a *assembler) prefetch(i int, u unit, n int) {
 	first := n + partsAhead
 	if n == 0 {
@@ -179,8 +180,8 @@ func (a *assembler) prefetch(i int, u unit, n int) {
 	}
 }
 
-// unpackDigits replaces dst with column i of the unit as digits, if most rows
-// are held so and the others can be.
+// unpackDigits replaces dst with column i of the unit as packed digits, if most rows
+// are packed already and the others can be.
 func (a *assembler) unpackDigits(dst *column.Vector, i int, u unit) bool {
 	t, held := typeAt(a.shape, i), 0
 	if t.Layout() != column.LayoutBytes {
@@ -203,10 +204,10 @@ func (a *assembler) unpackDigits(dst *column.Vector, i int, u unit) bool {
 			continue
 		}
 		// A conversion that fails does so again in unpack, which reports it.
-		if a.unpackPart(reuse(&a.spelled, t), p, from, nil) != nil || !squeeze(&a.squeezed, &a.spelled) {
+		if a.unpackPart(reuse(&a.asStrings, t), p, from, nil) != nil || !packDigits(&a.asDigits, &a.asStrings) {
 			return false
 		}
-		dst.AppendRange(&a.squeezed, 0, a.squeezed.Len)
+		dst.AppendRange(&a.asDigits, 0, a.asDigits.Len)
 	}
 	return true
 }

@@ -14,8 +14,8 @@ const (
 	// A dictionary beyond these sizes misses the cache more than its codes save.
 	maxDictionaryEntries = 1 << 16
 	maxDictionaryBytes   = 4 << 20
-	// pagesPerDoubling is how many pages are made before they double in size, which
-	// keeps a unit's slices long when there is memory for thousands.
+	// pagesPerDoubling is how many pages are made before their size doubles. With
+	// thousands of small pages, a unit would get only a few rows from each.
 	pagesPerDoubling = 24
 	maxDoublings     = 3
 	// packedOverhead is the bytes of a page's description of one vector.
@@ -61,7 +61,7 @@ func (b *builder) add(ctx context.Context, s *shape.Shape, vectors []*column.Vec
 	if b.weight == 0 && 2*weight >= target {
 		b.pack(b.incoming)
 	} else {
-		b.hold()
+		b.addPending()
 		if b.weight += weight; b.weight >= target {
 			b.flush()
 		}
@@ -89,8 +89,8 @@ func (b *builder) setShape(s *shape.Shape) {
 	}
 }
 
-// hold adds the incoming rows to the pending ones.
-func (b *builder) hold() {
+// addPending adds the incoming rows to the pending ones.
+func (b *builder) addPending() {
 	for i, v := range b.incoming {
 		pending := b.pending[i]
 		if b.weight == 0 {
@@ -102,8 +102,9 @@ func (b *builder) hold() {
 	}
 }
 
-// maySqueeze reports whether column i's next plain strings are worth holding as digits.
-func (b *builder) maySqueeze(i int, v *column.Vector) bool {
+// mayPackDigits reports whether to try packing column i's next plain strings as
+// digits.
+func (b *builder) mayPackDigits(i int, v *column.Vector) bool {
 	return v.Type.Layout() == column.LayoutBytes && !b.order.uses(i) && (b.weight == 0 || b.pending[i].Type == digitsType) &&
 		plainBytes(v) >= v.Len*leastMeanDigits
 }
@@ -115,11 +116,12 @@ func plainBytes(v *column.Vector) int {
 	return 0
 }
 
-// recode sets b.incoming to the vectors, free of their producer's dictionaries.
+// recode sets b.incoming to the vectors, changed so that none refers to its producer's
+// dictionary.
 func (b *builder) recode(vectors []*column.Vector) {
 	for i, v := range vectors {
 		if b.incoming[i] = v; v.Dict == nil {
-			if b.maySqueeze(i, v) && squeeze(&b.views[i], v) {
+			if b.mayPackDigits(i, v) && packDigits(&b.views[i], v) {
 				b.incoming[i] = &b.views[i]
 			}
 			continue
@@ -146,7 +148,8 @@ func spellOut(dst *column.Strings, v *column.Vector) {
 	}
 }
 
-// Weight estimates the bytes of the vectors' values, with codes spelled out.
+// Weight estimates the bytes of the vectors' values, counting a dictionary code as the
+// string that it stands for.
 func Weight(vectors []*column.Vector) int {
 	weight := 0
 	for _, v := range vectors {

@@ -70,7 +70,8 @@ func (c *cutter) cut(ctx context.Context, runs []Run, keys []Key, r Range) error
 	}
 }
 
-// advance takes the rows below a bound that is within every loaded page.
+// advance takes the rows below a bound, chosen so that no cursor has to look past its
+// current page.
 func (c *cutter) advance(ctx context.Context) error {
 	c.chooseBound()
 	c.taken, c.stops = unit{parts: c.taken.parts[:0]}, c.stops[:0]
@@ -114,7 +115,7 @@ func (c *cutter) chooseBound() {
 	}
 }
 
-// adjustStep aims the next take at seven eighths of a unit.
+// adjustStep sets step so that the next advance takes about seven eighths of a unit.
 func (c *cutter) adjustStep(weight int) {
 	const maxStep = 1 << 20
 	aim := c.target - c.target/8
@@ -161,8 +162,8 @@ func (c *cutter) takeHot(ctx context.Context, piece unit, last bool) error {
 	return c.hotKey(ctx, piece, last)
 }
 
-// take adds rows to the open unit. With many runs a take is a few rows of each,
-// so it lengthens the parts that the unit has.
+// take adds rows to the open unit. With many runs each call brings only a few rows of
+// each page, so it extends the unit's existing parts where it can.
 func (c *cutter) take(ctx context.Context, rows *unit) error {
 	if c.open.weight+rows.weight > c.target {
 		if err := c.flush(ctx); err != nil {

@@ -8,15 +8,17 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
-// Most strings that are too many for a dictionary are numbers in all but type:
-// SIM and phone numbers, and addresses. At four bits a character they take half
-// the memory, and move as cheaply as integers.
+// Most string columns with too many values for a dictionary hold digits: SIM and phone
+// numbers, and addresses. Packed at four bits a character they take half the memory,
+// and move as cheaply as integers.
 const (
-	// firstDigit starts the sixteen characters +,-./0123456789: that are held so.
+	// firstDigit is the first of the sixteen characters that can be packed:
+	// +,-./0123456789:
 	firstDigit = '+'
 	maxDigits  = 22
 	lengthBits = 5
-	// Shorter strings take less room as they are, and that is what the budget counts.
+	// Strings shorter than this on average take less memory unpacked, and the budget
+	// counts their unpacked size.
 	leastMeanDigits = 8
 	// digitWindow is the bytes that are read or written for each string.
 	digitWindow = 24
@@ -25,8 +27,9 @@ const (
 	lowNibbles = 0x0f * eachByte
 )
 
-// digitsType marks a vector of such strings. It borrows a time's two words: Ints
-// has the first sixteen characters, and Nanos the rest above the length.
+// digitsType marks a vector of packed strings. It borrows the buffers of a timestamp:
+// Ints has the first sixteen characters, and Nanos has the rest, shifted above the
+// length.
 var digitsType = &column.Type{Kind: column.Timestamp}
 
 // digitMasks keep the bytes of a string of each length.
@@ -38,8 +41,9 @@ var digitMasks = func() (masks [maxDigits + 1][3]uint64) {
 	return masks
 }()
 
-// squeeze replaces dst with the strings of src as digits, if all are.
-func squeeze(dst, src *column.Vector) bool {
+// packDigits replaces dst with the strings of src, packed. It reports whether all of
+// them could be.
+func packDigits(dst, src *column.Vector) bool {
 	reuse(dst, digitsType)
 	offsets, data := src.Strings.Offsets, src.Strings.Data
 	if src.Dict != nil {
@@ -60,7 +64,8 @@ func squeeze(dst, src *column.Vector) bool {
 		} else {
 			copy(last[:], data[start:])
 		}
-		// A byte that borrows from the next has failed by itself.
+		// A byte below firstDigit borrows from its neighbour, but then fails the test
+		// below anyway.
 		a := (binary.LittleEndian.Uint64(text[:]) - firstDigit*eachByte) & mask[0]
 		b := (binary.LittleEndian.Uint64(text[8:]) - firstDigit*eachByte) & mask[1]
 		c := (binary.LittleEndian.Uint64(text[16:]) - firstDigit*eachByte) & mask[2]

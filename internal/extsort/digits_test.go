@@ -26,8 +26,8 @@ func TestOnlyShortDigitStringsAreSqueezed(t *testing.T) {
 				src.AppendBytes(nil)
 				src.AppendBytes(value)
 				want := length <= maxDigits && strings.IndexByte(digitCharacters, byte(c)) >= 0
-				if got := squeeze(&held, src); got != want {
-					t.Fatalf("%q: squeezed is %v", value, got)
+				if got := packDigits(&held, src); got != want {
+					t.Fatalf("%q: packed is %v", value, got)
 				}
 				if !want {
 					continue

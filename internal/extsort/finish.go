@@ -8,26 +8,27 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
-// Finish readies the rows for up to lanes calls of Merge at once, all with this
-// final shape and within r. No row may be added afterwards.
-func (s *Sorter) Finish(ctx context.Context, final *shape.Shape, r Range, lanes int) error {
-	if err := s.shapes.checkHeldBy(final); err != nil {
+// Finish prepares for calls of Merge, all with this final shape and within r. merges
+// is the most calls that will run at once. No row may be added afterwards.
+func (s *Sorter) Finish(ctx context.Context, final *shape.Shape, r Range, merges int) error {
+	if err := s.shapes.checkFits(final); err != nil {
 		return err
 	}
-	if err := s.settle(ctx); err != nil {
+	if err := s.endRuns(ctx); err != nil {
 		return err
 	}
 	if err := s.Reorder(ctx, final); err != nil {
 		return err
 	}
-	if err := s.settle(ctx); err != nil {
+	if err := s.endRuns(ctx); err != nil {
 		return err
 	}
-	return s.reduceRuns(ctx, final, r, lanes)
+	return s.reduceRuns(ctx, final, r, merges)
 }
 
-// settle ends the workers' runs. Half of the budget must be free for merging.
-func (s *Sorter) settle(ctx context.Context) error {
+// endRuns collects the workers' runs, and spills them unless half of the budget is
+// free for merging.
+func (s *Sorter) endRuns(ctx context.Context) error {
 	resident := 0
 	for i := range s.workers {
 		resident += s.workers[i].memory() + s.workers[i].weight
@@ -90,7 +91,7 @@ func (s *Sorter) orderedAlike(from, final *shape.Shape) bool {
 
 // reduceRuns merges the smallest spilled runs until a page of each, and the one
 // before it, fit in a quarter of the budget.
-func (s *Sorter) reduceRuns(ctx context.Context, final *shape.Shape, r Range, lanes int) error {
+func (s *Sorter) reduceRuns(ctx context.Context, final *shape.Shape, r Range, merges int) error {
 	var resident, spilled []Run
 	largestPage := int64(1)
 	for _, run := range Within(s.runs, r) {
@@ -102,13 +103,13 @@ func (s *Sorter) reduceRuns(ctx context.Context, final *shape.Shape, r Range, la
 		spilled, largestPage = append(spilled, run), max(largestPage, largest)
 	}
 	fanIn := func(mergers int) int { return max(4, int(s.options.Memory/4/(2*largestPage))/mergers) }
-	for len(spilled) > fanIn(lanes) {
+	for len(spilled) > fanIn(merges) {
 		slices.SortStableFunc(spilled, func(a, b Run) int {
 			aBytes, _ := a.storedBytes()
 			bBytes, _ := b.storedBytes()
 			return cmp.Compare(aBytes, bBytes)
 		})
-		excess := len(spilled) - fanIn(lanes)
+		excess := len(spilled) - fanIn(merges)
 		size := min(fanIn(len(s.workers)), excess/len(s.workers)+2)
 		merged := make([]Run, min(len(s.workers), len(spilled)/size))
 		err := s.eachWorker(ctx, func(ctx context.Context, i int) (err error) {

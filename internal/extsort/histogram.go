@@ -9,7 +9,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
-// fencesPerPage is how many keys are taken from a page in memory.
+// fencesPerPage is how many keys are sampled from a page in memory. A fence is such a
+// key, cut to maxFence bytes.
 const fencesPerPage = 32
 
 // Histogram estimates how rows are spread over keys. It comes from all rows, so
@@ -77,8 +78,8 @@ func (h *Histogram) Ranges(n int) []Range {
 	return ranges
 }
 
-// RowsLike estimates the rows in r that share their first levels keys with row i
-// of a batch in the final shape.
+// RowsLike estimates how many rows in r agree with row i of b in the first levels sort
+// keys. b has the final shape.
 func (h *Histogram) RowsLike(r Range, final *shape.Shape, b *column.Batch, i, levels int) int64 {
 	prefix := newOrder(h.keys[:levels], final).appendKey(nil, b.Columns, i)
 	if bytes.Compare(prefix, r.From) > 0 {

@@ -27,7 +27,8 @@ type narrow struct {
 const (
 	blockRows = 256
 	endsBytes = blockRows / 8
-	// placeBytes hold a block's offset, above a bit that says if it is collapsed.
+	// placeBytes is the size of an entry of places: a block's offset, shifted above a
+	// bit that says whether it is collapsed.
 	placeBytes = 5
 )
 

@@ -105,7 +105,8 @@ func (p *packer) appendVector(v *column.Vector, top bool) {
 	}
 }
 
-// markDigits tells the reader, which expects strings, if two words follow instead.
+// markDigits records whether a string vector is stored as packed digits, which the
+// reader cannot tell from its type.
 func (p *packer) markDigits(v *column.Vector) {
 	if v.Type == digitsType {
 		p.buf = append(p.buf, digitStrings)
@@ -136,7 +137,8 @@ func (p *packer) appendText(v *column.Vector, top bool) {
 	}
 }
 
-// renumber collects the entries that v uses, and makes its codes count them.
+// renumber collects the dictionary entries that v uses, and changes its codes to index
+// that shorter list.
 func (p *packer) renumber(v *column.Vector) {
 	p.entries.Reset()
 	p.local = append(p.local[:0], make([]int32, v.Dict.Len())...)

@@ -124,7 +124,7 @@ func (v *packed) weight(from, to int) int {
 	weight := slotWeight(v.typ) * (to - from)
 	switch {
 	case v.dict != nil:
-		// Codes may be spelled out on meeting plain strings.
+		// Codes become strings if they are merged with a page that has no dictionary.
 		weight += len(v.dict.Data) / max(1, v.dict.Len()) * (to - from)
 	case v.digits:
 		weight += maxDigits * (to - from)
@@ -197,7 +197,7 @@ func (v *packed) unpack(dst *column.Vector, from, to int) {
 	v.extend(dst, from, to)
 }
 
-// unpackAny is unpack for a dst of which nothing is known.
+// unpackAny is like unpack, but accepts a dst with any dictionary or none.
 func (v *packed) unpackAny(dst *column.Vector, from, to int) {
 	switch {
 	case from == to:

@@ -2,7 +2,8 @@ package extsort
 
 import "github.com/orcsmith/orcsmith/internal/base/simd"
 
-// detach copies the page out of the size bytes that it was opened on.
+// detach gives the page its own copy of the size bytes that it was opened on, so that
+// the packer can reuse them.
 func (p *page) detach(size int) {
 	room := arena(make([]byte, size))
 	var columns []*narrow
@@ -21,7 +22,7 @@ func (p *page) detach(size int) {
 	room.interleave(columns, blocksOf(p.rows))
 }
 
-// arena is bytes that have not been given out.
+// arena is the unused rest of a buffer that is handed out in slices.
 type arena []byte
 
 func (a *arena) take(n int) []byte {
@@ -48,9 +49,10 @@ func (a *arena) moveRest(v *packed) {
 	}
 }
 
-// interleave fills the arena with the columns' blocks, those of the same rows side
-// by side. A unit takes a few rows of every column from each of hundreds of pages,
-// and looking up that many addresses far apart costs more than reading them.
+// interleave fills the arena with the columns' blocks, placing blocks of the same rows
+// side by side. A unit takes a few rows of every column from each of hundreds of
+// pages, and translating that many scattered addresses costs more than reading the
+// rows.
 func (a *arena) interleave(columns []*narrow, blocks int) {
 	stride := len(columns) * placeBytes
 	places, data, size := a.take(blocks*stride), []byte(*a), 0

@@ -11,8 +11,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
-// maxFence cuts the keys that are kept for each page. A key's prefix divides
-// rows as well as a key does.
+// maxFence is the most bytes kept of each page's first key. A prefix is enough to
+// divide rows into ranges.
 const maxFence = 96
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)

@@ -11,8 +11,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
-// shapeSet holds one pointer for all shapes that differ only in where they were
-// met, so that the rows of many files share pages and runs.
+// shapeSet maps shapes that differ only in where in the input they were seen to one
+// pointer, so that the rows of many files share pages and runs.
 type shapeSet struct {
 	mu     sync.Mutex
 	byText map[string]*equalShapes
@@ -52,8 +52,8 @@ func (set *shapeSet) earliest() []*shape.Shape {
 	return shapes
 }
 
-// checkHeldBy makes sure that every column has a place of its own in final.
-func (set *shapeSet) checkHeldBy(final *shape.Shape) error {
+// checkFits makes sure that every column has a place of its own in final.
+func (set *shapeSet) checkFits(final *shape.Shape) error {
 	for _, s := range set.earliest() {
 		taken := make([]bool, len(final.Forms))
 		for _, f := range s.Forms {

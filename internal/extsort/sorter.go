@@ -1,11 +1,11 @@
 // Package extsort sorts any number of rows within a memory budget.
 //
-// Rows arrive in chunks, each in the types that were known when it was read.
-// A chunk is sorted and packed into a page. When memory is full, the pages are
-// merged into a run on disk. In the end the rows of a narrow range of keys are
-// sliced out of every run, converted to the final types and sorted together.
-// Rows that tie keep their order of arrival, so the result does not depend on
-// the budget or the number of threads.
+// Rows arrive in chunks, each with a shape: the columns and types that were known when
+// it was read. A chunk is sorted and packed into a page. When memory is full, the
+// pages are merged into a run on disk. In the end the rows of a narrow range of keys,
+// called a unit, are sliced out of every run, converted to the final types and sorted
+// together. Rows that tie keep their order of arrival, so the result does not depend
+// on the budget or the number of threads.
 package extsort
 
 import (
@@ -39,8 +39,8 @@ type Options struct {
 	ExportName string
 }
 
-// sizes are the shares of a budget, in bytes. Rows are counted unpacked in
-// unit, maxPage and spilledPage.
+// sizes divide the budget, in bytes. unit, maxPage and spilledPage measure rows as
+// they are when unpacked.
 type sizes struct {
 	unit, maxPage, spilledPage int
 	// resident is what one worker keeps in pages before it spills.
@@ -141,8 +141,8 @@ func (s *Sorter) PackedBytes() int64 {
 	return total
 }
 
-// Emit passes on all rows in order, in the final shape, which holds those of
-// Shapes. A batch lasts until emit returns. Emit may be called again.
+// Emit passes on all rows in order, in the final shape, which must cover every one of
+// Shapes. A batch is valid until emit returns. Emit may be called again.
 func (s *Sorter) Emit(ctx context.Context, final *shape.Shape, emit func(*column.Batch) error) error {
 	if err := s.Finish(ctx, final, Range{}, 1); err != nil {
 		return err
