@@ -180,7 +180,7 @@ func TestRunsAlternateAndWrongTablesDoNotCount(t *testing.T) {
 		return contender{writer{label: label, identity: label, peer: true, write: write}, input, runs}
 	}
 	contenders := []contender{peer("a", d.path, 3, 0), peer("slow", d.path, 1, 0), peer("wrong", other.path, 3, 0), peer("fails", d.path, 3, 6)}
-	if err := s.race(t.Context(), d, plainFormat, contenders); err != nil {
+	if err := s.timeWriters(t.Context(), d, plainFormat, contenders); err != nil {
 		t.Fatal(err)
 	}
 	if want := []string{"a", "slow", "wrong", "fails", "a", "fails", "a"}; !slices.Equal(turns, want) {

@@ -118,9 +118,10 @@ func dots(kinds []group) func(*plot.Plot) error {
 		for i, reader := range readers {
 			var points plotter.XYs
 			for _, m := range reader {
-				// Each reader has a lane of its own, so that equal times do not hide one another.
-				lane := 0.09 * (float64(len(readers)-1)/2 - float64(i))
-				points = append(points, plotter.XY{X: max(m.median(seconds)*1e3, 1e-3), Y: float64(slices.Index(names, m.Case)) + lane})
+				// Each reader's marks are shifted a little, so that equal times do not
+				// hide one another.
+				shift := 0.09 * (float64(len(readers)-1)/2 - float64(i))
+				points = append(points, plotter.XY{X: max(m.median(seconds)*1e3, 1e-3), Y: float64(slices.Index(names, m.Case)) + shift})
 			}
 			marks, err := plotter.NewScatter(points)
 			if err != nil {

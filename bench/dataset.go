@@ -32,11 +32,11 @@ type dataset struct {
 	generated       bool
 	// order is the best that is known. It starts with the key.
 	order, bloom []string
-	survey
+	summary
 }
 
-// survey is what reading a dump shows.
-type survey struct {
+// summary is what one pass over a dump finds out.
+type summary struct {
 	Shape  *shape.Shape `json:"shape"`
 	Digest digest       `json:"digest"`
 	// Probes are rows chosen at random, as text. Null is the empty string.
@@ -54,12 +54,12 @@ func (s *session) dataset(ctx context.Context, rows int64) (d *dataset, err erro
 		return nil, err
 	}
 	path := filepath.Join(d.dir, "survey.json")
-	if err := s.ensure(path, func(w io.Writer) error { return writeSurvey(ctx, w, d.path) }); err != nil {
+	if err := s.ensure(path, func(w io.Writer) error { return writeSummary(ctx, w, d.path) }); err != nil {
 		return nil, err
 	}
 	text, err := os.ReadFile(path)
 	if err == nil {
-		err = json.Unmarshal(text, &d.survey)
+		err = json.Unmarshal(text, &d.summary)
 	}
 	if err != nil {
 		return nil, err
@@ -112,13 +112,13 @@ func (s *session) usersDataset(ctx context.Context) (*dataset, error) {
 	return &dataset{name: info.Name(), path: path, dir: filepath.Join(s.Work, fmt.Sprintf("input-%016x", identity)), order: plan.Sort, bloom: plan.Bloom}, nil
 }
 
-func writeSurvey(ctx context.Context, w io.Writer, path string) error {
+func writeSummary(ctx context.Context, w io.Writer, path string) error {
 	final, rows, err := finalShape(ctx, path)
 	if err != nil {
 		return err
 	}
 	var mu sync.Mutex
-	found := survey{Shape: final}
+	found := summary{Shape: final}
 	every := uint64(max(rows/probeRows, 1))
 	err = readAll(ctx, path, 0, func(chunk shape.Chunk) error {
 		batch, err := chunk.In(final)

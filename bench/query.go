@@ -62,7 +62,7 @@ func (s *session) measureQueries(ctx context.Context) error {
 	defer os.RemoveAll(l.dir)
 	url, stop, err := s.startStore(ctx, filepath.Join(l.dir, "store"))
 	if err != nil {
-		return s.keepExcuse(newMeasurement(querySuite, setting, "", storeLabel), err)
+		return s.keepNotRun(newMeasurement(querySuite, setting, "", storeLabel), err)
 	}
 	defer stop()
 	s.results.Measurements = slices.DeleteFunc(s.results.Measurements, func(m *measurement) bool { return m.Suite == querySuite && m.Subject == storeLabel })
@@ -123,7 +123,7 @@ func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
 		{warmLabel, 1, s.Runs, askOpen(open)},
 		{coldLabel, 1, s.Runs, askAfresh(l.optimised, true)},
 		{footersLabel, 1, s.Runs, askAfresh(l.optimised, false)},
-		// Giving the expected answers warms this one up.
+		// This reader needs no warm-up, as it has just computed the expected answers.
 		{plainLabel, 0, s.Runs, askAfresh(l.plain, false)},
 	}
 	questions, err := l.questions(ctx, readers[0])
@@ -147,7 +147,7 @@ func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
 		defer stop()
 		if err == nil {
 			readers = append(readers, r)
-		} else if err := s.keepExcuse(newMeasurement(querySuite, setting, keyQuery, trinoLabel), err); err != nil {
+		} else if err := s.keepNotRun(newMeasurement(querySuite, setting, keyQuery, trinoLabel), err); err != nil {
 			return err
 		}
 	}
@@ -222,7 +222,7 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 					measured[name] = newMeasurement(querySuite, setting, q.kind, r.label)
 				}
 				if err != nil {
-					if err := s.keepExcuse(measured[name], s.peerFailure(ctx, err)); err != nil {
+					if err := s.keepNotRun(measured[name], s.peerFailure(ctx, err)); err != nil {
 						return err
 					}
 					readers[at].runs = 0

@@ -27,7 +27,7 @@ func (s *session) contenders(ctx context.Context, d *dataset, format string) ([]
 		return nil, err
 	}
 	all := []contender{{s.orcsmith(d, ourLabel), input, s.Runs}}
-	// The variants of orcsmith's own run are told apart on plain input alone.
+	// Variants of orcsmith's own run are measured on plain input only.
 	if format == plainFormat {
 		all = append(all,
 			contender{s.orcsmith(d, givenLabel, "--sort", strings.Join(d.order, ",")), input, s.runsOf(givenOrder)},
@@ -55,7 +55,7 @@ func (s *session) measureRewrites(ctx context.Context) error {
 		for _, format := range s.Formats {
 			contenders, err := s.contenders(ctx, d, format)
 			if err == nil && !s.Prepare {
-				err = s.race(ctx, d, format, contenders)
+				err = s.timeWriters(ctx, d, format, contenders)
 			}
 			if err != nil {
 				return err
@@ -65,8 +65,9 @@ func (s *session) measureRewrites(ctx context.Context) error {
 	return nil
 }
 
-// race runs the writers in turn, so that a change in the machine's speed meets them all.
-func (s *session) race(ctx context.Context, d *dataset, format string, contenders []contender) error {
+// timeWriters alternates the writers' runs, so that a change in the machine's speed
+// affects them all alike.
+func (s *session) timeWriters(ctx context.Context, d *dataset, format string, contenders []contender) error {
 	measured := make([]*measurement, len(contenders))
 	for round := 0; slices.ContainsFunc(contenders, func(c contender) bool { return c.runs > round }); round++ {
 		for i, c := range contenders {
@@ -76,9 +77,9 @@ func (s *session) race(ctx context.Context, d *dataset, format string, contender
 			if round == 0 {
 				measured[i] = newMeasurement(rewriteSuite, d.name, format, c.label)
 			}
-			if err := s.lap(ctx, d, c, measured[i]); err == nil {
+			if err := s.timeWriter(ctx, d, c, measured[i]); err == nil {
 				continue
-			} else if err := s.keepExcuse(measured[i], err); err != nil {
+			} else if err := s.keepNotRun(measured[i], err); err != nil {
 				return err
 			}
 			contenders[i].runs = 0
@@ -87,8 +88,9 @@ func (s *session) race(ctx context.Context, d *dataset, format string, contender
 	return nil
 }
 
-// lap times one run, with the input in the page cache. It checks the first run's table.
-func (s *session) lap(ctx context.Context, d *dataset, c contender, m *measurement) error {
+// timeWriter times one run, with the input in the page cache. It checks the first
+// run's table.
+func (s *session) timeWriter(ctx context.Context, d *dataset, c contender, m *measurement) error {
 	if err := copyFile(ctx, io.Discard, c.input); err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func (s *session) measureSizes(ctx context.Context) error {
 func (s *session) recordSize(d *dataset, subject, path string, failure error) error {
 	m := newMeasurement(sizeSuite, d.name, "", subject)
 	if failure != nil {
-		return s.keepExcuse(m, failure)
+		return s.keepNotRun(m, failure)
 	}
 	size, err := sizeOf(path)
 	if err != nil {

@@ -36,7 +36,7 @@ const notInstalled = notRun("not installed")
 // writer is one way to turn a dump into a table.
 type writer struct {
 	label string
-	// identity differs for writers whose tables may.
+	// identity differs between writers that may produce different tables.
 	identity string
 	// peer marks another tool, whose failure does not end the run.
 	peer  bool
@@ -188,9 +188,9 @@ func (s *session) table(ctx context.Context, d *dataset, w writer, input string)
 	return out, err
 }
 
-// keepExcuse saves a measurement as not run, if err gives a reason for that, and
+// keepNotRun saves a measurement as not run, if err gives a reason for that, and
 // otherwise returns err.
-func (s *session) keepExcuse(m *measurement, err error) error {
+func (s *session) keepNotRun(m *measurement, err error) error {
 	var reason notRun
 	if !errors.As(err, &reason) {
 		return err

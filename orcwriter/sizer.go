@@ -5,22 +5,23 @@ import "github.com/orcsmith/orcsmith/column"
 // maxAutomaticRows ends a stripe whose rows compress to almost nothing.
 const maxAutomaticRows = 1 << 26
 
-// point is the compressed size of rows of some weight.
+// point pairs the weight of some rows (their size in memory) with their compressed
+// size.
 type point struct{ weight, size int64 }
 
-// at extends the line from p through q.
+// at returns the size at the given weight, on the line through p and q.
 func (p point) at(q point, weight int64) int64 {
 	slope := max(float64(q.size-p.size)/float64(q.weight-p.weight), 0)
 	return q.size + int64(slope*float64(weight-q.weight))
 }
 
-// sizer estimates the compressed size of the open stripe. Rows that are still
-// pending are taken to compress like those before them. A file's first rows have
-// nothing to go by, so they are encoded on the side, now and then.
+// sizer estimates the compressed size of the open stripe. Rows that are still pending
+// are taken to compress like those before them. A file's first rows have none before
+// them, so now and then they are encoded just to be measured.
 type sizer struct {
 	encoded point // the open stripe without its pending rows
 	last    point // the stripe before
-	// trials are the latest two side encodings, or the origin.
+	// trials are the last two of those measurements, or zero.
 	trials [2]point
 }
 
@@ -100,8 +101,8 @@ func (s *openStripe) measurePending() int64 {
 	return stripe.IndexLength + stripe.DataLength + stripe.FooterLength
 }
 
-// weigh returns about the bytes that rows from to to of v take in memory, with
-// dictionary entries spelled out.
+// weigh returns about the bytes that rows [from, to) of v take in memory, counting a
+// dictionary code as the string that it stands for.
 func weigh(v *column.Vector, from, to int) int64 {
 	const slot = 8
 	weight := slot * int64(to-from)

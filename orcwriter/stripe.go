@@ -28,7 +28,8 @@ const (
 	stripeBytesPerDictionary  = 48
 	// dictionaryMemoryFactor bounds the hash tables, as a multiple of that budget.
 	dictionaryMemoryFactor = 32
-	// steadyNovelty marks a dictionary that grows in step with the stripe.
+	// steadyNovelty is the share of new values above which a dictionary is taken to
+	// grow in proportion to the stripe.
 	steadyNovelty = 0.97
 )
 
@@ -43,9 +44,10 @@ type field struct {
 	parts        []encode.Part
 }
 
-// hold adds rows to the pending ones. If their dictionaries differ but are small,
-// it joins those, which is far quicker than spelling out each row.
-func (f *field) hold(src *column.Vector, from, to int) {
+// addPending adds rows to the pending ones. If the two have different but small
+// dictionaries, it concatenates those, which is far quicker than copying each row's
+// string.
+func (f *field) addPending(src *column.Vector, from, to int) {
 	const bytesPerRow = 256 // that may be copied to join them
 	v := f.pending
 	if v.Len == 0 || v.Dict == nil || src.Dict == nil || v.Dict == src.Dict ||
@@ -59,11 +61,11 @@ func (f *field) hold(src *column.Vector, from, to int) {
 			joined.Append(dict.At(code))
 		}
 	}
-	held, shift, view := v.Len, int32(v.Dict.Len()), *src
+	before, shift, view := v.Len, int32(v.Dict.Len()), *src
 	v.Dict, view.Dict = joined, joined
 	v.AppendRange(&view, from, to)
-	for i := range v.Codes[held:] {
-		v.Codes[held+i] += shift
+	for i := range v.Codes[before:] {
+		v.Codes[before+i] += shift
 	}
 }
 
@@ -76,7 +78,7 @@ type openStripe struct {
 	config  *encode.Config
 	root    *encode.Column
 	fields  []field
-	crew    crew
+	workers columnWorkers
 
 	pieceRows        int
 	dictionaryBudget int
@@ -92,14 +94,15 @@ func newOpenStripe(schema *column.Schema, options Options, bloom []bool) *openSt
 		schema: schema, options: options, bloom: bloom,
 		config:           newConfig(options, width),
 		fields:           make([]field, len(schema.Fields)),
-		crew:             newCrew(len(schema.Fields), options.Concurrency),
+		workers:          newColumnWorkers(len(schema.Fields), options.Concurrency),
 		pieceRows:        max(maxPieceValues/width, minPieceRows),
 		dictionaryBudget: max(minDictionaryBudget, dictionaryBudgetPerColumn*width, int(options.StripeSize/stripeBytesPerDictionary)),
 	}
 	if options.Effort == EffortMax {
 		s.dictionaryBudget *= 8
 	}
-	// The root is encoded as a struct without members, so that they can work apart.
+	// The root is encoded as a struct without members, so that the top-level columns
+	// can be encoded in parallel.
 	s.root = encode.NewColumn(s.config, &column.Type{Kind: column.Struct}, 0, false)
 	id := 1
 	for i, f := range schema.Fields {
@@ -134,7 +137,7 @@ func newConfig(options Options, width int) *encode.Config {
 	return config
 }
 
-// room returns the rows that the open piece lacks.
+// room returns how many more rows the open piece can take.
 func (s *openStripe) room() int {
 	group := int64(s.options.RowGroupRows)
 	return int(min(group-s.rows%group, int64(s.pieceRows)-s.pendingRows))
@@ -177,7 +180,7 @@ func (s *openStripe) add(rows span) error {
 		return s.encodePiece(rows)
 	}
 	for i := range s.fields {
-		s.fields[i].hold(rows.batch.Columns[i], rows.from, rows.from+rows.Len)
+		s.fields[i].addPending(rows.batch.Columns[i], rows.from, rows.from+rows.Len)
 	}
 	return nil
 }
@@ -185,14 +188,14 @@ func (s *openStripe) add(rows span) error {
 // encodePiece encodes the pending rows, and after them the given ones, if any.
 func (s *openStripe) encodePiece(last span) error {
 	endsGroup := s.rows%int64(s.options.RowGroupRows) == 0
-	err := s.crew.run(func(scratch *encode.Scratch, i int) error {
+	err := s.workers.run(func(scratch *encode.Scratch, i int) error {
 		f := &s.fields[i]
 		piece := f.pending
 		defer f.pending.Reset()
 		if last.Len > 0 && piece.Len == 0 {
 			piece = last.batch.Columns[i].Slice(last.from, last.from+last.Len)
 		} else if last.Len > 0 {
-			f.hold(last.batch.Columns[i], last.from, last.from+last.Len)
+			f.addPending(last.batch.Columns[i], last.from, last.from+last.Len)
 		}
 		if err := f.encoder.Write(scratch, piece); err != nil {
 			return fmt.Errorf("column %q: %w", s.schema.Fields[i].Name, err)
@@ -267,7 +270,7 @@ func (s *openStripe) finish() ([]encode.Part, error) {
 			return nil, err
 		}
 	}
-	err := s.crew.run(func(scratch *encode.Scratch, i int) (err error) {
+	err := s.workers.run(func(scratch *encode.Scratch, i int) (err error) {
 		f := &s.fields[i]
 		f.parts, err = f.encoder.Finish(f.parts[:0], scratch)
 		return err

@@ -11,8 +11,8 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// When a server ignores a range, skipping up to cheapSkip bytes beats asking
-// again. After rangeTries failures, any number is skipped.
+// If a server ignores a range and sends the whole object, up to cheapSkip bytes are
+// skipped rather than asking again. After rangeTries failures, any number is.
 const (
 	cheapSkip  = 1 << 20
 	rangeTries = 2

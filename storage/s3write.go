@@ -17,7 +17,8 @@ const (
 	// Parts double in size after this many, so that 10,000 hold the largest object.
 	partsPerDoubling = 1000
 	abortTimeout     = 15 * time.Second
-	// uploadMark is the metadata by which an upload knows its own object.
+	// uploadMark is the metadata key by which an upload recognises the object that it
+	// wrote.
 	uploadMark = "Orcsmith-Upload"
 )
 

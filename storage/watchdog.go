@@ -18,7 +18,8 @@ type watchdog struct {
 	timeout   time.Duration
 }
 
-// patience allows for the work that a server does in silence.
+// patience returns how long a request may stall. It allows for the work that a server
+// does before it replies.
 func (w watchdog) patience(request *http.Request) time.Duration {
 	switch {
 	case request.Header.Get("X-Amz-Copy-Source") != "":

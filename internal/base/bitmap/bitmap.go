@@ -19,8 +19,8 @@ func Fill(valid []byte, from, to int) []byte {
 	return valid
 }
 
-// CopyNulls takes the bitmap of a vector of the given length, whose last
-// to-from rows are valid, and marks those null that are null in src[from:to].
+// CopyNulls copies the nulls of rows [from, to) of src to the last to-from rows of
+// valid. valid describes length rows, and those last ones must start out valid.
 func CopyNulls(valid []byte, length int, src []byte, from, to int) []byte {
 	if len(src) == 0 {
 		return valid

@@ -7,13 +7,14 @@ import (
 	"unsafe"
 )
 
-// group is the values that have one byte of ends.
+// group is how many values one byte of ends describes.
 const group = 8
 
 // A permutation says from where each four bytes of a register come.
 type permutation [registerBytes / 4]byte
 
-// These are by a value's size over 8, and then by the ends of a register's values.
+// These tables are indexed by a value's size divided by 8, and then by the bits of
+// ends for one register of values.
 var collapses, expansions = func() (collapse, expand [2][256]permutation) {
 	for _, size := range []int{4, 8} {
 		words := size / 4
@@ -45,8 +46,9 @@ func Collapse[T Integer](runs []T, ends []byte, values []T) (count int) {
 	return count + collapsePortable(runs[count:], ends[groups:], values[groups*group:])
 }
 
-// Expand undoes [Collapse] from bit from of ends on, given the runs from that value's on.
-// Values and runs have room for Slack more, and ends has a byte more than it needs.
+// Expand undoes [Collapse], starting at bit from of ends. runs starts with the run
+// that holds that value. values and runs must have room for Slack more values, and
+// ends one spare byte.
 func Expand[T Integer](values, runs []T, ends []byte, from int) {
 	size, groups := vectorSize(values), (len(values)+group-1)/group
 	if size == 0 {

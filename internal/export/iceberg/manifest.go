@@ -45,8 +45,8 @@ type pair[T any] struct {
 	Value T     `avro:"value"`
 }
 
-// fileTail is a data_file from after its partition on.
-type fileTail struct {
+// fileMetrics has the fields of a data_file record that follow its partition.
+type fileMetrics struct {
 	Rows    int64           `avro:"record_count"`
 	Size    int64           `avro:"file_size_in_bytes"`
 	Values  *[]pair[int64]  `avro:"value_counts"`
@@ -56,7 +56,7 @@ type fileTail struct {
 	Offsets *[]int64        `avro:"split_offsets"`
 }
 
-var fileTailFields = []object{
+var fileMetricsFields = []object{
 	required(103, "record_count", "long"),
 	required(104, "file_size_in_bytes", "long"),
 	byColumn(109, "value_counts", 119, "long"),
@@ -82,7 +82,7 @@ func (e *export) entrySchema() object {
 		required(100, "file_path", "string"),
 		required(101, "file_format", "string"),
 		required(102, "partition", avroRecord("r102", partitions...)),
-	}, fileTailFields...)
+	}, fileMetricsFields...)
 	return avroRecord("manifest_entry",
 		required(0, "status", "int"),
 		optional(1, "snapshot_id", "long"),
@@ -158,7 +158,7 @@ func writeValue(w *avro.Writer, v *column.Vector) {
 	}
 }
 
-func (e *export) fileTail(file *dataFile) fileTail {
+func (e *export) fileMetrics(file *dataFile) fileMetrics {
 	var values, nulls []pair[int64]
 	var lowers, uppers []pair[[]byte]
 	for i, f := range e.def.Columns {
@@ -182,12 +182,12 @@ func (e *export) fileTail(file *dataFile) fileTail {
 	for i, stripe := range file.Stripes {
 		offsets[i] = stripe.Offset
 	}
-	return fileTail{file.Rows, file.Size, &values, &nulls, &lowers, &uppers, &offsets}
+	return fileMetrics{file.Rows, file.Size, &values, &nulls, &lowers, &uppers, &offsets}
 }
 
 // manifest returns the Avro file that lists some data files.
 func (e *export) manifest(files []dataFile) ([]byte, error) {
-	tailSchema, err := parseSchema(avroRecord("tail", fileTailFields...))
+	metricsSchema, err := parseSchema(avroRecord("tail", fileMetricsFields...))
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +206,7 @@ func (e *export) manifest(files []dataFile) ([]byte, error) {
 			if err := writePartition(w, e.def, &files[i]); err != nil {
 				return err
 			}
-			if w.WriteVal(tailSchema, e.fileTail(&files[i])); w.Error != nil {
+			if w.WriteVal(metricsSchema, e.fileMetrics(&files[i])); w.Error != nil {
 				return w.Error
 			}
 			if _, err := out.Write(w.Buffer()); err != nil {

@@ -95,9 +95,9 @@ type logEntry struct {
 
 func (m *metadata) schema() schema { return m.Schemas[len(m.Schemas)-1] }
 
-// evolve returns the metadata of a table as it is now defined. It continues
-// previous, which may be nil, if Iceberg has a way from that to this; otherwise
-// it starts a new history.
+// evolve returns the metadata of a table as it is now defined. It continues the
+// history of previous, which may be nil, if Iceberg allows the change; otherwise it
+// starts a new history.
 func evolve(previous *metadata, location string, def *layout.Definition) (*metadata, error) {
 	fields, err := convertSchema(def.Schema())
 	if err != nil {
@@ -120,7 +120,8 @@ func evolve(previous *metadata, location string, def *layout.Definition) (*metad
 	return m, nil
 }
 
-// continued returns a copy of m with the given schema and definition, or nil.
+// continued returns a copy of m with the given schema and definition, or nil if the
+// schema change is not one that Iceberg allows or the partitions differ.
 func (m *metadata) continued(fields []field, def *layout.Definition) *metadata {
 	old := m.schema()
 	if !(fieldType{"struct", old.Fields}).readsAs(fieldType{"struct", fields}) || !inheritIDs(fields, old.Fields) {
@@ -160,8 +161,8 @@ func (m *metadata) setLayout(def *layout.Definition) {
 	m.Orders, m.DefaultOrderID = []order{sorted}, sorted.ID
 }
 
-// exportedLevels returns the partition levels that Iceberg can express. It takes
-// one unit of time for each column, and no hours of a date.
+// exportedLevels returns the partition levels that Iceberg can express. It allows one
+// unit of time per column, so the finest is kept, and no hours of a date.
 func exportedLevels(def *layout.Definition) []int {
 	fineness := map[layout.Unit]int{layout.Month: 1, layout.Day: 2, layout.Hour: 3}
 	var levels []int

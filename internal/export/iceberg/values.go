@@ -100,8 +100,8 @@ func decimalSize(precision int) int {
 	return limit.BitLen()/8 + 1
 }
 
-// ordinal counts the hours, days or months from 1970 to the given second, which
-// starts one.
+// ordinal counts the hours, days or months from 1970 to the one that starts at the
+// given second.
 func ordinal(unit layout.Unit, second int64) int32 {
 	switch unit {
 	case layout.Hour:

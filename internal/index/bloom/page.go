@@ -39,12 +39,12 @@ func Split(page []byte, stripes int) ([][]byte, error) {
 // shape is what filters must share to be probed together. One with no hashes passes all.
 type shape struct{ size, hashes uint32 } // size is in bytes
 
-// part is one bloom filter. A plain one starts at start in the page's data. A
-// sliced one has its bit i in lane of the byte at start + i*stride.
+// part is one bloom filter. A plain one starts at start in the page's data. In a slab,
+// its bit i is bit bitInByte of the byte at start + i*stride.
 type part struct {
 	shape
 	start, stride, stripe uint32
-	lane                  uint8
+	bitInByte             uint8
 }
 
 // slab is filters of one shape, a multiple of 8 of them, stored bit-sliced: all
@@ -128,8 +128,8 @@ func (p *Page) addSlab(stored []byte, parts []*part) {
 		rows := p.data[s.start+8*i*stride:]
 		for column := range stride {
 			var square uint64
-			for lane, f := range parts[8*column:][:8] {
-				square |= uint64(stored[f.start+i]) << (8 * lane)
+			for bitInByte, f := range parts[8*column:][:8] {
+				square |= uint64(stored[f.start+i]) << (8 * bitInByte)
 			}
 			square = transpose(square)
 			for bit := range uint32(8) {
@@ -138,7 +138,7 @@ func (p *Page) addSlab(stored []byte, parts []*part) {
 		}
 	}
 	for n, f := range parts {
-		f.start, f.stride, f.lane, s.stripes = s.start+uint32(n/8), stride, uint8(n%8), append(s.stripes, f.stripe)
+		f.start, f.stride, f.bitInByte, s.stripes = s.start+uint32(n/8), stride, uint8(n%8), append(s.stripes, f.stripe)
 	}
 	p.slabs = append(p.slabs, s)
 }
@@ -159,11 +159,11 @@ func (p *Page) Size() int64 { return int64(cap(p.data) + 36*cap(p.parts)) }
 func (p *Page) passes(f *part, probe Probe) bool {
 	for _, location := range probe[:f.hashes] {
 		at := location % (uint64(f.size) * 8)
-		offset, lane := at*uint64(f.stride), f.lane
+		offset, bitInByte := at*uint64(f.stride), f.bitInByte
 		if f.stride == 0 {
-			offset, lane = at/8, uint8(at%8)
+			offset, bitInByte = at/8, uint8(at%8)
 		}
-		if p.data[uint64(f.start)+offset]>>lane&1 == 0 {
+		if p.data[uint64(f.start)+offset]>>bitInByte&1 == 0 {
 			return false
 		}
 	}

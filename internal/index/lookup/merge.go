@@ -24,8 +24,8 @@ type Source struct {
 // Gone marks a group whose file has left the table.
 const Gone = MaxGroups
 
-// Keep sets the source to hold only the files of its root that keep accepts,
-// numbered from the group first. It returns those files, and the next group.
+// Keep limits the source to the files of root that keep accepts, and numbers their row
+// groups from first. It returns those files, and the next free group number.
 func (s *Source) Keep(root *Root, first uint32, keep func(id uint64) bool) ([]File, uint32) {
 	s.Fences, s.Groups, s.Renumber = root.Fences, root.Groups(), slices.Repeat([]uint32{Gone}, int(root.Groups()))
 	var kept []File

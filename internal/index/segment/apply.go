@@ -28,9 +28,10 @@ var (
 // maxFanIn bounds the objects of one merge, and so its memory.
 const maxFanIn = 32
 
-// groups returns the sets of positions to merge. Those from fresh on are new,
-// and are always merged. An older object joins only smaller ones that add up to
-// half its size, so a byte is rewritten a logarithmic number of times.
+// groups returns the sets of positions to merge. Objects from position fresh on are
+// new, and are always merged. An older object is merged only with smaller ones that
+// add up to at least half its size, so each byte is rewritten a logarithmic number of
+// times.
 func (p mergePolicy) groups(sizes []int64, fresh int) [][]int {
 	var small []int
 	for i, size := range sizes {

@@ -52,7 +52,8 @@ type Builder struct {
 
 	covered []lookup.File
 	stride  int64
-	// group is the number, among those of all files, of the open stripe's first.
+	// group is the number of the open stripe's first row group, counted through all
+	// files.
 	group int64
 
 	file   *DraftFile
@@ -203,7 +204,7 @@ func (b *Builder) endFile(source Source, tail *meta.Tail, stripeAt func(int) io.
 	if n := len(b.draft.files); n > 1 && sameLayout(b.draft.files[n-2].Layout, f.Layout) {
 		f.Layout = b.draft.files[n-2].Layout
 	}
-	// Damaged stripe statistics prove nothing, and the row indexes stand in.
+	// If the stripe statistics are damaged, the bounds come from the row indexes.
 	statistics, _ := tail.StripeStatistics()
 	for i, info := range tail.Footer.Stripes {
 		stripeMeta, err := ReadStripeMeta(stripeAt(i), f.Layout, info)
@@ -241,14 +242,15 @@ func (b *Builder) addStripe(info meta.StripeInfo, stripeMeta *StripeMeta, statis
 			bounds = c.Stripe(&statistics[c.ID], info.Rows)
 		}
 		if !bounds.NoValues && (!bounds.HasMin || !bounds.HasMax) {
-			bounds = completed(bounds, c, stripeMeta, info.Rows)
+			bounds = fillFromRowIndex(bounds, c, stripeMeta, info.Rows)
 		}
 		b.file.AddBounds(col, stats.Widen(bounds, l.Schema.Fields[at].Type, field.Type))
 	}
 }
 
-// completed fills what a stripe's statistics leave open from its row index.
-func completed(b filter.Bounds, c stats.Column, stripeMeta *StripeMeta, rows int64) filter.Bounds {
+// fillFromRowIndex takes from the row index whatever bounds the stripe's statistics
+// lack.
+func fillFromRowIndex(b filter.Bounds, c stats.Column, stripeMeta *StripeMeta, rows int64) filter.Bounds {
 	index := stripeMeta.RowIndex(c.ID)
 	if index == nil {
 		return b

@@ -46,7 +46,7 @@ type File struct {
 	// Key bounds the table's key, in the table's type. The bounds may be wider
 	// than the values.
 	Key filter.Bounds
-	// Place is Partition in a form that compares, as bytes, as the values do.
+	// Place is Partition encoded as a sort key: its bytes compare as the values do.
 	Place string
 }
 
@@ -71,7 +71,7 @@ func (f *File) HasGroups(groups []uint32) bool {
 	return slices.EqualFunc(f.Stripes, groups, func(s Stripe, n uint32) bool { return s.Rows == 0 || f.Layout.Groups(s.Rows) == int(n) })
 }
 
-// Digest returns a path's share of [Ref.Digest].
+// Digest returns the hash that a path adds to [Ref.Digest].
 func Digest(path string) uint64 { return xxh3.HashString(path) }
 
 // Field returns the position in a file's schema of the table's column with that

@@ -75,7 +75,7 @@ func (s *Segment) Column(name string) *Column {
 	return nil
 }
 
-// Opened returns a block's payload if it came, whole, with the head.
+// Opened returns a block's payload if all of it was read along with the head.
 func (s *Segment) Opened(e wire.Extent) ([]byte, bool) {
 	if e.Offset < s.openedAt || e.End() > s.openedAt+int64(len(s.opened)) {
 		return nil, false

@@ -24,7 +24,7 @@ func IsDamage(err error) bool {
 	return errors.Is(err, wire.ErrDamaged) || errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrRange)
 }
 
-// Explain adds to damage the object's location and the remedy.
+// Explain adds the object's location and the remedy to an error that means damage.
 func Explain(store storage.Store, object string, err error) error {
 	switch {
 	case !IsDamage(err):
@@ -37,8 +37,8 @@ func Explain(store storage.Store, object string, err error) error {
 	return fault.Data("%w; `orcsmith index %s` rebuilds it", err, store.Location())
 }
 
-// Fetch returns a range of an object once accept has passed it. A cache may
-// serve the range, and keeps it only if it is accepted.
+// Fetch reads a range of an object and gives it to accept, which checks it. A cache
+// may serve the range, and keeps it only if it is accepted.
 type Fetch func(ctx context.Context, object string, e wire.Extent, accept func([]byte) error) error
 
 // Direct returns a Fetch that always asks the store.
@@ -52,8 +52,8 @@ func Direct(store storage.Store) Fetch {
 	}
 }
 
-// Open reads a segment's head, with one request. If it has to use the spare
-// head, it returns the segment and, as damage, what was wrong with the first.
+// Open reads a segment's head, with one request. If it has to use the spare head, it
+// returns both the segment and an error that says what was wrong with the first.
 func Open(ctx context.Context, fetch Fetch, ref Ref, def *layout.Definition) (s *Segment, damage, err error) {
 	opening := wire.Extent{Offset: ref.Size - ref.Opening, Length: ref.Opening}
 	if !validID(ref.ID) || !opening.Within(ref.Size) || ref.Head < wire.SumSize || ref.Head > ref.Opening {

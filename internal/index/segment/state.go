@@ -54,8 +54,8 @@ type Ref struct {
 	// Dropped lists, in order, the positions of files that have left the table.
 	Dropped []int  `json:"dropped,omitempty"`
 	Live    Totals `json:"live"`
-	// Digest is the sum of the live paths' hashes. It proves a list of files
-	// right when both copies of the head are lost.
+	// Digest is the sum of the live paths' hashes. If both copies of the head are lost,
+	// it shows whether a list of files recovered from the folder is the right one.
 	Digest uint64 `json:"digest,string"`
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
-// indexGap is the most bytes, of bloom filters as a rule, that are read and
-// thrown away to get two row indexes with one request.
+// indexGap is the largest gap between two row indexes that one request reads across.
+// The gap usually holds bloom filters, which are thrown away.
 const indexGap = 64 << 10
 
 // StripeMeta is a stripe's footer and row indexes. It is immutable, and so safe
@@ -60,7 +60,8 @@ func ReadStripeMeta(file io.ReaderAt, l *meta.Layout, info meta.StripeInfo) (*St
 	return m, nil
 }
 
-// encode compresses all columns together, which their own streams cannot do.
+// encode compresses the row indexes of all columns together, where the ORC file
+// compresses each alone.
 func (m *StripeMeta) encode() []byte {
 	b := wire.AppendBytes(nil, m.Footer.Marshal(nil))
 	for _, index := range m.indexes {

@@ -22,7 +22,8 @@ import (
 // tailGrowth is about how much larger a tail is once it is parsed.
 const tailGrowth = 32
 
-// adopt compares the folder with the index, and settles the table's columns.
+// adopt compares another engine's folder with the index, and works out the table's
+// columns.
 func (j *job) adopt(ctx context.Context) error {
 	listed, err := hive.List(ctx, j.store)
 	if err != nil {

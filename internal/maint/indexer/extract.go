@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// filesPerSegment bounds what one builder holds of bounds and paths.
+	// filesPerSegment limits the bounds and paths that one builder keeps in memory.
 	filesPerSegment = 1000
-	// workerMemory is the least with which one more worker is worth having.
+	// workerMemory is the least memory that justifies one more worker.
 	workerMemory = 32 << 20
 )
 

@@ -108,7 +108,7 @@ func Run(ctx context.Context, txn *commit.Txn, options Options) (*Outcome, error
 func (j *job) plan(ctx context.Context) error {
 	if j.base != nil {
 		j.def = new(*j.base.Definition)
-		if err := j.survey(ctx); err != nil {
+		if err := j.readIndex(ctx); err != nil {
 			return err
 		}
 	}
@@ -150,8 +150,8 @@ func (j *job) hasFilters(s *segment.Segment) bool {
 	return !slices.ContainsFunc(s.Columns, func(c segment.Column) bool { return len(c.Pages) > 0 && !slices.Contains(j.def.Bloom, c.Name) })
 }
 
-// rebase returns the state to change. Appends that landed meanwhile stay as
-// they are, with the filters and lookups that their writers knew of.
+// rebase returns the index to apply the changes to. Appends committed meanwhile stay
+// as they are, with the filters and lookups that their writers knew of.
 func (j *job) rebase(newest *snapshot.Snapshot) (segment.State, error) {
 	switch {
 	case newest == j.base || j.base != nil && reflect.DeepEqual(newest.Content, j.base.Content):

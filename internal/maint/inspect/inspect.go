@@ -26,7 +26,7 @@ type File struct {
 type Column struct {
 	// Data, RowIndex and Filters are stored bytes.
 	Data, RowIndex, Filters int64
-	// Encodings counts stripes.
+	// Encodings counts the stripes that use each encoding.
 	Encodings map[meta.EncodingKind]int
 	// FilterBits is the size of the sampled filters, and NeededBits what their values need.
 	FilterBits, NeededBits float64
@@ -100,8 +100,8 @@ func sampleFilters(orc *decode.File, stripe decode.Stripe, owners []*Column) err
 	return nil
 }
 
-// neededBits returns the size at which a filter's values, with the same number
-// of hashes, would set half of the bits, as they do in a filter that fits.
+// neededBits returns the size that a filter should have had: the one at which its
+// values, with the same number of hashes, would set half of the bits.
 func neededBits(set []byte) float64 {
 	const wordBits = 64
 	size, ones := 8*float64(len(set)), 0

@@ -48,8 +48,8 @@ func list(ctx context.Context, store storage.Store) (listing, error) {
 
 // usage is what the stored snapshots say of their objects.
 type usage struct {
-	// lastUse is the last snapshot that needs an object. It is 0 for an export's,
-	// which only the newest snapshot speaks for.
+	// lastUse is the last snapshot that needs an object. It is 0 for an export's
+	// objects, since only the newest snapshot decides whether those are needed.
 	lastUse map[string]int64
 	// oldest is the first snapshot to keep.
 	oldest int64
@@ -94,7 +94,7 @@ func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot
 	return u, err
 }
 
-// planner sorts the listed objects.
+// planner decides what becomes of each listed object.
 type planner struct {
 	*Plan
 	usage
@@ -185,7 +185,7 @@ func (p *planner) sort(object storage.Info) {
 			p.misplaced = append(p.misplaced, name)
 		}
 	case released:
-		// It moves as the vacuum commits.
+		// The vacuum's commit moves the file there.
 		object.Name = snapshot.Replaced(name)
 		p.Unneeded = append(p.Unneeded, object)
 	case replaced, committed:

@@ -12,7 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// Cutoffs are the times at or before which things go.
+// Cutoffs say what is old enough to delete: anything from these times or earlier.
 type Cutoffs struct {
 	// Snapshots is for snapshots and exports, and Orphans for what was never committed.
 	Snapshots, Orphans time.Time
@@ -35,7 +35,8 @@ type Plan struct {
 	snapshots []storage.Info
 	exports   []snapshot.Pin
 	released  []string
-	// misplaced files belong with the replaced ones, and missing ones the reverse.
+	// misplaced files must move to the folder of replaced files, and missing ones back
+	// from it.
 	misplaced, missing []string
 }
 

@@ -33,9 +33,10 @@ func Size(n int, fpp float64) (bytes, hashes int) {
 // New returns an empty filter for n distinct values.
 func New(n int, fpp float64) Filter {
 	bytes, hashes := Size(n, fpp)
-	// All probes of a value come from two numbers, so in m bits an absent value
-	// shares them with one of n others about 6n/m² of the time. That rules a small
-	// filter, and gets half of the rate.
+	// All probes of a value derive from two numbers, so in a filter of m bits an absent
+	// value has the same probes as one of n others about 6n/m² of the time. In a small
+	// filter that is the main source of false positives, so make m large enough to keep
+	// it to half of the rate.
 	least := math.Sqrt(12 * float64(n) / max(fpp, leastExactRate))
 	bytes = max(bytes, 8*int(math.Ceil(least/64)))
 	// Rounding up to whole words leaves a tiny filter many bits for each value,

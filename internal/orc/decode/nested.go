@@ -11,8 +11,8 @@ func (c *columnReader) readStruct(v *column.Vector, r rows) error {
 	return nil
 }
 
-// elementStep is how many list elements are decoded at a time, so that a false
-// length meets the end of a stream before it takes much memory.
+// elementStep is how many list elements are decoded at a time, so that a corrupt
+// length runs into the end of the stream before it takes much memory.
 const elementStep = 8 << 10
 
 // elementSize is the least memory that one element of a list or map takes.

@@ -194,10 +194,10 @@ func (p *Plan) streamEnd(s *streamPlan, later []position, dense bool) int64 {
 	return limit
 }
 
-// afterRun drops positions until the first lies beyond the runs that hold the
-// values that later[0] skips. The next distinct position usually does. But a
-// writer may close a run and hold back a few trailing repeats for the next, so
-// unless enough values are known to lie between, it takes one more.
+// afterRun drops leading positions until the first lies past the run in which later[0]
+// starts. The next distinct position usually does. But a writer may end a run early
+// and carry a few trailing repeats into the next, so one more position is dropped
+// unless enough values are known to lie between the two.
 func afterRun(later []position, dense bool, stride int64) []position {
 	const bitsPerValue = 8 // in a bit stream, the worst case
 	next := nextDistinct(later)

@@ -134,7 +134,8 @@ func (s *stream) some(n int) []byte {
 	return data
 }
 
-// appendTo grows dst only as bytes arrive, so a false n allocates nothing.
+// appendTo grows dst only as bytes arrive, so a corrupt n cannot cause a large
+// allocation.
 func (s *stream) appendTo(dst []byte, n int) []byte {
 	for n > 0 && s.err == nil {
 		data := s.some(n)

@@ -46,8 +46,8 @@ func badCPPHashes(software string) bool {
 	return major < 1 || major == 1 && (minor < 6 || minor == 6 && patch <= 11 || minor == 7 && patch == 0)
 }
 
-// MayContain reports whether a row group may hold any of the rows from to to of
-// points, which have the table's type. The filter comes from [Column.BloomStream].
+// MayContain reports whether a row group may hold any of the values in rows [from, to)
+// of points, which has the table's type. The filter comes from [Column.BloomStream].
 func (c Column) MayContain(stored meta.BloomFilter, points *column.Vector, from, to int) bool {
 	// A decimal is hashed as text, so its scale does not matter.
 	decimals := c.typ().Kind == column.Decimal

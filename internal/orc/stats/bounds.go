@@ -207,7 +207,8 @@ func (c Column) setStrings(b *filter.Bounds, s *meta.StringStatistics) {
 	b.Max, b.HasMax = filter.Bytes(upper), true
 }
 
-// soundPrefix returns how much of a string bound is ordered as the values are.
+// soundPrefix returns the length of the prefix of a string bound that can be trusted
+// to compare in byte order.
 func (c Column) soundPrefix(bound string) int {
 	end := min(len(bound), maxBoundBytes)
 	cutAt := func(i int) {

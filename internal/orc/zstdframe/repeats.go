@@ -10,14 +10,14 @@ const (
 	minMatch = 3
 	// maxPeriod is the longest value whose repeats are found.
 	maxPeriod = 256
-	// periodProof is how many bytes must come again to show a new period.
+	// periodProof is how many bytes must repeat before a new period is accepted.
 	periodProof = 6
 	word        = 8
 )
 
-// findRepeats sets the sequences of the block src[from:], and returns its
-// literals. A match's offset is the period of a run: the length of its value.
-// It goes on into the next value, as far as that starts alike.
+// findRepeats sets the sequences of the block src[from:], and returns its literals. A
+// match's offset is a run's period: the length of the value that repeats. The match
+// extends into the next value for as long as that starts with the same bytes.
 func (e *Encoder) findRepeats(src []byte, from int) []byte {
 	literals := e.literals[:0]
 	for at := from; at+2*word <= len(src); {

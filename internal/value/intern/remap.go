@@ -12,8 +12,8 @@ import (
 type Remap struct {
 	from, to *column.Strings
 	next     []int32 // by source code: the table's code plus one, or 0
-	// known counts the first entries, which all have their codes; same, those
-	// whose codes do not change.
+	// The first known entries have all been translated, and the first same entries keep
+	// their codes.
 	known, same int
 }
 
@@ -53,7 +53,8 @@ func (r *Remap) Append(dst []int32, t *Table, v *column.Vector) []int32 {
 	return dst
 }
 
-// rowsPerEntry is how many rows make it worth hashing an entry that none may use.
+// rowsPerEntry is the rows per untranslated entry from which it pays to translate all
+// entries at once, even those that no row uses.
 const rowsPerEntry = 2
 
 func (r *Remap) learnAll(t *Table) {

@@ -7,8 +7,8 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 )
 
-// wordBytes of a string go into each word, above a byte that holds how many
-// remain, up to wordBytes+1.
+// wordBytes is how many bytes of a string go into each 64-bit sort word. The lowest
+// byte holds the remaining length, capped at wordBytes+1.
 const wordBytes = 7
 
 // Column is one level of an order. Descending reverses it whole, nulls included.

@@ -17,8 +17,9 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// survey reads the whole index of the base, to learn its files and its damage.
-func (j *job) survey(ctx context.Context) error {
+// readIndex reads the whole index of the base snapshot, to learn which files it lists
+// and which of its objects are damaged.
+func (j *job) readIndex(ctx context.Context) error {
 	index := j.base.Index
 	segments, roots := make([]*segment.Segment, len(index.Segments)), make([]*lookup.Root, len(index.Lookups))
 	damage := make([]error, len(segments)+len(roots))
@@ -109,7 +110,8 @@ func (j *job) recoverLost(ctx context.Context) error {
 	return nil
 }
 
-// maxWriters bounds the search among the sets of files that were written together.
+// maxWriters bounds withDigest's search, which is exponential. A writer is a set of
+// files that were written together, and so share a name up to the last dash.
 const maxWriters = 20
 
 // withDigest returns the files whose digests add up to the given one. It tries

@@ -6,7 +6,7 @@ package simd
 // sum, which may wrap.
 func Bounds[T Integer](values []T) (low, high, sum T) { return boundsPortable(values) }
 
-// Narrow stores what each value is above base in width bytes, lowest first.
+// Narrow stores each value minus base in width bytes, little-endian.
 func Narrow[T Integer](dst []byte, values []T, base T, width int) {
 	narrowPortable(dst, values, base, width)
 }
@@ -22,8 +22,9 @@ func Collapse[T Integer](runs []T, ends []byte, values []T) int {
 	return collapsePortable(runs, ends, values)
 }
 
-// Expand undoes [Collapse] from bit from of ends on, given the runs from that value's on.
-// Values and runs have room for Slack more, and ends has a byte more than it needs.
+// Expand undoes [Collapse], starting at bit from of ends. runs starts with the run
+// that holds that value. values and runs must have room for Slack more values, and
+// ends one spare byte.
 func Expand[T Integer](values, runs []T, ends []byte, from int) {
 	expandPortable(values, runs, ends, from)
 }

@@ -15,9 +15,9 @@ var scratchPool = sync.Pool{New: func() any { return new(encode.Scratch) }}
 
 func getScratch() *encode.Scratch { return scratchPool.Get().(*encode.Scratch) }
 
-// crew runs one job for each column on a few goroutines.
-type crew struct {
-	workers int
+// columnWorkers runs one job for each column on a few goroutines.
+type columnWorkers struct {
+	count int
 	// order has the columns, slowest first, so that no worker is left with a long
 	// job at the end.
 	order []int
@@ -25,8 +25,8 @@ type crew struct {
 	errs  []error
 }
 
-func newCrew(columns, workers int) crew {
-	c := crew{workers: min(workers, columns), order: make([]int, columns), took: make([]time.Duration, columns), errs: make([]error, columns)}
+func newColumnWorkers(columns, workers int) columnWorkers {
+	c := columnWorkers{count: min(workers, columns), order: make([]int, columns), took: make([]time.Duration, columns), errs: make([]error, columns)}
 	for i := range c.order {
 		c.order[i] = i
 	}
@@ -34,7 +34,7 @@ func newCrew(columns, workers int) crew {
 }
 
 // run returns once all jobs have, with the error of the first column that failed.
-func (c *crew) run(job func(scratch *encode.Scratch, column int) error) error {
+func (c *columnWorkers) run(job func(scratch *encode.Scratch, column int) error) error {
 	var next atomic.Int64
 	work := func() {
 		scratch := getScratch()
@@ -45,13 +45,13 @@ func (c *crew) run(job func(scratch *encode.Scratch, column int) error) error {
 			c.took[i] = (3*c.took[i] + time.Since(start)) / 4
 		}
 	}
-	var helpers sync.WaitGroup
-	for range c.workers - 1 {
-		helpers.Go(work)
+	var others sync.WaitGroup
+	for range c.count - 1 {
+		others.Go(work)
 	}
 	work()
-	helpers.Wait()
-	if c.workers > 1 {
+	others.Wait()
+	if c.count > 1 {
 		slices.SortFunc(c.order, func(a, b int) int { return cmp.Compare(c.took[b], c.took[a]) })
 	}
 	return cmp.Or(c.errs...)

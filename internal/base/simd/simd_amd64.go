@@ -12,10 +12,10 @@ const registerBytes = 32
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasPOPCNT
 
-// A shuffle moves the values in half a register between their two forms.
+// A shuffle converts half a register of values to their narrow width, or back.
 type shuffle struct{ narrow, widen [registerBytes / 2]byte }
 
-// shuffles are by a value's size over 8, and then by its width.
+// shuffles is indexed by a value's size divided by 8, and then by its narrow width.
 var shuffles = func() (all [2][9]shuffle) {
 	const zero = 0x80
 	for _, size := range []int{4, 8} {
@@ -64,7 +64,7 @@ func Bounds[T Integer](values []T) (low, high, sum T) {
 	return low, high, sum
 }
 
-// Narrow stores what each value is above base in width bytes, lowest first.
+// Narrow stores each value minus base in width bytes, little-endian.
 func Narrow[T Integer](dst []byte, values []T, base T, width int) {
 	size := vectorSize(values)
 	if size == 0 {
