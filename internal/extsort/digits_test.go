@@ -13,7 +13,7 @@ import (
 
 const digitCharacters = "+,-./0123456789:"
 
-func TestOnlyShortDigitStringsAreSqueezed(t *testing.T) {
+func TestOnlyShortDigitStringsArePacked(t *testing.T) {
 	text := &column.Type{Kind: column.String}
 	for length := 1; length <= maxDigits+3; length++ {
 		for at := range length {
