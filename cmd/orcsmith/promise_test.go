@@ -9,13 +9,19 @@ import (
 )
 
 func TestPromises(t *testing.T) {
-	reports := promise.Members(map[string]any{
+	reports := map[string]any{
 		"compact --json": table.CompactReport{}, "delete --json": table.DeleteReport{}, "export --json": table.ExportReport{},
 		"history --json": table.Commit{}, "index --json": table.IndexReport{}, "ingest --json": table.IngestReport{},
 		"inspect --json": table.InspectReport{}, "ledger --json": table.SourceFile{}, "plan --json": table.PlanReport{},
-		"prune --json": stripecache.Result{}, "quarantine --json": quarantineReport{}, "query --stats-json": table.Stats{},
+		"prune --json": stripecache.Result{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},
 		"rewrite --json": table.RewriteReport{}, "rollback --json": table.RollbackReport{}, "vacuum --json": table.VacuumReport{},
 		"verify --json": table.VerifyReport{},
-	})
-	promise.Check(t, append(promise.Commands(testRoot()), reports...))
+	}
+	root := testRoot()
+	for _, cmd := range root.Commands() {
+		if cmd.Flag("json") != nil && reports[cmd.Name()+" --json"] == nil {
+			t.Fatalf("add the type that %s --json prints to this test", cmd.Name())
+		}
+	}
+	promise.Check(t, append(promise.Commands(root), promise.Members(reports)...))
 }

@@ -11,12 +11,15 @@ import (
 	"github.com/orcsmith/orcsmith/table"
 )
 
+// timedStats is what --stats-json prints.
+type timedStats struct {
+	table.Stats
+	Seconds float64 `json:"seconds"`
+}
+
 func printStats(w io.Writer, stats table.Stats, elapsed time.Duration, asJSON bool) error {
 	if asJSON {
-		return json.NewEncoder(w).Encode(struct {
-			table.Stats
-			Seconds float64 `json:"seconds"`
-		}{stats, elapsed.Seconds()})
+		return json.NewEncoder(w).Encode(timedStats{stats, elapsed.Seconds()})
 	}
 	var text strings.Builder
 	line := func(label, format string, args ...any) {

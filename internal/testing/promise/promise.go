@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,9 @@ func Check(t *testing.T, offered []string) {
 	}
 }
 
+// statedDefault finds, in a flag's help, a default that the library fills in.
+var statedDefault = regexp.MustCompile(`\(default ([^)]+)\)`)
+
 // Commands spells a command, its flags and their defaults, and those of the commands
 // under it. A hidden command is not promised.
 func Commands(cmd *cobra.Command) []string {
@@ -70,6 +74,8 @@ func Commands(cmd *cobra.Command) []string {
 		}
 		if !slices.Contains([]string{"", "0", "false", "[]"}, f.DefValue) {
 			line += ", default " + f.DefValue
+		} else if stated := statedDefault.FindStringSubmatch(f.Usage); stated != nil {
+			line += ", default " + stated[1]
 		}
 		lines = append(lines, line)
 	})
@@ -79,7 +85,8 @@ func Commands(cmd *cobra.Command) []string {
 	return lines
 }
 
-// Members spells, at every depth, the members in the JSON of each named value's type.
+// Members spells, at every depth, the members in the JSON of each named value's type,
+// with their kinds and whether they may be left out.
 func Members(values map[string]any) (lines []string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		lines = append(lines, members(name+" ", reflect.TypeOf(values[name]))...)
@@ -95,15 +102,33 @@ func members(prefix string, t reflect.Type) (lines []string) {
 		return nil
 	}
 	for field := range t.Fields() {
-		switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+		switch name, options, _ := strings.Cut(field.Tag.Get("json"), ","); {
 		case field.Anonymous && name == "":
 			lines = append(lines, members(prefix, field.Type)...)
 		case field.IsExported() && name != "-":
 			name = prefix + "." + cmp.Or(name, field.Name)
-			lines = append(append(lines, name), members(name, field.Type)...)
+			lines = append(append(lines, strings.TrimSpace(name+" "+kindOf(field.Type)+" "+options)), members(name, field.Type)...)
 		}
 	}
 	return lines
+}
+
+func kindOf(t reflect.Type) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch kind := t.Kind(); {
+	case spellsItself(t), kind == reflect.String:
+		return "text"
+	case kind == reflect.Slice:
+		return "list"
+	case kind == reflect.Struct, kind == reflect.Map:
+		return "object"
+	case kind >= reflect.Int && kind <= reflect.Float64:
+		return "number"
+	default:
+		return kind.String()
+	}
 }
 
 func spellsItself(t reflect.Type) bool {
