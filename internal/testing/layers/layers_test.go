@@ -1,4 +1,3 @@
-// Package layers has only tests. They check the imports and the map of the whole module.
 package layers
 
 import (
@@ -7,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -119,6 +119,8 @@ func TestLibrariesThatWorkAlonePullInNoArrow(t *testing.T) {
 	}
 }
 
+var packageName = regexp.MustCompile("`([a-z][a-z0-9/-]*)`")
+
 func TestTheMapNamesEveryPackageInTheOrderOfTheLayers(t *testing.T) {
 	page, err := fs.ReadFile(root, "docs/architecture.md")
 	if err != nil {
@@ -130,12 +132,22 @@ func TestTheMapNamesEveryPackageInTheOrderOfTheLayers(t *testing.T) {
 	if len(rows) != len(layers) {
 		t.Fatalf("the map has %d rows for %d layers", len(rows), len(layers))
 	}
-	for pkg := range imports(t) {
-		if at := layerOf(pkg); at >= 0 {
-			under := strings.TrimPrefix(pkg, layers[at][0]+"/")
-			if !strings.Contains(rows[at], "`"+pkg+"`") && !(strings.Contains(rows[at], "`"+layers[at][0]) && strings.Contains(rows[at], "`"+under+"`")) {
-				t.Errorf("row %d of the map in docs/architecture.md does not name %s", at+1, pkg)
+	all, mapped := imports(t), map[string]bool{}
+	for at, row := range rows {
+		for _, match := range packageName.FindAllStringSubmatch(row, -1) {
+			name := match[1]
+			if layerOf(name) != at {
+				name = layers[at][0] + "/" + name
 			}
+			if _, exists := all[name]; !exists && !slices.Contains(layers[at], name) {
+				t.Errorf("row %d of the map in docs/architecture.md names %s, which is no package of that layer", at+1, match[1])
+			}
+			mapped[name] = true
+		}
+	}
+	for pkg := range all {
+		if !mapped[pkg] {
+			t.Errorf("add %s to its layer's row of the map in docs/architecture.md", pkg)
 		}
 	}
 }
