@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	windowsNote = "text that is not UTF-8 is read as Windows-1252; if it is something else, name the --encoding"
+	windowsNote = "each value that is not UTF-8 is read as Windows-1252; name the --encoding if it is something else, " +
+		"or give --encoding windows-1252 if the whole file is that, as a few of its values can pass for UTF-8"
 	invalidNote = "some bytes are not UTF-8, and are kept as they are; if the text has another encoding, name the --encoding"
 )
 
@@ -45,7 +46,8 @@ func (t *text) decodeHead(lines []byte) string {
 	return t.charset.Name
 }
 
-// needsDecoding reports whether some value in text that is not all ASCII may have to be rewritten.
+// needsDecoding takes text that has bytes outside ASCII. It reports whether any of its
+// values may be Windows-1252.
 func (p *parser) needsDecoding(text []byte) bool {
 	if p.charset == charset.UTF8 {
 		p.noteEncoding(text, p.note)
