@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// minSize is the least file or stripe size. A smaller one is a size without its unit.
+	// minSize is the least file or stripe size. Whoever gives less has probably left out the unit.
 	minSize = 1 << 10
-	// unpartitioned is the PartitionBy that does not inherit the table's.
+	// unpartitioned asks for no partitions. An empty PartitionBy would keep those of the table.
 	unpartitioned = "none"
 )
 
