@@ -163,16 +163,3 @@ func filtersOf(t testing.TB, data []byte) []bloom.Filter {
 	}
 	return filters
 }
-
-func hashOf(v *column.Vector, row int) uint64 {
-	switch {
-	case v.Type.Kind == column.Decimal:
-		return bloom.HashDecimal(v.Unscaled(row), v.Type.Scale)
-	case v.Type.Layout() == column.LayoutFloat:
-		return bloom.HashFloat(v.Floats[row])
-	case v.Type.Layout() == column.LayoutBytes:
-		return bloom.HashBytes(v.Bytes(row))
-	default:
-		return bloom.HashInt(v.Ints[row])
-	}
-}

@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/harness/peers"
 	"github.com/orcsmith/orcsmith/internal/orc/bloom"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/orctest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 
@@ -201,7 +202,7 @@ func checkTheirFilters(t *testing.T, probe *peers.Probe) {
 		check(t, err)
 		filter := filtersOf(t, data)[0]
 		for row := range v.Len {
-			if !filter.MayContain(hashOf(v, row)) {
+			if !filter.MayContain(orctest.BloomHash(v, row)) {
 				t.Errorf("the peer's filter lacks %s", v.Format(nil, row))
 			}
 		}

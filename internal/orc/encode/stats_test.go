@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/orc/encode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/stats"
+	"github.com/orcsmith/orcsmith/internal/testing/orctest"
 )
 
 // wantTrue checks statistics against the rows that they describe. The bounds of
@@ -117,19 +118,6 @@ func filtersOf(s *stripe) (filters []bloom.Filter) {
 	return filters
 }
 
-func hashOf(v *column.Vector, row int) uint64 {
-	switch {
-	case v.Type.Kind == column.Decimal:
-		return bloom.HashDecimal(v.Unscaled(row), v.Type.Scale)
-	case v.Type.Layout() == column.LayoutFloat:
-		return bloom.HashFloat(v.Floats[row])
-	case v.Type.Layout() == column.LayoutBytes:
-		return bloom.HashBytes(v.Bytes(row))
-	default:
-		return bloom.HashInt(v.Ints[row])
-	}
-}
-
 func TestFiltersHoldEveryValueOfTheirGroup(t *testing.T) {
 	const groupRows = 200
 	for i, text := range []string{"tinyint", "bigint", "date", "float", "double", "decimal(7,5)", "decimal(38,6)", "string", "binary"} {
@@ -141,7 +129,7 @@ func TestFiltersHoldEveryValueOfTheirGroup(t *testing.T) {
 				v := randomVector(rng, typ, 1+rng.IntN(1500))
 				filters := filtersOf(w.stripe(v))
 				for row := range v.Len {
-					if f := filters[row/groupRows]; !f.Usable() || !v.IsNull(row) && !f.MayContain(hashOf(v, row)) {
+					if f := filters[row/groupRows]; !f.Usable() || !v.IsNull(row) && !f.MayContain(orctest.BloomHash(v, row)) {
 						t.Fatalf("%s, seed %d: the filter lacks row %d", text, seed, row)
 					}
 				}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/orc/bloom"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
@@ -120,5 +121,19 @@ func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// BloomHash returns the hash under which a value is in ORC's bloom filters.
+func BloomHash(v *column.Vector, row int) uint64 {
+	switch {
+	case v.Type.Kind == column.Decimal:
+		return bloom.HashDecimal(v.Unscaled(row), v.Type.Scale)
+	case v.Type.Layout() == column.LayoutFloat:
+		return bloom.HashFloat(v.Floats[row])
+	case v.Type.Layout() == column.LayoutBytes:
+		return bloom.HashBytes(v.Bytes(row))
+	default:
+		return bloom.HashInt(v.Ints[row])
 	}
 }
