@@ -22,6 +22,7 @@ type Scan struct {
 	Splits []Split
 
 	table    scan.Table
+	schema   *column.Schema
 	counter  *storage.Counter
 	snapshot int64
 	totals   segment.Totals
@@ -36,7 +37,8 @@ type Split struct {
 
 func newScan(store storage.Store, definition *layout.Definition, noPrune bool) *Scan {
 	counter := storage.NewCounter(store)
-	return &Scan{counter: counter, table: scan.Table{Store: counter, Definition: definition, NoPrune: noPrune, Tally: new(scan.Tally)}}
+	table := scan.Table{Store: counter, Definition: definition, NoPrune: noPrune, Tally: new(scan.Tally)}
+	return &Scan{table: table, schema: definition.QuerySchema(), counter: counter}
 }
 
 // ScanFiles returns a scan of files that have no index.
@@ -71,7 +73,7 @@ func ScanSnapshot(ctx context.Context, store storage.Store, v *prune.View, noPru
 func (s *Scan) Store() storage.Store { return s.counter }
 
 // Schema returns the table's columns, then its partitions that are derived from a time.
-func (s *Scan) Schema() *column.Schema { return s.table.Definition.QuerySchema() }
+func (s *Scan) Schema() *column.Schema { return s.schema }
 
 // Estimate returns the rows of the stripes that may hold a match.
 func (s *Scan) Estimate(ctx context.Context, f *filter.Node) (rows int64, err error) {
