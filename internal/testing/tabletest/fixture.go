@@ -64,9 +64,7 @@ func (f Fixture) Interrupted(rival func()) Fixture {
 // Must ends the test if err is not nil.
 func (f Fixture) Must(err error) {
 	f.Helper()
-	if err != nil {
-		f.Fatal(err)
-	}
+	Check(f.TB, err)
 }
 
 // WantError checks an error's class, and that it holds the words.

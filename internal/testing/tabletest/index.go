@@ -81,9 +81,7 @@ func OpenCache(t testing.TB, store storage.Store, options stripecache.Options) *
 // Parse parses a condition that is formatted as by fmt.Sprintf.
 func Parse(t testing.TB, format string, args ...any) predicate.Expr {
 	t.Helper()
-	where, err := predicate.Parse(fmt.Sprintf(format, args...))
-	Check(t, err)
-	return where
+	return Where(t, fmt.Sprintf(format, args...))
 }
 
 // Name identifies a split's stripe.
