@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orc/encode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
@@ -47,9 +46,9 @@ func dataStreams(parts []encode.Part) []dataStream {
 }
 
 // assemble lays out a stripe: all indexes, then all data, then the footer.
-func assemble(parts []encode.Part, c codec.Codec, note ...byte) (Stripe, error) {
+func assemble(parts []encode.Part, config *encode.Config, note ...byte) (Stripe, error) {
 	var stripe Stripe
-	footer := meta.StripeFooter{Timezone: "UTC", Note: note}
+	footer := meta.StripeFooter{Timezone: config.Timekeeping().Zone, Note: note}
 	list := func(id int, kind meta.StreamKind, length int) {
 		footer.Streams = append(footer.Streams, meta.Stream{Kind: kind, Column: id, Length: int64(length)})
 	}
@@ -68,7 +67,7 @@ func assemble(parts []encode.Part, c codec.Codec, note ...byte) (Stripe, error) 
 		list(stream.column, stream.Kind, stream.Size())
 		stripe.DataLength += int64(stream.Size())
 	}
-	stripe.Footer = c.Compress(nil, footer.Marshal(nil))
+	stripe.Footer = config.Format.Codec.Compress(nil, footer.Marshal(nil))
 	stripe.IndexLength, stripe.FooterLength = int64(len(stripe.Index)), int64(len(stripe.Footer))
 	return stripe, nil
 }
@@ -102,7 +101,7 @@ func (w *Writer) marshalTail() []byte {
 		Types:         meta.Types(w.schema),
 		Stride:        w.options.RowGroupRows,
 		Writer:        meta.WriterOrcsmith,
-		Calendar:      meta.CalendarProleptic,
+		Calendar:      w.stripe.config.Timekeeping().Calendar,
 		Software:      software,
 	}
 	for _, stripe := range w.stripes {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 // Compression names a codec.
@@ -101,6 +102,9 @@ type Options struct {
 	// StripeNote is for orcsmith's own tables; leave it nil. It is called as each stripe
 	// ends, and gives bytes for a field of the stripe's footer that other readers skip.
 	StripeNote func() []byte
+	// AsStored is for orcsmith's own copies of other engines' files; leave it nil. It says that
+	// values come as such a file stored them, and gives the zone and the calendar to declare.
+	AsStored *meta.Timekeeping
 }
 
 // Stripe describes a stripe that has been written. The receiver may keep it.

@@ -97,7 +97,7 @@ func (s *openStripe) measurePending() int64 {
 	if err != nil {
 		return 0
 	}
-	stripe, _ := assemble(parts, side.config.Format.Codec) // one piece is never too large
+	stripe, _ := assemble(parts, side.config) // one piece is never too large
 	return stripe.IndexLength + stripe.DataLength + stripe.FooterLength
 }
 

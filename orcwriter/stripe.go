@@ -136,6 +136,7 @@ func newConfig(options Options, width int) *encode.Config {
 			RawBytesPerByte: 128,
 		},
 		SampleChanges: 4096,
+		AsStored:      options.AsStored,
 		Wide:          width > budget.WideColumns,
 		Bloom:         encode.BloomConfig{FPP: options.FPP, Uniform: options.BloomSizing == SizePerStripe},
 	}

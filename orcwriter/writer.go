@@ -128,7 +128,7 @@ func (w *Writer) endStripe() error {
 	if w.options.StripeNote != nil {
 		note = w.options.StripeNote()
 	}
-	stripe, err := assemble(parts, w.stripe.config.Format.Codec, note...)
+	stripe, err := assemble(parts, w.stripe.config, note...)
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,9 @@ import (
 type orcFile struct {
 	*decode.File
 	// schema has the types that we pass on.
-	schema *column.Schema
-	zone   *clock.Zone
+	schema   *column.Schema
+	zone     *clock.Zone
+	asStored *meta.Timekeeping
 }
 
 func openORC(name string, source io.ReaderAt, size int64) (format, error) {
@@ -33,6 +34,12 @@ func openORC(name string, source io.ReaderAt, size int64) (format, error) {
 	stored := file.Layout.Schema
 	root := withNTZAsTime(&column.Type{Kind: column.Struct, Fields: stored.Fields})
 	return orcFile{File: file, schema: &column.Schema{Fields: root.Fields, Attributes: stored.Attributes}}, nil
+}
+
+// OpenAsStored is [Open] for an ORC file whose values are wanted as they are stored, in its own
+// types. All of its stripes must have the given timekeeping.
+func OpenAsStored(file *decode.File, number int, timekeeping meta.Timekeeping) (*File, error) {
+	return newFile(file.Name, number, orcFile{File: file, schema: file.Layout.Schema, asStored: &timekeeping})
 }
 
 func (f orcFile) describe() string {
@@ -144,7 +151,7 @@ func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
 	}
 	streams := len(s.Footer.Streams) / 2 * len(fields) / max(1, len(s.Layout.FieldIDs))
 	r.decoder.Window, r.decoder.BatchBytes = max(leastWindow, budget/max(1, streams)), batchBytes
-	r.decoder.Zone = s.file.zone
+	r.decoder.Zone, r.decoder.AsStored = s.file.zone, s.file.asStored
 	r.decoder.Reset(plan, source)
 	if r.batch == nil || !slices.Equal(r.batch.Schema.Fields, plan.Schema().Fields) {
 		r.batch, r.plain = column.NewBatch(plan.Schema()), column.NewBatch(plan.Schema()).Columns

@@ -55,6 +55,10 @@ func Open(name string, number int, source io.ReaderAt, size int64) (*File, error
 	if err != nil {
 		return nil, err
 	}
+	return newFile(name, number, format)
+}
+
+func newFile(name string, number int, format format) (*File, error) {
 	f := &File{name: name, format: format, shape: format.shape(), starts: []int64{0}}
 	f.shape.Origin, f.shape.First = name, int64(number)<<shape.FileShift
 	for i, rows := range format.partRows() {

@@ -24,12 +24,13 @@ type columnReader struct {
 	dictionary *column.Strings
 	zone       *zone
 	// marksIn is the zone whose second passes are marked, or nil.
-	marksIn *clock.Zone
-	variant []byte
+	marksIn  *clock.Zone
+	asStored bool
+	variant  []byte
 }
 
 func (d *Decoder) newColumnReader(plan columnPlan) *columnReader {
-	c := &columnReader{id: plan.id, stripe: &d.plan.stripe, scratch: &d.scratch}
+	c := &columnReader{id: plan.id, stripe: &d.plan.stripe, scratch: &d.scratch, asStored: d.AsStored != nil}
 	for i := range plan.streams {
 		c.streams = append(c.streams, d.newStream(&plan.streams[i], c.stripe.Footer.Encodings[c.id].Kind))
 	}
@@ -111,7 +112,7 @@ func (c *columnReader) readInts(v *column.Vector, r rows) {
 		readNarrow(data, values, 32)
 	case column.Date:
 		readNarrow(data, values, 32)
-		if c.stripe.Layout.Hybrid() {
+		if c.stripe.Layout.Hybrid() && !c.asStored {
 			for i, day := range values {
 				values[i] = ProlepticDay(day)
 			}

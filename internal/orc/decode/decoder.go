@@ -35,6 +35,9 @@ type Decoder struct {
 	// Zone, if set, asks for [clock.SecondPass] on top-level timestamps. A stripe can
 	// give it only if it was written in that zone.
 	Zone *clock.Zone
+	// AsStored, if set, asks for dates and times as they are stored: days in the file's calendar,
+	// and timestamps as instants. Every stripe must then have this timekeeping.
+	AsStored *meta.Timekeeping
 
 	plan   *Plan
 	source io.ReaderAt
@@ -78,7 +81,9 @@ func (d *Decoder) Reset(plan *Plan, source io.ReaderAt) {
 	for _, f := range plan.fields {
 		d.fields = append(d.fields, d.newTreeReader(f.columns))
 	}
-	d.findPasses()
+	if d.findPasses(); d.AsStored != nil {
+		d.checkTimekeeping()
+	}
 }
 
 func (d *Decoder) newStream(plan *streamPlan, encoding meta.EncodingKind) *stream {

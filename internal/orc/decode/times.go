@@ -30,6 +30,16 @@ func (c *columnReader) readTimes(v *column.Vector, r rows) {
 	if early < 0 || negativeNanos {
 		roundDown(seconds, nanos, c.stripe.Layout.Writer)
 	}
+	if !c.asStored {
+		c.toWallClock(seconds, nanos, early < 0)
+	} else if early < 0 {
+		c.checkCopyable(seconds, nanos)
+	}
+	spread(secondSlots, r)
+	spread(nanoSlots, r)
+}
+
+func (c *columnReader) toWallClock(seconds []int64, nanos []int32, early bool) {
 	if c.marksIn != nil {
 		for i, instant := range seconds {
 			_, mark := c.marksIn.Wall(instant)
@@ -37,13 +47,11 @@ func (c *columnReader) readTimes(v *column.Vector, r rows) {
 		}
 	}
 	c.zone.toWallClock(seconds)
-	if early < 0 && c.stripe.Layout.Hybrid() {
+	if early && c.stripe.Layout.Hybrid() {
 		for i, s := range seconds {
 			seconds[i] = ProlepticSeconds(s)
 		}
 	}
-	spread(secondSlots, r)
-	spread(nanoSlots, r)
 }
 
 func (c *columnReader) loadZone(t *column.Type) bool {
@@ -80,7 +88,7 @@ func (c *columnReader) readNanos(nanos []int32) bool {
 // Apache's writers round the milliseconds, and Trino's the nanoseconds.
 func roundDown(seconds []int64, nanos []int32, writer meta.Writer) {
 	least := int32(1e6)
-	if writer == meta.WriterTrino || writer == meta.WriterPresto {
+	if roundsNanos(writer) {
 		least = 1
 	}
 	for i, n := range nanos {
@@ -92,6 +100,10 @@ func roundDown(seconds []int64, nanos []int32, writer meta.Writer) {
 			seconds[i]--
 		}
 	}
+}
+
+func roundsNanos(writer meta.Writer) bool {
+	return writer == meta.WriterTrino || writer == meta.WriterPresto
 }
 
 // ProlepticDay converts a day of the hybrid calendar to the proleptic Gregorian

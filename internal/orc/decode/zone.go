@@ -28,7 +28,8 @@ func newZone(name string, writer meta.Writer) (*zone, error) {
 		return nil, err
 	}
 	epoch := time.Date(2015, time.January, 1, 0, 0, 0, 0, location).Unix()
-	return &zone{location: location, java: writer == meta.WriterJava, epoch: epoch}, nil
+	// Our own files name a zone only if their times were copied, and early ones are copied only from Java's.
+	return &zone{location: location, java: writer == meta.WriterJava || writer == meta.WriterOrcsmith, epoch: epoch}, nil
 }
 
 func (z *zone) toWallClock(seconds []int64) {

@@ -8,6 +8,7 @@
 package encode
 
 import (
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
 	"github.com/orcsmith/orcsmith/internal/value/intern"
 )
@@ -21,6 +22,16 @@ type Config struct {
 	Bloom         BloomConfig
 	// Wide says that the columns are so many that each must save memory.
 	Wide bool
+	// AsStored, if set, says that values come as a file of this timekeeping stored them.
+	AsStored *meta.Timekeeping
+}
+
+// Timekeeping returns what the file must declare.
+func (c *Config) Timekeeping() meta.Timekeeping {
+	if c.AsStored != nil {
+		return *c.AsStored
+	}
+	return meta.OwnTimekeeping
 }
 
 func (c *Config) newTable() *intern.Table {

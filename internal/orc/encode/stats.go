@@ -186,6 +186,9 @@ func within(n, limit column.Int128) bool {
 }
 
 func (s *stats) times() *meta.TimestampStatistics {
+	if !s.bounded {
+		return nil
+	}
 	low, high := s.low, s.high
 	if low.Hi < 0 {
 		low.Lo = 0 // C++ splits negative milliseconds by truncating division

@@ -39,7 +39,7 @@ func (e *texts) streams() []*stream {
 }
 
 func (e *texts) write(s *Scratch, v *column.Vector) error {
-	if e.c.typ.Kind == column.Char {
+	if e.c.typ.Kind == column.Char && e.c.config.AsStored == nil {
 		v = e.pad(v)
 	}
 	if e.useDict {

@@ -6,57 +6,74 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 const (
-	// epoch is 2015-01-01 00:00:00, from which ORC counts seconds.
-	epoch = 1420070400
 	// maxSeconds keeps a time within the 64-bit milliseconds of statistics.
 	maxSeconds = math.MaxInt64/1000 - 1
+	// Readers' zone rules differ by up to recentSlack seconds, and before 1970 by up to earlySlack.
+	recentSlack, earlySlack = 2 * 60 * 60, 25 * 60 * 60
 )
 
-// times encodes both kinds of timestamp. The stripe's zone is UTC, in which
-// they are stored alike.
+// times encodes both kinds of timestamp. Values are instants, which in UTC are also wall-clock times.
 type times struct {
 	c              *Column
 	seconds, nanos *intStream
+	zoneName       string
+	zone           decode.WriterZone
+	zoneErr        error
 }
 
 func newTimes(c *Column) *times {
-	return &times{
-		c:       c,
-		seconds: newIntStream(c.config, meta.StreamData, runPositions, true),
-		nanos:   newIntStream(c.config, meta.StreamSecondary, runPositions, false),
+	e := &times{
+		c:        c,
+		zoneName: meta.OwnTimekeeping.Zone,
+		seconds:  newIntStream(c.config, meta.StreamData, runPositions, true),
+		nanos:    newIntStream(c.config, meta.StreamSecondary, runPositions, false),
 	}
+	if c.typ.Kind == column.Timestamp {
+		e.zoneName = c.config.Timekeeping().Zone
+	}
+	e.zone, e.zoneErr = decode.NewWriterZone(e.zoneName)
+	return e
 }
 
 func (e *times) streams() []*stream { return []*stream{&e.seconds.stream, &e.nanos.stream} }
 
 func (e *times) write(s *Scratch, v *column.Vector) error {
+	if e.zoneErr != nil {
+		return e.zoneErr
+	}
 	seconds, nanos := dense(&s.ints, v.Ints[:v.Len], v.Valid), dense(&s.codes, v.Nanos[:v.Len], v.Valid)
-	stored := resize(&s.moreInts, len(seconds))
-	low, high := seconds[0], seconds[0]
-	var fractions uint32
+	low, high, fractions := seconds[0], seconds[0], uint32(0)
 	for i, second := range seconds {
 		low, high = min(low, second), max(high, second)
 		fractions = max(fractions, uint32(nanos[i]))
-		stored[i] = second - epoch
 	}
 	if low < -maxSeconds || high > maxSeconds || fractions >= 1e9 {
 		return fault.Data("a time is over 290 million years from 1970, or its nanoseconds are outside 0 to 999,999,999")
 	}
-	if fractions == 0 {
+	stored := resize(&s.moreInts, len(seconds))
+	switch {
+	case e.zoneName == "":
+		// The times mean something else in each reader's zone, so no bounds hold.
+	case !e.zone.IsUTC():
+		e.boundInZone(append(stored[:0], seconds...))
+	case fractions == 0:
 		e.c.group.widen(column.Int128{Hi: low}, column.Int128{Hi: high})
-		e.seconds.write(s, stored)
-		e.nanos.writeRepeat(s, 0, len(nanos))
-		return nil
-	}
-	for i, second := range seconds {
-		if second == low || second == high {
-			time := column.Int128{Hi: second, Lo: uint64(nanos[i])}
-			e.c.group.widen(time, time)
+	default:
+		for i, second := range seconds {
+			if second == low || second == high {
+				time := column.Int128{Hi: second, Lo: uint64(nanos[i])}
+				e.c.group.widen(time, time)
+			}
 		}
+	}
+	epoch := e.zone.Epoch()
+	for i, second := range seconds {
+		stored[i] = second - epoch
 		// Readers take a second off such a time, but only if it is still negative.
 		if second < 0 && nanos[i] >= 1e6 {
 			if stored[i]++; second == -1 {
@@ -65,9 +82,27 @@ func (e *times) write(s *Scratch, v *column.Vector) error {
 		}
 	}
 	e.seconds.write(s, stored)
+	if fractions == 0 {
+		e.nanos.writeRepeat(s, 0, len(nanos))
+		return nil
+	}
 	formatNanos(stored, nanos)
 	e.nanos.write(s, stored)
 	return nil
+}
+
+// boundInZone records wall-clock bounds that hold under any reader's copy of the zone's rules.
+// It overwrites the instants.
+func (e *times) boundInZone(instants []int64) {
+	e.zone.ToWallClock(instants)
+	slack := func(wall int64) int64 {
+		if wall < earlySlack {
+			return earlySlack
+		}
+		return recentSlack
+	}
+	low, high := slices.Min(instants), slices.Max(instants)
+	e.c.group.widen(column.Int128{Hi: max(low-slack(low), -maxSeconds)}, column.Int128{Hi: min(high+slack(high), maxSeconds)})
 }
 
 // formatNanos moves trailing decimal zeros into the low three bits, as their

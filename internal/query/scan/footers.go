@@ -200,7 +200,7 @@ func (s Footers) reducer(schema *column.Schema, file *footer, f *filter.Node) fu
 	layout := file.tail.Layout
 	fields := matchFields(s.definition, schema, layout.Schema)
 	statistics, _ := file.tail.StripeStatistics() // damaged ones prove nothing
-	// Only the stripe's footer names its zone. Ours is always UTC.
+	// Only the stripe's footer names its zone. Our bounds allow for it already.
 	unread := &meta.StripeFooter{}
 	if layout.Writer == meta.WriterOrcsmith {
 		unread.Timezone = "UTC"

@@ -41,8 +41,10 @@ type fileWriter struct {
 	options orcwriter.Options
 	id      string
 	written *Written
-	index   *segment.Builder
-	passes  passRecorder
+	// Either index or lake is set.
+	index  *segment.Builder
+	lake   *Lake
+	passes passRecorder
 
 	partition layout.Values
 	upload    storage.Upload
@@ -53,11 +55,15 @@ type fileWriter struct {
 func newFileWriter(ctx context.Context, store storage.Store, table *layout.Definition, config *Config, threads int, written *Written) *fileWriter {
 	w := &fileWriter{
 		ctx: ctx, store: store, table: table, options: WriterOptions(table),
-		id: snapshot.NewID(), written: written, hash: xxh3.New(),
+		id: snapshot.NewID(), written: written, hash: xxh3.New(), lake: config.Lake,
+	}
+	if w.options.Concurrency = threads; w.lake != nil {
+		w.options.AsStored = &w.lake.Timekeeping
+		return w
 	}
 	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir})
 	w.passes = passRecorder{zone: table.Clock(), merged: config.MergedHours}
-	w.options.Concurrency, w.options.StripeNote = threads, w.passes.endStripe
+	w.options.StripeNote = w.passes.endStripe
 	w.options.OnStripe = func(s orcwriter.Stripe) error { return w.index.EndStripe(s.Index, s.Footer) }
 	return w
 }
@@ -68,12 +74,19 @@ func (w *fileWriter) require(feature string) {
 	}
 }
 
-func (w *fileWriter) start(schema *column.Schema) (err error) {
+func (w *fileWriter) nextName() string {
+	if w.lake != nil {
+		return w.lake.NextName()
+	}
 	folder := w.table.Folder(w.partition)
 	if folder != layout.Folder(w.table.Partitions, w.partition) {
 		w.require(snapshot.FeatureTrinoFolders)
 	}
-	name := fmt.Sprintf("%s%s%s-%05d.orc", folder, filePrefix, w.id, len(w.written.Files))
+	return fmt.Sprintf("%s%s%s-%05d.orc", folder, filePrefix, w.id, len(w.written.Files))
+}
+
+func (w *fileWriter) start(schema *column.Schema) (err error) {
+	name := w.nextName()
 	if w.upload, err = w.store.Create(w.ctx, name); err != nil {
 		return err
 	}
@@ -90,8 +103,10 @@ func (w *fileWriter) write(rows *column.Batch) error {
 			return err
 		}
 	}
-	rows = w.passes.record(rows)
-	w.index.Observe(rows)
+	if w.index != nil {
+		rows = w.passes.record(rows)
+		w.index.Observe(rows)
+	}
 	return w.orc.Write(rows)
 }
 
@@ -113,11 +128,19 @@ func (w *fileWriter) endFile() error {
 		return err
 	}
 	hash := w.hash.Sum128().Bytes()
-	return w.index.EndFile(segment.Source{Path: object.Name, Size: object.Size, Hash: hex.EncodeToString(hash[:]), Partition: w.partition}, tail)
+	file := segment.Source{Path: object.Name, Size: object.Size, Hash: hex.EncodeToString(hash[:]), Partition: w.partition}
+	if w.lake != nil {
+		w.lake.Written(file)
+		return nil
+	}
+	return w.index.EndFile(file, tail)
 }
 
 // finish stores the index of the files.
 func (w *fileWriter) finish() error {
+	if w.index == nil {
+		return nil
+	}
 	if w.passes.marked {
 		w.require(snapshot.FeatureRepeatedHours)
 	}
@@ -130,7 +153,9 @@ func (w *fileWriter) finish() error {
 
 // close discards a file that was not ended.
 func (w *fileWriter) close() {
-	_ = w.index.Close()
+	if w.index != nil {
+		_ = w.index.Close()
+	}
 	if w.upload != nil {
 		_ = w.upload.Abort() // Vacuum sweeps what is left.
 	}

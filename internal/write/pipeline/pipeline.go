@@ -21,6 +21,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
@@ -45,6 +46,8 @@ type Config struct {
 	// Budget has its defaults filled in.
 	Budget budget.Budget `json:"budget"`
 
+	// Lake, if set, asks for files that take the place of another engine's.
+	Lake *Lake `json:"-"`
 	// OnKey, if set, is told the key as soon as it is chosen.
 	OnKey func(sortplan.Key) `json:"-"`
 	// Progress, if set, is told the rows written, one call at a time.
@@ -54,6 +57,16 @@ type Config struct {
 
 	// explain asks the planner for its reasons and predictions too.
 	explain bool
+}
+
+// Lake says how to write files that take the place of another engine's. They get no index.
+type Lake struct {
+	// Timekeeping is that under which the feed's dates and times were stored.
+	Timekeeping meta.Timekeeping
+	// NextName returns the name of a new file. It must be safe for concurrent use.
+	NextName func() string
+	// Written is told of each file that has been stored, perhaps from several goroutines.
+	Written func(segment.Source)
 }
 
 // Output is what a commit needs.
