@@ -96,11 +96,15 @@ func (c *Cache) followMoves(ctx context.Context, splits []Split) error {
 		ofFile := splits[:n]
 		splits = splits[n:]
 		group.Go(func() error {
-			if _, err := store.Stat(ctx, ofFile[0].Path); !errors.Is(err, storage.ErrNotFound) {
+			found, err := snapshot.Find(ctx, store, ofFile[0].Path, ofFile[0].Version)
+			if errors.Is(err, storage.ErrNotFound) {
+				return nil
+			}
+			if err != nil || found.Name == ofFile[0].Path {
 				return err
 			}
 			for i := range ofFile {
-				ofFile[i].File = storage.Locate(store, snapshot.Replaced(ofFile[i].Path))
+				ofFile[i].File, ofFile[i].Version = storage.Locate(store, found.Name), ""
 			}
 			return nil
 		})

@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/maint/inspect"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
@@ -64,7 +65,7 @@ func inspectFile(ctx context.Context, store storage.Store, s segment.Source, sam
 	source := storage.NewReaderAt(ctx, store, storage.Info{Name: s.Path, Size: s.Size, Version: s.Version})
 	f, err := inspect.Read(storage.Locate(store, s.Path), source, s.Size, samples)
 	switch gone := errors.Is(err, storage.ErrNotFound); {
-	case s.Version != "" && (gone || errors.Is(err, storage.ErrChanged)):
+	case (s.Version != "" || snapshot.PlanOf(s.Path) != "") && (gone || errors.Is(err, storage.ErrChanged)):
 		return nil, fault.Data("%s has changed or gone since it was indexed; `orcsmith index %s` brings the index up to date",
 			storage.Locate(store, s.Path), store.Location())
 	case gone:

@@ -40,8 +40,12 @@ type Definition struct {
 	Partitions []Partition       `json:"partitions,omitempty"`
 	// TrinoFolders is set if folders have names in lower case, and leave <, > and | unescaped.
 	TrinoFolders bool `json:"trino_folders,omitempty"`
-	// Adopted marks another engine's folder, whose files are never changed.
+	// Adopted marks another engine's folder, whose rows are never changed.
 	Adopted bool `json:"adopted,omitempty"`
+	// Optimized is how optimize writes an adopted table's files. It says nothing of the other files.
+	Optimized *LakePlan `json:"optimized,omitempty"`
+	// NoGain has a fingerprint of each folder that optimize rewrote in vain.
+	NoGain []string `json:"no_gain,omitempty"`
 
 	// Key is empty for a table in arrival order. Sort starts with the key.
 	Key        string   `json:"key,omitempty"`

@@ -23,8 +23,8 @@ type Source struct {
 	// Path is relative to the table.
 	Path string
 	Size int64
-	// Version is set for adopted files alone, and pins every read of them. Our own
-	// files never change, and must survive being copied.
+	// Version is set for other engines' files alone, and pins every read of them. Our own
+	// files never change, and must survive being moved or copied.
 	Version string
 	// Hash is the 128-bit XXH3 of a file that we wrote, in hexadecimal, or empty.
 	Hash      string
@@ -64,6 +64,11 @@ func (f *File) totals() Totals {
 // Reader reads the file, with one request for each call.
 func (s Source) Reader(ctx context.Context, store storage.Store) io.ReaderAt {
 	return storage.NewReaderAt(ctx, store, storage.Info{Name: s.Path, Size: s.Size, Version: s.Version})
+}
+
+// Is reports whether a listed object is still this file.
+func (s Source) Is(object storage.Info) bool {
+	return s.Size == object.Size && (s.Version == "" || s.Version == object.Version)
 }
 
 // HasGroups reports whether the file's stripes have these numbers of row groups.

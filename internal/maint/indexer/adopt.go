@@ -85,13 +85,13 @@ func (j *job) compare(listed []storage.Info, values []layout.Values, samePartiti
 		switch {
 		case !seen:
 			j.New++
-		case f.Size != info.Size || f.Version != info.Version:
+		case !f.Is(info):
 			j.Changed++
 		case samePartitions:
 			j.known, schemas[f.Path] = append(j.known, f), f.Layout.Schema
 			continue
 		}
-		j.work = append(j.work, task{Source: segment.Source{Path: info.Name, Size: info.Size, Version: info.Version, Partition: values[i]}})
+		j.work = append(j.work, task{Source: segment.Source{Path: info.Name, Size: info.Size, Version: snapshot.VersionToPin(info), Partition: values[i]}})
 	}
 	j.Gone = len(known)
 	if !samePartitions {

@@ -44,6 +44,7 @@ func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot
 	}
 	var lastOld, lastChange, lastBroken int64
 	var broken error
+	beforeSwaps := base.Number
 	err := snapshot.Each(ctx, store, base, first, func(number int64, s *snapshot.Snapshot, err error) error {
 		if errors.Is(err, fault.ErrData) || errors.Is(err, storage.ErrNotFound) {
 			if number > lastBroken {
@@ -58,6 +59,15 @@ func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot
 		note(s.Objects(), number)
 		note(s.Dropped, number-1)
 		note(s.Released, 0)
+		entered, left := swapped(s)
+		note(entered, 0)
+		if note(left, number-1); s.Operation == snapshot.Rollback {
+			note(left, number) // Its index still names them.
+		}
+		// The time for a change of mind runs from the swap, however old the snapshot before it is.
+		if len(s.Swaps) > 0 && s.Time.After(cutoff) {
+			beforeSwaps = min(beforeSwaps, number-1)
+		}
 		if !s.Time.After(cutoff) {
 			lastOld = max(lastOld, number)
 		}
@@ -67,11 +77,24 @@ func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot
 		return nil
 	})
 	// Vacuums do not count as the newest snapshot, or each would leave work for the next.
-	u.oldest = max(base.Oldest(), min(lastOld+1, lastChange))
+	u.oldest = max(base.Oldest(), min(lastOld+1, lastChange, beforeSwaps))
 	if err == nil && lastBroken >= u.oldest {
 		err = fault.Data("cannot tell what snapshot %d needs, so nothing is deleted until it is old enough to expire: %w", lastBroken, broken)
 	}
 	return u, err
+}
+
+// swapped names the files of a snapshot's swaps as they are named in the folder of replaced files.
+func swapped(s *snapshot.Snapshot) (entered, left []string) {
+	for _, swap := range s.Swaps {
+		for _, f := range swap.In {
+			entered = append(entered, strings.TrimPrefix(swap.Kept(f), snapshot.ReplacedFolder))
+		}
+		for _, f := range swap.Out {
+			left = append(left, strings.TrimPrefix(swap.Kept(f), snapshot.ReplacedFolder))
+		}
+	}
+	return entered, left
 }
 
 // planner decides what becomes of each listed object.
@@ -114,7 +137,7 @@ func makePlan(ctx context.Context, store storage.Store, base *snapshot.Snapshot,
 		p.sort(object)
 	}
 	for _, file := range files {
-		if id := identity(file.Path); !listed[id] && listed[snapshot.Replaced(id)] {
+		if id := identity(file.Path); !listed[id] && listed[snapshot.Replaced(id)] && !base.Definition.Adopted {
 			p.missing = append(p.missing, file.Path)
 		}
 	}
@@ -179,7 +202,8 @@ func (p *planner) sort(object storage.Info) {
 		p.unmoved = append(p.unmoved, name)
 		object.Name = snapshot.Replaced(name)
 		p.Unneeded = append(p.Unneeded, object)
-	case replaced, committed:
+	// Optimize writes its files among the replaced ones, so an uncommitted one may be a running writer's.
+	case replaced && snapshot.PlanOf(name) == "", committed:
 		if p.Unneeded = append(p.Unneeded, object); replaced || lastUse > 0 {
 			p.expendable = append(p.expendable, object)
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/value/clock"
@@ -98,7 +99,7 @@ func (c *fileCheck) blame(object, format string, args ...any) {
 }
 
 func (c *fileCheck) run(ctx context.Context) error {
-	info, err := c.store.Stat(ctx, c.Path)
+	info, err := snapshot.Find(ctx, c.store, c.Path, c.Version)
 	switch {
 	case err != nil:
 		return err

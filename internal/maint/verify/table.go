@@ -126,9 +126,19 @@ func respell(listing map[string]int64, live map[string]bool) {
 
 func (v *verifier) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool, listing map[string]int64) {
 	stray := func(path, detail string) { v.report.Stray = append(v.report.Stray, Finding{path, detail}) }
+	swapping := make(map[string]bool)
+	if _, pending := listing[s.SwapMarkObject()]; pending {
+		for _, swap := range s.Swaps {
+			for _, f := range slices.Concat(swap.In, swap.Out) {
+				swapping[swap.Folder+f.Name] = true
+			}
+		}
+	}
 	for path, size := range listing {
 		switch {
 		case live[path] || hive.Hidden(path) || size == 0:
+		case swapping[path]:
+			stray(path, "a swap is replacing it, or was killed, so engines that list the folder count its rows twice; `orcsmith index` finishes the swap")
 		case s.Definition.Adopted:
 			stray(path, "it is not in the index, so queries leave it out; `orcsmith index` adds it")
 		case pinned[path]:
@@ -143,7 +153,9 @@ func (v *verifier) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool
 	}
 	for path := range live {
 		_, inPlace := listing[path]
-		if _, aside := listing[snapshot.Replaced(path)]; aside && !inPlace {
+		if _, aside := listing[snapshot.Replaced(path)]; aside && !inPlace && s.Definition.Adopted {
+			stray(path, "it is in the index, but not in the folder; `orcsmith index` brings the two together")
+		} else if aside && !inPlace {
 			stray(path, "it is in the table, but lies in "+snapshot.ReplacedFolder+", where other engines miss it")
 		}
 	}

@@ -59,6 +59,9 @@ type Txn struct {
 	vacuumSeen int64
 	// keep is set once the written objects may be part of the table.
 	keep bool
+	// undone and unsettled are the results of [Txn.Swapped].
+	undone    map[string]string
+	unsettled error
 }
 
 // Begin finds the newest snapshot and finishes any move that a crash cut short.
@@ -98,10 +101,12 @@ func Resume(store storage.Store, base *snapshot.Snapshot, operation string, warn
 
 func (t *Txn) checkOwner(base *snapshot.Snapshot) error {
 	metadataOnly := slices.Contains([]string{snapshot.Index, snapshot.Export, snapshot.Vacuum}, t.operation)
-	if base == nil || !base.Definition.Adopted || metadataOnly {
+	if base == nil || !base.Definition.Adopted || metadataOnly || t.operation == snapshot.Optimize ||
+		t.operation == snapshot.Rollback && slices.Contains(base.Features, snapshot.FeatureSwaps) {
 		return nil
 	}
-	return fault.Usage("%s is an adopted table: another engine owns its files and orcsmith never changes them; rewrite it to a new table first. Shrinking a lake in place is meant for `orcsmith optimize`, which this version lacks", t.store.Location())
+	return fault.Usage("%s is an adopted table: another engine owns its files and orcsmith never changes their rows; rewrite it to a new table first, or shrink it in place with `%s`",
+		t.store.Location(), fault.Command("orcsmith", "optimize", t.store.Location()))
 }
 
 // Store returns the store to work through. It finds replaced files, and notes
@@ -273,7 +278,9 @@ func (t *Txn) finish(ctx context.Context, committed *snapshot.Snapshot) {
 		t.warn(fmt.Sprintf("snapshot %d is committed, but the hint lags: %v", committed.Number, err))
 	}
 	moves := &mover{store: t.store}
-	if err := moves.finish(ctx, committed); err != nil {
+	if len(committed.Swaps) > 0 {
+		t.finishSwaps(ctx, committed)
+	} else if err := moves.finish(ctx, committed); err != nil {
 		t.warn(fmt.Sprintf("snapshot %d is committed, but engines that list the folder miscount until the next command finishes moving files: %v", committed.Number, err))
 	}
 	moves.warnOfArchived(t.warn)

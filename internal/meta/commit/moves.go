@@ -3,7 +3,6 @@ package commit
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync/atomic"
 
@@ -14,7 +13,7 @@ import (
 // FinishMoves makes the folder show the files of s, for engines that list it. Files that
 // s dropped move aside, unless an export names them, and those that it restored come
 // back. It may be repeated. Every writer calls it for the snapshot that it builds on, so
-// only the newest can have unfinished moves. s may be nil.
+// only the newest can have unfinished moves. s may be nil. In an adopted table it settles the swaps.
 //
 // An archived file stays where it is. Readers look in both places, and vacuum deletes from both.
 func FinishMoves(ctx context.Context, store storage.Store, s *snapshot.Snapshot) error {
@@ -40,7 +39,11 @@ type mover struct {
 
 func (m *mover) finish(ctx context.Context, s *snapshot.Snapshot) error {
 	if s == nil || s.Definition.Adopted {
-		return nil
+		pending, err := SwapsPending(ctx, m.store, s)
+		if pending {
+			_, err = settle(context.WithoutCancel(ctx), m.store, s)
+		}
+		return err
 	}
 	if err := m.restore(ctx, s.Restored); err != nil {
 		return err
@@ -100,22 +103,8 @@ func (m *mover) restore(ctx context.Context, paths []string) error {
 		if _, err := m.store.Stat(ctx, path); !errors.Is(err, storage.ErrNotFound) {
 			return err
 		}
-		body, _, err := m.store.Get(ctx, snapshot.Replaced(path), storage.Range{})
-		if err != nil {
-			// A file that is lost is for verify to report. It must not block the repair.
-			return unlessMissing(unlessArchived(err, &m.leftOutside))
-		}
-		defer body.Close()
-		upload, err := m.store.Create(ctx, path)
-		if err != nil {
-			return err
-		}
-		defer upload.Abort()
-		if _, err := io.Copy(upload, body); err != nil {
-			return err
-		}
-		_, err = upload.Commit()
-		return err
+		// A file that is lost is for verify to report. It must not block the repair.
+		return unlessMissing(unlessArchived(Copy(ctx, m.store, snapshot.Replaced(path), path), &m.leftOutside))
 	})
 }
 

@@ -17,6 +17,8 @@ const (
 	FeatureInput = "input"
 	// FeatureRepeatedHours is the stripes' record of which pass through a repeated hour a time is in.
 	FeatureRepeatedHours = "repeated-hours"
+	// FeatureSwaps is the record of what optimize has done to an adopted table, and of its plan.
+	FeatureSwaps = "swaps"
 	// FeatureTrinoFolders is a folder that is spelled as Trino would, and not as the first release did.
 	FeatureTrinoFolders = "trino-folders"
 	// FeatureWidenedFloats is the rule by which the floats of old files are read as doubles.
@@ -25,7 +27,7 @@ const (
 	FeatureZonedPartitions = "zoned-partitions"
 )
 
-var knownFeatures = []string{FeatureColumnIDs, FeatureInput, FeatureRepeatedHours, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions}
+var knownFeatures = []string{FeatureColumnIDs, FeatureInput, FeatureRepeatedHours, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions}
 
 // Format returns the version in which s is stored. A table stays at 1, which
 // every release reads, until it needs a feature.
@@ -55,6 +57,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 	for feature, needed := range map[string]bool{
 		FeatureColumnIDs:       def.LastColumnID > 0,
 		FeatureInput:           def.Input != nil,
+		FeatureSwaps:           def.Optimized != nil,
 		FeatureWidenedFloats:   base != nil && s.Operation != Overwrite && s.Operation != Alter && def.WidensFloatOf(base.Definition),
 		FeatureZonedPartitions: slices.ContainsFunc(def.Partitions, func(p layout.Partition) bool { return p.Zone != "" }),
 	} {

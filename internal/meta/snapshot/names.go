@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/hex"
@@ -68,7 +69,7 @@ func IsOurs(name string) bool {
 	_, isSnapshot := NumberOf(name)
 	inOwnFolder := slices.ContainsFunc(ownFolders, func(folder string) bool { return strings.HasPrefix(name, folder) })
 	return isSnapshot || segment.IsObject(name) || inOwnFolder && anID.MatchString(name) ||
-		IsDataFile(strings.TrimPrefix(name, ReplacedFolder))
+		IsDataFile(strings.TrimPrefix(name, ReplacedFolder)) || isSwapped(name)
 }
 
 // Replaced returns where a data file moves when it leaves the table.
@@ -86,16 +87,20 @@ func FindingReplaced(store storage.Store) storage.Store {
 type eitherPlace struct{ storage.Store }
 
 func (s eitherPlace) Get(ctx context.Context, name string, r storage.Range) (body io.ReadCloser, info storage.Info, err error) {
-	err = inEitherPlace(name, func(place string) (err error) {
+	version := r.Version
+	err = inEitherPlace(name, version, func(place string) (err error) {
+		if place != name {
+			r.Version = "" // A move changes it, so the place's name stands for it.
+		}
 		body, info, err = s.Store.Get(ctx, place, r)
 		return err
 	})
-	info.Name = name
+	info.Name, info.Version = name, cmp.Or(version, info.Version)
 	return body, info, err
 }
 
 func (s eitherPlace) Stat(ctx context.Context, name string) (info storage.Info, err error) {
-	err = inEitherPlace(name, func(place string) (err error) {
+	err = inEitherPlace(name, "", func(place string) (err error) {
 		info, err = s.Store.Stat(ctx, place)
 		return err
 	})
@@ -104,12 +109,13 @@ func (s eitherPlace) Stat(ctx context.Context, name string) (info storage.Info, 
 }
 
 // inEitherPlace need not look again: a rollback copies a file back and leaves the replaced one.
-func inEitherPlace(name string, try func(place string) error) error {
+func inEitherPlace(name, version string, try func(place string) error) error {
 	err := try(name)
-	if !errors.Is(err, storage.ErrNotFound) || strings.HasPrefix(name, Root) {
+	replaced := version != "" && (errors.Is(err, storage.ErrChanged) || errors.Is(err, storage.ErrRange))
+	if !errors.Is(err, storage.ErrNotFound) && !replaced || strings.HasPrefix(name, Root) {
 		return err
 	}
-	if moved := try(Replaced(name)); !errors.Is(moved, storage.ErrNotFound) {
+	if moved := try(Kept(name, version)); !errors.Is(moved, storage.ErrNotFound) {
 		return moved
 	}
 	return err

@@ -44,6 +44,7 @@ const (
 	Vacuum              = "vacuum"
 	Index               = "index"
 	Export              = "export"
+	Optimize            = "optimize"
 )
 
 // Snapshot is one state of a table. It does not change once it is committed.
@@ -67,6 +68,8 @@ type Snapshot struct {
 	Restored []string `json:"restored,omitempty"`
 	// Released are files dropped earlier whose last export this commit expired.
 	Released []string `json:"released,omitempty"`
+	// Swaps are what this commit does to the folders of an adopted table.
+	Swaps []Swap `json:"swaps,omitempty"`
 
 	// Exports are the exports that must stay readable, oldest first.
 	Exports []Pin `json:"exports,omitempty"`

@@ -137,7 +137,7 @@ func (s *Scan) relative(file string) string {
 	if rest, ok := strings.CutPrefix(file, s.counter.Location()); ok && strings.IndexAny(rest, `/\`) == 0 {
 		file = strings.ReplaceAll(rest[1:], rest[:1], "/")
 	}
-	return strings.TrimPrefix(file, snapshot.ReplacedFolder)
+	return snapshot.PathOf(file)
 }
 
 // Cost is table.ReadStats, which documents the fields.

@@ -2,6 +2,7 @@ package prune
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -56,7 +57,7 @@ func (h *Handle) pin(ctx context.Context, number int64, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	h.outdated = s.Number < latest.Number && !s.Definition.Adopted
+	h.outdated = s.Number < latest.Number && (!s.Definition.Adopted || slices.Contains(latest.Features, snapshot.FeatureSwaps))
 	h.pinned, err = h.cache.Open(ctx, s)
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -151,7 +152,7 @@ func explain(err error, file *File) error {
 		return err
 	case file.listed:
 		return fault.Data("%w, since the query began; run it again", err)
-	case file.Version != "":
+	case file.Version != "" || snapshot.PlanOf(file.Path) != "":
 		return fault.Data("stale index: %w; run `orcsmith index` on the table to bring its index up to date", err)
 	}
 	return fault.Data("%w; if the snapshot has not just been vacuumed, `orcsmith verify` shows what is damaged", err)
