@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/maint/optimize"
 	"github.com/orcsmith/orcsmith/internal/meta/behind"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -26,15 +27,30 @@ type RollbackReport struct {
 	Rows          int64 `json:"rows"`
 	FilesRestored int   `json:"files_restored"`
 	FilesRemoved  int   `json:"files_removed"`
+	// LeftAlone names the folders of an optimized lake that could not be rolled back.
+	LeftAlone []string `json:"left_alone,omitempty"`
 }
 
 // Rollback commits the state of an earlier snapshot again: its rows, schema,
 // quarantine and ledger. The snapshots in between stay readable. If another
 // writer changes the table meanwhile, it fails with [ErrConflict].
+//
+// In another engine's lake it undoes only what [Optimize] has done since that snapshot.
 func Rollback(ctx context.Context, store storage.Store, to int64, options RollbackOptions) (*RollbackReport, error) {
 	txn, err := beginOnTable(ctx, store, snapshot.Rollback, options.Warn)
 	if err != nil {
 		return nil, err
+	}
+	if txn.Base.Definition.Adopted {
+		undone, err := optimize.Rollback(ctx, store, txn.Base, to, orSilent(options.Warn))
+		if err = txn.End(ctx, err); err != nil {
+			return nil, err
+		}
+		report := &RollbackReport{Rows: undone.Latest.Index.Totals().Rows, FilesRestored: undone.Restored, FilesRemoved: undone.Removed, LeftAlone: undone.LeftAlone}
+		if undone.Committed {
+			report.Snapshot = undone.Latest.Number
+		}
+		return report, nil
 	}
 	report, err := rollback(ctx, txn, to, options.Warn)
 	return report, txn.End(ctx, err)

@@ -10,7 +10,7 @@ import (
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
-// The flags in this file serve plan, rewrite and ingest alike.
+// The flags in this file serve plan, rewrite, ingest and optimize alike.
 
 func orderFlags(cmd *cobra.Command, key *string, sort, bloom *[]string, workload **sortplan.Workload) {
 	flags := cmd.Flags()
@@ -18,6 +18,18 @@ func orderFlags(cmd *cobra.Command, key *string, sort, bloom *[]string, workload
 	flags.Func("sort", "sort by `COL,...` after the key (default: planned)", columnList(sort))
 	flags.Func("bloom", "give `COL,...` bloom filters, or none (default: planned)", columnList(bloom))
 	flags.Func("workload", "choose the key and the filters from the SELECT statements in `FILE`; may be repeated", workloadFile(workload))
+}
+
+func planFileFlag(cmd *cobra.Command, plan **sortplan.Plan) {
+	cmd.Flags().Func("plan", "follow the plan in `FILE`, as written by plan --json", func(path string) error {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		parsed, err := sortplan.Parse(data)
+		*plan = &parsed
+		return err
+	})
 }
 
 func placementFlags(cmd *cobra.Command, partitionBy, timezone *string) {

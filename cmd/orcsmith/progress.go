@@ -1,6 +1,8 @@
 package main
 
 import (
+	"sync/atomic"
+
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 )
@@ -18,6 +20,7 @@ type progressBar struct {
 	stage   string
 	display *mpb.Progress
 	bar     *mpb.Bar
+	detail  atomic.Pointer[string]
 }
 
 // progress shows how far a stage has come, in place of any earlier stage. A total
@@ -36,6 +39,16 @@ func (a *app) progress(stage string, unit progressUnit, done, total int64) {
 	}
 	s.bar.bar.SetTotal(max(total, done), false)
 	s.bar.bar.SetCurrent(done)
+}
+
+// progressDetail shows a text after the bar's amount. It reports whether there is a bar.
+func (a *app) progressDetail(text string) bool {
+	a.stderr.mu.Lock()
+	defer a.stderr.mu.Unlock()
+	if a.stderr.bar != nil {
+		a.stderr.bar.detail.Store(new(", " + text))
+	}
+	return a.stderr.bar != nil
 }
 
 // stopProgress removes the bar. Call it before writing results.
@@ -64,8 +77,11 @@ func newProgressBar(display *mpb.Progress, stage string, unit progressUnit, tota
 		}
 		return unit(s.Current)
 	})
-	bar := display.New(0, style,
+	p := &progressBar{stage: stage, display: display}
+	p.detail.Store(new(""))
+	detail := decor.Any(func(decor.Statistics) string { return *p.detail.Load() })
+	p.bar = display.New(0, style,
 		mpb.PrependDecorators(decor.Name(stage)),
-		mpb.AppendDecorators(amount, decor.Name("  "), decor.Elapsed(decor.ET_STYLE_GO)))
-	return &progressBar{stage: stage, display: display, bar: bar}
+		mpb.AppendDecorators(amount, detail, decor.Name("  "), decor.Elapsed(decor.ET_STYLE_GO)))
+	return p
 }

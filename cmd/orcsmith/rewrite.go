@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 
@@ -106,15 +105,7 @@ func modeFlags(cmd *cobra.Command, options *table.RewriteOptions) func() (table.
 func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	flags := cmd.Flags()
 	orderFlags(cmd, &options.Key, &options.Sort, &options.Bloom, &options.Workload)
-	flags.Func("plan", "follow the plan in `FILE`, as written by plan --json", func(path string) error {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		plan, err := sortplan.Parse(data)
-		options.Plan = &plan
-		return err
-	})
+	planFileFlag(cmd, &options.Plan)
 	placementFlags(cmd, &options.PartitionBy, &options.Timezone)
 	flags.Func("record-key", "keep one row for each value of `COL,...` in a partition", columnList(&options.RecordKey))
 	flags.StringVar(&options.Precombine, "precombine", "", "of rows with one record key, keep that with the greatest `COL`")

@@ -21,7 +21,10 @@ func newRollbackCommand(a *app) *cobra.Command {
 		Short:   "Return a table to an earlier snapshot",
 		Long: `Commit the state of an earlier snapshot again: rows, schema, quarantine and
 ledger. A later "ingest" therefore loads the files that came after it once more.
-The snapshots in between stay readable until a vacuum expires them.`,
+The snapshots in between stay readable until a vacuum expires them.
+
+In another engine's lake, bring back the files that "optimize" has replaced since
+that snapshot. What other engines have written meanwhile stays.`,
 		Example: `  orcsmith history cdr
   orcsmith rollback cdr --to 3`,
 		Args: positional("TABLE"),
@@ -38,6 +41,12 @@ The snapshots in between stay readable until a vacuum expires them.`,
 				return err
 			}
 			return a.report(asJSON, report, func(w io.Writer) {
+				if len(report.LeftAlone) > 0 {
+					fmt.Fprintf(w, "Could not roll back %s: see the warnings.\n", countOf(len(report.LeftAlone), "partition"))
+				}
+				if report.Snapshot == 0 && len(report.LeftAlone) > 0 {
+					return
+				}
 				if report.Snapshot == 0 {
 					fmt.Fprintf(w, "Nothing to do: the table is already as in snapshot %d.\n", to)
 					return

@@ -23,7 +23,7 @@ from pyspark import SparkContext
 from . import binary
 from .binary import EXIT_FAILED, EXIT_INTERRUPTED, EXIT_USAGE, Message, OrcsmithError
 
-COMMANDS = ("rewrite", "ingest", "compact", "alter", "index")
+COMMANDS = ("rewrite", "ingest", "compact", "alter", "index", "optimize")
 
 # Spark passes on a task's exception only as text, in which this prefix marks our JSON.
 _MARK = "orcsmith task failed: "

@@ -107,6 +107,15 @@ func Run(ctx context.Context, txn *commit.Txn, options Options) (*Outcome, error
 	return &j.Outcome, err
 }
 
+// Extract indexes files for a commit that the caller makes.
+func Extract(ctx context.Context, txn *commit.Txn, def *layout.Definition, files []segment.Source, options Options) ([]segment.Added, error) {
+	j := &job{Options: options, store: txn.Store(), def: def}
+	for _, f := range files {
+		j.work = append(j.work, task{Source: f})
+	}
+	return j.extractAnywhere(ctx, txn)
+}
+
 func (j *job) plan(ctx context.Context) error {
 	if j.base != nil {
 		j.def = new(*j.base.Definition)

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	optimizeNote  = "Shrinking a lake in place is meant for `orcsmith optimize`, which this version lacks"
-	inPlaceAdvice = optimizeNote + "; `orcsmith index` speeds up queries on ORC files where they are"
+	optimizeNote  = "`orcsmith optimize` shrinks a lake of ORC in place"
+	inPlaceAdvice = optimizeNote + ", and `orcsmith index` speeds up queries on it"
 )
 
 func errExists(store storage.Store) error {

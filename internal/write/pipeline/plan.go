@@ -13,6 +13,16 @@ import (
 // explanation. It keeps only a sample of the rows, and writes nothing.
 func Plan(ctx context.Context, feed Feed, config Config) (*column.Schema, sortplan.Plan, error) {
 	config.explain = true
+	return plan(ctx, feed, config)
+}
+
+// Choose is [Plan] without the explanation, which takes time.
+func Choose(ctx context.Context, feed Feed, config Config) (sortplan.Plan, error) {
+	_, chosen, err := plan(ctx, feed, config)
+	return chosen, err
+}
+
+func plan(ctx context.Context, feed Feed, config Config) (*column.Schema, sortplan.Plan, error) {
 	s := sampling{config: config, seen: map[*shape.Shape]bool{}}
 	if err := feed(ctx, s.add); err != nil {
 		return nil, sortplan.Plan{}, err

@@ -1,0 +1,181 @@
+package optimize
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// tableFormat is a kind of table that keeps its own list of files, which a swap would break.
+type tableFormat struct {
+	name string
+	// An object under prefix, with infix in its name, shows the format.
+	prefix, infix string
+	instead       string
+}
+
+var tableFormats = []tableFormat{
+	{"a Delta Lake table", "_delta_log/", "", "use Delta's OPTIMIZE"},
+	{"a Hudi table", ".hoodie/", "", "use Hudi's clustering"},
+	{"an Iceberg table", "metadata/", ".metadata.json", "use Iceberg's rewrite_data_files"},
+	{"a Paimon table", "snapshot/snapshot-", "", "use Paimon's compaction"},
+	{"the output of Spark Structured Streaming", "_spark_metadata/", "", "copy it to a plain folder with Spark, and optimize that"},
+	{"a Hive ACID table", "_orc_acid_version", "", "copy it to a plain table with Hive or Trino, and optimize that"},
+}
+
+func (f tableFormat) refuse(location string) error {
+	return fault.Data("%s is %s, whose own metadata names its files, so replacing them would break it: %s", location, f.name, f.instead)
+}
+
+// checkPlain refuses a lake with an object that shows it to be, or to hold, more than a plain folder.
+func checkPlain(store storage.Store, name string) error {
+	if strings.HasPrefix(name, snapshot.Root) {
+		return nil
+	}
+	for _, f := range tableFormats {
+		if folder, rest, found := strings.Cut("/"+name, "/"+f.prefix); found && strings.Contains(rest, f.infix) {
+			return f.refuse(storage.Locate(store, strings.TrimPrefix(folder, "/")))
+		}
+	}
+	if folder, _, found := strings.Cut(name, "/"+snapshot.Root); found {
+		return fault.Usage("%s holds the orcsmith table or index %s, which would not follow the new files: optimize each table by itself",
+			store.Location(), storage.Locate(store, folder))
+	}
+	if hive.Hidden(name) {
+		return nil
+	}
+	if err := hive.CheckFolders(name); err != nil {
+		return fmt.Errorf("%s: %w", storage.Locate(store, name), err)
+	}
+	return nil
+}
+
+// checkOwner refuses one of our own tables, and a folder inside any table. base may be nil.
+func checkOwner(ctx context.Context, store storage.Store, base *snapshot.Snapshot) error {
+	if base != nil && !base.Definition.Adopted {
+		return fault.Usage("%s is an orcsmith table, not another engine's lake: `%s` merges its files, and `orcsmith alter` changes their order",
+			store.Location(), fault.Command("orcsmith", "compact", store.Location()))
+	}
+	if above := source.TableAbove(ctx, store); above != nil && above.Adopted {
+		return fault.Usage("%s lies inside the indexed lake %s: optimize that, and choose partitions with --where", store.Location(), above.Location)
+	} else if above != nil {
+		return fault.Usage("%s lies inside the orcsmith table %s: use `%s`", store.Location(), above.Location, fault.Command("orcsmith", "compact", above.Location))
+	}
+	if err := hive.CheckFolders(filepath.ToSlash(store.Location()) + "/"); err != nil {
+		return fmt.Errorf("%s: %w", store.Location(), err)
+	}
+	for above, within := range source.Enclosing(ctx, store) {
+		for _, f := range tableFormats {
+			if within != "" && f.isAt(ctx, above) {
+				return f.refuse(above.Location())
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// isAt takes a folder that it may not list for a plain one.
+func (f tableFormat) isAt(ctx context.Context, store storage.Store) (found bool) {
+	const mostLooked = 1000
+	looked := 0
+	_ = store.List(ctx, f.prefix, "", func(object storage.Info) error {
+		if found, looked = strings.Contains(object.Name, f.infix), looked+1; found || looked == mostLooked {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// obstacle says why a partition's files could not be swapped and brought back, or returns "".
+func obstacle(store storage.Store, p *partition) string {
+	// A disk allows 255 bytes. The kept file's name is longer, and that of its checksum file longer still.
+	const longestName = 230
+	for _, f := range p.inputs {
+		name := path.Base(f.Path)
+		switch {
+		case !utf8.ValidString(f.Path):
+			return fmt.Sprintf("the path %q is not UTF-8", f.Path)
+		case len(name) > longestName:
+			return fmt.Sprintf("the name %s is over %d bytes long", name, longestName)
+		case isLink(store, f.Path):
+			return name + " is a symbolic link"
+		}
+	}
+	return ""
+}
+
+func isLink(store storage.Store, name string) bool {
+	if !filepath.IsAbs(store.Location()) {
+		return false
+	}
+	file, err := os.Lstat(storage.Locate(store, name))
+	return err == nil && file.Mode()&fs.ModeSymlink != 0
+}
+
+// checkExports refuses to pull files from under an Iceberg export, unless the user allows it.
+func (r *run) checkExports(ctx context.Context, todo []*partition) error {
+	if r.base == nil || r.ExpireExports {
+		return nil
+	}
+	pinned, err := snapshot.Pinned(ctx, r.store, r.base.Exports)
+	if err != nil {
+		return err
+	}
+	for _, p := range todo {
+		for _, f := range p.inputs {
+			if !pinned[f.Path] {
+				continue
+			}
+			err := fault.Conflict("an Iceberg export names %s, and would break if that were replaced: give --expire-exports, and afterwards run `%s`",
+				storage.Locate(r.store, f.Path), exportCommand(r.store))
+			if r.DryRun {
+				r.Warn(err.Error())
+				return nil
+			}
+			return err
+		}
+	}
+	return nil
+}
+
+func exportCommand(store storage.Store) string {
+	return fault.Command("orcsmith", "export", "iceberg", store.Location())
+}
+
+// warnOfReaders tells of the engines that may not read the new files as they read the old.
+func (r *run) warnOfReaders(todo []*partition) {
+	if len(todo) > 0 && r.Plan.Compression == "" {
+		r.Warn("Hive 3 and Spark before 3.2 cannot read ZSTD: if they read this lake, give --compression zlib")
+	}
+	var bucketed, numbered string
+	for _, p := range slices.Backward(todo) {
+		for _, f := range p.inputs {
+			if bucketOf(f.Path, r.Plan.KeepBuckets) != (bucket{}) {
+				bucketed = f.Path
+			} else if bucketOf(f.Path, true) != (bucket{}) {
+				numbered = f.Path
+			}
+		}
+	}
+	if numbered != "" {
+		r.Warn(fmt.Sprintf("names such as %s may be those of a bucketed table, and merging its buckets would make engines miss rows: "+
+			"if the table is CLUSTERED BY a column, give --keep-buckets", numbered))
+	}
+	if bucketed != "" {
+		r.Warn(fmt.Sprintf("%s belongs to a bucket, so each bucket keeps files of its own. Their rows are sorted anew: "+
+			"if the table is also SORTED BY some columns, give those as --key and --sort", bucketed))
+	}
+}
