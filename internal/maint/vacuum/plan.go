@@ -127,6 +127,9 @@ func makePlan(ctx context.Context, store storage.Store, base *snapshot.Snapshot,
 	if err := p.expireExports(ctx, store, files); err != nil {
 		return nil, err
 	}
+	if err := p.spareSwaps(ctx, store); err != nil {
+		return nil, err
+	}
 	listed := make(map[string]bool, len(found.Objects))
 	for _, object := range found.Objects {
 		if name, replaced := strings.CutPrefix(object.Name, snapshot.ReplacedFolder); replaced {
@@ -147,6 +150,23 @@ func makePlan(ctx context.Context, store storage.Store, base *snapshot.Snapshot,
 		}
 	}
 	return p.Plan, nil
+}
+
+// spareSwaps keeps all that unsettled swaps need. Only a dry run, or one on a full disk, meets any.
+func (p *planner) spareSwaps(ctx context.Context, store storage.Store) error {
+	pending, err := commit.SwapsPending(ctx, store, p.base)
+	if !pending {
+		return err
+	}
+	p.inPlace[p.base.SwapMarkObject()] = true
+	for _, swap := range p.base.Swaps {
+		for _, f := range slices.Concat(swap.In, swap.Out) {
+			for _, name := range []string{swap.Staged(f), swap.Kept(f)} {
+				p.inPlace[strings.TrimPrefix(name, snapshot.ReplacedFolder)] = true
+			}
+		}
+	}
+	return nil
 }
 
 // expireExports keeps the newest export and those within the retention period.

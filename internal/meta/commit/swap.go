@@ -69,7 +69,7 @@ func settle(ctx context.Context, store storage.Store, s *snapshot.Snapshot) (und
 	undone = map[string]string{}
 	for i := range s.Swaps {
 		swap := &s.Swaps[i]
-		why, err := swapper{store, swap}.run(ctx)
+		why, err := swapper{store, swap, s.SwapMarkObject()}.run(ctx)
 		if err != nil {
 			return undone, fmt.Errorf("engines that list %s may count its rows twice until the next `orcsmith optimize` or `orcsmith index` finishes moving files: %w",
 				storage.Locate(store, strings.TrimSuffix(swap.Folder, "/")), err)

@@ -28,6 +28,8 @@ const (
 type swapper struct {
 	store storage.Store
 	*snapshot.Swap
+	// mark names the object that exists until some writer has settled the swap.
+	mark string
 }
 
 // swapState says where a swap's files are.
@@ -53,8 +55,19 @@ func (s swapper) run(ctx context.Context) (undone string, _ error) {
 		case len(state.kept) == len(s.Out) && len(state.waiting) == 0:
 			return "", nil
 		case state.touched != "":
-			if err = s.undo(ctx, state); err == nil {
-				return fmt.Sprintf("another program replaced or deleted %s during the swap", state.touched), nil
+			why := fmt.Sprintf("another program replaced or deleted %s during the swap", state.touched)
+			// Once another writer has settled the swap, it may be a vacuum that took the kept files.
+			if _, err = s.store.Stat(ctx, s.mark); errors.Is(err, storage.ErrNotFound) {
+				if len(state.entered) == len(s.In) {
+					why = ""
+				}
+				return why, nil
+			}
+			if err == nil {
+				err = s.undo(ctx, state)
+			}
+			if err == nil {
+				return why, nil
 			}
 		case len(failures) >= swapTries && len(state.kept) == 0:
 			return fmt.Sprintf("its files cannot be moved: %v", failures[0]), s.undo(ctx, state)

@@ -77,6 +77,9 @@ func OptimizedName(plan, id string, number int) string {
 
 // PlanOf returns the plan under which optimize wrote a file, or "" if it did not.
 func PlanOf(name string) string {
+	if !strings.Contains(name, "optimized-") {
+		return ""
+	}
 	if match := optimizedName().FindStringSubmatch(path.Base(name)); match != nil {
 		return match[1]
 	}
