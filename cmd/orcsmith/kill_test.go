@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -49,6 +50,37 @@ func killAtEachStep(t *testing.T, place func(tabletest.Fixture) tabletest.Fixtur
 				}
 				mustRun(t, args...)
 				c.WantDone(f)
+			}
+		})
+	}
+	killSwapsAtEachStep(t, place, kill)
+}
+
+// killSwapsAtEachStep does the same to optimize, and to its rollback.
+func killSwapsAtEachStep(t *testing.T, place func(tabletest.Fixture) tabletest.Fixture, kill killer) {
+	lake := tabletest.NewFixture(t)
+	lake.FillLake(2)
+	listed, originals, optimized := lake.ListedRows(), lake.Files(), lake.Clone()
+	optimized.Optimize(tabletest.Optimizing())
+	queried := optimized.Rows()
+	for command, before := range map[string]tabletest.Fixture{"optimize --key=caller": lake, "rollback --to=1": optimized} {
+		t.Run(command, func(t *testing.T) {
+			before.TB = t
+			for n, killed := 1, true; killed; n++ {
+				f := place(before)
+				before.CopyTo(f.Store)
+				args := append(strings.Fields(command), f.Store.Location())
+				if killed = kill(f, cliProcess(t, args...), n) != nil; !killed {
+					t.Logf("killed at %d steps", n-1)
+				}
+				f.WantNoRowLost(listed, queried)
+				mustRun(t, args...)
+				columntest.EqualRows(t, f.ListedRows(), listed)
+				f.Rollback(1)
+				f.WantFiles(originals)
+				f.Vacuum()
+				f.WantSound()
+				f.WantNoWaste()
 			}
 		})
 	}

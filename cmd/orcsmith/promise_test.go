@@ -15,7 +15,7 @@ func TestPromises(t *testing.T) {
 		"inspect --json": table.InspectReport{}, "ledger --json": table.SourceFile{}, "plan --json": table.PlanReport{},
 		"prune --json": stripecache.Result{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},
 		"rewrite --json": table.RewriteReport{}, "rollback --json": table.RollbackReport{}, "vacuum --json": table.VacuumReport{},
-		"verify --json": table.VerifyReport{}, "alter --json": table.AlterReport{},
+		"verify --json": table.VerifyReport{}, "alter --json": table.AlterReport{}, "optimize --json": table.OptimizeReport{},
 	}
 	root := testRoot()
 	for _, cmd := range root.Commands() {

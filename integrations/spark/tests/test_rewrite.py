@@ -110,6 +110,23 @@ def test_upkeep_gives_the_rows_of_one_process(
     assert orcsmith.json("vacuum", table, "--orphan-age", "0s", "--dry-run")["orphans"] == 0
 
 
+def test_optimize_runs_as_tasks(spark: SparkSession, orcsmith: Orcsmith, tmp_path: Path) -> None:
+    calls, lake = tmp_path / "calls.csv", str(tmp_path / "lake")
+    calls.write_text(orcsmith("gen", "--rows", 30_000))
+    rows = spark.read.csv(str(calls), header=True, inferSchema=True)
+    rows.repartition(2).write.partitionBy("record_type").orc(lake, compression="snappy")
+    before, size = sorted(spark.read.orc(lake).collect(), key=str), orcsmith.json("index", lake)["data_bytes"]
+    # The job succeeds although one attempt dies after it has written everything.
+    (order,) = orcsmith.sabotage("other")
+    assert run(spark.sparkContext, "optimize", [lake, "--key", "msisdn", "--piece-size", "512KiB"]) == 0
+    assert not order.exists()
+    assert sorted(spark.read.orc(lake).collect(), key=str) == before
+    assert {p["status"] for p in orcsmith.json("optimize", lake)["partitions"]} == {"done"}
+    assert orcsmith.json("index", lake)["data_bytes"] < size
+    orcsmith("verify", lake)
+    assert orcsmith.json("vacuum", lake, "--orphan-age", "0s", "--dry-run")["orphans"] == 0
+
+
 def test_other_commands_are_refused(spark: SparkSession) -> None:
     with pytest.raises(OrcsmithError, match="not one of the commands"):
         run(spark.sparkContext, "vacuum", ["t"])

@@ -3,6 +3,7 @@ package optimize
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -52,11 +53,13 @@ func (r *run) runBatch(ctx context.Context, batch []*partition) (err error) {
 			return err
 		}
 	}
-	if len(c.swaps) == 0 && !slices.ContainsFunc(batch, func(p *partition) bool { return p.Status == NoGain }) {
+	if len(c.swaps) == 0 && (!isWhole(r.Plan) || !slices.ContainsFunc(batch, func(p *partition) bool { return p.Status == NoGain })) {
 		return nil
 	}
 	added, err := indexer.Extract(ctx, txn, txn.Base.Definition, c.entering, r.indexing())
-	if err != nil {
+	if errors.Is(err, fault.ErrConflict) {
+		return errStagedGone
+	} else if err != nil {
 		return err
 	}
 	committed, err := txn.Commit(ctx, func(a *commit.Attempt) error { return r.apply(ctx, a, txn.Base, &c, added) })
@@ -176,7 +179,9 @@ func (r *run) apply(ctx context.Context, a *commit.Attempt, began *snapshot.Snap
 	if len(a.Base.Exports) > len(began.Exports) && !r.ExpireExports {
 		return fault.Conflict("the lake was exported to Iceberg meanwhile, and a swap would break that export: run the command again")
 	}
-	def.Optimized, def.NoGain = &r.Plan, r.noGain(def.NoGain)
+	if isWhole(r.Plan) {
+		def.Optimized, def.NoGain = &r.Plan, r.noGain(def.NoGain)
+	}
 	a.Next.Definition = &def
 	if err := a.Apply(ctx, added, c.leaving); err != nil || len(c.swaps) == 0 {
 		return err

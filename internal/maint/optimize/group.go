@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path"
 	"reflect"
 	"slices"
 
@@ -31,16 +30,13 @@ type group struct {
 	rows     int64
 }
 
-// uncopyable is a sound file that cannot be written again with the same meaning.
-type uncopyable struct{ error }
-
 // fateOf says what an error in reading or writing means for its partition. The status is empty if the run must end.
 func fateOf(err error) (Status, string) {
 	switch {
 	case errors.As(err, new(disproof)):
 	case errors.Is(err, storage.ErrChanged), errors.Is(err, storage.ErrNotFound), errors.Is(err, storage.ErrRange):
 		return Changed, err.Error()
-	case errors.As(err, new(uncopyable)), errors.Is(err, storage.ErrArchived):
+	case errors.Is(err, decode.ErrUncopyable), errors.Is(err, storage.ErrArchived):
 		return LeftAlone, err.Error()
 	case errors.Is(err, fault.ErrData):
 		return Unreadable, err.Error()
@@ -119,7 +115,7 @@ func describe(ctx context.Context, store storage.Store, f segment.Source, hiveBu
 		return g, nil
 	}
 	if why := whyUncopyable(file.Tail); why != "" {
-		return nil, uncopyable{fmt.Errorf("%s %s", path.Base(f.Path), why)}
+		return nil, fmt.Errorf("%s: %w: it %s", file.Name, decode.ErrUncopyable, why)
 	}
 	first, err := file.Stripe(slices.IndexFunc(file.Footer.Stripes, func(s meta.StripeInfo) bool { return s.Rows > 0 }))
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/orcwriter"
+	"github.com/orcsmith/orcsmith/sortplan"
 )
 
 const (
@@ -104,19 +106,32 @@ func (r *run) completePlan(ctx context.Context, todo []*partition, sampleBytes i
 			return plan, fault.Usage("column %q is a partition, so it is the same throughout a folder: leave it out of --key, --sort and --bloom", name)
 		}
 	}
-	g, err := r.typicalGroup(ctx, todo, named)
-	if err != nil || g == nil {
-		return plan, err
-	}
-	for _, name := range named {
-		if _, err := fault.Column(g.schema, name); err != nil {
+	// A partition that cannot be read is passed over here, and reported when its turn comes.
+	for candidates := todo; len(candidates) > 0; {
+		g, err := r.typicalGroup(ctx, candidates, named)
+		if err != nil || g == nil {
 			return plan, err
 		}
+		for _, name := range named {
+			if _, err := fault.Column(g.schema, name); err != nil {
+				return plan, err
+			}
+		}
+		config := pipeline.Config{Table: plan.Definition(), Workload: r.Workload, Budget: r.Budget}
+		var key sortplan.Key
+		config.OnKey = func(chosen sortplan.Key) { key = chosen }
+		chosen, err := pipeline.Choose(ctx, g.firstRows(r.store, sampleBytes), config)
+		if status, _ := fateOf(err); status == "" {
+			if err == nil && plan.Key == "" && r.OnKey != nil {
+				r.OnKey(key)
+			}
+			plan.Key, plan.Sort, plan.Bloom = chosen.Key, append([]string{}, chosen.Sort...), append([]string{}, chosen.Bloom...)
+			return plan, err
+		}
+		folder, _ := path.Split(g.files[0].Path)
+		candidates = slices.DeleteFunc(slices.Clone(candidates), func(p *partition) bool { return p.Folder == folder })
 	}
-	config := pipeline.Config{Table: plan.Definition(), Workload: r.Workload, Budget: r.Budget, OnKey: r.OnKey}
-	chosen, err := pipeline.Choose(ctx, g.firstRows(r.store, sampleBytes), config)
-	plan.Key, plan.Sort, plan.Bloom = chosen.Key, append([]string{}, chosen.Sort...), append([]string{}, chosen.Bloom...)
-	return plan, err
+	return plan, nil
 }
 
 // typicalGroup returns the files to plan from, or nil if no partition can be rewritten. It tries a partition of middling size,

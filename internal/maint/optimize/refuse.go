@@ -1,13 +1,13 @@
 package optimize
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -161,12 +161,12 @@ func (r *run) warnOfReaders(todo []*partition) {
 		r.Warn("Hive 3 and Spark before 3.2 cannot read ZSTD: if they read this lake, give --compression zlib")
 	}
 	var bucketed, numbered string
-	for _, p := range slices.Backward(todo) {
+	for _, p := range todo {
 		for _, f := range p.inputs {
 			if bucketOf(f.Path, r.Plan.KeepBuckets) != (bucket{}) {
-				bucketed = f.Path
+				bucketed = cmp.Or(bucketed, f.Path)
 			} else if bucketOf(f.Path, true) != (bucket{}) {
-				numbered = f.Path
+				numbered = cmp.Or(numbered, f.Path)
 			}
 		}
 	}

@@ -41,6 +41,8 @@ var taskKind = remote.NewKind("optimize", func(ctx context.Context, store storag
 	return rewriter{store, *plan, b, func(int64) {}}.rewriteAll(ctx, inputs, func() {})
 })
 
+var errStagedGone = commit.Overtaken("a vacuum took this run's files for orphans (is its --orphan-age too short?)")
+
 // disproof says that new files do not hold the rows of the old.
 type disproof struct{ error }
 
@@ -170,7 +172,7 @@ func (w rewriter) prove(ctx context.Context, g *group, want digest, written []se
 	switch {
 	case errors.Is(err, fault.ErrData):
 	case errors.Is(err, storage.ErrNotFound):
-		return commit.Overtaken("a vacuum took this run's files for orphans (is its --orphan-age too short?)")
+		return errStagedGone
 	case err != nil:
 		return err
 	case got == want && want.Rows == g.rows:

@@ -96,9 +96,6 @@ func (u *undoing) plan(ctx context.Context) (swaps []snapshot.Swap, _ error) {
 			}
 		}
 	}
-	if err := u.warnOfRolledBack(ctx, rolledBack); err != nil {
-		return nil, err
-	}
 	for _, folder := range slices.Sorted(maps.Keys(history)) {
 		now, err := commit.ListFolder(ctx, u.store, folder)
 		if err != nil {
@@ -112,7 +109,7 @@ func (u *undoing) plan(ctx context.Context) (swaps []snapshot.Swap, _ error) {
 			swaps = append(swaps, swap)
 		}
 	}
-	return swaps, nil
+	return swaps, u.warnOfRolledBack(ctx, rolledBack)
 }
 
 func (u *undoing) warnOfRolledBack(ctx context.Context, rolledBack map[string]bool) error {
@@ -120,7 +117,7 @@ func (u *undoing) warnOfRolledBack(ctx context.Context, rolledBack map[string]bo
 		return nil
 	}
 	files, err := commit.Files(ctx, u.store, u.target)
-	if u.target.Operation != snapshot.Rollback && slices.ContainsFunc(commit.Paths(files), func(path string) bool { return rolledBack[path] }) {
+	if u.target.Operation != snapshot.Rollback && slices.ContainsFunc(commit.Paths(files), func(path string) bool { return rolledBack[path] && snapshot.PlanOf(path) != "" }) {
 		u.warn(fmt.Sprintf("snapshot %d has optimized files that a later rollback took out, and a rollback never brings those back: run `%s` again",
 			u.target.Number, fault.Command("orcsmith", "optimize", u.store.Location())))
 	}
@@ -128,6 +125,7 @@ func (u *undoing) warnOfRolledBack(ctx context.Context, rolledBack map[string]bo
 }
 
 // reverse returns the one swap that undoes a folder's history, and why some of that cannot be undone.
+// It leaves in rolledBack the files that stay out because of an earlier rollback.
 func reverse(folder string, now map[string]storage.Info, history []snapshot.Swap, rolledBack map[string]bool) (net snapshot.Swap, obstacle string) {
 	wanted := map[string]snapshot.SwapFile{}
 	for name, object := range now {
@@ -140,6 +138,10 @@ func reverse(folder string, now map[string]storage.Info, history []snapshot.Swap
 		taken := slices.IndexFunc(swap.Out, isThere)
 		switch {
 		case lost >= 0 && rolledBack[folder+swap.In[lost].Name]:
+			// That rollback may have gone past the swap before this one too.
+			for _, f := range swap.Out {
+				rolledBack[folder+f.Name] = true
+			}
 		case lost >= 0:
 			obstacle = "another program has replaced or deleted its files since they were optimized"
 		case taken >= 0:
@@ -155,6 +157,7 @@ func reverse(folder string, now map[string]storage.Info, history []snapshot.Swap
 	}
 	net.Folder = folder
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
+		delete(rolledBack, folder+name)
 		if _, there := now[name]; !there {
 			net.In = append(net.In, wanted[name])
 		}
