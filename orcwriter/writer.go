@@ -188,7 +188,22 @@ func (w *Writer) Close() error {
 		return w.err
 	}
 	w.size += int64(len(tail))
-	w.tail, w.stripe, w.err = tail, nil, errClosed
+	w.tail, w.err = tail, errClosed
+	return nil
+}
+
+// Reset starts another file, of the same schema and options, after Close has succeeded. It keeps
+// the encodings that the writer has chosen, so a small file of like rows is written much sooner.
+func (w *Writer) Reset(out io.Writer) error {
+	if !errors.Is(w.err, errClosed) {
+		return fault.Usage("an ORC writer can start another file only after it has been closed")
+	}
+	w.out.Reset(out)
+	w.stripe.root.NextFile()
+	for _, f := range w.stripe.fields {
+		f.encoder.NextFile()
+	}
+	w.size, w.stripes, w.statistics, w.tail, w.err = 0, nil, meta.Metadata{}, nil, nil
 	return nil
 }
 

@@ -90,7 +90,7 @@ func (r *run) rewriteAnywhere(ctx context.Context, txn *commit.Txn, batch []*par
 	var done []rewritten
 	var err error
 	if r.Spreader.Local() {
-		w := rewriter{txn.Store(), r.Plan, r.Budget, func(bytes int64) { r.progress.add(0, bytes) }}
+		w := rewriter{store: txn.Store(), plan: r.Plan, budget: r.Budget, writers: r.writers, progress: func(bytes int64) { r.progress.add(0, bytes) }}
 		done, err = w.rewriteAll(ctx, inputs, func() { r.progress.add(1, 0) })
 	} else {
 		var ofTasks [][]rewritten

@@ -16,6 +16,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/remote"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -91,11 +92,12 @@ type run struct {
 	base     *snapshot.Snapshot
 	lake     *lake
 	progress tally
+	writers  *pipeline.Writers
 }
 
 // Run optimizes the chosen partitions. It commits in batches, so those before an error stay optimized.
 func Run(ctx context.Context, store storage.Store, options Options) (*Outcome, error) {
-	r := &run{Options: options, store: store}
+	r := &run{Options: options, store: store, writers: newWriters(options.Budget)}
 	todo, err := r.prepare(ctx)
 	if err != nil {
 		return nil, err

@@ -30,7 +30,8 @@ const (
 	// leastGain is the share of bytes that must be saved, unless files are merged.
 	leastGain = 0.05
 	// A bucket must stay one file.
-	bucketFileSize = 1 << 50
+	bucketFileSize  = 1 << 50
+	leastLaneMemory = 128 << 20
 )
 
 // writeFiles is a variable so that a test can put a faulty writer in its place.
@@ -38,7 +39,7 @@ var writeFiles = pipeline.Run
 
 // A task is the inputs of some partitions.
 var taskKind = remote.NewKind("optimize", func(ctx context.Context, store storage.Store, b budget.Budget, plan *layout.LakePlan, inputs [][]segment.Source) ([]rewritten, error) {
-	return rewriter{store, *plan, b, func(int64) {}}.rewriteAll(ctx, inputs, func() {})
+	return rewriter{store: store, plan: *plan, budget: b, progress: func(int64) {}, writers: newWriters(b)}.rewriteAll(ctx, inputs, func() {})
 })
 
 var errStagedGone = commit.Overtaken("a vacuum took this run's files for orphans (is its --orphan-age too short?)")
@@ -64,13 +65,18 @@ type rewriter struct {
 	plan     layout.LakePlan
 	budget   budget.Budget
 	progress func(bytes int64)
+	writers  *pipeline.Writers
+}
+
+func newWriters(b budget.Budget) *pipeline.Writers {
+	return &pipeline.Writers{Most: max(1, min(2*b.Threads, int(b.Memory/leastLaneMemory)))}
 }
 
 // lanes returns how many partitions to rewrite side by side. One alone leaves threads idle between its
 // steps, but each lane has only its share of the memory.
 func lanes(b budget.Budget, inputs [][]segment.Source) int {
-	const leastMemory, memoryPerByte = 128 << 20, 4
-	need := int64(leastMemory)
+	const memoryPerByte = 4
+	need := int64(leastLaneMemory)
 	for _, files := range inputs {
 		need = max(need, memoryPerByte*sizeOf(files))
 	}
@@ -149,7 +155,7 @@ func gains(before, after []segment.Source, tag string) bool {
 // config returns how the pipeline writes a group's rows.
 func (w rewriter) config(g *group, staging *staging) pipeline.Config {
 	config := pipeline.Config{Budget: w.budget, Lake: &pipeline.Lake{
-		Timekeeping: g.timekeeping, NextName: func() string { return staging.nextName(g.bucket) }, Written: staging.add,
+		Timekeeping: g.timekeeping, NextName: func() string { return staging.nextName(g.bucket) }, Written: staging.add, Writers: w.writers,
 	}}
 	if config.Table, config.Planned = fitPlan(w.plan, g.schema); g.bucket != (bucket{}) {
 		config.Table.FileSize = bucketFileSize

@@ -308,7 +308,7 @@ type full struct{ storage.Store }
 
 func (full) Move(context.Context, string, string) error { return syscall.ENOSPC }
 
-func TestTasksGiveTheFilesOfOneProcess(t *testing.T) {
+func TestTasksGiveTheRowsOfOneProcess(t *testing.T) {
 	f := newLake(t, 3)
 	alone := f.Clone()
 	want, options := alone.Optimize(tabletest.Optimizing()), tabletest.Optimizing()
@@ -316,7 +316,7 @@ func TestTasksGiveTheFilesOfOneProcess(t *testing.T) {
 	spreader.PieceSize = 1
 	options.Engine = table.Engine(tasks.Engine(spreader))
 	for i, p := range f.Optimize(options).Partitions {
-		if other := want.Partitions[i]; p.Status != "optimized" || p.Digest != other.Digest || p.BytesAfter != other.BytesAfter {
+		if other := want.Partitions[i]; p.Status != "optimized" || p.Digest != other.Digest || p.FilesAfter != other.FilesAfter {
 			t.Errorf("got %+v, want %+v", p, other)
 		}
 	}

@@ -274,6 +274,14 @@ func (c *Column) NextStripe() {
 	}
 }
 
+// NextFile drops the statistics of the finished file.
+func (c *Column) NextFile() {
+	c.file.reset()
+	for _, child := range c.children {
+		child.NextFile()
+	}
+}
+
 // AppendStatistics appends the file statistics of the column and its descendants.
 func (c *Column) AppendStatistics(dst []meta.Statistics) []meta.Statistics {
 	dst = append(dst, c.file.message(c.typ))

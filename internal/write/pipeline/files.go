@@ -42,14 +42,15 @@ type fileWriter struct {
 	id      string
 	written *Written
 	// Either index or lake is set.
-	index  *segment.Builder
-	lake   *Lake
-	passes passRecorder
+	index   *segment.Builder
+	lake    *Lake
+	writers *Writers
+	passes  passRecorder
 
 	partition layout.Values
 	upload    storage.Upload
 	hash      *xxh3.Hasher
-	orc       *orcwriter.Writer
+	orc       reusable
 }
 
 func newFileWriter(ctx context.Context, store storage.Store, table *layout.Definition, config *Config, threads int, written *Written) *fileWriter {
@@ -58,7 +59,7 @@ func newFileWriter(ctx context.Context, store storage.Store, table *layout.Defin
 		id: snapshot.NewID(), written: written, hash: xxh3.New(), lake: config.Lake,
 	}
 	if w.options.Concurrency = threads; w.lake != nil {
-		w.options.AsStored = &w.lake.Timekeeping
+		w.options.AsStored, w.writers = &w.lake.Timekeeping, w.lake.Writers
 		return w
 	}
 	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir})
@@ -93,12 +94,12 @@ func (w *fileWriter) start(schema *column.Schema) (err error) {
 	w.written.Files = append(w.written.Files, name)
 	w.passes.startFile(w.partition)
 	w.hash.Reset()
-	w.orc, err = orcwriter.New(io.MultiWriter(w.upload, w.hash), schema, w.options)
+	w.orc, err = w.writers.start(io.MultiWriter(w.upload, w.hash), schema, w.options)
 	return err
 }
 
 func (w *fileWriter) write(rows *column.Batch) error {
-	if w.orc == nil {
+	if w.orc.Writer == nil {
 		if err := w.start(rows.Schema); err != nil {
 			return err
 		}
@@ -115,7 +116,7 @@ func (w *fileWriter) endStripe() error { return w.orc.EndStripe() }
 func (w *fileWriter) sizes() (file, stripe int64) { return w.orc.Size(), w.orc.StripeSize() }
 
 func (w *fileWriter) endFile() error {
-	if w.orc == nil {
+	if w.orc.Writer == nil {
 		return nil
 	}
 	if err := w.orc.Close(); err != nil {
@@ -123,7 +124,8 @@ func (w *fileWriter) endFile() error {
 	}
 	object, err := w.upload.Commit()
 	tail := w.orc.Tail()
-	w.orc, w.upload = nil, nil
+	w.writers.keep(w.orc)
+	w.orc, w.upload = reusable{}, nil
 	if err != nil {
 		return err
 	}

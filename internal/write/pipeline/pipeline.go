@@ -21,7 +21,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
@@ -57,16 +56,6 @@ type Config struct {
 
 	// explain asks the planner for its reasons and predictions too.
 	explain bool
-}
-
-// Lake says how to write files that take the place of another engine's. They get no index.
-type Lake struct {
-	// Timekeeping is that under which the feed's dates and times were stored.
-	Timekeeping meta.Timekeeping
-	// NextName returns the name of a new file. It must be safe for concurrent use.
-	NextName func() string
-	// Written is told of each file that has been stored, perhaps from several goroutines.
-	Written func(segment.Source)
 }
 
 // Output is what a commit needs.
