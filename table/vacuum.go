@@ -47,8 +47,8 @@ type VacuumReport struct {
 }
 
 // Vacuum expires old snapshots, and deletes what no kept snapshot or export
-// needs. It deletes only names that orcsmith writes, and none of an adopted
-// table's data files. It is safe beside other writers, and works on a full disk. It
+// needs. It deletes only names that orcsmith writes, and nothing in an adopted
+// table's own folders. It is safe beside other writers, and works on a full disk. It
 // also clears a folder in which a first load was killed.
 func Vacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*VacuumReport, error) {
 	if options.OlderThan < 0 || options.OrphanAge < 0 {

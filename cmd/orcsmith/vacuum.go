@@ -23,7 +23,8 @@ func newVacuumCommand(a *app) *cobra.Command {
 		Long: `Expire old snapshots and exports, never the newest, and delete the objects that
 no kept one needs. What killed runs left goes once it is older than --orphan-age.
 That includes the folder of a killed first load. Only names that orcsmith writes
-are deleted. On a full disk, vacuum first frees the room that it needs.`,
+are deleted, and the originals that "optimize" has moved aside. On a full disk,
+vacuum first frees the room that it needs.`,
 		Example: `  orcsmith vacuum cdr --dry-run
   orcsmith vacuum cdr --older-than 30d
   orcsmith vacuum cdr --older-than 0s --orphan-age 0s    # after an erasure, with no writer running`,
