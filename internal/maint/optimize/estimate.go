@@ -3,7 +3,6 @@ package optimize
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"time"
 
@@ -35,6 +34,8 @@ type estimator struct {
 	counter *storage.Counter
 	// scratch holds the samples, and what is written from them.
 	scratch storage.Store
+	// lanes is how many partitions the real run would rewrite side by side.
+	lanes int
 }
 
 // estimate fills in the plan, and the results of the partitions that a run would rewrite.
@@ -42,7 +43,7 @@ func (r *run) estimate(ctx context.Context, todo []*partition) error {
 	if len(todo) == 0 {
 		return nil
 	}
-	e := &estimator{run: r, counter: storage.NewCounter(r.store), scratch: storage.NewMemory()}
+	e := &estimator{run: r, counter: storage.NewCounter(r.store), scratch: locatedAs{storage.NewMemory(), r.store.Location()}}
 	defer func() { r.Sampled = e.spent() }()
 	limit := max(leastRead, int64(readShare*float64(r.lake.bytes)))
 	if r.lake.bytes <= smallLake {
@@ -74,15 +75,15 @@ func (e *estimator) blame(p *partition, err error) error {
 }
 
 // plan completes the plan from files in the scratch store.
-func (e *estimator) plan(ctx context.Context, store storage.Store, from []*partition) (err error) {
-	planner := run{Options: e.Options, Outcome: e.Outcome, store: store, base: e.base, lake: e.lake}
+func (e *estimator) plan(ctx context.Context, from []*partition) (err error) {
+	planner := run{Options: e.Options, Outcome: e.Outcome, store: e.scratch, base: e.base, lake: e.lake}
 	e.Plan, err = planner.completePlan(ctx, from, planSampleBytes)
 	return err
 }
 
 // rewriter leaves room for the scratch store.
-func (e *estimator) rewriter(store storage.Store) rewriter {
-	w := rewriter{store: store, plan: e.Plan, budget: e.Budget, progress: func(int64) {}}
+func (e *estimator) rewriter() rewriter {
+	w := rewriter{store: e.scratch, plan: e.Plan, budget: e.Budget, progress: func(int64) {}}
 	w.budget.Memory -= w.budget.Memory / 4
 	return w
 }
@@ -97,7 +98,6 @@ func (s locatedAs) Location() string { return s.location }
 
 // rehearse does the real work, on a copy in memory.
 func (e *estimator) rehearse(ctx context.Context, todo []*partition) error {
-	store := locatedAs{e.scratch, e.store.Location()}
 	var copies []*partition
 	var inputs [][]segment.Source
 	for _, p := range todo {
@@ -112,10 +112,10 @@ func (e *estimator) rehearse(ctx context.Context, todo []*partition) error {
 	if len(copies) == 0 {
 		return nil
 	}
-	if err := e.plan(ctx, store, copies); err != nil {
+	if err := e.plan(ctx, copies); err != nil {
 		return err
 	}
-	done, err := e.rewriter(store).rewriteAll(ctx, inputs, func() {})
+	done, err := e.rewriter().rewriteAll(ctx, inputs, func() {})
 	if err != nil {
 		return err
 	}
@@ -154,6 +154,11 @@ func (p *partition) expect(before, after []segment.Source, rows int64) {
 
 // extrapolate spends up to a third of the limit on footers, most of the rest on rows, and what is left on keys.
 func (e *estimator) extrapolate(ctx context.Context, todo []*partition, limit int64) error {
+	var inputs [][]segment.Source
+	for _, p := range todo {
+		inputs = append(inputs, p.inputs)
+	}
+	e.lanes = lanes(e.Budget, inputs)
 	groups, err := e.survey(ctx, todo, limit/3)
 	if err != nil {
 		return err
@@ -162,23 +167,8 @@ func (e *estimator) extrapolate(ctx context.Context, todo []*partition, limit in
 	if err != nil {
 		return err
 	}
+	shareModels(samples)
 	groups = slices.DeleteFunc(groups, func(g *surveyedGroup) bool { return g.partition.Status != "" || len(samples) == 0 })
-	if len(groups) > 0 {
-		if err := e.planFrom(ctx, samples); err != nil {
-			return err
-		}
-	}
-	var inputs [][]segment.Source
-	for _, p := range todo {
-		inputs = append(inputs, p.inputs)
-	}
-	w, width := e.rewriter(e.scratch), lanes(e.Budget, inputs)
-	w.budget.Threads /= width
-	for _, s := range samples {
-		if s.model, err = w.measure(ctx, s.rows); err != nil {
-			return err
-		}
-	}
 	for _, g := range groups {
 		g.sample = slices.MinFunc(samples, func(a, b *sample) int { return cmp.Compare(g.unlikeness(a.of), g.unlikeness(b.of)) })
 	}
@@ -191,24 +181,14 @@ func (e *estimator) extrapolate(ctx context.Context, todo []*partition, limit in
 	}
 	for _, p := range todo {
 		if p.Status == "" {
-			e.predict(p, byPartition[p], width)
+			e.predict(p, byPartition[p])
 		}
 	}
 	return nil
 }
 
-// planFrom plans from the first sample that has the columns which the user named.
-func (e *estimator) planFrom(ctx context.Context, samples []*sample) error {
-	named := slices.Concat([]string{e.Plan.Key}, e.Plan.Sort, e.Plan.Bloom)
-	at := slices.IndexFunc(samples, func(s *sample) bool {
-		return !slices.ContainsFunc(named, func(name string) bool { return name != "" && s.rows.schema.Index(name) < 0 })
-	})
-	s := samples[max(at, 0)]
-	return e.plan(ctx, e.scratch, []*partition{{Result: s.of.partition.Result, inputs: s.rows.files}})
-}
-
-// predict fills in a partition's result. So many partitions are rewritten side by side.
-func (e *estimator) predict(p *partition, groups []*surveyedGroup, width int) {
+// predict fills in a partition's result.
+func (e *estimator) predict(p *partition, groups []*surveyedGroup) {
 	def := e.Plan.Definition()
 	def.FillDefaults()
 	var after []segment.Source
@@ -219,29 +199,11 @@ func (e *estimator) predict(p *partition, groups []*surveyedGroup, width int) {
 			files += bytes / def.FileSize
 		}
 		after, rows = append(after, slices.Repeat([]segment.Source{{Size: bytes / files}}, int(files))...), rows+g.rows
-		p.Elapsed += time.Duration(float64(g.sample.elapsed) * float64(g.rows) / float64(g.sample.rows.rows) / float64(width))
+		p.Elapsed += time.Duration(g.sample.seconds(float64(g.rows)) / float64(e.lanes) * float64(time.Second))
 	}
 	if gains(p.inputs, after, tagOf(e.Plan)) {
 		p.expect(p.inputs, after, rows)
 	} else {
 		e.leave(p, NoGain, "")
 	}
-}
-
-// bytesAfter takes the sample's model to the group's rows, keys and widths.
-func (g *surveyedGroup) bytesAfter() float64 {
-	s, rows := g.sample, float64(g.rows)
-	bytes := s.bytes(rows, g.keysToTrust())
-	if g.schema != s.of.schema {
-		return bytes * g.bytesPerRow() / s.of.bytesPerRow()
-	}
-	whole := s.trials[0]
-	scale := 1.0
-	for field, wider := range g.widerThan(s.outlines) {
-		// Of what a field has more or less than the sample's, as much stays as stayed of that.
-		after := whole.fields[field] / whole.rows
-		stays := min(1, after/(s.outlines[0].widths[field]+math.SmallestNonzeroFloat32))
-		scale += max(wider*stays, -after) * whole.rows / whole.bytes
-	}
-	return bytes * scale
 }

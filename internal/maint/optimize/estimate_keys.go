@@ -17,7 +17,7 @@ type keyMark struct{ rows, keys float64 }
 
 // counter returns a function that takes the batches in order. It counts exactly at first, and
 // then an ever smaller share of the hashes, so that it needs little memory.
-func (k *keyGrowth) counter(field int) func(*column.Batch) error {
+func (k *keyGrowth) counter(field int) visitor {
 	const mostHashes = 1 << 17
 	var hasher vectorHasher
 	seen, highest := map[uint64]struct{}{}, uint64(math.MaxUint64)
@@ -45,6 +45,9 @@ func (k *keyGrowth) counter(field int) func(*column.Batch) error {
 
 // reach returns the number of rows that were counted.
 func (k *keyGrowth) reach() float64 { return k.marks[len(k.marks)-1].rows }
+
+// count returns the number of keys in those rows.
+func (k *keyGrowth) count() float64 { return k.marks[len(k.marks)-1].keys }
 
 // at returns the keys in so many rows, which may be more than were counted.
 func (k *keyGrowth) at(rows float64) float64 {

@@ -1,162 +1,119 @@
 package optimize
 
 import (
-	"context"
-	"errors"
 	"math"
 	"slices"
-	"time"
-
-	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/infer/shape"
-	"github.com/orcsmith/orcsmith/internal/meta/commit"
-	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 )
-
-// trial is the result of rewriting some of a sample's rows.
-type trial struct {
-	rows, keys, bytes float64
-	// fields has the bytes of each field's values.
-	fields []float64
-}
 
 // model gives the cost of rewriting any number of rows that are like a sample's.
 type model struct {
-	// key is the number of the field that the rows are sorted by, or -1.
-	key  int
+	// key is the number of the field that the rows are sorted by.
+	key int
+	// keys goes as far into the sample's group as is known.
 	keys *keyGrowth
 	// trials are of all of the sample, of its first half, of its first quarter, and so on.
 	trials []trial
 	// perRow and perKey are the bytes that one more row and one more distinct key add.
 	perRow, perKey float64
-	// elapsed is the time to rewrite and prove all of the sample.
-	elapsed time.Duration
 }
 
-// measure rewrites a sample, which is in the rewriter's store, at several sizes.
-func (w rewriter) measure(ctx context.Context, g *group) (*model, error) {
-	const fewestRows = 32
-	all := g.firstRows(w.store, math.MaxInt64)
-	def, planned := fitPlan(w.plan, g.schema)
-	if !planned {
-		own, err := pipeline.Choose(ctx, all, pipeline.Config{Table: def, Budget: w.budget})
-		if err != nil {
-			return nil, err
-		}
-		w.plan.Key, w.plan.Sort, w.plan.Bloom = own.Key, own.Sort, own.Bloom
+// newModel charges the fields that the key fixes to the keys alone. For the rest it compares two halves of the
+// sample: half of the keys have about as many rows as the first half has, but fewer keys.
+func newModel(key int, trials []trial, halfOfKeys trial) *model {
+	whole := trials[0]
+	m := &model{key: key, keys: whole.keys, trials: trials, perRow: whole.bytes / whole.rows}
+	if len(trials) < 2 {
+		return m
 	}
-	m := &model{key: g.schema.Index(w.plan.Key)}
-	staged, began := new(staging), time.Now()
-	read, err := w.write(ctx, g, staged)
-	if err == nil {
-		err = w.prove(ctx, g, read, staged.files)
-	}
-	m.elapsed = time.Since(began)
-	if err != nil {
-		return nil, err
-	}
-	m.keys = new(keyGrowth)
-	count := m.keys.counter(max(m.key, 0))
-	if err := all(ctx, func(_ int, chunk shape.Chunk) error { return count(chunk.Batch) }); err != nil {
-		return nil, err
-	}
-	whole, err := w.weigh(ctx, g, staged, m.keys)
-	if err != nil {
-		return nil, err
-	}
-	m.trials = []trial{whole}
-	for rows := g.rows / 2; rows >= fewestRows; rows /= 2 {
-		t, err := w.try(ctx, g, m.key, rows, func(uint64) bool { return true })
-		if err != nil {
-			return nil, err
-		}
-		m.trials = append(m.trials, t)
-	}
-	// Half of the keys have about as many rows as the first half has, but fewer keys. That sets the two costs apart.
-	dense, err := w.try(ctx, g, m.key, g.rows, func(key uint64) bool { return mix(key, nullCode)&(1<<32) == 0 })
-	m.fit(dense)
-	return m, err
-}
-
-// try rewrites those of the first rows that keep chooses by the hash of their key.
-func (w rewriter) try(ctx context.Context, g *group, key int, first int64, keep func(key uint64) bool) (trial, error) {
-	key = max(key, 0)
-	keys, kept := new(keyGrowth), column.NewBatch(g.schema)
-	count := keys.counter(key)
-	var hasher vectorHasher
-	var rows []int32
-	feed := func(ctx context.Context, emit func(int, shape.Chunk) error) error {
-		return unlessEnough(g.firstRows(w.store, math.MaxInt64)(ctx, func(worker int, chunk shape.Chunk) error {
-			if chunk.Arrival >= first {
-				return errEnough
+	free := func(t trial) float64 {
+		bytes := t.bytes
+		for field, fixed := range whole.fixed {
+			if fixed {
+				bytes -= t.fields[field]
 			}
-			rows = rows[:0]
-			for i, hash := range hasher.members(chunk.Batch.Columns[key:key+1], chunk.Batch.Len) {
-				if chunk.Arrival+int64(i) < first && keep(hash) {
-					rows = append(rows, int32(i))
-				}
-			}
-			if len(rows) == 0 {
-				return nil
-			}
-			kept.Reset()
-			kept.AppendRows(chunk.Batch, rows)
-			chunk.Batch = kept
-			return errors.Join(count(kept), emit(worker, chunk))
-		}))
-	}
-	staged := new(staging)
-	if _, err := pipeline.Run(ctx, w.store, feed, w.config(g, staged)); err != nil {
-		return trial{}, err
-	}
-	return w.weigh(ctx, g, staged, keys)
-}
-
-// weigh describes the files of a trial, and deletes them.
-func (w rewriter) weigh(ctx context.Context, g *group, staged *staging, keys *keyGrowth) (trial, error) {
-	last := keys.marks[len(keys.marks)-1]
-	t := trial{rows: last.rows, keys: last.keys, bytes: float64(sizeOf(staged.files)), fields: make([]float64, len(g.schema.Fields))}
-	for _, f := range staged.files {
-		o, err := readOutline(ctx, w.store, f)
-		if err != nil {
-			return t, err
 		}
-		for field, width := range o.widths {
-			t.fields[field] += width * float64(o.rows)
-		}
+		return bytes
 	}
-	return t, commit.ForEach(ctx, staged.names, w.store.Delete)
+	// added is what each further row adds, from a half to the whole.
+	added := func(half trial) (keys, bytes float64) {
+		rows := max(1, whole.rows-half.rows)
+		return (whole.keys.count() - half.keys.count()) / rows, (free(whole) - free(half)) / rows
+	}
+	keys, bytes := added(trials[1])
+	moreKeys, moreBytes := added(halfOfKeys)
+	// Where the halves hardly differ in their keys, the difference in their bytes is mostly chance.
+	const chance = 0.03
+	if apart := moreKeys - keys; apart > 0 {
+		m.perKey = max(0, min((moreBytes-bytes)*apart/(apart*apart+chance*chance), bytes/max(keys, chance)))
+	}
+	m.perRow = max(0, bytes-m.perKey*keys)
+	m.perKey += (whole.bytes - free(whole)) / whole.keys.count()
+	return m
 }
 
-// fit finds the two costs from what the whole sample adds to each of its halves.
-func (m *model) fit(dense trial) {
-	whole := m.trials[0]
-	if len(m.trials) < 2 {
-		m.perRow = whole.bytes / whole.rows
-		return
-	}
-	first := m.trials[1]
-	rows, keys, bytes := whole.rows-first.rows, whole.keys-first.keys, whole.bytes-first.bytes
-	rows2, keys2, bytes2 := whole.rows-dense.rows, whole.keys-dense.keys, whole.bytes-dense.bytes
-	// A few keys cannot be halved fairly, and cost next to nothing.
-	const fewKeys = 100
-	if apart := rows*keys2 - rows2*keys; apart > 0 && whole.keys-2*keys > fewKeys {
-		m.perKey = min(max(0, (rows*bytes2-rows2*bytes)/apart), bytes/(keys+1))
-	}
-	m.perRow = max(0, bytes-m.perKey*keys) / rows
-}
-
-// bytes returns the size of so many rows, whose keys grow as given.
-func (m *model) bytes(rows float64, keys *keyGrowth) float64 {
+// bytes returns the size of so many rows with so many distinct keys.
+func (m *model) bytes(rows, keys float64) float64 {
 	whole := m.trials[0]
 	if rows >= whole.rows {
-		return whole.bytes + m.perRow*(rows-whole.rows) + m.perKey*(keys.at(rows)-whole.keys)
+		return whole.bytes + m.perRow*(rows-whole.rows) + m.perKey*(keys-whole.keys.count())
 	}
+	return m.between(rows, func(t trial) float64 { return t.bytes }) + m.perKey*(keys-whole.keys.at(rows))
+}
+
+func (m *model) seconds(rows float64) float64 {
+	whole := m.trials[0]
+	if rows < whole.rows {
+		return m.between(rows, func(t trial) float64 { return t.seconds })
+	}
+	// Much of a short rewrite goes to starting it. A busy machine must not make that seem all of it.
+	start := min(m.trials[min(3, len(m.trials)-1)].seconds, whole.seconds*2/3)
+	return start + (whole.seconds-start)*rows/whole.rows
+}
+
+// between interpolates a measure of the trials.
+func (m *model) between(rows float64, measure func(trial) float64) float64 {
 	i := slices.IndexFunc(m.trials, func(t trial) bool { return t.rows <= rows })
 	if i < 0 {
-		return m.trials[len(m.trials)-1].bytes
+		return measure(m.trials[len(m.trials)-1])
 	}
 	low, high := m.trials[i], m.trials[i-1]
-	between := low.bytes * math.Pow(high.bytes/low.bytes, math.Log(rows/low.rows)/math.Log(high.rows/low.rows))
-	return between + m.perKey*(keys.at(rows)-m.keys.at(rows))
+	return measure(low) + (measure(high)-measure(low))*(rows-low.rows)/(high.rows-low.rows)
+}
+
+// bytesAfter takes the sample's model to the group's rows, keys and widths.
+func (g *surveyedGroup) bytesAfter() float64 {
+	s, rows := g.sample, float64(g.rows)
+	keys := g.keysToTrust().at(rows)
+	bytes, whole := s.bytes(rows, keys), s.trials[0]
+	if g.schema != s.of.schema {
+		return bytes * g.bytesPerRow() / s.of.bytesPerRow()
+	}
+	// Of what a field has more or less than the sample's, as much stays as stayed of that.
+	// A field that was all but empty tells nothing, so then all stays.
+	const nearlyEmpty = 0.05
+	for field, wider := range g.widerThan(s.outlines) {
+		after := whole.fields[field] / whole.rows
+		if whole.fixed[field] {
+			after = whole.fields[field] / whole.keys.count() * keys / rows
+		}
+		stays := min(1, (after+nearlyEmpty)/(s.outlines[0].widths[field]+nearlyEmpty))
+		bytes += max(wider*stays, -after) * rows
+	}
+	return max(bytes, s.trials[len(s.trials)-1].bytes)
+}
+
+// keysToTrust returns the growth of the sample's keys, unless the group's own is better known or clearly differs.
+func (g *surveyedGroup) keysToTrust() *keyGrowth {
+	const clearly = 0.25
+	own, theirs := g.keys, g.sample.keys
+	if own == nil {
+		return theirs
+	}
+	rows := own.reach()
+	differ := func(a, b float64) bool { return math.Abs(a-b) > clearly*max(a, b)+3*math.Sqrt(a+b) }
+	keys, expected := own.count(), theirs.at(rows)
+	if rows >= min(theirs.reach(), float64(g.rows)) || differ(keys, expected) || differ(rows-keys, rows-expected) {
+		return own
+	}
+	return theirs
 }

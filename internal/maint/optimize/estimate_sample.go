@@ -1,14 +1,11 @@
 package optimize
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/orcwriter"
@@ -19,23 +16,30 @@ import (
 // sample is a group's first rows. They are consecutive, since rows of one key often lie close together.
 type sample struct {
 	of *surveyedGroup
-	// rows has one file, in the estimator's scratch store.
-	rows *group
 	// outlines are those of the files that the rows came from.
 	outlines []*outline
 	*model
 }
 
-// typical returns the group that a real run plans from.
-func typical(groups []*surveyedGroup) *surveyedGroup {
+// typical returns the group that a real run plans from: see typicalGroup.
+func (e *estimator) typical(groups []*surveyedGroup) *surveyedGroup {
 	var partitions []*partition
 	for _, g := range groups {
 		partitions = append(partitions, g.partition)
 	}
 	partitions = slices.Compact(partitions)
+	last := partitions[len(partitions)-1]
 	slices.SortStableFunc(partitions, func(a, b *partition) int { return cmp.Compare(a.inputBytes(), b.inputBytes()) })
-	own := slices.DeleteFunc(slices.Clone(groups), func(g *surveyedGroup) bool { return g.partition != partitions[len(partitions)/2] })
-	return slices.MaxFunc(own, func(a, b *surveyedGroup) int { return cmp.Compare(a.rows, b.rows) })
+	named := slices.Concat([]string{e.Plan.Key}, e.Plan.Sort, e.Plan.Bloom)
+	rank := func(g *surveyedGroup) int {
+		if slices.ContainsFunc(named, func(name string) bool { return name != "" && g.schema.Index(name) < 0 }) {
+			return -2
+		}
+		return slices.Index([]*partition{last, partitions[len(partitions)/2]}, g.partition)
+	}
+	return slices.MaxFunc(groups, func(a, b *surveyedGroup) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.rows, b.rows))
+	})
 }
 
 // unlikeness says how badly another group would stand for this one. A much smaller one hides how keys repeat.
@@ -44,12 +48,11 @@ func (g *surveyedGroup) unlikeness(other *surveyedGroup) float64 {
 	return g.distance(other) + perDoubling*max(0, math.Log2(float64(g.rows)/float64(other.rows))-1)
 }
 
-// representatives returns the typical group, and then the largest of each other kind. The fewer
+// representatives returns the first group, and then the largest of each other kind. The fewer
 // bytes there are to read, the more must groups differ to be of different kinds.
-func representatives(groups []*surveyedGroup, limit int64) []*surveyedGroup {
+func representatives(first *surveyedGroup, groups []*surveyedGroup, limit int64) []*surveyedGroup {
 	const mostSamples, leastDifference, clearDifference = 12, 0.04, 0.15
 	bySize := slices.SortedStableFunc(slices.Values(groups), func(a, b *surveyedGroup) int { return cmp.Compare(b.rows, a.rows) })
-	first := typical(groups)
 	for difference := leastDifference; ; difference *= 1.4 {
 		chosen, bytes := []*surveyedGroup{first}, sizeOf(first.files)
 		for _, g := range bySize {
@@ -68,7 +71,7 @@ func representatives(groups []*surveyedGroup, limit int64) []*surveyedGroup {
 func (e *estimator) takeSamples(ctx context.Context, groups []*surveyedGroup, limit int64) (samples []*sample, _ error) {
 	end := e.spent() + limit
 	for len(samples) == 0 && len(groups) > 0 {
-		chosen := representatives(groups, end-e.spent())
+		chosen := representatives(e.typical(groups), groups, end-e.spent())
 		// What small groups leave of their share goes to the large ones.
 		slices.Reverse(chosen[1:])
 		for i, g := range chosen {
@@ -92,37 +95,56 @@ func (e *estimator) takeSamples(ctx context.Context, groups []*surveyedGroup, li
 	return samples, nil
 }
 
-// takeSample returns nil if the limit allows no rows, unless they are needed.
-func (e *estimator) takeSample(ctx context.Context, g *surveyedGroup, limit int64, needed bool) (*sample, error) {
-	const stripeSize, neededRows = 4 << 20, 1024
-	// The copy is as slow to read as the originals, more or less.
-	options := orcwriter.Options{Compression: orcwriter.Snappy, Effort: orcwriter.EffortFast, StripeSize: stripeSize, AsStored: &g.timekeeping}
-	if g.outlines[0].codec == codec.Zlib {
-		options.Compression = orcwriter.Zlib
+// takeSample reads and measures a sample. It returns nil if the limit allows no rows, but the first
+// sample is read in any case, and completes the plan.
+func (e *estimator) takeSample(ctx context.Context, g *surveyedGroup, limit int64, first bool) (*sample, error) {
+	const fewestRows = 1024
+	reader := startReader{group: g.group, fields: decode.AllFields(g.schema), limit: limit}
+	if first {
+		reader.leastRows = fewestRows
 	}
-	var stored bytes.Buffer
-	writer, err := orcwriter.New(&stored, g.schema, options)
+	rows, err := storeRows(ctx, e.scratch, g.group, orcwriter.Snappy, func(write visitor) error {
+		reader.visit = write
+		return reader.run(ctx, e.counter)
+	})
+	if err != nil || rows.rows == 0 {
+		return nil, err
+	}
+	if first {
+		if err := e.plan(ctx, []*partition{{inputs: rows.files}}); err != nil {
+			return nil, err
+		}
+	}
+	b := bench{rewriter: e.rewriter(), sample: rows, compression: orcwriter.Snappy}
+	if b.budget.Threads /= e.lanes; g.outlines[0].codec == codec.Zlib {
+		b.compression = orcwriter.Zlib
+	}
+	measured, err := b.measure(ctx)
 	if err != nil {
 		return nil, err
 	}
-	reader := startReader{group: g.group, fields: decode.AllFields(g.schema), limit: limit, visit: writer.Write}
-	if needed {
-		reader.leastRows = neededRows
+	return &sample{of: g, outlines: g.outlines[:reader.filesRead], model: measured}, e.scratch.Delete(ctx, rows.files[0].Path)
+}
+
+// shareModels gives each sample the model of a larger one that cost the same at its size,
+// as when their groups differ only in the codec.
+func shareModels(samples []*sample) {
+	const same = 0.05
+	slices.SortStableFunc(samples, func(a, b *sample) int { return cmp.Compare(b.trials[0].rows, a.trials[0].rows) })
+	for i, s := range samples {
+		own := s.trials[0]
+		for _, larger := range samples[:i] {
+			if larger.of.schema == s.of.schema && own.rows < float64(s.of.rows) && math.Abs(larger.bytes(own.rows, own.keys.count())/own.bytes-1) < same {
+				s.trials, s.perRow, s.perKey = larger.trials, larger.perRow, larger.perKey
+				break
+			}
+		}
 	}
-	if err := reader.run(ctx, e.counter); err != nil || reader.rowsRead == 0 {
-		return nil, err
-	}
-	if err := writer.Close(); err != nil {
-		return nil, err
-	}
-	file := segment.Source{Path: fmt.Sprintf("%s.sample", g.files[0].Path), Size: int64(stored.Len())}
-	rows := &group{schema: g.schema, timekeeping: g.timekeeping, files: []segment.Source{file}, rows: reader.rowsRead}
-	return &sample{of: g, rows: rows, outlines: g.outlines[:reader.filesRead]}, e.scratch.Put(ctx, file.Path, stored.Bytes())
 }
 
 // countKeys reads on in the key column alone, which reaches many more rows for the bytes.
 func (e *estimator) countKeys(ctx context.Context, g *surveyedGroup, limit int64) error {
-	if g.sample.key < 0 || g.schema != g.sample.of.schema || g.partition.Status != "" {
+	if g.schema != g.sample.of.schema || g.partition.Status != "" {
 		return nil
 	}
 	keys := new(keyGrowth)
@@ -142,7 +164,7 @@ func (e *estimator) countAllKeys(ctx context.Context, groups []*surveyedGroup, l
 	for _, g := range groups {
 		if g.sample.of != g {
 			others = append(others, g)
-		} else if g.sample.rows.rows < g.rows {
+		} else if g.sample.keys.reach() < float64(g.rows) {
 			sampled = append(sampled, g)
 		}
 	}
@@ -163,20 +185,4 @@ func (e *estimator) countAllKeys(ctx context.Context, groups []*surveyedGroup, l
 		}
 	}
 	return nil
-}
-
-// keysToTrust returns the growth of the sample's keys, unless the group's own is better known or clearly differs.
-func (g *surveyedGroup) keysToTrust() *keyGrowth {
-	const clearly = 0.25
-	own, theirs := g.keys, g.sample.keys
-	if own == nil {
-		return theirs
-	}
-	rows := own.reach()
-	differ := func(a, b float64) bool { return math.Abs(a-b) > clearly*max(a, b)+3*math.Sqrt(a+b) }
-	keys, expected := own.at(rows), theirs.at(rows)
-	if rows >= min(theirs.reach(), float64(g.rows)) || differ(keys, expected) || differ(rows-keys, rows-expected) {
-		return own
-	}
-	return theirs
 }

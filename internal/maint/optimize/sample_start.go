@@ -58,7 +58,7 @@ type startReader struct {
 	limit  int64
 	// leastRows are read whatever they cost.
 	leastRows int64
-	visit     func(*column.Batch) error
+	visit     visitor
 
 	read     atomic.Int64
 	rowsRead int64
@@ -126,7 +126,10 @@ func (s *startReader) readStripe(file *decode.File, stripe decode.Stripe) error 
 			values += stream.Length
 		}
 	}
-	if s.spent(dictionaries) {
+	if s.rowsRead < s.leastRows {
+		// Dictionaries can only be read whole, and are of no use without some rows.
+		s.limit = max(s.limit, dictionaries+s.limit/3)
+	} else if s.spent(dictionaries) {
 		return errEnough
 	}
 	share := float64(s.limit-s.read.Load()-dictionaries) / float64(values+1)
