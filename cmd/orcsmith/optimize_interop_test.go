@@ -257,7 +257,16 @@ func askFirst(t *testing.T, read lakeReader) lakeAnswers {
 
 func (before lakeAnswers) wantFrom(t *testing.T, read lakeReader) {
 	for _, where := range slices.Sorted(maps.Keys(before)) {
-		if after := read.ask(t, where); !slices.Equal(after, before[where]) {
+		after := read.ask(t, where)
+		if !slices.Equal(after, before[where]) && where != "" {
+			// Spark and Trino lose rows to some of the originals' time bounds. Such an answer may
+			// become the true one, which a condition that no reader can push down gives.
+			if slices.Equal(after, read.ask(t, "IF("+where+", id, -1) = id")) {
+				t.Logf("%.80s: %d rows became the true %d", where, len(before[where]), len(after))
+				continue
+			}
+		}
+		if !slices.Equal(after, before[where]) {
 			t.Errorf("%.80s: %d rows became %d\nonly before: %s\nonly after: %s", cmp.Or(where, "all rows"),
 				len(before[where]), len(after), someRowsNotIn(before[where], after), someRowsNotIn(after, before[where]))
 		}

@@ -190,6 +190,7 @@ func (s *stats) times() *meta.TimestampStatistics {
 		return nil
 	}
 	low, high := s.low, s.high
+	low.Hi, high.Hi = max(low.Hi-calendarSlack(low.Hi), -maxSeconds), high.Hi+calendarSlack(high.Hi)
 	if low.Hi < 0 {
 		low.Lo = 0 // C++ splits negative milliseconds by truncating division
 	}
@@ -199,6 +200,17 @@ func (s *stats) times() *meta.TimestampStatistics {
 		MinNanos: int32(low.Lo%1e6) + 1,
 		MaxNanos: int32(high.Lo%1e6) + 1,
 	}
+}
+
+// calendarSlack returns more seconds than the Julian and Gregorian calendars are apart at a time.
+// Before the two agree, ORC Java compares bounds in one with a condition in the other.
+func calendarSlack(seconds int64) int64 {
+	const day, driftEvery = 24 * 60 * 60, 40_000 // they part by a day in about 48,700
+	before := (firstGregorianDay+2)*day - seconds
+	if before <= 0 {
+		return 0
+	}
+	return 12*day + before/driftEvery
 }
 
 // strings gives exact bounds where all readers compare them alike, and otherwise
