@@ -32,7 +32,7 @@ var (
 type estimator struct {
 	*run
 	counter *storage.Counter
-	// scratch holds the samples, and what is written from them.
+	// scratch holds a sample, and what is written from it.
 	scratch storage.Store
 	// lanes is how many partitions the real run would rewrite side by side.
 	lanes int
@@ -43,7 +43,8 @@ func (r *run) estimate(ctx context.Context, todo []*partition) error {
 	if len(todo) == 0 {
 		return nil
 	}
-	e := &estimator{run: r, counter: storage.NewCounter(r.store), scratch: locatedAs{storage.NewMemory(), r.store.Location()}}
+	e := &estimator{run: r, counter: storage.NewCounter(r.store)}
+	e.emptyScratch()
 	defer func() { r.Sampled = e.spent() }()
 	limit := max(leastRead, int64(readShare*float64(r.lake.bytes)))
 	if r.lake.bytes <= smallLake {
@@ -95,6 +96,8 @@ type locatedAs struct {
 }
 
 func (s locatedAs) Location() string { return s.location }
+
+func (e *estimator) emptyScratch() { e.scratch = locatedAs{storage.NewMemory(), e.store.Location()} }
 
 // rehearse does the real work, on a copy in memory.
 func (e *estimator) rehearse(ctx context.Context, todo []*partition) error {

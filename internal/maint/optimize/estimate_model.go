@@ -7,39 +7,30 @@ import (
 
 // model gives the cost of rewriting any number of rows that are like a sample's.
 type model struct {
-	// key is the number of the field that the rows are sorted by.
-	key int
-	// keys goes as far into the sample's group as is known.
-	keys *keyGrowth
 	// trials are of all of the sample, of its first half, of its first quarter, and so on.
-	trials []trial
-	// perRow and perKey are the bytes that one more row and one more distinct key add.
-	perRow, perKey float64
+	trials    []trial
+	key, fine entity
+	// fineValues is how the finer entity's values grow over the sample.
+	fineValues *keyGrowth
+	// perRow, perKey and perFine are the bytes that one more row, distinct key or finer value adds.
+	perRow, perKey, perFine float64
 }
 
-// newModel charges the fields that the key fixes to the keys alone. For the rest it compares two halves of the
-// sample: half of the keys have about as many rows as the first half has, but fewer keys.
-func newModel(key int, trials []trial, halfOfKeys trial) *model {
-	whole := trials[0]
-	m := &model{key: key, keys: whole.keys, trials: trials, perRow: whole.bytes / whole.rows}
-	if len(trials) < 2 {
-		return m
+// fit charges the fields that an entity fixes to that entity alone. For the rest it compares two halves of
+// the sample: half of the keys have about as many rows as the first half has, but fewer keys.
+func (m *model) fit(halfOfKeys trial) {
+	whole := m.trials[0]
+	if len(m.trials) < 2 {
+		m.perRow = whole.bytes / whole.rows
+		return
 	}
-	free := func(t trial) float64 {
-		bytes := t.bytes
-		for field, fixed := range whole.fixed {
-			if fixed {
-				bytes -= t.fields[field]
-			}
-		}
-		return bytes
-	}
+	free := func(t trial) float64 { return t.bytes - m.key.bytesIn(t) - m.fine.bytesIn(t) }
 	// added is what each further row adds, from a half to the whole.
 	added := func(half trial) (keys, bytes float64) {
 		rows := max(1, whole.rows-half.rows)
 		return (whole.keys.count() - half.keys.count()) / rows, (free(whole) - free(half)) / rows
 	}
-	keys, bytes := added(trials[1])
+	keys, bytes := added(m.trials[1])
 	moreKeys, moreBytes := added(halfOfKeys)
 	// Where the halves hardly differ in their keys, the difference in their bytes is mostly chance.
 	const chance = 0.03
@@ -47,15 +38,15 @@ func newModel(key int, trials []trial, halfOfKeys trial) *model {
 		m.perKey = max(0, min((moreBytes-bytes)*apart/(apart*apart+chance*chance), bytes/max(keys, chance)))
 	}
 	m.perRow = max(0, bytes-m.perKey*keys)
-	m.perKey += (whole.bytes - free(whole)) / whole.keys.count()
-	return m
+	m.perKey += m.key.bytesIn(whole) / whole.keys.count()
+	m.perFine = m.fine.bytesIn(whole) / m.fineValues.count()
 }
 
 // bytes returns the size of so many rows with so many distinct keys.
 func (m *model) bytes(rows, keys float64) float64 {
 	whole := m.trials[0]
 	if rows >= whole.rows {
-		return whole.bytes + m.perRow*(rows-whole.rows) + m.perKey*(keys-whole.keys.count())
+		return whole.bytes + m.perRow*(rows-whole.rows) + m.perKey*(keys-whole.keys.count()) + m.perFine*(m.fineValues.at(rows)-m.fineValues.count())
 	}
 	return m.between(rows, func(t trial) float64 { return t.bytes }) + m.perKey*(keys-whole.keys.at(rows))
 }
@@ -93,7 +84,7 @@ func (g *surveyedGroup) bytesAfter() float64 {
 	const nearlyEmpty = 0.05
 	for field, wider := range g.widerThan(s.outlines) {
 		after := whole.fields[field] / whole.rows
-		if whole.fixed[field] {
+		if s.key.fixes[field] {
 			after = whole.fields[field] / whole.keys.count() * keys / rows
 		}
 		stays := min(1, (after+nearlyEmpty)/(s.outlines[0].widths[field]+nearlyEmpty))

@@ -18,6 +18,8 @@ type sample struct {
 	of *surveyedGroup
 	// outlines are those of the files that the rows came from.
 	outlines []*outline
+	// keys goes as far into the group as is known.
+	keys *keyGrowth
 	*model
 }
 
@@ -54,13 +56,17 @@ func representatives(first *surveyedGroup, groups []*surveyedGroup, limit int64)
 	const mostSamples, leastDifference, clearDifference = 12, 0.04, 0.15
 	bySize := slices.SortedStableFunc(slices.Values(groups), func(a, b *surveyedGroup) int { return cmp.Compare(b.rows, a.rows) })
 	for difference := leastDifference; ; difference *= 1.4 {
-		chosen, bytes := []*surveyedGroup{first}, sizeOf(first.files)
+		chosen := []*surveyedGroup{first}
 		for _, g := range bySize {
 			if len(chosen) <= mostSamples && !slices.ContainsFunc(chosen, func(c *surveyedGroup) bool { return g.unlikeness(c) <= difference }) {
-				chosen, bytes = append(chosen, g), bytes+sizeOf(g.files)
+				chosen = append(chosen, g)
 			}
 		}
-		affordable := bytes <= limit || difference >= clearDifference && int64(len(chosen))*leastSampleBytes <= limit
+		var whole, least int64
+		for _, g := range chosen {
+			whole, least = whole+sizeOf(g.files), least+min(sizeOf(g.files), leastSampleBytes+g.outlines[0].firstRowBytes)
+		}
+		affordable := whole <= limit || difference >= clearDifference && least <= limit
 		if len(chosen) == 1 || len(chosen) <= mostSamples && affordable {
 			return chosen
 		}
@@ -103,6 +109,7 @@ func (e *estimator) takeSample(ctx context.Context, g *surveyedGroup, limit int6
 	if first {
 		reader.leastRows = fewestRows
 	}
+	defer e.emptyScratch()
 	rows, err := storeRows(ctx, e.scratch, g.group, orcwriter.Snappy, func(write visitor) error {
 		reader.visit = write
 		return reader.run(ctx, e.counter)
@@ -123,7 +130,7 @@ func (e *estimator) takeSample(ctx context.Context, g *surveyedGroup, limit int6
 	if err != nil {
 		return nil, err
 	}
-	return &sample{of: g, outlines: g.outlines[:reader.filesRead], model: measured}, e.scratch.Delete(ctx, rows.files[0].Path)
+	return &sample{of: g, outlines: g.outlines[:reader.filesRead], keys: measured.trials[0].keys, model: measured}, nil
 }
 
 // shareModels gives each sample the model of a larger one that cost the same at its size,
@@ -135,7 +142,7 @@ func shareModels(samples []*sample) {
 		own := s.trials[0]
 		for _, larger := range samples[:i] {
 			if larger.of.schema == s.of.schema && own.rows < float64(s.of.rows) && math.Abs(larger.bytes(own.rows, own.keys.count())/own.bytes-1) < same {
-				s.trials, s.perRow, s.perKey = larger.trials, larger.perRow, larger.perKey
+				s.model = larger.model
 				break
 			}
 		}
@@ -148,7 +155,7 @@ func (e *estimator) countKeys(ctx context.Context, g *surveyedGroup, limit int64
 		return nil
 	}
 	keys := new(keyGrowth)
-	reader := startReader{group: g.group, fields: []int{g.sample.key}, limit: limit, visit: keys.counter(0)}
+	reader := startReader{group: g.group, fields: []int{g.sample.key.field}, limit: limit, visit: keys.counter(0)}
 	err := reader.run(ctx, e.counter)
 	if reader.rowsRead > 0 {
 		g.keys = keys

@@ -26,9 +26,11 @@ type outline struct {
 	timekeeping meta.Timekeeping
 	codec       codec.Kind
 	size, rows  int64
-	// widths has each field's stored bytes for a row of the first stripe, which has stripeRows.
+	// The rest are of the first stripe. widths has each field's stored bytes for a row.
 	widths     []float64
 	stripeRows int64
+	// firstRowBytes is about what must be read to get one row.
+	firstRowBytes int64
 }
 
 // surveyedGroup is a group whose files may be known only by their neighbours.
@@ -63,6 +65,11 @@ func readOutline(ctx context.Context, store storage.Store, f segment.Source) (*o
 	for _, s := range first.Footer.Streams {
 		if s.Kind <= meta.StreamSecondary {
 			o.widths[fields[s.Column]] += float64(s.Length) / float64(o.stripeRows)
+		}
+		if isDictionary(first.Footer, s) {
+			o.firstRowBytes += s.Length
+		} else if s.Kind <= meta.StreamSecondary && !slices.Contains([]codec.Kind{codec.None, codec.Snappy, codec.Zlib}, o.codec) {
+			o.firstRowBytes += min(s.Length, int64(file.Layout.Codec.BlockSize)/2)
 		}
 	}
 	return o, nil
@@ -198,10 +205,10 @@ func (g *surveyedGroup) widerThan(others []*outline) []float64 {
 	return wider
 }
 
-// Distances up to 1 are the share of a row's bytes in which two groups differ.
-const otherCodec, otherSchema = 1, 2
-
+// distance is the share of a row's bytes in which two groups differ. Another codec hides that share, and
+// another schema counts for more than any.
 func (g *surveyedGroup) distance(other *surveyedGroup) float64 {
+	const otherCodec, otherSchema = 0.2, 2
 	if g.schema != other.schema {
 		return otherSchema
 	}
@@ -213,7 +220,7 @@ func (g *surveyedGroup) distance(other *surveyedGroup) float64 {
 	for _, bytes := range wider {
 		differing += math.Abs(bytes)
 	}
-	return min(differing/other.bytesPerRow(), otherCodec)
+	return min(differing/other.bytesPerRow(), 1)
 }
 
 func (g *surveyedGroup) bytesPerRow() float64 { return float64(sizeOf(g.files)) / float64(g.rows) }

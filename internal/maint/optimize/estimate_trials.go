@@ -10,7 +10,6 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
-	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/orcwriter"
@@ -23,9 +22,8 @@ import (
 type trial struct {
 	rows, bytes, seconds float64
 	keys                 *keyGrowth
-	// fields has the bytes of each field's values, and fixed tells the fields that the key fixes.
+	// fields has the bytes of each field's values.
 	fields []float64
-	fixed  []bool
 }
 
 // visitor is given batches in order, and may not keep them.
@@ -76,7 +74,7 @@ type bench struct {
 }
 
 func (b bench) measure(ctx context.Context) (*model, error) {
-	const fewestRows = 32
+	const fewestRows, mostHashes = 32, 1 << 21
 	if def, planned := fitPlan(b.plan, b.sample.schema); !planned {
 		own, err := pipeline.Choose(ctx, b.sample.firstRows(b.store, math.MaxInt64), pipeline.Config{Table: def, Budget: b.budget})
 		if err != nil {
@@ -86,23 +84,33 @@ func (b bench) measure(ctx context.Context) (*model, error) {
 	}
 	b.key = max(0, b.sample.schema.Index(b.plan.Key))
 	// This one comes first, so that the timed ones find their buffers made.
-	halfOfKeys, err := b.try(ctx, b.sample.rows, func(key uint64) bool { return mix(key, nullCode)&(1<<32) == 0 })
+	halfOfKeys, _, err := b.try(ctx, b.sample.rows, func(key uint64) bool { return mix(key, nullCode)&(1<<32) == 0 })
 	if err != nil {
 		return nil, err
 	}
-	var trials []trial
-	for rows := b.sample.rows; len(trials) == 0 || rows >= fewestRows; rows /= 2 {
-		t, err := b.try(ctx, rows, func(uint64) bool { return true })
+	m := &model{fineValues: new(keyGrowth)}
+	for rows := b.sample.rows; len(m.trials) == 0 || rows >= fewestRows; rows /= 2 {
+		t, sorted, err := b.try(ctx, rows, func(uint64) bool { return true })
 		if err != nil {
 			return nil, err
 		}
-		trials = append(trials, t)
+		if m.trials = append(m.trials, t); rows == b.sample.rows {
+			hashes, err := sorted.hashFirstRows(ctx, b.store, min(mostHashes, b.budget.Memory/256))
+			if err != nil {
+				return nil, err
+			}
+			m.key, m.fine = hashes.entities(b.key, t)
+		}
 	}
-	return newModel(b.key, trials, halfOfKeys), nil
+	if err := b.sample.visitRows(ctx, b.store, b.sample.rows, m.fineValues.counter(m.fine.field)); err != nil {
+		return nil, err
+	}
+	m.fit(halfOfKeys)
+	return m, nil
 }
 
 // try rewrites and proves those of the first rows that keep chooses by the hash of their key.
-func (b bench) try(ctx context.Context, first int64, keep func(key uint64) bool) (trial, error) {
+func (b bench) try(ctx context.Context, first int64, keep func(key uint64) bool) (_ trial, sorted *group, _ error) {
 	t := trial{keys: new(keyGrowth), fields: make([]float64, len(b.sample.schema.Fields))}
 	count, kept := t.keys.counter(b.key), column.NewBatch(b.sample.schema)
 	var hasher vectorHasher
@@ -121,57 +129,21 @@ func (b bench) try(ctx context.Context, first int64, keep func(key uint64) bool)
 		})
 	})
 	if err != nil {
-		return t, err
+		return t, nil, err
 	}
 	staged, began := new(staging), time.Now()
 	if err := b.rewriteInto(ctx, staged, input.files, new(rewritten)); err != nil {
-		return t, err
+		return t, nil, err
 	}
 	t.rows, t.bytes, t.seconds = float64(input.rows), float64(sizeOf(staged.files)), time.Since(began).Seconds()
 	for _, f := range staged.files {
 		o, err := readOutline(ctx, b.store, f)
 		if err != nil {
-			return t, err
+			return t, nil, err
 		}
 		for field, width := range o.widths {
 			t.fields[field] += width * float64(o.rows)
 		}
 	}
-	if t.fixed, err = b.fixedByKey(ctx, staged.files); err != nil {
-		return t, err
-	}
-	return t, commit.ForEach(ctx, append(staged.names, input.files[0].Path), b.store.Delete)
-}
-
-// fixedByKey tells which fields of sorted files hardly ever change but with the key.
-func (b bench) fixedByKey(ctx context.Context, files []segment.Source) ([]bool, error) {
-	const mostRows, hardlyEver = 1 << 18, 0.02
-	sorted := group{schema: b.sample.schema, timekeeping: b.sample.timekeeping, files: files}
-	// The changes of each field are counted apart for rows that repeat a key and for rows that start one.
-	fields := len(sorted.schema.Fields)
-	within, between, repeats := make([]float64, fields), make([]float64, fields), 0.0
-	var keyHasher, hasher vectorHasher
-	err := sorted.visitRows(ctx, b.store, mostRows, func(batch *column.Batch) error {
-		keys := keyHasher.members(batch.Columns[b.key:b.key+1], batch.Len)
-		for field := range fields {
-			values := hasher.members(batch.Columns[field:field+1], batch.Len)
-			for i := 1; i < batch.Len; i++ {
-				switch sameKey, sameValue := keys[i] == keys[i-1], values[i] == values[i-1]; {
-				case sameKey && field == b.key:
-					repeats++
-				case sameKey && !sameValue:
-					within[field]++
-				case !sameValue:
-					between[field]++
-				}
-			}
-		}
-		return nil
-	})
-	fixed := make([]bool, fields)
-	for field := range fixed {
-		// One change more than was seen keeps a few repeats from proving anything.
-		fixed[field] = (within[field]+1)*between[b.key] < hardlyEver*repeats*between[field] && within[field] < between[field]/4
-	}
-	return fixed, err
+	return t, &group{schema: input.schema, timekeeping: input.timekeeping, files: staged.files}, b.store.Delete(ctx, input.files[0].Path)
 }

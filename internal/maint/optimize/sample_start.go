@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync/atomic"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
@@ -60,8 +59,7 @@ type startReader struct {
 	leastRows int64
 	visit     visitor
 
-	read     atomic.Int64
-	rowsRead int64
+	read, rowsRead int64
 	// filesRead counts the files that gave rows.
 	filesRead int
 }
@@ -81,12 +79,26 @@ func (s *startReader) run(ctx context.Context, store storage.Store) error {
 }
 
 func (s *startReader) spent(more int64) bool {
-	return s.read.Load()+more >= s.limit && s.rowsRead >= s.leastRows
+	return s.read+more > s.limit && s.rowsRead >= s.leastRows
+}
+
+// rationedReader refuses the read that would pass the limit. Until then, what has been fetched keeps giving rows.
+type rationedReader struct {
+	io.ReaderAt
+	reader *startReader
+}
+
+func (r rationedReader) ReadAt(dst []byte, offset int64) (int, error) {
+	if r.reader.spent(int64(len(dst))) {
+		return 0, errEnough
+	}
+	r.reader.read += int64(len(dst))
+	return r.ReaderAt.ReadAt(dst, offset)
 }
 
 func (s *startReader) readFile(ctx context.Context, store storage.Store, f segment.Source) error {
-	var source io.ReaderAt = countingReader{f.Reader(ctx, store), &s.read}
-	if f.Size <= smallFile && len(s.fields) == len(s.schema.Fields) && s.read.Load()+2*f.Size < s.limit {
+	var source io.ReaderAt = rationedReader{f.Reader(ctx, store), s}
+	if f.Size <= smallFile && len(s.fields) == len(s.schema.Fields) && s.read+2*f.Size < s.limit {
 		whole, err := meta.ReadRange(source, 0, f.Size)
 		if err != nil {
 			return err
@@ -132,7 +144,7 @@ func (s *startReader) readStripe(file *decode.File, stripe decode.Stripe) error 
 	} else if s.spent(dictionaries) {
 		return errEnough
 	}
-	share := float64(s.limit-s.read.Load()-dictionaries) / float64(values+1)
+	share := float64(s.limit-s.read-dictionaries) / float64(values+1)
 	decoder := decode.Decoder{BatchBytes: batchBytes, AsStored: &s.timekeeping}
 	source := file.Source
 	if share < 1 {
@@ -149,9 +161,6 @@ func (s *startReader) readStripe(file *decode.File, stripe decode.Stripe) error 
 		s.rowsRead += int64(batch.Len)
 		if err := s.visit(batch); err != nil {
 			return err
-		}
-		if share < 1 && s.spent(0) {
-			return errEnough
 		}
 	}
 	if errors.Is(err, io.EOF) {

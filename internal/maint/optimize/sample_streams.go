@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/flate"
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
@@ -98,7 +99,7 @@ func (s *openStream) advance() error {
 	return err
 }
 
-// startOfChunk returns as much of a chunk's content as its first bytes give. With most codecs that is nothing.
+// startOfChunk returns as much of a chunk's content as its first bytes give. With some codecs that is nothing.
 func startOfChunk(c codec.Codec, stored []byte) []byte {
 	if len(stored) <= codec.HeaderSize {
 		return nil
@@ -108,6 +109,15 @@ func startOfChunk(c codec.Codec, stored []byte) []byte {
 		return body
 	case c.Kind == codec.Zlib:
 		content, _ := io.ReadAll(io.LimitReader(flate.NewReader(bytes.NewReader(body)), int64(c.BlockSize))) // It ends too soon.
+		return content
+	case c.Kind == codec.Zstd:
+		// A frame gives its whole blocks, of up to 128 KiB each.
+		frame, err := zstd.NewReader(bytes.NewReader(body), zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(codec.MaxBlockSize+1))
+		if err != nil {
+			return nil
+		}
+		defer frame.Close()
+		content, _ := io.ReadAll(io.LimitReader(frame, int64(c.BlockSize)))
 		return content
 	case c.Kind == codec.Snappy:
 		return startOfSnappy(body, c.BlockSize)
