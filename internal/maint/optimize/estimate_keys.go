@@ -70,11 +70,21 @@ func (k *keyGrowth) beyond(rows float64) float64 {
 	if earlier > 0 {
 		quickening = min(2, fall/earlier)
 	}
-	keys, now := k.at(n), rate(n)
+	// Rows that seem to have shown nearly all keys may have shown only those that were active, so some keep coming.
+	const steepest = 0.9
+	keys, now, most := k.at(n), rate(n), max(fall, steepest)
 	for ; n < rows; n *= 2 {
-		fall *= quickening
+		fall = min(fall*quickening, most)
 		now *= math.Exp(-fall)
 		keys += now * n * min(1, math.Log2(rows/n))
 	}
 	return min(keys, rows)
+}
+
+// unlike reports whether keys clearly repeat more or less often than the other's.
+func (k *keyGrowth) unlike(other *keyGrowth) bool {
+	const clearly = 0.25
+	differ := func(a, b float64) bool { return math.Abs(a-b) > clearly*max(a, b)+3*math.Sqrt(a+b) }
+	rows, keys, expected := k.reach(), k.count(), other.at(k.reach())
+	return differ(keys, expected) || differ(rows-keys, rows-expected)
 }

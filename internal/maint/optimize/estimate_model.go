@@ -1,7 +1,6 @@
 package optimize
 
 import (
-	"math"
 	"slices"
 )
 
@@ -10,8 +9,8 @@ type model struct {
 	// trials are of all of the sample, of its first half, of its first quarter, and so on.
 	trials    []trial
 	key, fine entity
-	// fineValues is how the finer entity's values grow over the sample.
-	fineValues *keyGrowth
+	// keys goes as far into the sample's group as is known, and fineValues to the end of the sample.
+	keys, fineValues *keyGrowth
 	// perRow, perKey and perFine are the bytes that one more row, distinct key or finer value adds.
 	perRow, perKey, perFine float64
 }
@@ -20,6 +19,7 @@ type model struct {
 // the sample: half of the keys have about as many rows as the first half has, but fewer keys.
 func (m *model) fit(halfOfKeys trial) {
 	whole := m.trials[0]
+	m.keys = whole.keys
 	if len(m.trials) < 2 {
 		m.perRow = whole.bytes / whole.rows
 		return
@@ -80,14 +80,15 @@ func (g *surveyedGroup) bytesAfter() float64 {
 		return bytes * g.bytesPerRow() / s.of.bytesPerRow()
 	}
 	// Of what a field has more or less than the sample's, as much stays as stayed of that.
-	// A field that was all but empty tells nothing, so then all stays.
+	// A field that was all but empty tells nothing, so then the whole row's share counts.
 	const nearlyEmpty = 0.05
+	ofRow := whole.bytes / whole.rows / s.of.bytesPerRow()
 	for field, wider := range g.widerThan(s.outlines) {
 		after := whole.fields[field] / whole.rows
 		if s.key.fixes[field] {
 			after = whole.fields[field] / whole.keys.count() * keys / rows
 		}
-		stays := min(1, (after+nearlyEmpty)/(s.outlines[0].widths[field]+nearlyEmpty))
+		stays := min(1, (after+nearlyEmpty*ofRow)/(s.outlines[0].widths[field]+nearlyEmpty))
 		bytes += max(wider*stays, -after) * rows
 	}
 	return max(bytes, s.trials[len(s.trials)-1].bytes)
@@ -95,15 +96,8 @@ func (g *surveyedGroup) bytesAfter() float64 {
 
 // keysToTrust returns the growth of the sample's keys, unless the group's own is better known or clearly differs.
 func (g *surveyedGroup) keysToTrust() *keyGrowth {
-	const clearly = 0.25
 	own, theirs := g.keys, g.sample.keys
-	if own == nil {
-		return theirs
-	}
-	rows := own.reach()
-	differ := func(a, b float64) bool { return math.Abs(a-b) > clearly*max(a, b)+3*math.Sqrt(a+b) }
-	keys, expected := own.count(), theirs.at(rows)
-	if rows >= min(theirs.reach(), float64(g.rows)) || differ(keys, expected) || differ(rows-keys, rows-expected) {
+	if own != nil && (own.reach() >= min(theirs.reach(), float64(g.rows)) || own.unlike(theirs)) {
 		return own
 	}
 	return theirs

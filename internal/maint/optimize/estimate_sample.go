@@ -18,8 +18,6 @@ type sample struct {
 	of *surveyedGroup
 	// outlines are those of the files that the rows came from.
 	outlines []*outline
-	// keys goes as far into the group as is known.
-	keys *keyGrowth
 	*model
 }
 
@@ -50,11 +48,13 @@ func (g *surveyedGroup) unlikeness(other *surveyedGroup) float64 {
 	return g.distance(other) + perDoubling*max(0, math.Log2(float64(g.rows)/float64(other.rows))-1)
 }
 
+func mostRowsFirst(a, b *surveyedGroup) int { return cmp.Compare(b.rows, a.rows) }
+
 // representatives returns the first group, and then the largest of each other kind. The fewer
 // bytes there are to read, the more must groups differ to be of different kinds.
 func representatives(first *surveyedGroup, groups []*surveyedGroup, limit int64) []*surveyedGroup {
 	const mostSamples, leastDifference, clearDifference = 12, 0.04, 0.15
-	bySize := slices.SortedStableFunc(slices.Values(groups), func(a, b *surveyedGroup) int { return cmp.Compare(b.rows, a.rows) })
+	bySize := slices.SortedStableFunc(slices.Values(groups), mostRowsFirst)
 	for difference := leastDifference; ; difference *= 1.4 {
 		chosen := []*surveyedGroup{first}
 		for _, g := range bySize {
@@ -130,21 +130,21 @@ func (e *estimator) takeSample(ctx context.Context, g *surveyedGroup, limit int6
 	if err != nil {
 		return nil, err
 	}
-	return &sample{of: g, outlines: g.outlines[:reader.filesRead], keys: measured.trials[0].keys, model: measured}, nil
+	return &sample{of: g, outlines: g.outlines[:reader.filesRead], model: measured}, nil
 }
 
-// shareModels gives each sample the model of a larger one that cost the same at its size,
+// shareModels gives each sample the model of a larger one that had the same keys and cost at its size,
 // as when their groups differ only in the codec.
 func shareModels(samples []*sample) {
 	const same = 0.05
 	slices.SortStableFunc(samples, func(a, b *sample) int { return cmp.Compare(b.trials[0].rows, a.trials[0].rows) })
 	for i, s := range samples {
 		own := s.trials[0]
-		for _, larger := range samples[:i] {
-			if larger.of.schema == s.of.schema && own.rows < float64(s.of.rows) && math.Abs(larger.bytes(own.rows, own.keys.count())/own.bytes-1) < same {
-				s.model = larger.model
-				break
-			}
+		at := slices.IndexFunc(samples[:i], func(larger *sample) bool {
+			return larger.of.schema == s.of.schema && !s.keys.unlike(larger.keys) && math.Abs(larger.bytes(own.rows, own.keys.count())/own.bytes-1) < same
+		})
+		if at >= 0 && own.rows < float64(s.of.rows) {
+			s.model = samples[at].model
 		}
 	}
 }
@@ -168,14 +168,13 @@ func (e *estimator) countKeys(ctx context.Context, g *surveyedGroup, limit int64
 func (e *estimator) countAllKeys(ctx context.Context, groups []*surveyedGroup, limit int64) error {
 	const leastBytes, mostGroups = 16 << 10, 256
 	var sampled, others []*surveyedGroup
-	for _, g := range groups {
-		if g.sample.of != g {
+	for _, g := range slices.SortedStableFunc(slices.Values(groups), mostRowsFirst) {
+		if g.sample.of != g || slices.ContainsFunc(sampled, func(s *surveyedGroup) bool { return s.sample.model == g.sample.model }) {
 			others = append(others, g)
 		} else if g.sample.keys.reach() < float64(g.rows) {
 			sampled = append(sampled, g)
 		}
 	}
-	slices.SortStableFunc(others, func(a, b *surveyedGroup) int { return cmp.Compare(b.rows, a.rows) })
 	forOthers := (limit - e.spent()) * int64(min(len(others), 1)) / 3
 	for i, g := range sampled {
 		if err := e.countKeys(ctx, g, (limit-forOthers-e.spent())/int64(len(sampled)-i)); err != nil {
