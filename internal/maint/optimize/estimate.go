@@ -82,7 +82,7 @@ func (e *estimator) plan(ctx context.Context, from []*partition) (err error) {
 	return err
 }
 
-// rewriter leaves room for the scratch store.
+// rewriter leaves room for the scratch store. It passes no writer on, so that no trial sways the next.
 func (e *estimator) rewriter() rewriter {
 	w := rewriter{store: e.scratch, plan: e.Plan, budget: e.Budget, progress: func(int64) {}}
 	w.budget.Memory -= w.budget.Memory / 4
@@ -118,7 +118,9 @@ func (e *estimator) rehearse(ctx context.Context, todo []*partition) error {
 	if err := e.plan(ctx, copies); err != nil {
 		return err
 	}
-	done, err := e.rewriter().rewriteAll(ctx, inputs, func() {})
+	w := e.rewriter()
+	w.writers = e.writers
+	done, err := w.rewriteAll(ctx, inputs, func() {})
 	if err != nil {
 		return err
 	}
