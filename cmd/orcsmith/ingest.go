@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -107,7 +108,15 @@ func (a *app) showRound(to, replace string, r *table.IngestReport, asJSON bool) 
 
 // warnOfSkipped advises the command replace for a file that has changed.
 func (a *app) warnOfSkipped(r *table.IngestReport, replace string) {
+	swapped := slices.DeleteFunc(slices.Clone(r.Skipped), func(file table.SourceFile) bool { return !strings.HasPrefix(file.Note, ingest.SwappedNote) })
+	if len(swapped) > 0 {
+		a.warnf("passed over %s, such as %s: %s. Rows that reached those partitions after the last ingest and before the swap are missing here; "+
+			"to get them, load the whole source again with rewrite --overwrite", countOf(len(swapped), "file"), swapped[0].File, swapped[0].Note)
+	}
 	for _, file := range r.Skipped {
+		if strings.HasPrefix(file.Note, ingest.SwappedNote) {
+			continue
+		}
 		switch file.Status {
 		case "duplicate":
 			a.warnf("%s is a duplicate of %s, and is not loaded again", file.File, file.Note)

@@ -76,7 +76,7 @@ func (g *Ingester) findNewIn(ctx context.Context, l *load.Load, s *listing, src 
 	if err != nil {
 		return err
 	}
-	repeats, err := findRepeats(ctx, l, locations, recorded)
+	repeats, err := g.findRepeats(ctx, l, src, locations, recorded)
 	if err != nil {
 		return err
 	}
@@ -88,8 +88,7 @@ func (g *Ingester) findNewIn(ctx context.Context, l *load.Load, s *listing, src 
 			}
 		} else if loaded := repeats[file.Location]; loaded != "" {
 			isNew = false
-			g.report(g.skipped(file.Piece, Changed, "optimize wrote it in the place of loaded files such as "+loaded+
-				", so it could double their rows; if it has others too, load that partition anew with rewrite --overwrite-partitions"))
+			g.report(g.skipped(file.Piece, Changed, SwappedNote+loaded))
 		}
 		if files[i].waiting = isNew && !g.hasSettled(file.Piece); isNew && !files[i].waiting && !taken[file.Location] {
 			s.pieces, taken[file.Location] = append(s.pieces, file.Piece), true
