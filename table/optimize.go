@@ -86,7 +86,7 @@ type OptimizedPartition struct {
 	Partition string `json:"partition"`
 	// Status is "optimized", or "planned" in a dry run. Any other leaves the folder as it is: "done"
 	// by an earlier run, "no gain", "deferred" by MaxBytes, "changed" meanwhile by another program,
-	// "left alone" because its files cannot be copied exactly, or "unreadable". Reason may say more.
+	// "left alone" because its files cannot be copied exactly, "unreadable" or "unwritable". Reason may say more.
 	Status string `json:"status"`
 	Reason string `json:"reason,omitempty"`
 	// Snapshot is the commit that swapped its files, or 0.

@@ -27,8 +27,8 @@ type RollbackReport struct {
 	Rows          int64 `json:"rows"`
 	FilesRestored int   `json:"files_restored"`
 	FilesRemoved  int   `json:"files_removed"`
-	// LeftAlone names the folders of an optimized lake that could not be rolled back.
-	LeftAlone []string `json:"left_alone,omitempty"`
+	// LeftAlone counts the folders of an optimized lake that could not be rolled back.
+	LeftAlone int `json:"left_alone,omitempty"`
 }
 
 // Rollback commits the state of an earlier snapshot again: its rows, schema,

@@ -44,6 +44,8 @@ type VacuumReport struct {
 	Deleted []string `json:"deleted"`
 	Orphans int      `json:"orphans"`
 	Bytes   int64    `json:"bytes"`
+	// KeptForRollback is the bytes that [Optimize] or its rollback has moved aside too recently to delete.
+	KeptForRollback int64 `json:"kept_for_rollback,omitempty"`
 }
 
 // Vacuum expires old snapshots, and deletes what no kept snapshot or export
@@ -68,6 +70,7 @@ func Vacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*V
 	report := &VacuumReport{
 		Snapshot: plan.Committed, Oldest: plan.Oldest, ExpiredSnapshots: plan.ExpiredSnapshots,
 		ExpiredExports: plan.ExpiredExports, Deleted: []string{}, Orphans: len(plan.Orphans) + len(plan.Uploads),
+		KeptForRollback: plan.KeptForRollback,
 	}
 	for _, object := range plan.Deleted() {
 		report.Deleted = append(report.Deleted, object.Name)

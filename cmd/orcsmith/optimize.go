@@ -81,6 +81,9 @@ new partitions: it passes over what is done or would not gain.`,
 		if n := countStatus(report, optimize.Unreadable); n > 0 {
 			return fault.Data("%s could not be read: repair or remove the files that the warnings name, and run the command again", countOf(n, "partition"))
 		}
+		if n := countStatus(report, optimize.Unwritable); n > 0 {
+			return fmt.Errorf("%s could not be written to: mend the cause that the warnings give, and run the command again", countOf(n, "partition"))
+		}
 		return nil
 	}
 	return cmd
@@ -111,9 +114,12 @@ func countStatus(r *table.OptimizeReport, status optimize.Status) (n int) {
 
 func printOptimize(w io.Writer, lake string, r *table.OptimizeReport) {
 	var rows [][]string
-	var proved int64
+	var proved, before, after int64
 	for _, p := range r.Partitions {
-		if proved += p.Rows; p.Status != string(optimize.Done) && p.Status != string(optimize.Deferred) {
+		if p.Status == string(optimize.Optimized) || p.Status == string(optimize.Planned) {
+			proved, before, after = proved+p.Rows, before+p.BytesBefore, after+p.BytesAfter
+		}
+		if p.Status != string(optimize.Done) && p.Status != string(optimize.Deferred) {
 			rows = append(rows, []string{
 				cmp.Or(p.Partition, "."), p.Status, formatCount(int64(p.FilesBefore)), formatBytes(p.BytesBefore), formatBytes(p.BytesAfter),
 				formatSeconds(p.Seconds), formatDollars(p.MonthlySaving),
@@ -137,13 +143,13 @@ func printOptimize(w io.Writer, lake string, r *table.OptimizeReport) {
 	}
 	line := func(label, text string) { fmt.Fprintf(w, "  %-8s %s\n", label, text) }
 	if optimized+planned > 0 {
-		line("bytes", fmt.Sprintf("%s before, %s after (%.0f%%)", formatBytes(r.BytesBefore), formatBytes(r.BytesAfter), 100*float64(r.BytesAfter)/float64(r.BytesBefore)))
+		line("bytes", fmt.Sprintf("%s before, %s after (%.0f%%)", formatBytes(before), formatBytes(after), 100*float64(after)/float64(before)))
 		line("saving", fmt.Sprintf("%s a month at $%s a GiB, once vacuum has deleted the originals", formatDollars(r.MonthlySaving), strconv.FormatFloat(r.Price, 'f', -1, 64)))
 		line("order", cmp.Or(strings.Join(r.Sort, ", "), "arrival"))
 		line("filters", cmp.Or(strings.Join(r.Bloom, ", "), "none"))
 	}
 	var passed []string
-	for _, status := range []optimize.Status{optimize.Done, optimize.NoGain, optimize.Deferred, optimize.Changed, optimize.LeftAlone, optimize.Unreadable} {
+	for _, status := range []optimize.Status{optimize.Done, optimize.NoGain, optimize.Deferred, optimize.Changed, optimize.LeftAlone, optimize.Unreadable, optimize.Unwritable} {
 		if n := countStatus(r, status); n > 0 {
 			passed = append(passed, fmt.Sprintf("%s %s", formatCount(int64(n)), status))
 		}
@@ -162,8 +168,11 @@ func formatSeconds(seconds float64) string {
 
 // formatDollars keeps two digits of an amount below a cent.
 func formatDollars(amount float64) string {
+	if amount < 0 {
+		return "-" + formatDollars(-amount)
+	}
 	digits := 2
-	for scaled := max(amount, -amount); scaled > 0 && scaled < 0.01 && digits < 8; scaled *= 100 {
+	for scaled := amount; scaled > 0 && scaled < 0.01 && digits < 8; scaled *= 100 {
 		digits += 2
 	}
 	return fmt.Sprintf("$%.*f", digits, amount)

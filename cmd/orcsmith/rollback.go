@@ -41,10 +41,10 @@ that snapshot. What other engines have written meanwhile stays.`,
 				return err
 			}
 			return a.report(asJSON, report, func(w io.Writer) {
-				if len(report.LeftAlone) > 0 {
-					fmt.Fprintf(w, "Could not roll back %s: see the warnings.\n", countOf(len(report.LeftAlone), "partition"))
+				if report.LeftAlone > 0 {
+					fmt.Fprintf(w, "Could not roll back %s: see the warnings.\n", countOf(report.LeftAlone, "partition"))
 				}
-				if report.Snapshot == 0 && len(report.LeftAlone) > 0 {
+				if report.Snapshot == 0 && report.LeftAlone > 0 {
 					return
 				}
 				if report.Snapshot == 0 {

@@ -51,6 +51,9 @@ vacuum first frees the room that it needs.`,
 }
 
 func printVacuum(w io.Writer, store storage.Store, report *table.VacuumReport, dryRun bool) {
+	if report.KeptForRollback > 0 {
+		defer fmt.Fprintf(w, "%s of replaced files stay for a rollback, until their swaps are older than --older-than.\n", formatBytes(report.KeptForRollback))
+	}
 	if len(report.Deleted) == 0 && report.Snapshot == 0 {
 		fmt.Fprintln(w, "Nothing to vacuum.")
 		if limited, ok := store.(interface{ SweepLimit() string }); ok && limited.SweepLimit() != "" {

@@ -215,7 +215,11 @@ func (r *run) record(txn *commit.Txn, committed *snapshot.Snapshot, batch []*par
 	for _, p := range batch {
 		if why, is := undone[p.Folder]; is {
 			p.undone, p.Rows, p.Digest = true, 0, ""
-			r.leave(p, Changed, why)
+			status := Unwritable
+			if errors.Is(why, fault.ErrConflict) {
+				status = Changed
+			}
+			r.leave(p, status, why.Error())
 		} else if p.Status == Optimized {
 			p.Snapshot = committed.Number
 		}

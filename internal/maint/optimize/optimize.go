@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/budget"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/maint/indexer"
@@ -56,6 +57,7 @@ const (
 	Changed    Status = "changed"
 	LeftAlone  Status = "left alone"
 	Unreadable Status = "unreadable"
+	Unwritable Status = "unwritable"
 )
 
 // Result is the fate of one folder. Its sizes are those of all of the folder's data files.
@@ -184,7 +186,9 @@ func (r *run) withinCap(todo []*partition) []*partition {
 
 func (r *run) index(ctx context.Context) error {
 	outcome, err := refreshIndex(ctx, r.store, r.indexing())
-	if err != nil {
+	if errors.Is(err, fault.ErrData) {
+		return fmt.Errorf("%w\nThe whole lake must be indexed, whatever --where chooses: repair such a file, or move it out of the lake", err)
+	} else if err != nil {
 		return err
 	}
 	if r.base = outcome.Snapshot; outcome.Committed {

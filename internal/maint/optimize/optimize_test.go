@@ -305,6 +305,11 @@ func TestBucketsAreKeptApart(t *testing.T) {
 	options.KeepBuckets, options.FileSize = true, 1<<10
 	kept.Optimize(options)
 	wantNames(kept, "000000_0_optimized-*.orc", "000001_0_optimized-*.orc")
+	kept.Rollback(1)
+	kept.Optimize(table.OptimizeOptions{})
+	wantNames(kept, "000000_0_optimized-*.orc", "000001_0_optimized-*.orc")
+	_, warnings = warned(hive, table.OptimizeOptions{KeepBuckets: true})
+	wantWords(t, warnings, "only a rollback parts")
 }
 
 func TestOnDiskChecksumsMoveAndLinksStay(t *testing.T) {
@@ -378,4 +383,7 @@ func TestIngestDoesNotLoadAPartitionTwice(t *testing.T) {
 	lake.Optimize(tabletest.Optimizing())
 	ingest(early, 400, 1)
 	ingest(late, 400, 0)
+	lake.Rollback(1)
+	ingest(late, 400, 4)
+	ingest(early, 400, 2)
 }

@@ -50,8 +50,8 @@ func checkPlain(store storage.Store, name string) error {
 		}
 	}
 	if folder, _, found := strings.Cut(name, "/"+snapshot.Root); found {
-		return fault.Usage("%s holds the orcsmith table or index %s, which would not follow the new files: optimize each table by itself",
-			store.Location(), storage.Locate(store, folder))
+		return fault.Usage("%s holds the orcsmith table or index %s, which would not follow the new files: optimize each table by itself. "+
+			"If that folder is only a partition, %s", store.Location(), storage.Locate(store, folder), dropIndex(storage.Locate(store, folder)))
 	}
 	if hive.Hidden(name) {
 		return nil
@@ -62,6 +62,10 @@ func checkPlain(store storage.Store, name string) error {
 	return nil
 }
 
+func dropIndex(location string) string {
+	return fmt.Sprintf("delete %s/%s, and with it any originals that a rollback there could restore", location, path.Clean(snapshot.Root))
+}
+
 // checkOwner refuses one of our own tables, and a folder inside any table. base may be nil.
 func checkOwner(ctx context.Context, store storage.Store, base *snapshot.Snapshot) error {
 	if base != nil && !base.Definition.Adopted {
@@ -69,7 +73,8 @@ func checkOwner(ctx context.Context, store storage.Store, base *snapshot.Snapsho
 			store.Location(), fault.Command("orcsmith", "compact", store.Location()))
 	}
 	if above := source.TableAbove(ctx, store); above != nil && above.Adopted {
-		return fault.Usage("%s lies inside the indexed lake %s: optimize that, and choose partitions with --where", store.Location(), above.Location)
+		return fault.Usage("%s lies inside the indexed lake %s: optimize that, and choose partitions with --where. If that folder holds several tables, %s",
+			store.Location(), above.Location, dropIndex(above.Location))
 	} else if above != nil {
 		return fault.Usage("%s lies inside the orcsmith table %s: use `%s`", store.Location(), above.Location, fault.Command("orcsmith", "compact", above.Location))
 	}
@@ -175,7 +180,13 @@ func (r *run) warnOfReaders(todo []*partition) {
 			"if the table is CLUSTERED BY a column, give --keep-buckets", numbered))
 	}
 	if bucketed != "" {
-		r.Warn(fmt.Sprintf("%s belongs to a bucket, so each bucket keeps files of its own. Their rows are sorted anew: "+
-			"if the table is also SORTED BY some columns, give those as --key and --sort", bucketed))
+		r.Warn(fmt.Sprintf("%s belongs to a bucket, so each bucket keeps files of its own. If the table is also SORTED BY some columns, "+
+			"give those as --key and --sort: in any other order, an engine that trusts the table's definition gives wrong joins", bucketed))
+	}
+	if r.base != nil && r.base.Definition.Optimized != nil && r.Plan.KeepBuckets && !r.base.Definition.Optimized.KeepBuckets {
+		r.Warn("earlier runs lacked --keep-buckets, and only a rollback parts the buckets that they have merged")
+	}
+	if _, isPartition := hive.ParseFolder(path.Base(filepath.ToSlash(r.store.Location()))); isPartition && r.base == nil {
+		r.Warn(r.store.Location() + " looks like one partition. An index there stops a later run on its table: name the table's folder instead, and give --where")
 	}
 }

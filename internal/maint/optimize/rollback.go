@@ -23,8 +23,8 @@ type Undone struct {
 	Latest            *snapshot.Snapshot
 	Committed         bool
 	Restored, Removed int
-	// LeftAlone names the folders that stay optimized, or that another engine has rewritten.
-	LeftAlone []string
+	// LeftAlone counts the folders that stay optimized, or that another engine has rewritten.
+	LeftAlone int
 }
 
 // Rollback brings back the files that optimize has replaced since a snapshot. What other
@@ -142,6 +142,8 @@ func reverse(folder string, now map[string]storage.Info, history []snapshot.Swap
 			for _, f := range swap.Out {
 				rolledBack[folder+f.Name] = true
 			}
+		case lost >= 0 && !slices.ContainsFunc(swap.Out, func(f snapshot.SwapFile) bool { return !isWhole(f) }):
+			// The swap was undone at the time.
 		case lost >= 0:
 			obstacle = "another program has replaced or deleted its files since they were optimized"
 		case taken >= 0:
@@ -171,9 +173,8 @@ func reverse(folder string, now map[string]storage.Info, history []snapshot.Swap
 }
 
 func (u *undoing) leave(folder, why string) {
-	folder = strings.TrimSuffix(folder, "/")
-	u.LeftAlone = append(u.LeftAlone, folder)
-	u.warn(fmt.Sprintf("%s is not rolled back: %s", storage.Locate(u.store, folder), why))
+	u.LeftAlone++
+	u.warn(fmt.Sprintf("%s is not rolled back: %s", storage.Locate(u.store, strings.TrimSuffix(folder, "/")), why))
 }
 
 // runBatch commits swaps, and leaves the index as it is. That still gives the same rows, from the files that leave.
@@ -193,9 +194,12 @@ func (u *undoing) runBatch(ctx context.Context, swaps []snapshot.Swap) (err erro
 		if !reflect.DeepEqual(a.Base.Content, u.Latest.Content) || u.target.Number < a.Base.Oldest() {
 			return fault.Conflict("the lake's index changed during the rollback: run it again")
 		}
-		def := *a.Base.Definition
-		def.Optimized, def.NoGain = u.target.Definition.Optimized, u.target.Definition.NoGain
-		a.Next.Definition = &def
+		// With no earlier plan the present one stays, as its codec and buckets may be what the lake's readers need.
+		if then := u.target.Definition; then.Optimized != nil {
+			def := *a.Base.Definition
+			def.Optimized, def.NoGain = then.Optimized, then.NoGain
+			a.Next.Definition = &def
+		}
 		return a.Swap(ctx, swaps)
 	})
 	if err != nil {
@@ -206,7 +210,7 @@ func (u *undoing) runBatch(ctx context.Context, swaps []snapshot.Swap) (err erro
 	undone, err := txn.Swapped()
 	for _, swap := range swaps {
 		if why, is := undone[swap.Folder]; is {
-			u.leave(swap.Folder, why)
+			u.leave(swap.Folder, why.Error())
 			continue
 		}
 		for _, f := range swap.In {

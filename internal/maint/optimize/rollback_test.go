@@ -65,7 +65,7 @@ func TestRollbackKeepsWhatOtherEnginesDidSince(t *testing.T) {
 			// Hive's names come round again, and so are kept twice.
 			f.Optimize(tabletest.Optimizing())
 			report, _ := rollBack(f, 1)
-			if rewritten := name == "overwrites" || name == "drops"; rewritten != (len(report.LeftAlone) == 1) {
+			if rewritten := name == "overwrites" || name == "drops"; rewritten != (report.LeftAlone == 1) {
 				t.Errorf("got %+v", report)
 			}
 			wantCalls(f, want)
@@ -99,8 +99,10 @@ func TestOriginalsAreKeptForTheWholeRetention(t *testing.T) {
 	f.Must(err)
 	f.Must(f.Store.Put(t.Context(), snapshot.Object(1), data))
 	f.Optimize(tabletest.Optimizing())
-	_, err = table.Vacuum(t.Context(), f.Store, table.VacuumOptions{})
-	f.Must(err)
+	report, err := table.Vacuum(t.Context(), f.Store, table.VacuumOptions{})
+	if f.Must(err); report.KeptForRollback != indexed.Index.Totals().Bytes {
+		t.Errorf("got %+v", report)
+	}
 	f.Rollback(1)
 	f.WantFiles(files)
 }

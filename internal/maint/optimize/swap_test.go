@@ -117,7 +117,7 @@ var otherEngine = map[string]func(f tabletest.Fixture) []tabletest.Call{
 	},
 	"drops": func(f tabletest.Fixture) []tabletest.Call {
 		dropFolder(f)
-		return nil
+		return []tabletest.Call{}
 	},
 	"corrects a file": func(f tabletest.Fixture) []tabletest.Call {
 		if len(f.Names("day=2/part-1.orc")) == 0 {
@@ -242,10 +242,13 @@ func TestAFolderThatRefusesMovesIsLeftAsItWas(t *testing.T) {
 		}
 		return faultstore.None
 	})), tabletest.Optimizing())
-	wantStatuses(t, report, "changed", "optimized")
+	wantStatuses(t, report, "unwritable", "optimized")
 	wantWords(t, warnings, "cannot be moved")
 	columntest.EqualRows(t, f.Names("day=2/"), []string{"day=2/part-0.orc", "day=2/part-1.orc"})
 	f.WantSound()
+	if report, warnings := rollBack(f, 1); report.FilesRestored != 2 || warnings != "" {
+		t.Errorf("got %+v, %s", report, warnings)
+	}
 }
 
 func TestOurOwnCommandsMayRunAtAnyMoment(t *testing.T) {
@@ -293,7 +296,7 @@ func TestAVacuumOnAFullDiskSparesAnUnsettledSwap(t *testing.T) {
 		}
 		return faultstore.None
 	}))
-	if strays := f.WantWhole().Stray; len(strays) == 0 || !strings.Contains(strays[0].Detail, "finishes the swap") {
+	if strays := f.WantWhole().Stray; len(strays) != 2 || !strings.Contains(strays[1].Detail, "twice") {
 		t.Errorf("verify finds %v", strays)
 	}
 	before := f.Names(snapshot.ReplacedFolder)

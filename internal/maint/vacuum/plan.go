@@ -216,6 +216,8 @@ func (p *planner) sort(object storage.Info) {
 	case lastUse >= p.Oldest:
 		if inFolder {
 			p.misplaced = append(p.misplaced, name)
+		} else if replaced && p.base.Definition.Adopted {
+			p.KeptForRollback += object.Size
 		}
 	case p.leaving[id]:
 		// The vacuum's commit moves the file there, unless it is archived.

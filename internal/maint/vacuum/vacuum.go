@@ -27,6 +27,8 @@ type Plan struct {
 	Oldest int64
 	// Waiting counts the objects of an unfinished first load that are too new to delete.
 	Waiting int
+	// KeptForRollback is the bytes that swaps have moved aside too recently to delete.
+	KeptForRollback int64
 	// ExpiredSnapshots and ExpiredExports count those that expire now.
 	ExpiredSnapshots int64
 	ExpiredExports   int

@@ -126,19 +126,10 @@ func respell(listing map[string]int64, live map[string]bool) {
 
 func (v *verifier) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool, listing map[string]int64) {
 	stray := func(path, detail string) { v.report.Stray = append(v.report.Stray, Finding{path, detail}) }
-	swapping := make(map[string]bool)
-	if _, pending := listing[s.SwapMarkObject()]; pending {
-		for _, swap := range s.Swaps {
-			for _, f := range slices.Concat(swap.In, swap.Out) {
-				swapping[swap.Folder+f.Name] = true
-			}
-		}
-	}
+	swapping := v.noteSwaps(s, listing)
 	for path, size := range listing {
 		switch {
-		case live[path] || hive.Hidden(path) || size == 0:
-		case swapping[path]:
-			stray(path, "a swap is replacing it, or was killed, so engines that list the folder count its rows twice; `orcsmith index` finishes the swap")
+		case live[path] || hive.Hidden(path) || size == 0 || swapping[path]:
 		case s.Definition.Adopted:
 			stray(path, "it is not in the index, so queries leave it out; `orcsmith index` adds it")
 		case pinned[path]:
@@ -153,12 +144,33 @@ func (v *verifier) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool
 	}
 	for path := range live {
 		_, inPlace := listing[path]
-		if _, aside := listing[snapshot.Replaced(path)]; aside && !inPlace && s.Definition.Adopted {
+		if _, aside := listing[snapshot.Replaced(path)]; swapping[path] {
+			continue
+		} else if aside && !inPlace && s.Definition.Adopted {
 			stray(path, "it is in the index, but not in the folder; `orcsmith index` brings the two together")
 		} else if aside && !inPlace {
 			stray(path, "it is in the table, but lies in "+snapshot.ReplacedFolder+", where other engines miss it")
 		}
 	}
+}
+
+// noteSwaps reports the folders that are half swapped, and returns the files of all unsettled swaps.
+func (v *verifier) noteSwaps(s *snapshot.Snapshot, listing map[string]int64) map[string]bool {
+	if _, pending := listing[s.SwapMarkObject()]; !pending {
+		return nil
+	}
+	files := make(map[string]bool)
+	for _, swap := range s.Swaps {
+		isListed := func(f snapshot.SwapFile) bool { _, is := listing[swap.Folder+f.Name]; return is }
+		if slices.ContainsFunc(swap.In, isListed) && slices.ContainsFunc(swap.Out, isListed) {
+			v.report.Stray = append(v.report.Stray, Finding{path.Clean(swap.Folder), "it is half swapped, so engines that list it count rows twice"})
+		}
+		for _, f := range slices.Concat(swap.In, swap.Out) {
+			files[swap.Folder+f.Name] = true
+		}
+	}
+	v.report.Stray = append(v.report.Stray, Finding{s.SwapMarkObject(), "a swap is under way, or was killed; `orcsmith index` finishes it"})
+	return files
 }
 
 // checkHistory reads each kept snapshot, and looks for what it needs.

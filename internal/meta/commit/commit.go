@@ -60,7 +60,7 @@ type Txn struct {
 	// keep is set once the written objects may be part of the table.
 	keep bool
 	// undone and unsettled are the results of [Txn.Swapped].
-	undone    map[string]string
+	undone    map[string]error
 	unsettled error
 }
 

@@ -40,9 +40,9 @@ func (a *Attempt) Swap(ctx context.Context, swaps []snapshot.Swap) error {
 	return a.store.Put(ctx, a.Next.SwapMarkObject(), nil)
 }
 
-// Swapped says how the committed swaps ended. undone has, by folder, why a swap was taken back.
-// After an error, the next writer settles the rest.
-func (t *Txn) Swapped() (undone map[string]string, err error) { return t.undone, t.unsettled }
+// Swapped says how the committed swaps ended. undone has, by folder, why a swap was taken back: a conflict
+// if another program was the cause. After an error, the next writer settles the rest.
+func (t *Txn) Swapped() (undone map[string]error, err error) { return t.undone, t.unsettled }
 
 // finishSwaps goes on after an interrupt, since engines that list a half-swapped folder count rows twice.
 func (t *Txn) finishSwaps(ctx context.Context, committed *snapshot.Snapshot) {
@@ -65,8 +65,8 @@ func SwapsPending(ctx context.Context, store storage.Store, s *snapshot.Snapshot
 }
 
 // settle finishes or undoes each swap, one folder after another.
-func settle(ctx context.Context, store storage.Store, s *snapshot.Snapshot) (undone map[string]string, _ error) {
-	undone = map[string]string{}
+func settle(ctx context.Context, store storage.Store, s *snapshot.Snapshot) (undone map[string]error, _ error) {
+	undone = map[string]error{}
 	for i := range s.Swaps {
 		swap := &s.Swaps[i]
 		why, err := swapper{store, swap, s.SwapMarkObject()}.run(ctx)
@@ -74,7 +74,7 @@ func settle(ctx context.Context, store storage.Store, s *snapshot.Snapshot) (und
 			return undone, fmt.Errorf("engines that list %s may count its rows twice until the next `orcsmith optimize` or `orcsmith index` finishes moving files: %w",
 				storage.Locate(store, strings.TrimSuffix(swap.Folder, "/")), err)
 		}
-		if why != "" {
+		if why != nil {
 			undone[swap.Folder] = why
 		}
 	}

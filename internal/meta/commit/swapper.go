@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -45,21 +46,21 @@ type swapState struct {
 	folder  map[string]storage.Info
 }
 
-// run returns why the swap was undone, or "" if it was made.
-func (s swapper) run(ctx context.Context) (undone string, _ error) {
+// run returns why the swap was undone, or nil if it was made.
+func (s swapper) run(ctx context.Context) (undone, _ error) {
 	var failures []error
 	for range maxSwapSteps {
 		state, err := s.survey(ctx)
 		switch {
 		case err != nil:
 		case len(state.kept) == len(s.Out) && len(state.waiting) == 0:
-			return "", nil
+			return nil, nil
 		case state.touched != "":
-			why := fmt.Sprintf("another program replaced or deleted %s during the swap", state.touched)
+			why := fault.Conflict("another program replaced or deleted %s during the swap", state.touched)
 			// Once another writer has settled the swap, it may be a vacuum that took the kept files.
 			if _, err = s.store.Stat(ctx, s.mark); errors.Is(err, storage.ErrNotFound) {
 				if len(state.entered) == len(s.In) {
-					why = ""
+					why = nil
 				}
 				return why, nil
 			}
@@ -70,7 +71,7 @@ func (s swapper) run(ctx context.Context) (undone string, _ error) {
 				return why, nil
 			}
 		case len(failures) >= swapTries && len(state.kept) == 0:
-			return fmt.Sprintf("its files cannot be moved: %v", failures[0]), s.undo(ctx, state)
+			return fmt.Errorf("its files cannot be moved: %w", failures[0]), s.undo(ctx, state)
 		case len(state.waiting) > 0:
 			err = eachFile(state.waiting, func(f snapshot.SwapFile) error { return s.store.Move(ctx, s.Staged(f), s.Folder+f.Name) })
 		default:
@@ -80,10 +81,10 @@ func (s swapper) run(ctx context.Context) (undone string, _ error) {
 			continue
 		}
 		if failures = append(failures, err); len(failures) > swapTries+1 || ctx.Err() != nil {
-			return "", err
+			return nil, err
 		}
 	}
-	return "", errors.New("the files do not stay where they are moved")
+	return nil, errors.New("the files do not stay where they are moved")
 }
 
 // survey looks at the places in the order in which files pass through them, so
