@@ -126,7 +126,8 @@ func (g *Ingester) list(ctx context.Context, src, after string) ([]listed, error
 
 // reconsider reports whether a file that the ledger records is to be loaded after all.
 func (g *Ingester) reconsider(ctx context.Context, s *listing, p source.Piece, entry ledger.Entry) (bool, error) {
-	untouched := p.Size == entry.Size && p.Version == entry.Version
+	// A file that optimize wrote never changes, and a table that lists it gives it no version.
+	untouched := p.Size == entry.Size && (p.Version == entry.Version || isOptimized(p.Location))
 	switch {
 	case entry.Status == ledger.SetAside:
 		return !untouched || g.RetrySetAside, nil
