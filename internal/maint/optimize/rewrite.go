@@ -1,6 +1,7 @@
 package optimize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,10 +91,16 @@ func (w rewriter) rewriteAll(ctx context.Context, inputs [][]segment.Source, fin
 	all := make([]rewritten, len(inputs))
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.SetLimit(n)
-	for i, files := range inputs {
+	// With the largest first, the lanes end together, and a writer goes on to a partition like its last.
+	order := make([]int, len(inputs))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sizeOf(inputs[b]), sizeOf(inputs[a])) })
+	for _, i := range order {
 		tasks.Go(func() (err error) {
 			began := time.Now()
-			if all[i], err = w.rewrite(ctx, files); err == nil {
+			if all[i], err = w.rewrite(ctx, inputs[i]); err == nil {
 				all[i].Elapsed = time.Since(began) / time.Duration(n)
 				finished()
 			}
@@ -155,7 +162,8 @@ func gains(before, after []segment.Source, tag string) bool {
 // config returns how the pipeline writes a group's rows.
 func (w rewriter) config(g *group, staging *staging) pipeline.Config {
 	config := pipeline.Config{Budget: w.budget, Lake: &pipeline.Lake{
-		Timekeeping: g.timekeeping, NextName: func() string { return staging.nextName(g.bucket) }, Written: staging.add, Writers: w.writers,
+		Timekeeping: g.timekeeping, NextName: func() string { return staging.nextName(g.bucket) }, Written: staging.add,
+		Writers: w.writers, Source: segment.Totals{Rows: g.rows, Bytes: sizeOf(g.files)},
 	}}
 	if config.Table, config.Planned = fitPlan(w.plan, g.schema); g.bucket != (bucket{}) {
 		config.Table.FileSize = bucketFileSize

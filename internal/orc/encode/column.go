@@ -277,6 +277,9 @@ func (c *Column) NextStripe() {
 // NextFile drops the statistics of the finished file.
 func (c *Column) NextFile() {
 	c.file.reset()
+	if values, ok := c.values.(*texts); ok {
+		values.nextFile()
+	}
 	for _, child := range c.children {
 		child.NextFile()
 	}

@@ -15,8 +15,8 @@ const (
 	chooseAfter = 30_000
 	// minUniqueSample is the fewest values after which a dictionary is dropped because
 	// nearly all of them are distinct.
-	minUniqueSample = 1000
-	maxPause        = 16
+	minUniqueSample      = 1000
+	firstPause, maxPause = 2, 16
 	// rewriteValues bounds the values that are rewritten at once.
 	rewriteValues = 1 << 14
 )
@@ -223,7 +223,7 @@ func (e *texts) abandonDictionary(s *Scratch) error {
 
 func (e *texts) dropDictionary() {
 	e.useDict = false
-	e.pause = min(2*e.pause+2, maxPause)
+	e.pause = min(2*e.pause+firstPause, maxPause)
 	e.directStripes = e.pause
 	e.dict = newDictionary(e.c.config)
 }

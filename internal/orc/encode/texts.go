@@ -17,6 +17,8 @@ type texts struct {
 	dict   *dictionary
 	// useDict says whether the open stripe is in dict or in direct.
 	useDict bool
+	// keptDict is what useDict was when the last stripe ended.
+	keptDict bool
 	// directStripes is how many more stripes to write without trying a dictionary. It
 	// starts from pause, which about doubles each time a dictionary is dropped.
 	directStripes, pause int
@@ -182,9 +184,19 @@ func (e *texts) nextStripe() {
 	if e.dict == nil {
 		return
 	}
-	if e.useDict {
+	if e.keptDict = e.useDict; e.useDict {
 		e.dict.reset()
 	}
 	e.useDict = e.directStripes == 0
 	e.directStripes = max(e.directStripes-1, 0)
+}
+
+// nextFile tries a dictionary again unless it has lost repeatedly, as one loss may be chance.
+func (e *texts) nextFile() {
+	if e.keptDict {
+		e.pause = 0
+	}
+	if e.dict != nil && e.pause <= firstPause {
+		e.useDict, e.directStripes = true, 0
+	}
 }

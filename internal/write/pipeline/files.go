@@ -42,10 +42,9 @@ type fileWriter struct {
 	id      string
 	written *Written
 	// Either index or lake is set.
-	index   *segment.Builder
-	lake    *Lake
-	writers *Writers
-	passes  passRecorder
+	index  *segment.Builder
+	lake   *Lake
+	passes passRecorder
 
 	partition layout.Values
 	upload    storage.Upload
@@ -59,7 +58,7 @@ func newFileWriter(ctx context.Context, store storage.Store, table *layout.Defin
 		id: snapshot.NewID(), written: written, hash: xxh3.New(), lake: config.Lake,
 	}
 	if w.options.Concurrency = threads; w.lake != nil {
-		w.options.AsStored, w.writers = &w.lake.Timekeeping, w.lake.Writers
+		w.options.AsStored = &w.lake.Timekeeping
 		return w
 	}
 	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir})
@@ -94,7 +93,7 @@ func (w *fileWriter) start(schema *column.Schema) (err error) {
 	w.written.Files = append(w.written.Files, name)
 	w.passes.startFile(w.partition)
 	w.hash.Reset()
-	w.orc, err = w.writers.start(io.MultiWriter(w.upload, w.hash), schema, w.options)
+	w.orc, err = w.lake.startWriter(io.MultiWriter(w.upload, w.hash), schema, w.options)
 	return err
 }
 
@@ -124,7 +123,7 @@ func (w *fileWriter) endFile() error {
 	}
 	object, err := w.upload.Commit()
 	tail := w.orc.Tail()
-	w.writers.keep(w.orc)
+	w.lake.keepWriter(w.orc)
 	w.orc, w.upload = reusable{}, nil
 	if err != nil {
 		return err

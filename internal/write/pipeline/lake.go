@@ -20,8 +20,9 @@ type Lake struct {
 	NextName func() string
 	// Written is told of each file that has been stored, perhaps from several goroutines.
 	Written func(segment.Source)
-	// Writers may be nil.
+	// Writers may be nil. Source is what the feed's rows took in their files.
 	Writers *Writers
+	Source  segment.Totals
 }
 
 // Writers passes ORC writers on from one run to the next. A new writer tries many encodings,
@@ -38,16 +39,27 @@ type reusable struct {
 	*orcwriter.Writer
 	types   []meta.Type
 	options orcwriter.Options
+	// learnt is the source on which the writer made its first choices.
+	learnt segment.Totals
 }
 
-// start returns a writer to out. ws may be nil.
-func (ws *Writers) start(out io.Writer, schema *column.Schema, options orcwriter.Options) (w reusable, err error) {
-	w = reusable{types: meta.Types(schema), options: options}
-	if ws != nil {
+// suits reports whether the writer's choices are likely to hold for a source.
+func (w reusable) suits(source segment.Totals) bool {
+	const rowsApart, widthsApart = 2, 1.1
+	within := func(a, b, factor float64) bool { return a <= b*factor && b <= a*factor }
+	width := func(t segment.Totals) float64 { return float64(t.Bytes) / float64(t.Rows) }
+	return within(float64(w.learnt.Rows), float64(source.Rows), rowsApart) && within(width(w.learnt), width(source), widthsApart)
+}
+
+// startWriter returns a writer to out. l may be nil.
+func (l *Lake) startWriter(out io.Writer, schema *column.Schema, options orcwriter.Options) (w reusable, err error) {
+	if l != nil && l.Writers != nil {
+		ws := l.Writers
+		w = reusable{types: meta.Types(schema), options: options, learnt: l.Source}
 		ws.mu.Lock()
 		defer ws.mu.Unlock()
 		at := slices.IndexFunc(ws.idle, func(idle reusable) bool {
-			return reflect.DeepEqual(idle.types, w.types) && reflect.DeepEqual(idle.options, options)
+			return idle.suits(l.Source) && reflect.DeepEqual(idle.types, w.types) && reflect.DeepEqual(idle.options, options)
 		})
 		if at >= 0 {
 			w = ws.idle[at]
@@ -59,11 +71,12 @@ func (ws *Writers) start(out io.Writer, schema *column.Schema, options orcwriter
 	return w, err
 }
 
-// keep takes a writer that has been closed.
-func (ws *Writers) keep(w reusable) {
-	if ws == nil {
+// keepWriter takes a writer that has been closed. l may be nil.
+func (l *Lake) keepWriter(w reusable) {
+	if l == nil || l.Writers == nil {
 		return
 	}
+	ws := l.Writers
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	ws.idle = append(ws.idle, w)
