@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -52,6 +53,8 @@ func BenchmarkOptimize(b *testing.B) {
 	for b.Loop() {
 		optimized := b.TempDir()
 		tabletest.Check(b, os.CopyFS(optimized, os.DirFS(lake)))
+		// Or the first write of optimize would wait for the whole copy to reach the disk.
+		syscall.Sync()
 		report, seconds, peak := timeOptimize(b, program, optimized)
 		wantEveryCDR(b, optimized)
 		after := orcBytesIn(b, optimized)

@@ -141,7 +141,7 @@ func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
 	}
 	source, ranges := s.file.Source, decode.Coalesce(plan.Ranges(), s.Info.Length())
 	if len(ranges) == 1 && ranges[0].Length <= int64(budget) {
-		r.stored = append(r.stored[:0], make([]byte, ranges[0].Length)...)
+		r.stored = slices.Grow(r.stored[:0], int(ranges[0].Length))[:ranges[0].Length]
 		if err := meta.ReadFull(source, r.stored, ranges[0].Offset); err != nil {
 			return s.Wrap(err)
 		}

@@ -22,7 +22,7 @@ import (
 
 // Each commit reads the whole list of files, so a large lake gets no more than about mostBatches.
 // A stopped run loses the work of one batch.
-const leastBatchBytes, mostBatches = 256 << 20, 1000
+const leastBatchBytes, mostBatches = 1 << 30, 1000
 
 func costOf(files []segment.Source) int64 { return sizeOf(files) + remote.FileCost*int64(len(files)) }
 

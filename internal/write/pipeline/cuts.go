@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/extsort"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
@@ -60,8 +61,10 @@ type cutter struct {
 	rowsLeft int64
 	// rowsSeen counts all rows so far, and stripeRows those of the open stripe.
 	rowsSeen, stripeRows int64
-	rowBytes             float64
-	file, stripe         float64
+	// firstWeight is the memory of the rows that were written before any was measured.
+	firstWeight  int
+	rowBytes     float64
+	file, stripe float64
 }
 
 // evenPart returns the size of the equal parts, as near to size as they come,
@@ -150,11 +153,18 @@ func (c *cutter) nextStop(s span, pos int) (int, error) {
 }
 
 func (c *cutter) write(s span, from, to int) error {
-	if err := c.out.write(s.rows.Slice(from, to)); err != nil {
+	part := s.rows.Slice(from, to)
+	if err := c.out.write(part); err != nil {
 		return err
 	}
 	rows := int64(to - from)
 	c.rowsSeen, c.stripeRows, c.rowsLeft = c.rowsSeen+rows, c.stripeRows+rows, c.rowsLeft-rows
+	// Measuring the first rows means encoding them twice, and while they are so few they can fill nothing.
+	if c.rowBytes == 0 {
+		if c.firstWeight += extsort.Weight(part.Columns); float64(c.firstWeight) < c.stripeSize/4 {
+			return nil
+		}
+	}
 	c.measure()
 	// A stripe's first rows carry its dictionaries and say little of the rest.
 	if c.stripe > c.stripeSize/4 || c.stripeRows >= c.rowsSeen/2 {
