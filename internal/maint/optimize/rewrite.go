@@ -76,7 +76,7 @@ func newWriters(b budget.Budget) *pipeline.Writers {
 // lanes returns how many partitions to rewrite side by side. One alone leaves threads idle between its
 // steps, but each lane has only its share of the memory.
 func lanes(b budget.Budget, inputs [][]segment.Source) int {
-	const memoryPerByte = 4
+	const memoryPerByte = 2
 	need := int64(leastLaneMemory)
 	for _, files := range inputs {
 		need = max(need, memoryPerByte*sizeOf(files))
