@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -96,7 +95,7 @@ func TestOptimizeChangesNoAnswer(t *testing.T) {
 	writeSparkLake(t, sameZone, folder)
 	onDisk, onMinIO := openLake(t, folder), tabletest.NewFixture(t).On(bucket.Store(t, "calls"))
 	onDisk.CopyTo(onMinIO.Store)
-	originals := lakeObjects(onDisk)
+	originals := onDisk.Files()
 	// This Spark has no connector for S3.
 	downloadAgain := func() {
 		tabletest.Check(t, os.RemoveAll(download))
@@ -140,19 +139,6 @@ func openLake(t *testing.T, folder string) tabletest.Fixture {
 	return tabletest.NewFixture(t).On(store)
 }
 
-// lakeObjects returns all that is in the lake, apart from orcsmith's own folder.
-func lakeObjects(lake tabletest.Fixture) map[string][]byte {
-	objects := map[string][]byte{}
-	for _, name := range lake.Names("") {
-		if !strings.HasPrefix(name, "_orcsmith/") {
-			data, err := storage.ReadAll(lake.Context(), lake.Store, name)
-			lake.Must(err)
-			objects[name] = data
-		}
-	}
-	return objects
-}
-
 func optimizeWhole(lake tabletest.Fixture) (report table.OptimizeReport) {
 	location := lake.Store.Location()
 	originals := slices.DeleteFunc(lake.Names(""), func(name string) bool { return !strings.HasSuffix(name, ".orc") })
@@ -174,19 +160,10 @@ func optimizeWhole(lake tabletest.Fixture) (report table.OptimizeReport) {
 	return report
 }
 
-func wantRollbackRestores(lake tabletest.Fixture, report table.OptimizeReport, originals map[string][]byte) {
+func wantRollbackRestores(lake tabletest.Fixture, report table.OptimizeReport, originals map[string]string) {
 	location := lake.Store.Location()
 	mustRun(lake, "rollback", location, "--to", fmt.Sprint(report.RollbackTo))
-	restored := lakeObjects(lake)
-	for name, original := range originals {
-		if data, found := restored[name]; !found || !bytes.Equal(data, original) {
-			lake.Errorf("%s: %s was not restored", location, name)
-		}
-		delete(restored, name)
-	}
-	if len(restored) > 0 {
-		lake.Errorf("%s: the rollback left %v", location, slices.Sorted(maps.Keys(restored)))
-	}
+	lake.WantFiles(originals)
 	mustRun(lake, "verify", location)
 }
 
