@@ -165,7 +165,19 @@ func (l *local) walk(ctx context.Context, prefix, after string, visit func(Info)
 	if err != nil {
 		return l.failure("list", "", err)
 	}
-	return walker{l, prefix, after, visit}.folder(ctx, "", []fs.FileInfo{root})
+	// Going straight to the prefix's folder spares reading those above it, which may be huge.
+	start, ancestors := "", []fs.FileInfo{root}
+	for folders := strings.Split(prefix, "/"); len(folders) > 1 && begin(ctx, folders[0]) == nil; folders = folders[1:] {
+		next, err := os.Stat(Locate(l, start+folders[0]))
+		if isMissing(err) {
+			return ctx.Err()
+		}
+		if err != nil || !next.IsDir() || slices.ContainsFunc(ancestors, func(above fs.FileInfo) bool { return os.SameFile(above, next) }) {
+			break
+		}
+		start, ancestors = start+folders[0]+"/", append(ancestors, next)
+	}
+	return walker{l, prefix, after, visit}.folder(ctx, start, ancestors)
 }
 
 // walker visits files in the byte order of their names. It follows symbolic links.
