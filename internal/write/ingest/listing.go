@@ -76,7 +76,7 @@ func (g *Ingester) findNewIn(ctx context.Context, l *load.Load, s *listing, src 
 	if err != nil {
 		return err
 	}
-	repeats, err := g.findRepeats(ctx, l, src, locations, recorded)
+	repeats, err := g.findRepeats(ctx, l, src, files, recorded)
 	if err != nil {
 		return err
 	}
