@@ -126,6 +126,11 @@ func (r *run) accept(ctx context.Context, txn *commit.Txn, c *change, p *partiti
 		r.leave(p, Changed, why)
 		return nil
 	}
+	// A store checks the right to delete even if there is no such object. Without it, new files could enter and never leave.
+	if err := r.store.Delete(ctx, p.Folder+".orcsmith-probe"); err != nil {
+		r.leave(p, Unwritable, err.Error())
+		return ctx.Err()
+	}
 	swap := snapshot.Swap{Folder: p.Folder}
 	for _, f := range done.Files {
 		f.Partition = p.values
@@ -192,16 +197,24 @@ func (r *run) apply(ctx context.Context, a *commit.Attempt, began *snapshot.Snap
 
 // noGain returns the fingerprints to remember: those of this run, and the earlier ones that still fit a folder.
 func (r *run) noGain(earlier []string) (all []string) {
-	tag := tagOf(r.Plan)
+	tag, known := tagOf(r.Plan), setOf(earlier)
 	for _, p := range r.lake.partitions {
 		if p.Status != NoGain && len(earlier) == 0 {
 			continue
 		}
-		if fingerprint := p.fingerprint(tag); p.Status == NoGain || slices.Contains(earlier, fingerprint) {
+		if fingerprint := p.fingerprint(tag); p.Status == NoGain || known[fingerprint] {
 			all = append(all, fingerprint)
 		}
 	}
 	return all
+}
+
+func setOf(texts []string) map[string]bool {
+	set := make(map[string]bool, len(texts))
+	for _, text := range texts {
+		set[text] = true
+	}
+	return set
 }
 
 // record notes how a batch's swaps ended.

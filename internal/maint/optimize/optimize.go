@@ -95,6 +95,10 @@ type run struct {
 	lake     *lake
 	progress tally
 	writers  *pipeline.Writers
+	// triedInVain has the fingerprints of the folders that earlier runs could not shrink.
+	triedInVain map[string]bool
+	// linkedTo has the real paths of the folders that hold the target of a link in the lake.
+	linkedTo map[string]bool
 }
 
 // Run optimizes the chosen partitions. It commits in batches, so those before an error stay optimized.
@@ -145,7 +149,9 @@ func (r *run) prepare(ctx context.Context) (todo []*partition, err error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Plan = r.askedOverStored()
+	if r.Plan, r.linkedTo = r.askedOverStored(), linkTargets(r.store, r.lake); r.base != nil {
+		r.triedInVain = setOf(r.base.Definition.NoGain)
+	}
 	for _, p := range chosen {
 		if r.Results = append(r.Results, &p.Result); r.needsWork(p) {
 			todo = append(todo, p)

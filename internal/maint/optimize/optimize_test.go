@@ -314,17 +314,17 @@ func TestBucketsAreKeptApart(t *testing.T) {
 
 func TestOnDiskChecksumsMoveAndLinksStay(t *testing.T) {
 	f := onDisk(t)
-	f.FillLake(2)
+	f.FillLake(4)
 	f.Must(f.Store.Put(t.Context(), "day=2/.part-0.orc.crc", []byte("crc")))
-	f.Must(os.Symlink("part-0.orc", storage.Locate(f.Store, "day=3/link.orc")))
+	f.Must(os.Symlink("../day=4/part-0.orc", storage.Locate(f.Store, "day=3/link.orc")))
 	files := f.Files()
 	report, warnings := warned(f, tabletest.Optimizing())
-	wantStatuses(t, report, "optimized", "left alone")
-	wantWords(t, warnings, "link.orc is a symbolic link")
+	wantStatuses(t, report, "optimized", "left alone", "left alone", "optimized")
+	wantWords(t, warnings, "link.orc is a symbolic link", "leads to one of its files")
 	if names := f.Names("day=2/"); len(names) != 1 {
 		t.Errorf("the folder holds %q", names)
 	}
-	if restored := f.Rollback(1).FilesRestored; restored != 2 {
+	if restored := f.Rollback(1).FilesRestored; restored != 4 {
 		t.Errorf("%d files were restored", restored)
 	}
 	f.WantFiles(files)
@@ -390,4 +390,9 @@ func TestIngestDoesNotLoadAPartitionTwice(t *testing.T) {
 	lake.Rollback(1)
 	ingest(late, 400, 4)
 	ingest(early, 400, 2)
+	lake.PutCalls("day=2/new.orc", tabletest.Calls(9000, 10, 2))
+	ingest(late, 410, 4)
+	lake.Vacuum()
+	lake.PutCalls("day=2/newer.orc", tabletest.Calls(9010, 10, 2))
+	ingest(late, 420, 4)
 }

@@ -77,9 +77,9 @@ func (r *run) needsWork(p *partition) bool {
 	if p.inputBytes()*mergeShare >= p.BytesBefore {
 		p.inputs = p.files
 	}
-	if isWhole(r.Plan) && r.base != nil && slices.Contains(r.base.Definition.NoGain, p.fingerprint(tag)) {
+	if isWhole(r.Plan) && r.triedInVain[p.fingerprint(tag)] {
 		p.pass(NoGain, "as an earlier run found")
-	} else if why := obstacle(r.store, p); why != "" {
+	} else if why := r.obstacle(p); why != "" {
 		r.leave(p, LeftAlone, why)
 	}
 	return p.Status == ""

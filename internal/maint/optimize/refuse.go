@@ -105,7 +105,12 @@ func (f tableFormat) isAt(ctx context.Context, store storage.Store) (found bool)
 }
 
 // obstacle says why a partition's files could not be swapped and brought back, or returns "".
-func obstacle(store storage.Store, p *partition) string {
+func (r *run) obstacle(p *partition) string {
+	if len(r.linkedTo) > 0 {
+		if folder, _ := filepath.EvalSymlinks(storage.Locate(r.store, p.Folder)); r.linkedTo[folder] {
+			return "a symbolic link in the lake leads to one of its files"
+		}
+	}
 	// A disk allows 255 bytes. The kept file's name is longer, and that of its checksum file longer still.
 	const longestName = 230
 	for _, f := range p.inputs {
@@ -115,11 +120,26 @@ func obstacle(store storage.Store, p *partition) string {
 			return fmt.Sprintf("the path %q is not UTF-8", f.Path)
 		case len(name) > longestName:
 			return fmt.Sprintf("the name %s is over %d bytes long", name, longestName)
-		case isLink(store, f.Path):
+		case isLink(r.store, f.Path):
 			return name + " is a symbolic link"
 		}
 	}
 	return ""
+}
+
+func linkTargets(store storage.Store, l *lake) map[string]bool {
+	folders := map[string]bool{}
+	for _, p := range l.partitions {
+		for _, f := range p.files {
+			if !isLink(store, f.Path) {
+				continue
+			}
+			if target, err := filepath.EvalSymlinks(storage.Locate(store, f.Path)); err == nil {
+				folders[filepath.Dir(target)] = true
+			}
+		}
+	}
+	return folders
 }
 
 func isLink(store storage.Store, name string) bool {

@@ -235,26 +235,64 @@ func TestAFileThatIsReplacedAsItLeavesGoesBack(t *testing.T) {
 }
 
 func TestAFolderThatRefusesMovesIsLeftAsItWas(t *testing.T) {
+	for _, refused := range []string{"Move day=2/part-", "Move day=2/part-1", "Delete day=2/"} {
+		f := newLake(t, 2)
+		files := f.Files()
+		report, warnings := warned(f.On(faultstore.New(f.Store, func(op faultstore.Op) faultstore.Mode {
+			if strings.HasPrefix(op.Method+" "+op.Name, refused) {
+				return faultstore.Fail
+			}
+			return faultstore.None
+		})), tabletest.Optimizing())
+		wantStatuses(t, report, "unwritable", "optimized")
+		wantWords(t, warnings, "injected fault")
+		f.WantSound()
+		if report, warnings := rollBack(f, 1); report.FilesRestored != 2 || warnings != "" {
+			t.Errorf("got %+v, %s", report, warnings)
+		}
+		f.WantFiles(files)
+	}
+}
+
+// moveAside does one move of the newest snapshot's first swap, unless that is done.
+func moveAside(f tabletest.Fixture, name string) error {
+	swap := f.Latest().Swaps[0]
+	for _, file := range swap.Out {
+		if swap.Folder+file.Name == name && len(f.Names(name)) > 0 {
+			return f.Store.Move(f.Context(), name, swap.Kept(file))
+		}
+	}
+	return nil
+}
+
+func TestAChecksumFileDoesNotReviveAnOverwrittenPartition(t *testing.T) {
 	f := newLake(t, 2)
-	report, warnings := warned(f.On(faultstore.New(f.Store, func(op faultstore.Op) faultstore.Mode {
-		if op.Method == "Move" && strings.HasPrefix(op.Name, "day=2/part-") {
-			return faultstore.Fail
+	f.Must(f.Store.Put(t.Context(), "day=2/.part-1.orc.crc", []byte("crc")))
+	_ = optimizing(t)(faultstore.New(f.Store, func(op faultstore.Op) faultstore.Mode {
+		if op.Method == "Move" && strings.HasPrefix(op.Name, "day=2/") {
+			return faultstore.Crash
 		}
 		return faultstore.None
-	})), tabletest.Optimizing())
-	wantStatuses(t, report, "unwritable", "optimized")
-	wantWords(t, warnings, "cannot be moved")
-	columntest.EqualRows(t, f.Names("day=2/"), []string{"day=2/part-0.orc", "day=2/part-1.orc"})
-	f.WantSound()
-	if report, warnings := rollBack(f, 1); report.FilesRestored != 2 || warnings != "" {
-		t.Errorf("got %+v, %s", report, warnings)
+	}))
+	f.Must(moveAside(f, "day=2/part-0.orc"))
+	for _, name := range f.Names("day=2/") {
+		if !strings.HasSuffix(name, ".crc") {
+			f.Must(f.Store.Delete(t.Context(), name))
+		}
 	}
+	f.Index()
+	wantCalls(f, nil)
 }
 
 func TestOurOwnCommandsMayRunAtAnyMoment(t *testing.T) {
 	for name, rival := range map[string]func(tabletest.Fixture){
 		"optimize": func(f tabletest.Fixture) { f.Optimize(tabletest.Optimizing()) },
 		"vacuum":   func(f tabletest.Fixture) { f.Vacuum() },
+		"rollback": func(f tabletest.Fixture) {
+			if len(f.Latest().Swaps) > 0 {
+				f.Rollback(1)
+			}
+		},
 		"index": func(f tabletest.Fixture) {
 			_, err := table.Index(t.Context(), f.Store, table.IndexOptions{Lookups: []string{"id"}, Bloom: []string{"version"}, Resources: tabletest.Resources()})
 			f.Must(err)
@@ -267,8 +305,8 @@ func TestOurOwnCommandsMayRunAtAnyMoment(t *testing.T) {
 				listed, queried := f.ListedRows(), f.Rows()
 				met = false
 				err := optimizing(t)(oneAtATime(f.Store, func(op faultstore.Op) {
-					if op.Number == n {
-						met = true
+					// A move that is already on its way cannot be called back.
+					if met = met || op.Number == n; op.Number == n && (name != "rollback" || op.Method != "Move") {
 						f.WantNoRowLost(listed, queried)
 						rival(f)
 					}
@@ -292,10 +330,11 @@ func TestAVacuumOnAFullDiskSparesAnUnsettledSwap(t *testing.T) {
 	listed := f.ListedRows()
 	_ = optimizing(t)(faultstore.New(f.Store, func(op faultstore.Op) faultstore.Mode {
 		if op.Method == "Move" && op.Name == "day=2/part-1.orc" {
-			return faultstore.Fail
+			return faultstore.Crash
 		}
 		return faultstore.None
 	}))
+	f.Must(moveAside(f, "day=2/part-0.orc"))
 	if strays := f.WantWhole().Stray; len(strays) != 2 || !strings.Contains(strays[1].Detail, "twice") {
 		t.Errorf("verify finds %v", strays)
 	}

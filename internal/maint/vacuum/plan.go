@@ -91,7 +91,10 @@ func swapped(s *snapshot.Snapshot) (entered, left []string) {
 			entered = append(entered, strings.TrimPrefix(swap.Kept(f), snapshot.ReplacedFolder))
 		}
 		for _, f := range swap.Out {
-			left = append(left, strings.TrimPrefix(swap.Kept(f), snapshot.ReplacedFolder))
+			// Readers know no salt, and so use the earlier copy.
+			for _, name := range []string{swap.Kept(f), snapshot.Kept(swap.Folder+f.Name, f.Version)} {
+				left = append(left, strings.TrimPrefix(name, snapshot.ReplacedFolder))
+			}
 		}
 	}
 	return entered, left

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -17,8 +18,15 @@ import (
 func (a *Attempt) Swap(ctx context.Context, swaps []snapshot.Swap) error {
 	leaving := map[string]bool{}
 	for _, swap := range swaps {
-		for _, f := range swap.Out {
+		aside, err := ListFolder(ctx, a.store, snapshot.Replaced(swap.Folder))
+		if err != nil {
+			return err
+		}
+		for i, f := range swap.Out {
 			leaving[swap.Folder+f.Name] = true
+			if _, taken := aside[path.Base(swap.Kept(f))]; taken {
+				swap.Out[i].Salt = a.Next.ID
+			}
 		}
 	}
 	a.Next.Exports = nil
@@ -28,8 +36,8 @@ func (a *Attempt) Swap(ctx context.Context, swaps []snapshot.Swap) error {
 			return err
 		}
 		broken := false
-		for path := range pinned {
-			broken = broken || leaving[path]
+		for name := range pinned {
+			broken = broken || leaving[name]
 		}
 		if !broken {
 			a.Next.Exports = append(a.Next.Exports, export)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -51,40 +52,43 @@ func (s swapper) run(ctx context.Context) (undone, _ error) {
 	var failures []error
 	for range maxSwapSteps {
 		state, err := s.survey(ctx)
-		switch {
-		case err != nil:
-		case len(state.kept) == len(s.Out) && len(state.waiting) == 0:
+		if err == nil && len(state.kept) == len(s.Out) && len(state.waiting) == 0 {
 			return nil, nil
+		}
+		if err == nil {
+			_, err = s.store.Stat(ctx, s.mark)
+		}
+		switch {
+		case errors.Is(err, storage.ErrNotFound) && len(state.entered) == len(s.In):
+			// Another writer has settled the swap. A vacuum or a rollback may have followed, so nothing is ours to move.
+			return nil, nil
+		case errors.Is(err, storage.ErrNotFound):
+			return fault.Conflict("another orcsmith command has undone the swap"), nil
+		case err != nil:
 		case state.touched != "":
-			why := fault.Conflict("another program replaced or deleted %s during the swap", state.touched)
-			// Once another writer has settled the swap, it may be a vacuum that took the kept files.
-			if _, err = s.store.Stat(ctx, s.mark); errors.Is(err, storage.ErrNotFound) {
-				if len(state.entered) == len(s.In) {
-					why = nil
-				}
-				return why, nil
+			if err = s.undo(ctx, state); err == nil {
+				return fault.Conflict("another program replaced or deleted %s during the swap", state.touched), nil
 			}
-			if err == nil {
-				err = s.undo(ctx, state)
-			}
-			if err == nil {
-				return why, nil
-			}
-		case len(failures) >= swapTries && len(state.kept) == 0:
+		case len(failures) >= swapTries:
 			return fmt.Errorf("its files cannot be moved: %w", failures[0]), s.undo(ctx, state)
 		case len(state.waiting) > 0:
-			err = eachFile(state.waiting, func(f snapshot.SwapFile) error { return s.store.Move(ctx, s.Staged(f), s.Folder+f.Name) })
+			err = eachFile(state.waiting, func(f snapshot.SwapFile) error { return s.move(ctx, s.Staged(f), s.Folder+f.Name) })
 		default:
-			err = eachFile(state.staying, func(f snapshot.SwapFile) error { return s.store.Move(ctx, s.Folder+f.Name, s.Kept(f)) })
+			err = eachFile(state.staying, func(f snapshot.SwapFile) error { return s.move(ctx, s.Folder+f.Name, s.Kept(f)) })
 		}
 		if err == nil {
 			continue
 		}
-		if failures = append(failures, err); len(failures) > swapTries+1 || ctx.Err() != nil {
+		if failures = append(failures, err); len(failures) > swapTries+1 {
 			return nil, err
 		}
 	}
 	return nil, errors.New("the files do not stay where they are moved")
+}
+
+// move leaves a missing file to the next survey, as another writer may have moved it.
+func (s swapper) move(ctx context.Context, from, to string) error {
+	return unlessMissing(s.store.Move(ctx, from, to))
 }
 
 // survey looks at the places in the order in which files pass through them, so
@@ -140,7 +144,9 @@ func (s swapper) surveyLeaving(ctx context.Context, state *swapState) (err error
 			f.Size = kept.Size
 			state.touched, state.spoiled = f.Name, append(state.spoiled, f)
 		default:
-			state.kept = append(state.kept, f)
+			if state.kept = append(state.kept, f); state.folder[f.Name].Size == f.Size {
+				state.touched = f.Name // An undo has copied it back, and must go on.
+			}
 		}
 	}
 	return nil
@@ -149,16 +155,15 @@ func (s swapper) surveyLeaving(ctx context.Context, state *swapState) (err error
 // undo leaves the folder as the other program meant it.
 func (s swapper) undo(ctx context.Context, state swapState) error {
 	// If none of the files is left, the partition was overwritten or dropped, and its old rows must stay out.
-	back := state.spoiled
-	if len(state.waiting)+len(state.entered)+len(state.staying) > 0 {
+	// Hadoop's checksum files may outlast that.
+	back, holdsRows := state.spoiled, func(f snapshot.SwapFile) bool { return !hive.Hidden(f.Name) }
+	if slices.ContainsFunc(slices.Concat(state.waiting, state.entered, state.staying), holdsRows) {
 		back = slices.Concat(back, state.kept)
 	}
 	if err := eachFile(back, func(f snapshot.SwapFile) error { return s.bringBack(ctx, f, state.folder) }); err != nil {
 		return err
 	}
-	return eachFile(state.entered, func(f snapshot.SwapFile) error {
-		return unlessMissing(s.store.Move(ctx, s.Folder+f.Name, s.Staged(f)))
-	})
+	return eachFile(state.entered, func(f snapshot.SwapFile) error { return s.move(ctx, s.Folder+f.Name, s.Staged(f)) })
 }
 
 // bringBack copies for the reason that [mover.restore] does.

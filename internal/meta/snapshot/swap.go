@@ -31,12 +31,15 @@ type SwapFile struct {
 	Size int64  `json:"size"`
 	// Version is that of another engine's file when it was taken out.
 	Version string `json:"version,omitempty"`
+	// Salt is set if an earlier swap has kept this same version, as on S3 after a rollback. The file is then
+	// kept under another name, so that the earlier copy, and a vacuum that deletes it, say nothing of this swap.
+	Salt string `json:"salt,omitempty"`
 	// Copy, if set, is the object that enters in place of the kept file.
 	Copy string `json:"copy,omitempty"`
 }
 
 // Kept returns where one of the swap's files lies while it is out of the folder.
-func (s *Swap) Kept(f SwapFile) string { return Kept(s.Folder+f.Name, f.Version) }
+func (s *Swap) Kept(f SwapFile) string { return Kept(s.Folder+f.Name, f.Version+f.Salt) }
 
 // Staged returns where an entering file waits.
 func (s *Swap) Staged(f SwapFile) string {
