@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync/atomic"
 
@@ -103,9 +104,37 @@ func (m *mover) restore(ctx context.Context, paths []string) error {
 		if _, err := m.store.Stat(ctx, path); !errors.Is(err, storage.ErrNotFound) {
 			return err
 		}
-		// A file that is lost is for verify to report. It must not block the repair.
-		return unlessMissing(unlessArchived(Copy(ctx, m.store, snapshot.Replaced(path), path), &m.leftOutside))
+		body, _, err := m.store.Get(ctx, snapshot.Replaced(path), storage.Range{})
+		if err != nil {
+			// A file that is lost is for verify to report. It must not block the repair.
+			return unlessMissing(unlessArchived(err, &m.leftOutside))
+		}
+		defer body.Close()
+		return save(ctx, m.store, path, body)
 	})
+}
+
+// Copy copies an object, by way of this process.
+func Copy(ctx context.Context, store storage.Store, from, to string) error {
+	body, _, err := store.Get(ctx, from, storage.Range{})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return save(ctx, store, to, body)
+}
+
+func save(ctx context.Context, store storage.Store, name string, body io.Reader) error {
+	upload, err := store.Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer upload.Abort()
+	if _, err := io.Copy(upload, body); err != nil {
+		return err
+	}
+	_, err = upload.Commit()
+	return err
 }
 
 func unlessMissing(err error) error {

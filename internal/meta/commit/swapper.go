@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"sync"
@@ -186,23 +185,4 @@ func eachFile(files []snapshot.SwapFile, do func(snapshot.SwapFile) error) error
 		group.Go(func() error { return do(f) })
 	}
 	return group.Wait()
-}
-
-// Copy copies an object, by way of this process.
-func Copy(ctx context.Context, store storage.Store, from, to string) error {
-	body, _, err := store.Get(ctx, from, storage.Range{})
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	upload, err := store.Create(ctx, to)
-	if err != nil {
-		return err
-	}
-	defer upload.Abort()
-	if _, err := io.Copy(upload, body); err != nil {
-		return err
-	}
-	_, err = upload.Commit()
-	return err
 }
