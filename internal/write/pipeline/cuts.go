@@ -167,7 +167,7 @@ func (c *cutter) write(s span, from, to int) error {
 	}
 	c.measure()
 	// A stripe's first rows carry its dictionaries and say little of the rest.
-	if c.stripe > c.stripeSize/4 || c.stripeRows >= c.rowsSeen/2 {
+	if c.rowBytes == 0 || c.stripe > c.stripeSize/4 || c.stripeRows >= c.rowsSeen/2 {
 		c.rowBytes = max(c.stripe, 1) / float64(c.stripeRows)
 	}
 	fileTarget, stripeTarget := c.targets()

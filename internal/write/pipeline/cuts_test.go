@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -131,5 +133,28 @@ func TestOnlyAKeyLargerThanTheSizeIsDivided(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestTinyPartitionsDoNotSpoilTheStripesOfALargeOne(t *testing.T) {
+	const stripeSize, rowBytes = 40_000, 100
+	m := &model{keyBytes: map[int64]int64{}}
+	c := cutter{out: m, fileSize: 10 * stripeSize, stripeSize: stripeSize}
+	b := column.NewBatch(columntest.Schema(t, "struct<key:bigint,bytes:bigint>"))
+	for _, rows := range append(slices.Repeat([]int{5}, 1000), 20_000) {
+		b.Reset()
+		for ; b.Len < rows; b.Len++ {
+			b.Columns[0].AppendInt(int64(b.Len))
+			b.Columns[1].AppendInt(rowBytes)
+		}
+		c.rowsLeft = int64(rows)
+		if err := errors.Join(c.add(span{rows: b, key: b.Columns[0]}), c.endFile()); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, p := range m.stripes {
+		if p.bytes > stripeSize*13/10 {
+			t.Fatalf("a stripe has %d bytes at size %d", p.bytes, stripeSize)
+		}
 	}
 }
