@@ -74,11 +74,10 @@ func (e *times) write(s *Scratch, v *column.Vector) error {
 	epoch := e.zone.Epoch()
 	for i, second := range seconds {
 		stored[i] = second - epoch
-		// Readers take a second off such a time, but only if it is still negative.
-		if second < 0 && nanos[i] >= 1e6 {
-			if stored[i]++; second == -1 {
-				return fault.Data("ORC cannot hold 1969-12-31 23:59:59.%09d, as readers would return it a second late: store the column as text", nanos[i])
-			}
+	}
+	if low < 0 && fractions != 0 {
+		if err := offsetEarly(stored, seconds, nanos); err != nil {
+			return err
 		}
 	}
 	e.seconds.write(s, stored)
@@ -88,6 +87,19 @@ func (e *times) write(s *Scratch, v *column.Vector) error {
 	}
 	formatNanos(stored, nanos)
 	e.nanos.write(s, stored)
+	return nil
+}
+
+// offsetEarly adds the second that readers take off a time before 1970 with a millisecond
+// or more. They do so only if it is still negative.
+func offsetEarly(stored, seconds []int64, nanos []int32) error {
+	for i, second := range seconds {
+		if second < 0 && nanos[i] >= 1e6 {
+			if stored[i]++; second == -1 {
+				return fault.Data("ORC cannot hold 1969-12-31 23:59:59.%09d, as readers would return it a second late: store the column as text", nanos[i])
+			}
+		}
+	}
 	return nil
 }
 
