@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
 const (
@@ -189,7 +190,7 @@ func (m *metadata) mapNames(def *layout.Definition, files []dataFile) error {
 			continue
 		}
 		checked[stored] = true
-		hasIDs := slices.ContainsFunc(stored.Fields, func(f column.Field) bool { return f.Type.Attributes[idAttribute] != "" })
+		hasIDs := slices.ContainsFunc(stored.Fields, func(f column.Field) bool { return f.Type.Attributes[meta.IcebergID] != "" })
 		for i, f := range table.Fields {
 			at := segment.Field(stored, table, f.Name)
 			if at < 0 {
@@ -198,7 +199,7 @@ func (m *metadata) mapNames(def *layout.Definition, files []dataFile) error {
 			name, t := stored.Fields[at].Name, stored.Fields[at].Type
 			if converted, _ := convert(name, t); hasIDs && !sameIDs(converted, fields[i]) {
 				return fault.Usage("column %q lacks its %s attribute in %s, or has another one there, so Iceberg would read the wrong column",
-					f.Name, idAttribute, file.Path)
+					f.Name, meta.IcebergID, file.Path)
 			}
 			if !slices.Contains(mapping[i].Names, name) {
 				mapping[i].Names = append(mapping[i].Names, name)

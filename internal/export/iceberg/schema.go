@@ -11,11 +11,8 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
-
-// idAttribute is where Iceberg's own writers keep a field's id in an ORC file.
-// Readers prefer it to the name mapping.
-const idAttribute = "iceberg.id"
 
 // field is a member of a struct, or an element, key or value.
 type field struct {
@@ -91,7 +88,7 @@ var memberNames = map[column.Kind][]string{column.List: {"element"}, column.Map:
 // attributes give, or 0.
 func convert(name string, t *column.Type) (field, bool) {
 	f := field{Name: name, Type: fieldType{name: typeNames[t.Kind]}}
-	if id, err := strconv.Atoi(t.Attributes[idAttribute]); err == nil {
+	if id, err := strconv.Atoi(t.Attributes[meta.IcebergID]); err == nil {
 		f.ID = max(id, 0)
 	}
 	if t.Kind == column.Decimal {
@@ -167,7 +164,7 @@ func inheritIDs(fields, earlier []field) bool {
 // never reuses an id, so even a new history does not. It returns last, raised past the
 // ids of the columns that have gone.
 func takeTableIDs(fields []field, def *layout.Definition, last int) int {
-	if slices.ContainsFunc(def.Columns, func(c layout.Column) bool { return c.Type.Attributes[idAttribute] != "" }) {
+	if slices.ContainsFunc(def.Columns, func(c layout.Column) bool { return c.Type.Attributes[meta.IcebergID] != "" }) {
 		return last
 	}
 	for i, c := range def.Columns {

@@ -10,6 +10,10 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
+// IcebergID is the attribute in which Iceberg's own writers keep a field's id.
+// Its readers prefer that to the name mapping.
+const IcebergID = "iceberg.id"
+
 // Type is a node of a file's type tree. Its place in the footer's list, which
 // is in pre-order, is its column id.
 type Type struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
@@ -38,14 +39,12 @@ func fitWidened(table *layout.Definition, final *shape.Shape) {
 	}
 }
 
-const icebergID = "iceberg.id"
-
 // icebergIDs numbers the fields of a table that began as files of Iceberg's. Its readers
 // need an id on every field of a file or on none, so a mixed table could never be exported.
 type icebergIDs struct{ last int }
 
 func (ids *icebergIDs) note(t *column.Type) {
-	if id, err := strconv.Atoi(t.Attributes[icebergID]); err == nil {
+	if id, err := strconv.Atoi(t.Attributes[meta.IcebergID]); err == nil {
 		ids.last = max(ids.last, id)
 	}
 	for _, member := range t.Fields {
@@ -57,17 +56,17 @@ func (ids *icebergIDs) note(t *column.Type) {
 func (ids *icebergIDs) follow(was, t *column.Type) *column.Type {
 	var id string
 	if was != nil {
-		id = was.Attributes[icebergID]
+		id = was.Attributes[meta.IcebergID]
 	} else if ids.last > 0 {
 		ids.last++
 		id = strconv.Itoa(ids.last)
 	}
 	numbered := *t
-	if id != t.Attributes[icebergID] {
+	if id != t.Attributes[meta.IcebergID] {
 		numbered.Attributes = map[string]string{}
 		maps.Copy(numbered.Attributes, t.Attributes)
-		if numbered.Attributes[icebergID] = id; id == "" {
-			delete(numbered.Attributes, icebergID)
+		if numbered.Attributes[meta.IcebergID] = id; id == "" {
+			delete(numbered.Attributes, meta.IcebergID)
 		}
 	}
 	// A struct's new members come last.
