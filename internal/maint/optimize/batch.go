@@ -145,9 +145,15 @@ func (r *run) accept(ctx context.Context, txn *commit.Txn, c *change, p *partiti
 		}
 	}
 	c.swaps = append(c.swaps, swap)
-	p.Status, p.Reason, p.Rows, p.Digest = Optimized, "", done.Digest.Rows, done.Digest.String()
-	p.FilesAfter, p.BytesAfter = p.FilesBefore-len(done.Replaced)+len(done.Files), p.BytesBefore-sizeOf(done.Replaced)+sizeOf(done.Files)
+	p.replace(Optimized, done.Replaced, done.Files, done.Digest.Rows)
+	p.Digest = done.Digest.String()
 	return nil
+}
+
+// replace records that some files take the place of others, or would.
+func (p *partition) replace(status Status, before, after []segment.Source, rows int64) {
+	p.Status, p.Reason, p.Rows = status, "", rows
+	p.FilesAfter, p.BytesAfter = p.FilesBefore-len(before)+len(after), p.BytesBefore-sizeOf(before)+sizeOf(after)
 }
 
 // changeSince says how a new listing of the folder differs from the first, or returns "".

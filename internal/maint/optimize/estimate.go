@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/index/segment"
-
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -78,7 +77,7 @@ func (e *estimator) blame(p *partition, err error) error {
 // plan completes the plan from files in the scratch store.
 func (e *estimator) plan(ctx context.Context, from []*partition) (err error) {
 	planner := run{Options: e.Options, Outcome: e.Outcome, store: e.scratch, base: e.base, lake: e.lake}
-	e.Plan, err = planner.completePlan(ctx, from, planSampleBytes)
+	e.Plan, err = planner.completePlan(ctx, from)
 	return err
 }
 
@@ -128,7 +127,7 @@ func (e *estimator) rehearse(ctx context.Context, todo []*partition) error {
 		if p.Elapsed = done[i].Elapsed; done[i].Status != "" {
 			e.leave(p, done[i].Status, done[i].Reason)
 		} else {
-			p.expect(done[i].Replaced, done[i].Files, done[i].Digest.Rows)
+			p.replace(Planned, done[i].Replaced, done[i].Files, done[i].Digest.Rows)
 		}
 	}
 	return nil
@@ -149,12 +148,6 @@ func (e *estimator) copyInputs(ctx context.Context, p *partition) ([]segment.Sou
 		})
 	}
 	return copies, tasks.Wait()
-}
-
-// expect records that some files would take the place of others.
-func (p *partition) expect(before, after []segment.Source, rows int64) {
-	p.Status, p.Rows = Planned, rows
-	p.FilesAfter, p.BytesAfter = p.FilesBefore-len(before)+len(after), p.BytesBefore-sizeOf(before)+sizeOf(after)
 }
 
 // extrapolate spends up to a third of the limit on footers, most of the rest on rows, and what is left on keys.
@@ -207,7 +200,7 @@ func (e *estimator) predict(p *partition, groups []*surveyedGroup) {
 		p.Elapsed += time.Duration(g.sample.seconds(float64(g.rows)) / float64(e.lanes) * float64(time.Second))
 	}
 	if gains(p.inputs, after, tagOf(e.Plan)) {
-		p.expect(p.inputs, after, rows)
+		p.replace(Planned, p.inputs, after, rows)
 	} else {
 		e.leave(p, NoGain, "")
 	}

@@ -3,7 +3,6 @@ package optimize
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
-	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -53,10 +51,7 @@ func readOutline(ctx context.Context, store storage.Store, f segment.Source) (*o
 	if o.rows == 0 {
 		return o, nil
 	}
-	if why := whyUncopyable(file.Tail); why != "" {
-		return nil, fmt.Errorf("%s: %w: it %s", file.Name, decode.ErrUncopyable, why)
-	}
-	first, err := file.Stripe(slices.IndexFunc(file.Footer.Stripes, func(s meta.StripeInfo) bool { return s.Rows > 0 }))
+	first, err := firstStripe(file)
 	if err != nil {
 		return nil, err
 	}

@@ -114,10 +114,7 @@ func describe(ctx context.Context, store storage.Store, f segment.Source, hiveBu
 	if g.rows == 0 {
 		return g, nil
 	}
-	if why := whyUncopyable(file.Tail); why != "" {
-		return nil, fmt.Errorf("%s: %w: it %s", file.Name, decode.ErrUncopyable, why)
-	}
-	first, err := file.Stripe(slices.IndexFunc(file.Footer.Stripes, func(s meta.StripeInfo) bool { return s.Rows > 0 }))
+	first, err := firstStripe(file)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +125,14 @@ func describe(ctx context.Context, store storage.Store, f segment.Source, hiveBu
 	return g, nil
 }
 
+// firstStripe returns the first stripe with rows, of a file that has some. It refuses a file that cannot be copied.
+func firstStripe(file *decode.File) (decode.Stripe, error) {
+	if why := whyUncopyable(file.Tail); why != "" {
+		return decode.Stripe{}, fmt.Errorf("%s: %w: it %s", file.Name, decode.ErrUncopyable, why)
+	}
+	return file.Stripe(slices.IndexFunc(file.Footer.Stripes, func(s meta.StripeInfo) bool { return s.Rows > 0 }))
+}
+
 func whyUncopyable(tail *meta.Tail) string {
 	if root := tail.Layout.Columns[0].Type; root.Kind != column.Struct || len(root.Fields) == 0 {
 		return "has no named columns"
@@ -136,7 +141,7 @@ func whyUncopyable(tail *meta.Tail) string {
 		switch {
 		case c.Type.Kind == column.Decimal && tail.Footer.Types[id].Precision == 0:
 			return "has Hive 0.11 decimals, whose type declares no scale"
-		case c.Type.Attributes["iceberg.id"] != "":
+		case c.Type.Attributes[meta.IcebergID] != "":
 			return "was written for an Iceberg table, whose metadata may name it"
 		}
 	}

@@ -97,8 +97,8 @@ type run struct {
 	writers  *pipeline.Writers
 	// triedInVain has the fingerprints of the folders that earlier runs could not shrink.
 	triedInVain map[string]bool
-	// linkedTo has the real paths of the folders that hold the target of a link in the lake.
-	linkedTo map[string]bool
+	// links and linkedTo are from [findLinks].
+	links, linkedTo map[string]bool
 }
 
 // Run optimizes the chosen partitions. It commits in batches, so those before an error stay optimized.
@@ -112,7 +112,7 @@ func Run(ctx context.Context, store storage.Store, options Options) (*Outcome, e
 		return &r.Outcome, r.estimate(ctx, todo)
 	}
 	if len(todo) > 0 {
-		if r.Plan, err = r.completePlan(ctx, todo, planSampleBytes); err != nil {
+		if r.Plan, err = r.completePlan(ctx, todo); err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +149,8 @@ func (r *run) prepare(ctx context.Context) (todo []*partition, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.Plan, r.linkedTo = r.askedOverStored(), linkTargets(r.store, r.lake); r.base != nil {
+	r.links, r.linkedTo = findLinks(r.store, r.lake)
+	if r.Plan = r.askedOverStored(); r.base != nil {
 		r.triedInVain = setOf(r.base.Definition.NoGain)
 	}
 	for _, p := range chosen {

@@ -94,8 +94,8 @@ func (p *partition) fingerprint(tag string) string {
 	return fmt.Sprintf("%016x", hash.Sum64())
 }
 
-// completePlan checks the columns that the user named, and chooses the rest from so many bytes of one partition.
-func (r *run) completePlan(ctx context.Context, todo []*partition, sampleBytes int64) (layout.LakePlan, error) {
+// completePlan checks the columns that the user named, and chooses the rest from the first rows of one partition.
+func (r *run) completePlan(ctx context.Context, todo []*partition) (layout.LakePlan, error) {
 	plan := r.Plan
 	if isWhole(plan) && r.Asked.Sort == nil && r.Asked.Bloom == nil {
 		return plan, nil
@@ -120,7 +120,7 @@ func (r *run) completePlan(ctx context.Context, todo []*partition, sampleBytes i
 		config := pipeline.Config{Table: plan.Definition(), Workload: r.Workload, Budget: r.Budget}
 		var key sortplan.Key
 		config.OnKey = func(chosen sortplan.Key) { key = chosen }
-		chosen, err := pipeline.Choose(ctx, g.firstRows(r.store, sampleBytes), config)
+		chosen, err := pipeline.Choose(ctx, g.firstRows(r.store, planSampleBytes), config)
 		if status, _ := fateOf(err); status == "" {
 			if err == nil && plan.Key == "" && r.OnKey != nil {
 				r.OnKey(key)

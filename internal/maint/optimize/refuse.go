@@ -120,26 +120,28 @@ func (r *run) obstacle(p *partition) string {
 			return fmt.Sprintf("the path %q is not UTF-8", f.Path)
 		case len(name) > longestName:
 			return fmt.Sprintf("the name %s is over %d bytes long", name, longestName)
-		case isLink(r.store, f.Path):
+		case r.links[f.Path]:
 			return name + " is a symbolic link"
 		}
 	}
 	return ""
 }
 
-func linkTargets(store storage.Store, l *lake) map[string]bool {
-	folders := map[string]bool{}
+// findLinks returns the lake's files that are symbolic links, and the real paths of the folders that hold their targets.
+func findLinks(store storage.Store, l *lake) (links, folders map[string]bool) {
+	links, folders = map[string]bool{}, map[string]bool{}
 	for _, p := range l.partitions {
 		for _, f := range p.files {
 			if !isLink(store, f.Path) {
 				continue
 			}
+			links[f.Path] = true
 			if target, err := filepath.EvalSymlinks(storage.Locate(store, f.Path)); err == nil {
 				folders[filepath.Dir(target)] = true
 			}
 		}
 	}
-	return folders
+	return links, folders
 }
 
 func isLink(store storage.Store, name string) bool {

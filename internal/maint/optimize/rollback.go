@@ -11,6 +11,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/remote"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -113,11 +114,11 @@ func (u *undoing) plan(ctx context.Context) (swaps []snapshot.Swap, _ error) {
 }
 
 func (u *undoing) warnOfRolledBack(ctx context.Context, rolledBack map[string]bool) error {
-	if len(rolledBack) == 0 {
+	if len(rolledBack) == 0 || u.target.Operation == snapshot.Rollback {
 		return nil
 	}
 	files, err := commit.Files(ctx, u.store, u.target)
-	if u.target.Operation != snapshot.Rollback && slices.ContainsFunc(commit.Paths(files), func(path string) bool { return rolledBack[path] && snapshot.PlanOf(path) != "" }) {
+	if slices.ContainsFunc(commit.Paths(files), func(path string) bool { return rolledBack[path] && snapshot.PlanOf(path) != "" }) {
 		u.warn(fmt.Sprintf("snapshot %d has optimized files that a later rollback took out, and a rollback never brings those back: run `%s` again",
 			u.target.Number, fault.Command("orcsmith", "optimize", u.store.Location())))
 	}
@@ -214,7 +215,7 @@ func (u *undoing) runBatch(ctx context.Context, swaps []snapshot.Swap) (err erro
 			continue
 		}
 		for _, f := range swap.In {
-			if !strings.HasPrefix(f.Name, ".") {
+			if !hive.Hidden(f.Name) {
 				u.Restored++
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"sync/atomic"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
@@ -17,12 +16,12 @@ import (
 func (g *group) firstRows(store storage.Store, limit int64) pipeline.Feed {
 	const window, batchBytes, batchRows = 16 << 10, 1 << 20, 4096
 	return func(ctx context.Context, emit func(int, shape.Chunk) error) error {
-		var read atomic.Int64
+		counter := storage.NewCounter(store)
 		chunk := shape.Chunk{Shape: g.shape(), Batch: column.NewBatch(g.schema)}
 		decoder := decode.Decoder{Window: window, BatchBytes: batchBytes, AsStored: &g.timekeeping}
 		fields := decode.AllFields(g.schema)
 		for _, f := range g.files {
-			file, err := decode.Open(storage.Locate(store, f.Path), countingReader{f.Reader(ctx, store), &read}, f.Size)
+			file, err := open(ctx, counter, f)
 			if err != nil {
 				return err
 			}
@@ -32,7 +31,7 @@ func (g *group) firstRows(store storage.Store, limit int64) pipeline.Feed {
 					return err
 				}
 				for err = decoder.Next(chunk.Batch, rows); err == nil; err = decoder.Next(chunk.Batch, rows) {
-					if err := emit(0, chunk); err != nil || read.Load() >= limit {
+					if err := emit(0, chunk); err != nil || counter.Counts().BytesRead >= limit {
 						return err
 					}
 					chunk.Arrival += int64(chunk.Batch.Len)
@@ -56,14 +55,4 @@ func startStripe(decoder *decode.Decoder, file *decode.File, number int, fields 
 		decoder.Reset(plan, file.Source)
 	}
 	return err
-}
-
-type countingReader struct {
-	io.ReaderAt
-	bytes *atomic.Int64
-}
-
-func (r countingReader) ReadAt(dst []byte, offset int64) (int, error) {
-	r.bytes.Add(int64(len(dst)))
-	return r.ReaderAt.ReadAt(dst, offset)
 }
