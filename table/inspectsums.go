@@ -65,7 +65,7 @@ func inspectFile(ctx context.Context, store storage.Store, s segment.Source, sam
 	source := storage.NewReaderAt(ctx, store, storage.Info{Name: s.Path, Size: s.Size, Version: s.Version})
 	f, err := inspect.Read(storage.Locate(store, s.Path), source, s.Size, samples)
 	switch gone := errors.Is(err, storage.ErrNotFound); {
-	case (s.Version != "" || snapshot.PlanOf(s.Path) != "") && (gone || errors.Is(err, storage.ErrChanged)):
+	case snapshot.InLake(s.Path, s.Version) && (gone || errors.Is(err, storage.ErrChanged)):
 		return nil, fault.Data("%s has changed or gone since it was indexed; `orcsmith index %s` brings the index up to date",
 			storage.Locate(store, s.Path), store.Location())
 	case gone:

@@ -98,6 +98,9 @@ func VersionToPin(file storage.Info) string {
 	return file.Version
 }
 
+// InLake reports whether a table's file lies in an adopted table, where other programs may change it.
+func InLake(path, version string) bool { return version != "" || PlanOf(path) != "" }
+
 func isSwapped(name string) bool {
 	return strings.HasPrefix(name, ReplacedFolder) && (versionTag().MatchString(name) || PlanOf(name) != "")
 }

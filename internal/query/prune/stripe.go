@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/index/wire"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/storage"
@@ -79,7 +80,7 @@ func (s *Stripe) meta(ctx context.Context) (stripeMeta *segment.StripeMeta, err 
 // wrap names the stripe in the error of a read from its data file.
 func (s *Stripe) wrap(err error) error {
 	store := s.cache.store
-	if s.File.Version != "" && (errors.Is(err, storage.ErrChanged) || errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrRange)) {
+	if snapshot.InLake(s.File.Path, s.File.Version) && (errors.Is(err, storage.ErrChanged) || errors.Is(err, storage.ErrNotFound) || errors.Is(err, storage.ErrRange)) {
 		return fault.Data("stale index: %w; run `orcsmith index %s` to bring it up to date", err, store.Location())
 	}
 	return fmt.Errorf("%s: stripe %d: %w", storage.Locate(store, s.File.Path), s.Number, err)

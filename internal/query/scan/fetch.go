@@ -152,7 +152,7 @@ func explain(err error, file *File) error {
 		return err
 	case file.listed:
 		return fault.Data("%w, since the query began; run it again", err)
-	case file.Version != "" || snapshot.PlanOf(file.Path) != "":
+	case snapshot.InLake(file.Path, file.Version):
 		return fault.Data("stale index: %w; run `orcsmith index` on the table to bring its index up to date", err)
 	}
 	return fault.Data("%w; if the snapshot has not just been vacuumed, `orcsmith verify` shows what is damaged", err)
