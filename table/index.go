@@ -73,9 +73,7 @@ func Index(ctx context.Context, store storage.Store, options IndexOptions) (*Ind
 	if options.Progress == nil {
 		options.Progress = func(int64, int64) {}
 	}
-	if options.Warn == nil {
-		options.Warn = func(string) {}
-	}
+	options.Warn = orSilent(options.Warn)
 	txn, err := commit.Begin(ctx, store, snapshot.Index, options.Warn)
 	if err != nil {
 		return nil, err

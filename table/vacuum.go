@@ -56,9 +56,7 @@ func Vacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*V
 	if options.OlderThan < 0 || options.OrphanAge < 0 {
 		return nil, fault.Usage("a vacuum's ages cannot be negative")
 	}
-	if options.Warn == nil {
-		options.Warn = func(string) {}
-	}
+	options.Warn = orSilent(options.Warn)
 	plan, err := runVacuum(ctx, store, options)
 	if err != nil {
 		return nil, err

@@ -144,11 +144,12 @@ func (v *verifier) findStrays(s *snapshot.Snapshot, live, pinned map[string]bool
 	}
 	for path := range live {
 		_, inPlace := listing[path]
-		if _, aside := listing[snapshot.Replaced(path)]; swapping[path] {
-			continue
-		} else if aside && !inPlace && s.Definition.Adopted {
+		_, aside := listing[snapshot.Replaced(path)]
+		switch {
+		case inPlace || !aside || swapping[path]:
+		case s.Definition.Adopted:
 			stray(path, "it is in the index, but not in the folder; `orcsmith index` brings the two together")
-		} else if aside && !inPlace {
+		default:
 			stray(path, "it is in the table, but lies in "+snapshot.ReplacedFolder+", where other engines miss it")
 		}
 	}

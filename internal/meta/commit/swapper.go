@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
@@ -127,7 +128,7 @@ func (s swapper) survey(ctx context.Context) (state swapState, err error) {
 func (s swapper) surveyLeaving(ctx context.Context, state *swapState) (err error) {
 	var aside map[string]storage.Info
 	for _, f := range s.Out {
-		if now, there := state.folder[f.Name]; there && now.Size == f.Size && (f.Version == "" || now.Version == f.Version) {
+		if now, there := state.folder[f.Name]; there && (segment.Source{Size: f.Size, Version: f.Version}).Is(now) {
 			state.staying = append(state.staying, f)
 			continue
 		}
