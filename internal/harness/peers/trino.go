@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -28,9 +29,61 @@ type Trino struct {
 	*server
 }
 
+// TrinoAddition is what a caller adds to the server.
+type TrinoAddition struct {
+	// Plugins are folders, such as the one that [BuildTrinoPlugin] makes.
+	Plugins []string
+	// Catalogs holds the properties of each, as NAME=VALUE. See also [TrinoS3].
+	Catalogs map[string][]string
+	// JVMFlags come after the default ones, and so override them.
+	JVMFlags []string
+}
+
+// TrinoS3 returns the catalog properties that reach a server from [StartMinIO],
+// or none if endpoint is empty. With them, the S3 client looks for nothing else.
+func TrinoS3(endpoint string) []string {
+	if endpoint == "" {
+		return nil
+	}
+	return []string{
+		"hive.s3.endpoint=" + endpoint, "hive.s3.path-style-access=true",
+		"hive.s3.aws-access-key=" + MinIOAccessKey, "hive.s3.aws-secret-key=" + MinIOSecretKey,
+	}
+}
+
+// TrinoNativeS3 is [TrinoS3] for Trino's own S3 file system, in place of Hadoop's.
+func TrinoNativeS3(endpoint string) []string {
+	return []string{
+		"fs.native-s3.enabled=true", "s3.endpoint=" + endpoint, "s3.path-style-access=true", "s3.region=us-east-1",
+		"s3.aws-access-key=" + MinIOAccessKey, "s3.aws-secret-key=" + MinIOSecretKey,
+	}
+}
+
+// TrinoHome returns the folder of an installation's server.
+func (in Installation) TrinoHome() string { return filepath.Join(in.Root, "opt", "trino-server") }
+
+// BuildTrinoPlugin builds orcsmith's connector into the folder out. The working
+// directory must be within a clone.
+func BuildTrinoPlugin(ctx context.Context, out string) error {
+	in, err := Find(TrinoServer)
+	if err != nil {
+		return err
+	}
+	module, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
+	if err != nil {
+		return fmt.Errorf("find the clone: %w", err)
+	}
+	build := exec.CommandContext(ctx, filepath.Join(filepath.Dir(string(module)), "integrations", "trino", "build.sh"), out)
+	build.Env = append(in.Command(ctx, "javac").Env, "TRINO_HOME="+in.TrinoHome())
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("build the Trino plugin: %w\n%s", err, output)
+	}
+	return nil
+}
+
 // StartTrino runs the server that $ORCSMITH_TRINO names, with its state in dir.
 // s3Endpoint is a MinIO's URL, or empty. The context limits only the start.
-func StartTrino(ctx context.Context, dir, s3Endpoint string) (*Trino, error) {
+func StartTrino(ctx context.Context, dir, s3Endpoint string, additions ...TrinoAddition) (*Trino, error) {
 	in, err := Find(TrinoServer)
 	if err != nil {
 		return nil, err
@@ -39,14 +92,19 @@ func StartTrino(ctx context.Context, dir, s3Endpoint string) (*Trino, error) {
 	if err != nil {
 		return nil, err
 	}
-	home := filepath.Join(in.Root, "opt", "trino-server")
-	if err := configureTrino(home, dir, address, s3Endpoint); err != nil {
+	home := in.TrinoHome()
+	if err := configureTrino(home, dir, address, s3Endpoint, additions); err != nil {
 		return nil, fmt.Errorf("configure Trino: %w", err)
 	}
 	// Trino's own launcher needs Python, and does no more than this.
-	process := in.Command(context.WithoutCancel(ctx), "java", "-Xmx3G", "-Djdk.attach.allowAttachSelf=true",
+	flags := []string{
+		"-Xmx3G", "-Djdk.attach.allowAttachSelf=true", "-Dconfig=" + filepath.Join("etc", "config.properties"),
 		"-Dnode.environment=test", "-Dnode.id=test", "-Dnode.bind-ip=127.0.0.1", "-Dnode.internal-address=127.0.0.1",
-		"-Dconfig="+filepath.Join("etc", "config.properties"), "-cp", filepath.Join(home, "lib", "*"), "io.trino.server.TrinoServer")
+	}
+	for _, added := range additions {
+		flags = append(flags, added.JVMFlags...)
+	}
+	process := in.Command(context.WithoutCancel(ctx), "java", append(flags, "-cp", filepath.Join(home, "lib", "*"), "io.trino.server.TrinoServer")...)
 	process.Dir = dir
 	process.Env = append(process.Env, "AWS_EC2_METADATA_DISABLED=true")
 	t := &Trino{URL: "http://" + address, client: &http.Client{Transport: &http.Transport{}}}
@@ -60,18 +118,10 @@ func StartTrino(ctx context.Context, dir, s3Endpoint string) (*Trino, error) {
 	return t, nil
 }
 
-func configureTrino(home, dir, address, s3Endpoint string) error {
+func configureTrino(home, dir, address, s3Endpoint string, additions []TrinoAddition) error {
 	_, port, _ := net.SplitHostPort(address)
-	// With fixed keys, an endpoint and a region, the S3 client looks for nothing else.
-	s3 := []string{
-		"hive.s3.endpoint=" + s3Endpoint, "hive.s3.path-style-access=true",
-		"hive.s3.aws-access-key=" + MinIOAccessKey, "hive.s3.aws-secret-key=" + MinIOSecretKey,
-	}
-	if s3Endpoint == "" {
-		s3 = nil
-	}
 	catalog := func(name string, lines ...string) []string {
-		return append(append(lines, s3...), "connector.name="+name, "hive.orc.bloom-filters.enabled=true",
+		return append(append(lines, TrinoS3(s3Endpoint)...), "connector.name="+name, "hive.orc.bloom-filters.enabled=true",
 			"hive.metastore.catalog.dir=file://"+filepath.ToSlash(filepath.Join(dir, name)))
 	}
 	files := map[string][]string{
@@ -84,12 +134,20 @@ func configureTrino(home, dir, address, s3Endpoint string) error {
 		"catalog/iceberg.properties": catalog("iceberg", "iceberg.catalog.type=TESTING_FILE_METASTORE",
 			"iceberg.register-table-procedure.enabled=true"),
 	}
+	plugins := []string{filepath.Join(home, "plugin", "hive"), filepath.Join(home, "plugin", "iceberg")} // loading all takes a minute
+	for _, added := range additions {
+		plugins = append(plugins, added.Plugins...)
+		for name, lines := range added.Catalogs {
+			files["catalog/"+name+".properties"] = lines
+		}
+	}
 	err := errors.Join(os.MkdirAll(filepath.Join(dir, "etc", "catalog"), 0o755), os.MkdirAll(filepath.Join(dir, "plugin"), 0o755))
 	for name, lines := range files {
 		err = errors.Join(err, os.WriteFile(filepath.Join(dir, "etc", name), []byte(strings.Join(lines, "\n")+"\n"), 0o644))
 	}
-	for _, plugin := range []string{"hive", "iceberg"} { // loading all plugins takes a minute
-		err = errors.Join(err, os.Symlink(filepath.Join(home, "plugin", plugin), filepath.Join(dir, "plugin", plugin)))
+	for _, plugin := range plugins {
+		folder, absErr := filepath.Abs(plugin)
+		err = errors.Join(err, absErr, os.Symlink(folder, filepath.Join(dir, "plugin", filepath.Base(folder))))
 	}
 	return err
 }
