@@ -163,11 +163,14 @@ func (t *Table) Schema() *column.Schema {
 	return t.index.View().Snapshot.Definition.Schema()
 }
 
+// Cache returns the table's index, or nil after [OpenFiles]. It is closed with the table.
+func (t *Table) Cache() *stripecache.Cache { return (*stripecache.Cache)(t.index) }
+
 // Prune returns the stripes that may hold a match, for another reader to read.
 // It shares its cache with the table's queries.
 func (t *Table) Prune(ctx context.Context, where predicate.Expr) (*stripecache.Result, error) {
 	if t.index == nil {
 		return nil, fault.Usage("%s was opened without an index, so it cannot be pruned", t.store.Location())
 	}
-	return (*stripecache.Cache)(t.index).Prune(ctx, where)
+	return t.Cache().Prune(ctx, where)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/app/server"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -27,26 +28,30 @@ func newServeCommand(a *app) *cobra.Command {
 		CacheBytes: server.DefaultCacheBytes, MaxBody: server.DefaultMaxBody, Timeout: server.DefaultTimeout, Refresh: server.DefaultRefresh,
 	}}
 	cmd := &cobra.Command{
-		Use:     "serve NAME=TABLE...",
+		Use:     "serve NAME=TABLE|FOLDER...",
 		GroupID: groupRead,
-		Short:   "Answer prune and query requests over HTTP",
+		Short:   "Serve tables to Spark, Trino, Iceberg clients and HTTP",
 		Long: `Keep the tables' indexes in memory, follow their new snapshots, and answer:
 
   GET  /v1/tables               the tables, with their snapshots and columns
+  POST /v1/tables/NAME/splits   what Spark, Trino or another engine should read
   POST /v1/tables/NAME/prune    {"where": SQL}: the splits that may match
   POST /v1/tables/NAME/query    {"where": SQL, "select": [COL], "limit": N}: the rows
   GET  /healthz, /metrics       health, and Prometheus metrics
+
+A FOLDER or prefix gives every table directly inside it, also those made later.
 
 Queries are off without --allow-query, and each is logged. An address other than
 loopback needs a bearer token, from ORCSMITH_TOKEN or --token-file.`,
 		Example: `  orcsmith serve cdr=s3://lake/cdr --allow-query
   curl localhost:8480/v1/tables/cdr/prune -d '{"where": "msisdn = 447700900123"}'`,
-		Args: positional("NAME=TABLE..."),
+		Args: positional("NAME=TABLE|FOLDER..."),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.serve(cmd.Context(), a, args) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8480", "listen on `ADDR`; port 0 picks a free one")
 	flags.BoolVar(&f.AllowQuery, "allow-query", false, "also return rows, and log each query")
+	flags.BoolVar(&f.Iceberg, "iceberg", false, "also be a read-only Iceberg REST catalog, at /iceberg")
 	flags.StringVar(&f.tokenFile, "token-file", "", "demand the bearer token in `FILE` (default $ORCSMITH_TOKEN)")
 	flags.StringVar(&f.certFile, "tls-cert", "", "serve HTTPS with the PEM certificate in `FILE`")
 	flags.StringVar(&f.keyFile, "tls-key", "", "the `FILE` with the certificate's key")
@@ -62,7 +67,7 @@ func (f *serveFlags) serve(ctx context.Context, a *app, args []string) error {
 	if err := f.secure(); err != nil {
 		return err
 	}
-	stores, err := a.namedStores(ctx, args)
+	stores, err := f.openStores(ctx, a, args)
 	if err != nil {
 		return err
 	}
@@ -72,6 +77,9 @@ func (f *serveFlags) serve(ctx context.Context, a *app, args []string) error {
 		return err
 	}
 	defer s.Close()
+	if s.Len() == 0 {
+		return fault.Usage("no table is directly inside %s: name a folder of tables, or one table as NAME=TABLE", strings.Join(args, " or "))
+	}
 	listener, err := net.Listen("tcp", f.listen)
 	if err != nil {
 		return err
@@ -82,7 +90,7 @@ func (f *serveFlags) serve(ctx context.Context, a *app, args []string) error {
 			a.warnf("without --tls-cert, the token and the data cross the network in clear")
 		}
 	}
-	a.notef("Serving %s at %s://%s", countOf(len(stores), "table"), scheme, listener.Addr())
+	a.notef("Serving %s at %s://%s", countOf(s.Len(), "table"), scheme, listener.Addr())
 	return s.Serve(ctx, listener)
 }
 
@@ -111,12 +119,16 @@ func (f *serveFlags) secure() error {
 	return f.CheckAddress(f.listen)
 }
 
-func (a *app) namedStores(ctx context.Context, args []string) (map[string]storage.Store, error) {
+// openStores returns the named tables, and adds the folders to the options.
+func (f *serveFlags) openStores(ctx context.Context, a *app, args []string) (map[string]storage.Store, error) {
 	stores := make(map[string]storage.Store)
 	for _, arg := range args {
 		name, location, named := strings.Cut(arg, "=")
-		if !named {
-			return nil, fault.Usage("%q needs a name for its routes: write NAME=%s", arg, arg)
+		if !named || strings.ContainsAny(name, `/\`) {
+			if err := f.addFolder(ctx, a, arg); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		if stores[name] != nil {
 			return nil, fault.Usage("two tables are named %q", name)
@@ -128,4 +140,16 @@ func (a *app) namedStores(ctx context.Context, args []string) (map[string]storag
 		stores[name] = store
 	}
 	return stores, nil
+}
+
+func (f *serveFlags) addFolder(ctx context.Context, a *app, location string) error {
+	folder, err := a.openStore(ctx, location)
+	if err != nil {
+		return err
+	}
+	if _, err := snapshot.Latest(ctx, folder); err == nil {
+		return fault.Usage("%q needs a name for its routes: write NAME=%s", location, location)
+	}
+	f.Folders, f.Storage = append(f.Folders, folder), a.storage
+	return nil
 }

@@ -52,7 +52,7 @@ func TestServeRefusesToStart(t *testing.T) {
 	empty := t.TempDir()
 	mustFail(t, exitUsage, "NAME=", "serve", empty)
 	mustFail(t, exitUsage, "two tables", "serve", "a="+empty, "a="+empty)
-	mustFail(t, exitUsage, "part of a URL", "serve", "a/b="+empty)
+	mustFail(t, exitUsage, "part of a URL", "serve", "a b="+empty)
 	mustFail(t, exitUsage, "HOST:PORT", "serve", "a="+empty, "--listen", "8480")
 	mustFail(t, exitUsage, "go together", "serve", "a="+empty, "--tls-key", "key.pem")
 	mustFail(t, exitUsage, "--token-file", "serve", "a="+empty, "--token-file", filepath.Join(empty, "absent"))

@@ -19,13 +19,15 @@ type metrics struct {
 	durations      *prometheus.HistogramVec
 }
 
-func newMetrics(tables map[string]*served) *metrics {
+func newMetrics(s *Server) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		for _, t := range s.all() {
+			t.collect(out)
+		}
+	}))
 	add := promauto.With(registry)
-	for _, t := range tables {
-		addTableMetrics(add, t)
-	}
 	return &metrics{
 		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		requests: add.NewCounterVec(prometheus.CounterOpts{
@@ -41,23 +43,18 @@ func newMetrics(tables map[string]*served) *metrics {
 	}
 }
 
-func addTableMetrics(add promauto.Factory, t *served) {
-	about := func(name, help string) prometheus.Opts {
-		return prometheus.Opts{Name: name, Help: help, ConstLabels: prometheus.Labels{"table": t.name}}
+func (t *served) collect(out chan<- prometheus.Metric) {
+	send := func(kind prometheus.ValueType, name, help string, value int64) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, []string{"table"}, nil), kind, float64(value), t.name)
 	}
-	add.NewCounterFunc(prometheus.CounterOpts(about("orcsmith_store_requests_total", "Requests sent to the table's store.")),
-		func() float64 { return float64(t.store.Counts().Requests()) })
-	add.NewCounterFunc(prometheus.CounterOpts(about("orcsmith_store_read_bytes_total", "Bytes read from the table's store.")),
-		func() float64 { return float64(t.store.Counts().BytesRead) })
-	add.NewGaugeFunc(prometheus.GaugeOpts(about("orcsmith_snapshot", "The snapshot being served.")),
-		func() float64 { return float64(t.Snapshot()) })
-	add.NewGaugeFunc(prometheus.GaugeOpts(about("orcsmith_stale", "1 while checks for a newer snapshot fail.")),
-		func() float64 {
-			if t.stale.Load() {
-				return 1
-			}
-			return 0
-		})
+	counts, stale := t.store.Counts(), int64(0)
+	if t.stale.Load() {
+		stale = 1
+	}
+	send(prometheus.CounterValue, "orcsmith_store_requests_total", "Requests sent to the table's store.", counts.Requests())
+	send(prometheus.CounterValue, "orcsmith_store_read_bytes_total", "Bytes read from the table's store.", counts.BytesRead)
+	send(prometheus.GaugeValue, "orcsmith_snapshot", "The snapshot being served.", t.Snapshot())
+	send(prometheus.GaugeValue, "orcsmith_stale", "1 while checks for a newer snapshot fail.", stale)
 }
 
 func (m *metrics) observe(route string, e *exchange, code string, took time.Duration) {

@@ -83,7 +83,7 @@ func (s *Server) routeTable() []route {
 		{"metrics", http.MethodGet, "/metrics", s.metrics.answer},
 		{"tables", http.MethodGet, "/v1/tables", s.listTables},
 		{"table", http.MethodGet, "/v1/tables/{table}", describeTable},
-		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.limited(prune)},
+		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.limited(pruneTable)},
 		{"query", http.MethodPost, "/v1/tables/{table}/query", s.limited(s.query)},
 		{"unknown", "", "/", unknownRoute},
 	}
@@ -93,7 +93,7 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	for _, r := range s.routeTable() {
 		mux.HandleFunc(r.path, func(w http.ResponseWriter, request *http.Request) {
-			s.handle(r, &exchange{ResponseWriter: w, request: request, table: s.tables[request.PathValue("table")]})
+			s.handle(r, &exchange{ResponseWriter: w, request: request, table: s.table(request.PathValue("table"))})
 		})
 	}
 	return mux
@@ -108,7 +108,7 @@ func (s *Server) handle(r route, e *exchange) {
 	ctx, cancel := context.WithTimeout(e.request.Context(), s.options.Timeout)
 	defer cancel()
 	e.request.Body = http.MaxBytesReader(e.ResponseWriter, e.request.Body, s.options.MaxBody)
-	err := s.admit(r, e)
+	err := s.admit(ctx, r, e)
 	if err == nil {
 		err = r.answer(ctx, e)
 	}
@@ -141,7 +141,7 @@ func (s *Server) fail(r route, e *exchange, err error) int {
 	return status
 }
 
-func (s *Server) admit(r route, e *exchange) error {
+func (s *Server) admit(ctx context.Context, r route, e *exchange) error {
 	if r.path != healthPath {
 		if err := s.authorize(e); err != nil {
 			return err
@@ -153,7 +153,12 @@ func (s *Server) admit(r route, e *exchange) error {
 		return refuse(http.StatusMethodNotAllowed, "use %s for this route", r.method)
 	}
 	if name := e.request.PathValue("table"); name != "" && e.table == nil {
-		return refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
+		if err := s.discover(ctx); err != nil {
+			return err
+		}
+		if e.table = s.table(name); e.table == nil {
+			return refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
+		}
 	}
 	return nil
 }

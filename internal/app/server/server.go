@@ -1,4 +1,4 @@
-// Package server answers prune and query requests over HTTP, from the hot caches
+// Package server answers requests for splits and rows over HTTP, from the hot caches
 // of the tables that it was given. docs/serve.md describes the routes.
 package server
 
@@ -7,18 +7,14 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"regexp"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/storage"
-	"github.com/orcsmith/orcsmith/table"
 )
 
 // The defaults of [Options].
@@ -43,6 +39,11 @@ type Options struct {
 	Token string
 	// AllowQuery turns on the route that returns rows.
 	AllowQuery bool
+	// Iceberg turns on the Iceberg REST catalog.
+	Iceberg bool
+	// Folders hold further tables, each named after its own folder. Storage opens those.
+	Folders []storage.Store
+	Storage storage.Options
 	// TLS, if set, makes the server speak HTTPS.
 	TLS *tls.Config
 	// CacheBytes is shared out equally among the tables.
@@ -81,62 +82,57 @@ func (o *Options) CheckAddress(address string) error {
 
 func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
 
-// Server serves a fixed set of tables.
+// Server serves the tables that it was given, and those in its folders.
 type Server struct {
 	options Options
-	tables  map[string]*served
 	slots   chan struct{}
 	metrics *metrics
+
+	mu     sync.RWMutex
+	tables map[string]*served
+
+	discovering sync.Mutex
+	discovered  time.Time
+	passedOver  sync.Map
+
+	// life ends when the server is closed, and the followers of its tables then stop.
+	life      context.Context
+	end       context.CancelFunc
+	followers sync.WaitGroup
 }
 
-type served struct {
-	*table.Table
-	name  string
-	store *storage.Counter
-	// stale is set while checks for a newer snapshot fail.
-	stale atomic.Bool
-}
-
-var tableName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
-
-// New opens the tables, which are given by name. Close the server to free their caches.
-func New(ctx context.Context, stores map[string]storage.Store, options Options) (*Server, error) {
+// New opens the tables, which are given by name, and follows their new snapshots. Close the
+// server to stop that and free their caches.
+func New(ctx context.Context, stores map[string]storage.Store, options Options) (_ *Server, err error) {
 	if options.Concurrency < 0 {
 		return nil, fault.Usage("--max-concurrent cannot be negative")
 	}
 	options.fillDefaults()
 	s := &Server{options: options, tables: map[string]*served{}, slots: make(chan struct{}, options.Concurrency)}
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.metrics = newMetrics(s)
 	for name, store := range stores {
-		if err := s.open(ctx, name, store, options.CacheBytes/int64(len(stores))); err != nil {
-			s.Close()
-			return nil, err
+		if err = s.add(ctx, s.newServed(name, store, false)); err != nil {
+			break
 		}
 	}
-	s.metrics = newMetrics(s.tables)
+	if err == nil {
+		err = s.discover(ctx)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
 	return s, nil
-}
-
-func (s *Server) open(ctx context.Context, name string, store storage.Store, cacheBytes int64) (err error) {
-	if !tableName.MatchString(name) {
-		return fault.Usage("the table name %q is part of a URL: use letters, digits, _, . and -", name)
-	}
-	t := &served{name: name, store: storage.NewCounter(store)}
-	warn := func(message string) { s.options.Log.Warn(message, "table", name) }
-	if t.Table, err = table.Open(ctx, t.store, table.Options{CacheBytes: cacheBytes, CacheDir: s.options.CacheDir, Warn: warn}); err != nil {
-		return fmt.Errorf("table %s: %w", name, err)
-	}
-	s.tables[name] = t
-	return nil
 }
 
 // Close frees the tables' caches.
 func (s *Server) Close() {
-	for _, t := range s.tables {
-		t.Close()
-	}
+	s.end()
+	s.followers.Wait()
 }
 
-// Serve answers requests and follows new snapshots until the context ends. It then
+// Serve answers requests until the context ends. It then
 // gives running requests a little time to finish, and returns nil.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
@@ -154,9 +150,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var helpers sync.WaitGroup
-	for _, t := range s.tables {
-		helpers.Go(func() { s.follow(ctx, t) })
-	}
 	helpers.Go(func() {
 		<-ctx.Done()
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout)
@@ -172,26 +165,4 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return nil
 	}
 	return err
-}
-
-// follow keeps a table at its newest snapshot. After a failure the last one goes on serving.
-func (s *Server) follow(ctx context.Context, t *served) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(s.options.Refresh):
-		}
-		before := t.Snapshot()
-		err := t.Refresh(ctx)
-		if ctx.Err() != nil {
-			return
-		}
-		if wasStale := t.stale.Swap(err != nil); err != nil && !wasStale {
-			s.options.Log.Warn("cannot check for a newer snapshot", "table", t.name, "error", err)
-		}
-		if t.Snapshot() != before {
-			s.options.Log.Info("new snapshot", "table", t.name, "snapshot", t.Snapshot())
-		}
-	}
 }

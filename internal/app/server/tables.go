@@ -3,15 +3,14 @@ package server
 import (
 	"cmp"
 	"context"
-	"maps"
 	"net/http"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/app/render"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -24,7 +23,7 @@ const (
 
 func (s *Server) health(_ context.Context, e *exchange) error {
 	status := "ok"
-	for _, t := range s.tables {
+	for _, t := range s.all() {
 		if t.stale.Load() {
 			status = "stale"
 		}
@@ -33,34 +32,58 @@ func (s *Server) health(_ context.Context, e *exchange) error {
 }
 
 type description struct {
-	Name     string         `json:"name"`
-	Location string         `json:"location"`
-	Snapshot int64          `json:"snapshot"`
-	Stale    bool           `json:"stale"`
-	Columns  []column.Field `json:"columns"`
+	Name       string         `json:"name"`
+	Location   string         `json:"location"`
+	Snapshot   int64          `json:"snapshot"`
+	Stale      bool           `json:"stale"`
+	Columns    []column.Field `json:"columns"`
+	Derived    []column.Field `json:"derived"`
+	Key        string         `json:"key"`
+	Partitions []string       `json:"partitions"`
+	Timezone   string         `json:"timezone"`
+	Rows       int64          `json:"rows"`
+	Bytes      int64          `json:"bytes"`
 }
 
-func (t *served) describe() description {
-	return description{t.name, t.store.Location(), t.Snapshot(), t.stale.Load(), t.Schema().Fields}
+func (t *served) describe(v *prune.View) description {
+	definition := v.Snapshot.Definition
+	d := description{
+		Name: t.name, Location: t.store.Location(), Snapshot: v.Snapshot.Number, Stale: t.stale.Load(),
+		Columns:    append([]column.Field{}, definition.Schema().Fields...),
+		Derived:    append([]column.Field{}, v.Schema.Fields[len(definition.Columns):]...),
+		Partitions: []string{},
+		Key:        definition.Key, Timezone: cmp.Or(definition.Timezone, "UTC"), Rows: v.Totals.Rows, Bytes: v.Totals.Bytes,
+	}
+	for _, p := range definition.Partitions {
+		d.Partitions = append(d.Partitions, p.Name)
+	}
+	return d
 }
 
-func (s *Server) listTables(_ context.Context, e *exchange) error {
-	var tables []description
-	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
-		tables = append(tables, s.tables[name].describe())
+func (s *Server) listTables(ctx context.Context, e *exchange) error {
+	if err := s.discover(ctx); err != nil {
+		return err
+	}
+	tables := []description{}
+	for _, t := range s.all() {
+		tables = append(tables, t.describe(t.index().View()))
 	}
 	return e.reply(http.StatusOK, map[string]any{"tables": tables})
 }
 
-func describeTable(_ context.Context, e *exchange) error {
-	return e.reply(http.StatusOK, e.table.describe())
+func describeTable(ctx context.Context, e *exchange) error {
+	v, err := e.table.view(ctx, e.request.URL.Query().Get("as_of"))
+	if err != nil {
+		return err
+	}
+	return e.reply(http.StatusOK, e.table.describe(v))
 }
 
 type pruneRequest struct {
 	Where string `json:"where"`
 }
 
-func prune(ctx context.Context, e *exchange) error {
+func pruneTable(ctx context.Context, e *exchange) error {
 	var request pruneRequest
 	if err := e.decode(&request); err != nil {
 		return err

@@ -3,6 +3,7 @@ package prune
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -18,7 +19,15 @@ type Handle struct {
 	// pinned is set if the handle stays on one snapshot.
 	pinned   *View
 	outdated bool
+
+	// earlier has views that [Handle.At] opened while base was the newest.
+	mu      sync.Mutex
+	base    *View
+	earlier []*View
 }
+
+// keptViews allows for a few queries that run on different earlier snapshots.
+const keptViews = 4
 
 // OpenHandle opens the snapshot of a number, the last one by a time or, given
 // neither, the newest. The caller must close the handle.
@@ -48,12 +57,7 @@ func (h *Handle) pin(ctx context.Context, number int64, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	var s *snapshot.Snapshot
-	if number != 0 {
-		s, err = snapshot.At(ctx, h.store, latest, number)
-	} else {
-		s, err = snapshot.AtTime(ctx, h.store, latest, at)
-	}
+	s, err := h.find(ctx, latest, number, at)
 	if err != nil {
 		return err
 	}
@@ -61,6 +65,57 @@ func (h *Handle) pin(ctx context.Context, number int64, at time.Time) error {
 	h.pinned, err = h.cache.Open(ctx, s)
 	return err
 }
+
+func (h *Handle) find(ctx context.Context, latest *snapshot.Snapshot, number int64, at time.Time) (*snapshot.Snapshot, error) {
+	if number != 0 {
+		return snapshot.At(ctx, h.store, latest, number)
+	}
+	return snapshot.AtTime(ctx, h.store, latest, at)
+}
+
+// At returns the snapshot of a number, the last one by a time or, given neither, [Handle.View].
+// It knows of none later than that.
+func (h *Handle) At(ctx context.Context, number int64, at time.Time) (*View, error) {
+	newest := h.View()
+	if number == newest.Snapshot.Number || number == 0 && at.IsZero() {
+		return newest, nil
+	}
+	if v := h.recall(newest, number); v != nil {
+		return v, nil
+	}
+	s, err := h.find(ctx, newest.Snapshot, number, at)
+	if err != nil {
+		return nil, err
+	}
+	v, err := h.cache.Open(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.base == newest {
+		h.earlier = append([]*View{v}, h.earlier[:min(len(h.earlier), keptViews-1)]...)
+	}
+	return v, nil
+}
+
+// recall forgets every view when there is a new snapshot, which may have expired them.
+func (h *Handle) recall(newest *View, number int64) *View {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.base != newest {
+		h.base, h.earlier = newest, nil
+	}
+	for _, v := range h.earlier {
+		if v.Snapshot.Number == number {
+			return v
+		}
+	}
+	return nil
+}
+
+// Resize changes the cache's budget of memory.
+func (h *Handle) Resize(bytes int64) { h.cache.memory.UpdateMaxCost(bytes) }
 
 // View returns the snapshot that a new query should read.
 func (h *Handle) View() *View {

@@ -1,0 +1,169 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+// parallelOpens is how many tables of a folder are opened at once.
+const parallelOpens = 16
+
+var tableName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]*$`)
+
+// table returns the table of that name, or nil.
+func (s *Server) table(name string) *served {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.tables[name]
+}
+
+// names returns the tables' names, in order.
+func (s *Server) names() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Sorted(maps.Keys(s.tables))
+}
+
+// all returns the tables, in order of name.
+func (s *Server) all() []*served {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(s.tables), func(a, b *served) int { return strings.Compare(a.name, b.name) })
+}
+
+// Len returns the number of tables.
+func (s *Server) Len() int { return len(s.names()) }
+
+// add opens a table, and follows its snapshots until the server is closed.
+func (s *Server) add(ctx context.Context, t *served) (err error) {
+	if !tableName.MatchString(t.name) {
+		return fault.Usage("the table name %q is part of a URL: use letters, digits, _, . and -", t.name)
+	}
+	warn := func(message string) { s.options.Log.Warn(message, "table", t.name) }
+	// A cache's bookkeeping is sized when it is made, so its share has to be about right.
+	const typicalTables = 8
+	share := s.options.CacheBytes
+	if len(s.options.Folders) > 0 {
+		share = max(1, share/typicalTables)
+	}
+	if t.Table, err = table.Open(ctx, t.store, table.Options{CacheBytes: share, CacheDir: s.options.CacheDir, Warn: warn}); err != nil {
+		return fmt.Errorf("table %s: %w", t.name, err)
+	}
+	s.change(func() { s.tables[t.name] = t })
+	s.followers.Go(func() { s.follow(t) })
+	return nil
+}
+
+// change edits the set of tables, and shares the cache's budget out again.
+func (s *Server) change(edit func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	edit()
+	for _, t := range s.tables {
+		t.index().Resize(max(1, s.options.CacheBytes/int64(len(s.tables))))
+	}
+}
+
+// follow keeps a table at its newest snapshot. After a failure the last one goes on serving.
+func (s *Server) follow(t *served) {
+	defer t.Close()
+	for {
+		select {
+		case <-s.life.Done():
+			return
+		case <-time.After(s.options.Refresh):
+		}
+		if err := t.refresh(s.life); t.discovered && errors.Is(err, table.ErrNoTable) {
+			s.options.Log.Info("table has gone", "table", t.name)
+			s.change(func() { delete(s.tables, t.name) })
+			return
+		}
+	}
+}
+
+// discover adds the new tables of the server's folders. Listing costs, so it does
+// nothing within one refresh interval of the last time.
+func (s *Server) discover(ctx context.Context) error {
+	s.discovering.Lock()
+	defer s.discovering.Unlock()
+	if time.Since(s.discovered) < s.options.Refresh {
+		return nil
+	}
+	for _, folder := range s.options.Folders {
+		if err := s.discoverIn(ctx, folder); err != nil {
+			return fmt.Errorf("list the tables in %s: %w", folder.Location(), err)
+		}
+	}
+	s.discovered = time.Now()
+	return nil
+}
+
+func (s *Server) discoverIn(ctx context.Context, folder storage.Store) error {
+	names, err := subfolders(ctx, folder)
+	if err != nil {
+		return err
+	}
+	var opens errgroup.Group
+	opens.SetLimit(parallelOpens)
+	for _, name := range names {
+		location := storage.Locate(folder, name)
+		if known := s.table(name); known != nil {
+			if known.store.Location() != location {
+				s.passOver(location, fmt.Errorf("%s has that name: serve this one as NAME=%s", known.store.Location(), location))
+			}
+			continue
+		}
+		opens.Go(func() error {
+			store, err := storage.Open(ctx, location, s.options.Storage)
+			if err == nil {
+				err = s.add(ctx, s.newServed(name, store, true))
+			}
+			if err != nil && ctx.Err() == nil && !errors.Is(err, table.ErrNoTable) {
+				s.passOver(location, err)
+			}
+			return ctx.Err()
+		})
+	}
+	return opens.Wait()
+}
+
+// passOver logs, once, why a folder is not served. One bad table must not stop the others.
+func (s *Server) passOver(location string, reason error) {
+	if last, _ := s.passedOver.Swap(location, reason.Error()); last != reason.Error() {
+		s.options.Log.Warn("not serving a folder", "folder", location, "error", reason)
+	}
+}
+
+// subfolders lists the folders directly inside a store, with one request for each. As Hive
+// does, it leaves out those whose names start with "." or "_".
+func subfolders(ctx context.Context, store storage.Store) (names []string, err error) {
+	found := errors.New("found a folder")
+	for after := ""; ; {
+		err := store.List(ctx, "", after, func(object storage.Info) error {
+			name, _, inFolder := strings.Cut(object.Name, "/")
+			if !inFolder {
+				return nil
+			}
+			if strings.IndexAny(name, "._") != 0 && !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+			after = max(object.Name, name+"/\U0010FFFF")
+			return found
+		})
+		if !errors.Is(err, found) {
+			return names, err
+		}
+	}
+}
