@@ -41,15 +41,15 @@ type Probe struct {
 // StartJavaProbe starts a probe on the ORC Java of an installation's Spark. It
 // keeps its source in dir.
 func StartJavaProbe(ctx context.Context, in Installation, dir string) (*Probe, error) {
-	jars, _ := filepath.Glob(filepath.Join(in.Root, "lib", "python3.*", "site-packages", "pyspark", "jars"))
-	if len(jars) == 0 {
-		return nil, fmt.Errorf("%s has no Spark", in.Root)
+	home, err := in.SparkHome()
+	if err != nil {
+		return nil, err
 	}
 	source := filepath.Join(dir, "Probe.java")
 	if err := os.WriteFile(source, javaProbe, 0o644); err != nil {
 		return nil, err
 	}
-	return startProbe(in.Command(ctx, "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", filepath.Join(jars[0], "*"), source))
+	return startProbe(in.Command(ctx, "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", filepath.Join(home, "jars", "*"), source))
 }
 
 // StartCPPProbe compiles a probe against an installation's ORC C++, in dir, and
