@@ -2,11 +2,13 @@ package filter
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/value/clock"
 )
@@ -114,7 +116,13 @@ func cutSubNanoseconds(text string) (string, bool) {
 	return text[:start+9] + text[end:], strings.Trim(text[start+9:end], "0") != ""
 }
 
+// signedYear finds a year outside 0 to 9999, as ISO 8601 spells it. Engines use such times for "no limit".
+var signedYear = lazy.Regexp(`^([+-]\d{4,9})(-.*)`)
+
 func parseTime(text string) (moment time.Time, hasOffset, ok bool) {
+	if strings.IndexAny(text, "+-") == 0 {
+		return parseFarTime(signedYear().FindStringSubmatch(text))
+	}
 	if len(text) > len(time.DateOnly) && text[len(time.DateOnly)] == 'T' {
 		text = strings.Replace(text, "T", " ", 1)
 	}
@@ -126,4 +134,15 @@ func parseTime(text string) (moment time.Time, hasOffset, ok bool) {
 		}
 	}
 	return time.Time{}, false, false
+}
+
+// parseFarTime borrows a year that Go can parse. The calendar repeats every 400 years.
+func parseFarTime(parts []string) (moment time.Time, hasOffset, ok bool) {
+	if parts == nil {
+		return time.Time{}, false, false
+	}
+	year, _ := strconv.Atoi(parts[1])
+	alike := 2000 + year%400
+	moment, hasOffset, ok = parseTime(strconv.Itoa(alike) + parts[2])
+	return moment.AddDate(year-alike, 0, 0), hasOffset, ok
 }

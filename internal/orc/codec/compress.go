@@ -34,6 +34,19 @@ func (c Codec) Compress(dst, src []byte) []byte {
 	return dst
 }
 
+// AppendRaw is [Codec.Compress] with every chunk stored raw.
+func (c Codec) AppendRaw(dst, src []byte) []byte {
+	if c.Kind == None {
+		return append(dst, src...)
+	}
+	for chunk := range slices.Chunk(src, c.BlockSize) {
+		dst = append(dst, 0, 0, 0)
+		putHeader(dst[len(dst)-HeaderSize:], len(chunk), true)
+		dst = append(dst, chunk...)
+	}
+	return dst
+}
+
 // AppendChunk appends src, of at most [Codec.MaxChunk] bytes, to dst as one
 // chunk. An empty src adds nothing, and without a codec src is copied bare.
 //
