@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/query/splits"
 	"github.com/orcsmith/orcsmith/internal/testing/promise"
 	"github.com/orcsmith/orcsmith/stripecache"
 )
@@ -16,6 +17,7 @@ func TestPromises(t *testing.T) {
 	c := start(t, newStore(t), Options{AllowQuery: true})
 	lines := promise.Members(map[string]any{
 		"table reply": description{}, "prune request": pruneRequest{}, "prune reply": stripecache.Result{}, "query request": queryRequest{},
+		"splits request": splits.Request{}, "splits reply": splits.Reply{},
 	})
 	for _, r := range new(Server).routeTable() {
 		if r.method != "" {

@@ -83,6 +83,7 @@ func (s *Server) routeTable() []route {
 		{"metrics", http.MethodGet, "/metrics", s.metrics.answer},
 		{"tables", http.MethodGet, "/v1/tables", s.listTables},
 		{"table", http.MethodGet, "/v1/tables/{table}", describeTable},
+		{"splits", http.MethodPost, "/v1/tables/{table}/splits", s.limited(listSplits)},
 		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.limited(pruneTable)},
 		{"query", http.MethodPost, "/v1/tables/{table}/query", s.limited(s.query)},
 		{"unknown", "", "/", unknownRoute},
@@ -100,7 +101,7 @@ func (s *Server) routes() http.Handler {
 }
 
 func unknownRoute(context.Context, *exchange) error {
-	return refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/prune, /v1/tables/NAME/query, /healthz or /metrics")
+	return refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/splits, /v1/tables/NAME/prune, /v1/tables/NAME/query, /healthz or /metrics")
 }
 
 func (s *Server) handle(r route, e *exchange) {
@@ -201,6 +202,7 @@ func (s *Server) limited(answer func(context.Context, *exchange) error) func(con
 func (e *exchange) decode(into any) error {
 	decoder := json.NewDecoder(e.request.Body)
 	decoder.DisallowUnknownFields()
+	decoder.UseNumber()
 	err := decoder.Decode(into)
 	if err == nil {
 		if _, err = decoder.Token(); errors.Is(err, io.EOF) {

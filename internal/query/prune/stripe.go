@@ -86,6 +86,18 @@ func (s *Stripe) wrap(err error) error {
 	return fmt.Errorf("%s: stripe %d: %w", storage.Locate(store, s.File.Path), s.Number, err)
 }
 
+// Find asks the store where the stripe's file now lies. It fails if the file has changed.
+func (s *Stripe) Find(ctx context.Context) (string, error) {
+	found, err := snapshot.Find(ctx, s.cache.store, s.File.Path, s.File.Version)
+	if err == nil && !s.File.Is(found) {
+		err = fmt.Errorf("%s: %w", storage.Locate(s.cache.store, s.File.Path), storage.ErrChanged)
+	}
+	if err != nil {
+		return "", s.wrap(err)
+	}
+	return found.Name, nil
+}
+
 // Open returns what decoding the stripe needs.
 func (s *Stripe) Open(ctx context.Context) (decode.Stripe, error) {
 	stripeMeta, err := s.meta(ctx)

@@ -15,41 +15,11 @@ import (
 	"github.com/orcsmith/orcsmith/internal/testing/filtertest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
-	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 var seeds = flag.Int("seeds", 40, "the number of random tables in the property test")
-
-// randomTable writes random rows in one or more commits, with a random key,
-// filters, lookups, partitions and codec.
-func randomTable(t *testing.T, rng *rand.Rand, store storage.Store) (*column.Batch, layout.Definition) {
-	schema := columntest.RandomSchema(rng, 2+rng.IntN(4), rng.IntN(3) == 0)
-	rows := columntest.RandomBatch(rng, schema, 1+rng.IntN(600))
-	d := layout.Definition{Compression: []string{"zstd", "none", "snappy"}[rng.IntN(3)]}
-	for _, f := range schema.Fields {
-		switch {
-		case f.Type.Kind == column.Boolean && d.Partitions == nil:
-			d.Partitions = []layout.Partition{{Name: f.Name, Column: f.Name}}
-			continue
-		case !f.Type.Nested() && d.Key == "":
-			d.Key = f.Name
-		}
-		if orcwriter.SupportsBloom(f.Type) && rng.IntN(2) == 0 {
-			d.Bloom = append(d.Bloom, f.Name)
-		}
-		if orcwriter.SupportsBloom(f.Type) && rng.IntN(4) == 0 {
-			d.Lookups = append(d.Lookups, f.Name)
-		}
-	}
-	for from := 0; from < rows.Len; {
-		to := min(rows.Len, from+1+rng.IntN(2*rows.Len))
-		tabletest.Append(t, store, d, rows.Slice(from, to), tabletest.RandomSizes(rng, to-from))
-		from = to
-	}
-	return rows, d
-}
 
 // randomSelect returns some columns' names, perhaps repeated, and those columns.
 func randomSelect(rng *rand.Rand, rows *column.Batch) ([]string, *column.Batch) {
@@ -68,7 +38,7 @@ func TestPrunedEqualsUnprunedEqualsNaive(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng, store := rand.New(rand.NewPCG(seed, 2)), storage.NewMemory()
-			rows, d := randomTable(t, rng, store)
+			rows, d := tabletest.RandomTable(t, rng, store)
 			indexed := tabletest.Open(t, store)
 			listed, err := table.OpenFiles(t.Context(), store)
 			if err != nil {

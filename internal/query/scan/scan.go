@@ -131,7 +131,7 @@ func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, em
 		Reserved: s.Memory * 3 / 4, Buffered: s.Memory / 8,
 	}
 	if r.Limit > 0 {
-		ordered.Tasks, ordered.Ramp = enoughStripes(stripes, r.Limit), true
+		ordered.Tasks, ordered.Ramp = EnoughStripes(stripes, r.Limit), true
 	}
 	return Limit(r.Limit, emit, func(emit func(*column.Batch) error) error {
 		if counted.Len > 0 {
@@ -157,8 +157,8 @@ func countWhole(stripes []Stripe) (rest []Stripe, rows int) {
 	return rest, rows
 }
 
-// enoughStripes returns how many leading stripes are sure to hold limit matches.
-func enoughStripes(stripes []Stripe, limit int64) int {
+// EnoughStripes returns how many leading stripes are sure to hold limit matches.
+func EnoughStripes(stripes []Stripe, limit int64) int {
 	for i, s := range stripes {
 		if s.matchesWhole() {
 			limit -= s.Info.Rows

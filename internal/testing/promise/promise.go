@@ -94,20 +94,22 @@ func Members(values map[string]any) (lines []string) {
 	return lines
 }
 
-func members(prefix string, t reflect.Type) (lines []string) {
+// members does not go into one of the enclosing types again, as a tree has no end.
+func members(prefix string, t reflect.Type, enclosing ...reflect.Type) (lines []string) {
 	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map {
 		t = t.Elem()
 	}
-	if t.Kind() != reflect.Struct || spellsItself(t) {
+	if t.Kind() != reflect.Struct || spellsItself(t) || slices.Contains(enclosing, t) {
 		return nil
 	}
+	enclosing = append(slices.Clip(enclosing), t)
 	for field := range t.Fields() {
 		switch name, options, _ := strings.Cut(field.Tag.Get("json"), ","); {
 		case field.Anonymous && name == "":
-			lines = append(lines, members(prefix, field.Type)...)
+			lines = append(lines, members(prefix, field.Type, enclosing...)...)
 		case field.IsExported() && name != "-":
 			name = prefix + "." + cmp.Or(name, field.Name)
-			lines = append(append(lines, strings.TrimSpace(name+" "+kindOf(field.Type)+" "+options)), members(name, field.Type)...)
+			lines = append(append(lines, strings.TrimSpace(name+" "+kindOf(field.Type)+" "+options)), members(name, field.Type, enclosing...)...)
 		}
 	}
 	return lines

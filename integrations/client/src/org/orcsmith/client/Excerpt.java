@@ -103,10 +103,10 @@ public final class Excerpt {
 
   /** Returns the memory that {@link #startFetching} takes. */
   static long memoryFor(Split split) {
-    return split.excerpt() != null && split.excerpt().cut() ? split.size() : 0;
+    return split.excerpt() != null && split.excerpt().prefetch() ? split.size() : 0;
   }
 
-  /** Asks for all ranges of a cut excerpt at once. */
+  /** Asks for all ranges at once, if the server advises that. */
   void startFetching() {
     if (memoryFor(split) == 0) {
       return;

@@ -31,7 +31,7 @@ public record Split(
   private static final long OPEN_COST = 64 << 10;
 
   /** How to put an {@link Excerpt} together. */
-  public record Recipe(List<Piece> pieces, boolean cut) implements Serializable {}
+  public record Recipe(List<Piece> pieces, boolean prefetch) implements Serializable {}
 
   /** Either some bytes or, if those are null, a range of the data file. */
   public record Piece(byte[] bytes, long offset, long length) implements Serializable {
