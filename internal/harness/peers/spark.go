@@ -101,6 +101,8 @@ type SparkResult struct {
 	Types []string
 	// Took is the time from the statement's text to its collected rows, measured inside the session.
 	Took time.Duration
+	// RowsRead and BytesRead add up the input metrics of its tasks.
+	RowsRead, BytesRead int64
 }
 
 // Query runs one statement. Its error holds the messages of Spark's exception and of each cause.

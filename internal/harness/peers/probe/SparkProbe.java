@@ -13,18 +13,33 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.LongAdder;
+import org.apache.spark.scheduler.SparkListener;
+import org.apache.spark.scheduler.SparkListenerTaskEnd;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.sql.catalyst.util.DateTimeUtils;
 
 /** Runs each line of input, "sql", a tab and a JSON string, and answers with a line of JSON and "OK". */
-public class SparkProbe {
+public class SparkProbe extends SparkListener {
+  static final LongAdder ROWS_READ = new LongAdder();
+  static final LongAdder BYTES_READ = new LongAdder();
+
+  @Override
+  public void onTaskEnd(SparkListenerTaskEnd task) {
+    if (task.taskMetrics() != null) {
+      ROWS_READ.add(task.taskMetrics().inputMetrics().recordsRead());
+      BYTES_READ.add(task.taskMetrics().inputMetrics().bytesRead());
+    }
+  }
+
   public static void main(String[] args) throws Exception {
     PrintStream out = new PrintStream(System.out, true, StandardCharsets.UTF_8);
     System.setOut(System.err);
     SparkSession spark = SparkSession.builder().getOrCreate();
     spark.sparkContext().setLogLevel("WARN");
+    spark.sparkContext().addSparkListener(new SparkProbe());
     ObjectMapper json = new ObjectMapper();
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     for (String line; (line = in.readLine()) != null; ) {
@@ -37,13 +52,19 @@ public class SparkProbe {
 
   static Map<String, Object> answer(SparkSession spark, String statement) {
     try {
+      spark.sparkContext().listenerBus().waitUntilEmpty();
+      ROWS_READ.reset();
+      BYTES_READ.reset();
       long start = System.nanoTime();
       Dataset<Row> result = spark.sql(statement);
       List<Row> rows = result.collectAsList();
       long took = System.nanoTime() - start;
+      spark.sparkContext().listenerBus().waitUntilEmpty();
       ZoneId zone = ZoneId.of(spark.conf().get("spark.sql.session.timeZone"));
       return Map.of(
           "Took", took,
+          "RowsRead", ROWS_READ.sum(),
+          "BytesRead", BYTES_READ.sum(),
           "Types", Arrays.stream(result.schema().fields()).map(f -> f.dataType().catalogString()).toList(),
           "Rows", rows.stream().map(row -> text(row, zone)).toList());
     } catch (Exception | LinkageError | AssertionError failure) {
