@@ -21,7 +21,7 @@ const (
 // at all, use [time.Nanosecond].
 type VacuumOptions struct {
 	// OlderThan is the age at which snapshots and exports expire. The newest of
-	// each always stays.
+	// each always stays. What `serve --iceberg` exported expires this long after the table changed.
 	OlderThan time.Duration
 	// OrphanAge is the age at which uncommitted objects are deleted. A writer
 	// that runs for longer than this may lose its work, and then commits nothing.

@@ -26,35 +26,47 @@ type dataFile struct {
 	nulls []int64
 }
 
-// describeFiles returns a snapshot's files that have rows. Their bounds come from
-// the index, which has left out those that their writer may have got wrong.
-func describeFiles(ctx context.Context, store storage.Store, s *snapshot.Snapshot) ([]dataFile, error) {
+// group is the files of one segment that are live and have rows. It has manifests of
+// its own, so that they serve again for as long as it stays the same.
+type group struct {
+	*segment.Segment
+	ref   segment.Ref
+	files []*segment.File
+}
+
+func openGroups(ctx context.Context, store storage.Store, s *snapshot.Snapshot) ([]group, error) {
 	segments, err := segment.OpenAll(ctx, store, s.Index, s.Definition)
 	if err != nil {
 		return nil, err
 	}
-	var files []dataFile
+	groups := make([]group, len(segments))
 	for i, seg := range segments {
-		live := len(files)
-		for _, file := range seg.Live(s.Index.Segments[i]) {
-			if file.Rows > 0 {
-				files = append(files, dataFile{File: file})
-			}
-		}
-		for _, f := range s.Definition.Schema().Fields {
-			if err := addBounds(ctx, store, seg, s.Definition, f, files[live:]); err != nil {
-				return nil, segment.Explain(store, seg.Object(), err)
-			}
-		}
+		ref := s.Index.Segments[i]
+		groups[i] = group{seg, ref, slices.DeleteFunc(seg.Live(ref), func(file *segment.File) bool { return file.Rows == 0 })}
 	}
-	slices.SortFunc(files, func(a, b dataFile) int { return segment.Compare(a.File, b.File) })
+	return groups, nil
+}
 
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(segment.Parallel)
-	for i := range files {
-		group.Go(func() error { return countNulls(ctx, store, s.Definition, &files[i]) })
+// describe takes bounds from the index, which has left out those that their writer may have got wrong.
+func (e *export) describe(ctx context.Context, g group) ([]dataFile, error) {
+	files := make([]dataFile, len(g.files))
+	for i, file := range g.files {
+		files[i].File = file
 	}
-	return files, group.Wait()
+	for _, f := range e.def.Schema().Fields {
+		if err := addBounds(ctx, e.store, g.Segment, e.def, f, files); err != nil {
+			return nil, segment.Explain(e.store, g.Object(), err)
+		}
+	}
+	readers, ctx := errgroup.WithContext(ctx)
+	readers.SetLimit(segment.Parallel)
+	for i, file := range files {
+		for _, at := range e.casts[file.File] {
+			file.bounds[at] = withCasts(file.bounds[at])
+		}
+		readers.Go(func() error { return countNulls(ctx, e.store, e.def, &files[i]) })
+	}
+	return files, readers.Wait()
 }
 
 // addBounds adds the bounds of the next column to some files of one segment.

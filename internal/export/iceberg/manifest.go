@@ -113,31 +113,56 @@ func partitionType(def *layout.Definition, p layout.Partition, id int) any {
 	}
 }
 
+// PartitionValue is a file's value for one field of the partition spec.
+type PartitionValue struct {
+	layout.Partition
+	// Value has one row, or is nil for null. A day is a date, and other units are counted from 1970.
+	Value *column.Vector
+}
+
+// PartitionOf returns a file's values, in the order of the partition spec.
+func PartitionOf(def *layout.Definition, file *segment.File) ([]PartitionValue, error) {
+	var values []PartitionValue
+	for _, level := range exportedLevels(def) {
+		text, p := file.Partition[level], PartitionValue{Partition: def.Partitions[level]}
+		switch {
+		case text == nil:
+		case p.Derived():
+			start, _, ok := p.Unit.Span(*text)
+			if !ok {
+				return nil, fault.Data("%s: %q is no %s", file.Path, *text, p.Unit)
+			}
+			t := &column.Type{Kind: column.Int}
+			if p.Unit == layout.Day {
+				t.Kind = column.Date
+			}
+			p.Value = column.NewVector(t)
+			p.Value.AppendInt(int64(ordinal(p.Unit, start)))
+		default:
+			v, err := segment.PartitionValue(def, file.Partition, level)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", file.Path, err)
+			}
+			p.Value = clock.Unmarked(v)
+		}
+		values = append(values, p)
+	}
+	return values, nil
+}
+
 // writePartition writes the members of a partition record, whose types are known
 // only now.
 func writePartition(w *avro.Writer, def *layout.Definition, file *dataFile) error {
-	for _, level := range exportedLevels(def) {
-		text, p := file.Partition[level], def.Partitions[level]
-		if text == nil {
+	values, err := PartitionOf(def, file.File)
+	for _, p := range values {
+		if p.Value == nil {
 			w.WriteInt(0) // the union's null branch
 			continue
 		}
 		w.WriteInt(1)
-		if p.Derived() {
-			start, _, ok := p.Unit.Span(*text)
-			if !ok {
-				return fault.Data("%s: %q is no %s", file.Path, *text, p.Unit)
-			}
-			w.WriteInt(ordinal(p.Unit, start))
-			continue
-		}
-		v, err := segment.PartitionValue(def, file.Partition, level)
-		if err != nil {
-			return fmt.Errorf("%s: %w", file.Path, err)
-		}
-		writeValue(w, clock.Unmarked(v))
+		writeValue(w, p.Value)
 	}
-	return nil
+	return err
 }
 
 func writeValue(w *avro.Writer, v *column.Vector) {
@@ -261,6 +286,22 @@ func manifestList(s tableSnapshot, manifests []manifestFile) ([]byte, error) {
 		}
 		return nil
 	})
+}
+
+// parseManifestList returns nothing of a damaged list.
+func parseManifestList(data []byte) (manifests []manifestFile) {
+	in, err := ocf.NewDecoder(bytes.NewReader(data), ocf.WithDecoderSchemaCache(new(avro.SchemaCache)))
+	if err != nil {
+		return nil
+	}
+	for in.HasNext() {
+		var m manifestFile
+		if in.Decode(&m) != nil {
+			return nil
+		}
+		manifests = append(manifests, m)
+	}
+	return manifests
 }
 
 // toJSON is for values of this package's own types, which always marshal.

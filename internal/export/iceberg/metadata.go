@@ -3,7 +3,6 @@ package iceberg
 import (
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strconv"
@@ -96,6 +95,8 @@ type logEntry struct {
 
 func (m *metadata) schema() schema { return m.Schemas[len(m.Schemas)-1] }
 
+func (m *metadata) current() tableSnapshot { return m.Snapshots[len(m.Snapshots)-1] }
+
 // evolve returns the metadata of a table as it is now defined. It continues the
 // history of previous, which may be nil, if Iceberg allows the change; otherwise it
 // starts a new history.
@@ -180,7 +181,7 @@ func exportedLevels(def *layout.Definition) []int {
 
 // mapNames checks that Iceberg readers can find the table's columns in each file,
 // and sets the properties that they need for it.
-func (m *metadata) mapNames(def *layout.Definition, files []dataFile) error {
+func (m *metadata) mapNames(def *layout.Definition, files []*segment.File) error {
 	fields, table := m.schema().Fields, def.Schema()
 	mapping := nameMapping(fields)
 	checked := map[*column.Schema]bool{}
@@ -216,12 +217,12 @@ func (m *metadata) mapNames(def *layout.Definition, files []dataFile) error {
 
 // addSnapshot makes a snapshot of all files the current one. Of the earlier
 // ones it keeps those for which kept is true.
-func (m *metadata) addSnapshot(manifestList string, now time.Time, totals segment.Totals, source int64, kept func(tableSnapshot) bool) tableSnapshot {
+func (m *metadata) addSnapshot(id int64, manifestList string, now time.Time, totals segment.Totals, source int64, kept func(tableSnapshot) bool) {
 	count := func(n int64) string { return strconv.FormatInt(n, 10) }
 	m.LastSequenceNumber++
 	m.LastUpdated = max(now.UnixMilli(), m.LastUpdated+1) // readers refuse a log that runs backwards
 	s := tableSnapshot{
-		ID: 1 + rand.Int64N(1<<63-1), ParentID: m.CurrentSnapshotID, SequenceNumber: m.LastSequenceNumber,
+		ID: id, ParentID: m.CurrentSnapshotID, SequenceNumber: m.LastSequenceNumber,
 		Time: m.LastUpdated, ManifestList: manifestList, SchemaID: m.CurrentSchemaID,
 		Summary: map[string]string{
 			"operation": "overwrite", "orcsmith.snapshot": count(source),
@@ -237,5 +238,4 @@ func (m *metadata) addSnapshot(manifestList string, now time.Time, totals segmen
 	for _, each := range m.Snapshots {
 		m.SnapshotLog = append(m.SnapshotLog, logEntry{each.Time, each.ID})
 	}
-	return s
 }

@@ -187,7 +187,8 @@ func (r *run) apply(ctx context.Context, a *commit.Attempt, began *snapshot.Snap
 	if was := began.Definition; !reflect.DeepEqual([]any{def.Columns, def.Partitions}, []any{was.Columns, was.Partitions}) {
 		return commit.Overtaken("the lake's columns changed meanwhile")
 	}
-	if len(a.Base.Exports) > len(began.Exports) && !r.ExpireExports {
+	isNew := func(export snapshot.Pin) bool { return export.Snapshot >= began.Number }
+	if slices.ContainsFunc(a.Base.Exports, isNew) && !r.ExpireExports {
 		return fault.Conflict("the lake was exported to Iceberg meanwhile, and a swap would break that export: run the command again")
 	}
 	if isWhole(r.Plan) {
@@ -247,7 +248,12 @@ func (r *run) record(txn *commit.Txn, committed *snapshot.Snapshot, batch []*par
 }
 
 func warnOfExpired(txn *commit.Txn, committed *snapshot.Snapshot, warn func(string)) {
-	if len(committed.Exports) < len(txn.Base.Exports) {
+	wereServed, wereManual := txn.Base.SplitExports()
+	served, manual := committed.SplitExports()
+	if len(served) < len(wereServed) {
+		warn("queries that are reading the replaced files through `serve --iceberg` will fail: run them again")
+	}
+	if len(manual) < len(wereManual) {
 		warn(fmt.Sprintf("the Iceberg exports that named the replaced files have expired: run `%s`, and register its result anew", exportCommand(txn.Store())))
 	}
 }

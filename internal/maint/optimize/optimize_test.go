@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/maint/optimize"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
@@ -365,6 +366,23 @@ func TestAnExportStopsASwapUnlessItMayExpire(t *testing.T) {
 	f.WantFiles(files)
 	f.WantSound()
 	f.WantNoWaste()
+}
+
+func TestTheCatalogsExportStopsASwapUnlessItMayExpire(t *testing.T) {
+	f := onDisk(t)
+	f.FillLake(1)
+	f.Index()
+	_, err := iceberg.Publish(t.Context(), f.Store, nil)
+	f.Must(err)
+	options := tabletest.Optimizing()
+	_, err = table.Optimize(t.Context(), f.Store, options)
+	f.WantError(err, table.ErrConflict, "give --expire-exports when no query is reading")
+	options.ExpireExports = true
+	_, warnings := warned(f, options)
+	wantWords(t, warnings, "through `serve --iceberg` will fail")
+	if _, stale := iceberg.Served(f.Store, f.Latest()); stale {
+		t.Error("the export of the replaced files is still served")
+	}
 }
 
 func TestIngestDoesNotLoadAPartitionTwice(t *testing.T) {

@@ -157,7 +157,16 @@ func (r *run) checkExports(ctx context.Context, todo []*partition) error {
 	if r.base == nil || r.ExpireExports {
 		return nil
 	}
-	pinned, err := snapshot.Pinned(ctx, r.store, r.base.Exports)
+	served, manual := r.base.SplitExports()
+	err := r.checkPins(ctx, todo, manual, fmt.Sprintf("give --expire-exports, and afterwards run `%s`", exportCommand(r.store)))
+	if err != nil {
+		return err
+	}
+	return r.checkPins(ctx, todo, served, "`serve --iceberg` made it and will make the next, so give --expire-exports when no query is reading through that catalog")
+}
+
+func (r *run) checkPins(ctx context.Context, todo []*partition, exports []snapshot.Pin, fix string) error {
+	pinned, err := snapshot.Pinned(ctx, r.store, exports)
 	if err != nil {
 		return err
 	}
@@ -166,8 +175,7 @@ func (r *run) checkExports(ctx context.Context, todo []*partition) error {
 			if !pinned[f.Path] {
 				continue
 			}
-			err := fault.Conflict("an Iceberg export names %s, and would break if that were replaced: give --expire-exports, and afterwards run `%s`",
-				storage.Locate(r.store, f.Path), exportCommand(r.store))
+			err := fault.Conflict("an Iceberg export names %s, and would break if that were replaced: %s", storage.Locate(r.store, f.Path), fix)
 			if r.DryRun {
 				r.Warn(err.Error())
 				return nil

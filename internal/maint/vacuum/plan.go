@@ -33,10 +33,14 @@ type usage struct {
 	lastUse map[string]int64
 	// oldest is the first snapshot to keep.
 	oldest int64
+	// served are the catalog's exports that the table has matched within the retention period, so
+	// that a client may be reading them. They are by metadata, and include those since replaced.
+	served map[string]snapshot.Pin
 }
 
 func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot, first int64, cutoff time.Time) (usage, error) {
-	u := usage{lastUse: make(map[string]int64)}
+	u := usage{lastUse: make(map[string]int64), served: make(map[string]snapshot.Pin)}
+	lastMatch := make(map[string]int64) // by fingerprint
 	note := func(names []string, number int64) {
 		for _, name := range names {
 			u.lastUse[identity(name)] = max(u.lastUse[identity(name)], number)
@@ -59,6 +63,12 @@ func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot
 		note(s.Objects(), number)
 		note(s.Dropped, number-1)
 		note(s.Released, 0)
+		fingerprint := s.Fingerprint()
+		lastMatch[fingerprint] = max(lastMatch[fingerprint], number)
+		served, _ := s.SplitExports()
+		for _, export := range served {
+			u.served[export.Metadata] = export
+		}
 		entered, left := swapped(s)
 		note(entered, 0)
 		if note(left, number-1); s.Operation == snapshot.Rollback {
@@ -76,6 +86,7 @@ func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot
 		}
 		return nil
 	})
+	maps.DeleteFunc(u.served, func(_ string, export snapshot.Pin) bool { return lastMatch[export.Fingerprint()] < lastOld })
 	// Vacuums do not count as the newest snapshot, or each would leave work for the next.
 	u.oldest = max(base.Oldest(), min(lastOld+1, lastChange, beforeSwaps))
 	if err == nil && lastBroken >= u.oldest {
@@ -172,14 +183,19 @@ func (p *planner) spareSwaps(ctx context.Context, store storage.Store) error {
 	return nil
 }
 
-// expireExports keeps the newest export and those within the retention period.
+// expireExports keeps the exports that are within the retention period, and the newest that a user made.
 func (p *planner) expireExports(ctx context.Context, store storage.Store, live []segment.File) error {
-	all := p.base.Exports
-	for p.ExpiredExports < len(all)-1 && !all[p.ExpiredExports].Time.After(p.cutoffs.Snapshots) {
-		p.ExpiredExports++
+	var expired []snapshot.Pin
+	for i, export := range p.base.Exports {
+		_, kept := p.served[export.Metadata]
+		if kept || !export.Served() && (i == len(p.base.Exports)-1 || export.Time.After(p.cutoffs.Snapshots)) {
+			p.exports = append(p.exports, export)
+		} else {
+			expired = append(expired, export)
+		}
 	}
-	p.exports, p.exported = all[p.ExpiredExports:], make(map[string]bool)
-	for _, export := range p.exports {
+	p.ExpiredExports, p.exported = len(expired), make(map[string]bool)
+	for _, export := range slices.AppendSeq(slices.Clone(p.exports), maps.Values(p.served)) {
 		for _, name := range export.Needs() {
 			p.exported[name] = true
 		}
@@ -192,7 +208,7 @@ func (p *planner) expireExports(ctx context.Context, store storage.Store, live [
 	for _, name := range slices.AppendSeq(commit.Paths(live), maps.Keys(pinned)) {
 		p.inPlace[identity(name)] = true
 	}
-	released, err := snapshot.Pinned(ctx, store, all[:p.ExpiredExports])
+	released, err := snapshot.Pinned(ctx, store, expired)
 	maps.DeleteFunc(released, func(name string, _ bool) bool { return p.inPlace[identity(name)] })
 	if !p.base.Definition.Adopted {
 		p.released = slices.Sorted(maps.Keys(released))

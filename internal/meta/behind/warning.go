@@ -24,7 +24,11 @@ func Warning(ctx context.Context, store storage.Store, s *snapshot.Snapshot) str
 		return ""
 	}
 	fix := fmt.Sprintf("Run `%s`, and create any external table again from `%s`", CompactCommand(location), fault.Command("orcsmith", "inspect", location, "--ddl", "trino"))
-	if len(s.Exports) > 0 {
+	served, manual := s.SplitExports()
+	if len(served) > 0 && worstInIceberg(distinctGaps(files)) != Exact {
+		fix += ". Until the compaction, `serve --iceberg` refuses the table"
+	}
+	if len(manual) > 0 {
 		fix += fmt.Sprintf(". Iceberg readers see the change after `%s`", fault.Command("orcsmith", "export", "iceberg", location))
 	}
 	verb := "are"
@@ -67,12 +71,19 @@ func distinctGaps(files []File) (gaps []Gap) {
 	return gaps
 }
 
-func effects(gaps []Gap) string {
-	has, iceberg := map[Kind]bool{}, Exact
+func worstInIceberg(gaps []Gap) (worst Promotion) {
 	for _, gap := range gaps {
-		if has[gap.Kind] = true; gap.Kind == Narrower {
-			iceberg = max(iceberg, InIceberg(gap.Stored, gap.Wanted))
+		if gap.Kind == Narrower {
+			worst = max(worst, InIceberg(gap.Stored, gap.Wanted))
 		}
+	}
+	return worst
+}
+
+func effects(gaps []Gap) string {
+	has := map[Kind]bool{}
+	for _, gap := range gaps {
+		has[gap.Kind] = true
 	}
 	var all []string
 	if has[Narrower] {
@@ -84,7 +95,7 @@ func effects(gaps []Gap) string {
 	if has[Misplaced] || has[Extra] {
 		all = append(all, "Trino's Hive connector may read the wrong column")
 	}
-	switch iceberg {
+	switch worstInIceberg(gaps) {
 	case Cast:
 		all = append(all, "Iceberg readers show the float 0.1 as 0.10000000149011612")
 	case Refused:

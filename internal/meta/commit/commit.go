@@ -149,7 +149,10 @@ func (a *Attempt) Pin(ctx context.Context, metadata string, objects, files []str
 	if err != nil {
 		return err
 	}
+	// Served exports come first, as the first release's vacuum spares only the last export.
 	a.Next.Exports = append(a.Next.Exports, pin)
+	served, manual := a.Next.SplitExports()
+	a.Next.Exports = append(served, manual...)
 	return a.store.Put(ctx, pin.Files, list)
 }
 
@@ -284,11 +287,22 @@ func (t *Txn) finish(ctx context.Context, committed *snapshot.Snapshot) {
 		t.warn(fmt.Sprintf("snapshot %d is committed, but engines that list the folder miscount until the next command finishes moving files: %v", committed.Number, err))
 	}
 	moves.warnOfArchived(t.warn)
-	if len(committed.Dropped) > 0 && len(committed.Exports) > 0 {
-		t.warn("replaced files that an Iceberg export names stay in the folder, where engines that list it count them: export again, and vacuum removes them once the earlier exports are older than its --older-than")
+	if len(committed.Dropped) > 0 {
+		t.warnOfPinned(committed)
 	}
 	unused := t.written.except(Needs(committed))
 	t.remove(ctx, slices.DeleteFunc(unused, func(name string) bool { return !strings.HasPrefix(name, snapshot.Root) }))
+}
+
+func (t *Txn) warnOfPinned(committed *snapshot.Snapshot) {
+	served, manual := committed.SplitExports()
+	if len(manual) > 0 {
+		t.warn("replaced files that an Iceberg export names stay in the folder, where engines that list it count them: export again, and vacuum removes them once the earlier exports are older than its --older-than")
+	}
+	if len(served) > 0 {
+		t.warn(fmt.Sprintf("replaced files that `serve --iceberg` has given to clients stay in the folder, where engines that list it count them: vacuum removes them once this commit is older than its --older-than, so for such engines run `%s`",
+			fault.Command("orcsmith", "vacuum", t.store.Location(), "--older-than", "0s")))
+	}
 }
 
 // Needs names the objects that a snapshot refers to, apart from data files.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
@@ -79,13 +80,23 @@ func (l *Life) compacting() step {
 	}, changesNoRow}
 }
 
-// exporting follows the advice of a refusal.
+// exporting does as the command or the catalog does, and follows the advice of a refusal.
 func (l *Life) exporting() step {
-	return step{"export", func(store storage.Store) error {
+	name, export := "export", func(store storage.Store) error {
 		_, err := table.ExportIceberg(l.Context(), store, table.ExportOptions{})
+		return err
+	}
+	if len(l.log)%2 == 0 {
+		name, export = "serve to Iceberg", func(store storage.Store) error {
+			_, err := iceberg.Publish(l.Context(), store, nil)
+			return err
+		}
+	}
+	return step{name, func(store storage.Store) error {
+		err := export(store)
 		if errors.Is(err, table.ErrUsage) && strings.Contains(err.Error(), "orcsmith compact") {
 			if err = l.compacting().run(store); err == nil {
-				_, err = table.ExportIceberg(l.Context(), store, table.ExportOptions{})
+				err = export(store)
 			}
 		}
 		return err

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
@@ -124,5 +125,9 @@ func Commands(t testing.TB) []Command {
 			_, err := table.ExportIceberg(ctx, store, table.ExportOptions{})
 			return err
 		}, []string{"export", "iceberg"}, [][]string{was}},
+		{"serve iceberg", filled, func(ctx context.Context, store storage.Store) error {
+			_, err := iceberg.Publish(ctx, store, nil)
+			return err
+		}, nil, [][]string{was}},
 	}
 }
