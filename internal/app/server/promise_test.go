@@ -25,6 +25,9 @@ func TestPromises(t *testing.T) {
 			lines = append(lines, r.method+" "+r.path)
 		}
 	}
+	for _, r := range new(Server).icebergEndpoints() {
+		lines = append(lines, r.method+" "+icebergRoot+r.path)
+	}
 	for _, line := range metricName.FindAllString(c.want(t, "GET /metrics", http.StatusOK, ""), -1) {
 		lines = append(lines, "metric"+strings.TrimPrefix(line, "# TYPE"))
 	}

@@ -55,6 +55,8 @@ type exchange struct {
 	// table is that of the path, if it is one of the server's.
 	table *served
 	sent  int64
+	// success is the status of a reply that is no error, if that is not 200.
+	success int
 }
 
 func (e *exchange) Write(p []byte) (int, error) {
@@ -78,7 +80,7 @@ type route struct {
 const healthPath = "/healthz"
 
 func (s *Server) routeTable() []route {
-	return []route{
+	return append([]route{
 		{"health", http.MethodGet, healthPath, s.health},
 		{"metrics", http.MethodGet, "/metrics", s.metrics.answer},
 		{"tables", http.MethodGet, "/v1/tables", s.listTables},
@@ -87,7 +89,7 @@ func (s *Server) routeTable() []route {
 		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.limited(pruneTable)},
 		{"query", http.MethodPost, "/v1/tables/{table}/query", s.limited(s.query)},
 		{"unknown", "", "/", unknownRoute},
-	}
+	}, s.icebergRoutes()...)
 }
 
 func (s *Server) routes() http.Handler {
@@ -113,7 +115,7 @@ func (s *Server) handle(r route, e *exchange) {
 	if err == nil {
 		err = r.answer(ctx, e)
 	}
-	status, cut := http.StatusOK, err != nil && e.sent > 0
+	status, cut := cmp.Or(e.success, http.StatusOK), err != nil && e.sent > 0
 	if err != nil {
 		status = s.fail(r, e, err)
 	}
@@ -137,7 +139,7 @@ func (s *Server) fail(r route, e *exchange, err error) int {
 		s.options.Log.Error("request failed", "route", r.name, "table", e.request.PathValue("table"), "error", err)
 	}
 	if e.sent == 0 {
-		_ = e.reply(status, map[string]string{"error": err.Error()})
+		_ = e.reply(status, e.failure(status, err))
 	}
 	return status
 }

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
@@ -26,6 +28,8 @@ type served struct {
 	discovered bool
 	// stale is set while checks for a newer snapshot fail.
 	stale atomic.Bool
+	// exports lets the Iceberg catalog's requests share one.
+	exports singleflight.Group
 
 	// checking is held during a check. It guards when the last one began, and its error.
 	checking   chan struct{}
