@@ -1,6 +1,7 @@
 package org.orcsmith.client;
 
 import com.fasterxml.jackson.annotation.JsonCreator;
+import com.fasterxml.jackson.databind.JsonNode;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,9 +26,14 @@ public record Type(Kind kind, int precision, int scale, List<Field> fields) impl
   public record Field(String name, Type type) implements Serializable {}
 
   /** Reads a type such as {@code array<decimal(12,2)>}. */
-  @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
   public static Type parse(String text) {
     return new Parser(text).type();
+  }
+
+  // A type with attributes, as all of Spark's have, comes inside an object.
+  @JsonCreator(mode = JsonCreator.Mode.DELEGATING)
+  static Type fromJson(JsonNode json) {
+    return parse((json.isObject() ? json.path("type") : json).asText());
   }
 
   private static final class Parser {
