@@ -12,6 +12,7 @@ import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
+import pyspark
 import pytest
 from pyspark.sql import SparkSession
 from support import MASTER, PACKAGE, SPARK_ENVIRONMENT, ZONE, Orcsmith
@@ -75,8 +76,13 @@ def spark(
     """Starts after the binary and MinIO, since executors inherit the environment."""
     os.environ.update(SPARK_ENVIRONMENT, PYSPARK_PYTHON=sys.executable, TZ=ZONE)
     time.tzset()
+    # The package must work beside the catalog's jar.
+    jar = tmp_path_factory.mktemp("jar") / "orcsmith-spark.jar"
+    home = {"SPARK_HOME": str(Path(pyspark.__file__).parent)}
+    subprocess.run([PACKAGE / "build.sh", jar], env=os.environ | home, check=True)
     session = (
         SparkSession.builder.master(MASTER)
+        .config("spark.jars", str(jar))
         .config("spark.ui.enabled", "false")
         .config("spark.ui.showConsoleProgress", "false")
         .config("spark.sql.shuffle.partitions", "2")

@@ -1,6 +1,8 @@
 from __future__ import annotations
 
 import random
+import re
+import subprocess
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -120,6 +122,21 @@ def test_reads_one_snapshot_with_nested_and_partition_columns(
     assert [str(row.day) for row in spark.read.format("orcsmith").load(table, **options).collect()] == [
         "2026-07-01"
     ]
+
+
+def test_the_jar_reads_on_other_executors(
+    spark: SparkSession, orcsmith: Orcsmith, table: str, theirs: DataFrame
+) -> None:
+    command = [str(orcsmith.path), "serve", f"t={table}", "--listen", "127.0.0.1:0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stderr
+            url = next(found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line)))
+            served = spark.read.format("orcsmith_server").option("server", url).load("t")
+            # Spark's own reader takes another instant for a time that the zone skips.
+            assert rows(served.drop("at")) == rows(theirs.drop("at"))
+        finally:
+            server.kill()
 
 
 def test_read_pruned(spark: SparkSession, table: str, theirs: DataFrame) -> None:
