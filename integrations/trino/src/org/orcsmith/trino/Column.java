@@ -10,7 +10,7 @@ import io.trino.spi.type.Type;
  *
  * @param name as the table spells it. Trino shows it in lower case.
  */
-record Column(@JsonProperty("name") String name, @JsonProperty("type") Type type) implements ColumnHandle {
+public record Column(@JsonProperty("name") String name, @JsonProperty("type") Type type) implements ColumnHandle {
   ColumnMetadata metadata() {
     return new ColumnMetadata(name, type);
   }

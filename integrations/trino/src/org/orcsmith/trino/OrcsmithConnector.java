@@ -20,7 +20,7 @@ import java.util.concurrent.Executors;
 /** One catalog. */
 final class OrcsmithConnector implements Connector, ConnectorSplitManager {
   /** Nothing is written, so a transaction's only state is its {@link Metadata}, which Trino keeps. */
-  enum Transaction implements ConnectorTransactionHandle {
+  public enum Transaction implements ConnectorTransactionHandle {
     READ_ONLY
   }
 

@@ -12,7 +12,7 @@ import java.util.Map;
  * @param columns those of the request, whose positions name the excerpts' fields
  * @param splits as JSON
  */
-record PackedSplit(@JsonProperty("columns") List<String> columns, @JsonProperty("splits") String splits)
+public record PackedSplit(@JsonProperty("columns") List<String> columns, @JsonProperty("splits") String splits)
     implements ConnectorSplit {
   @Override
   public Object getInfo() {

@@ -10,7 +10,7 @@ import org.orcsmith.client.SplitsRequest;
 import org.orcsmith.client.Table;
 
 /** A snapshot, and what has been pushed into its scan. Workers need only their splits, so they get just the label. */
-final class Scan implements ConnectorTableHandle {
+public final class Scan implements ConnectorTableHandle {
   private static final int MAX_SHOWN_FILTER = 1000;
 
   private final String label;
@@ -25,14 +25,14 @@ final class Scan implements ConnectorTableHandle {
   }
 
   @JsonCreator
-  Scan(@JsonProperty("label") String label) {
+  public Scan(@JsonProperty("label") String label) {
     this.label = label;
     this.table = null;
     this.request = null;
   }
 
   @JsonProperty("label")
-  String label() {
+  public String label() {
     return label;
   }
 
