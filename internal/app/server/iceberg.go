@@ -201,10 +201,14 @@ func (s *Server) awaitExport(ctx context.Context, t *served) (*snapshot.Snapshot
 	case <-ctx.Done():
 		return nil, fmt.Errorf("the table's Iceberg metadata is still being written, so try again: %w", ctx.Err())
 	case result := <-done:
-		if result.Err != nil && !errors.Is(result.Err, fault.ErrUsage) {
+		switch {
+		case errors.Is(result.Err, fault.ErrUsage): // Trino does not show its user the reason.
+			t.log.Warn("cannot give the table to Iceberg clients", "error", result.Err)
+			return nil, result.Err
+		case result.Err != nil:
 			return nil, fmt.Errorf("cannot write the Iceberg metadata of %s (--iceberg needs write access to the table's %s folder): %w", t.name, snapshot.Root, result.Err)
 		}
-		return result.Val.(*snapshot.Snapshot), result.Err
+		return result.Val.(*snapshot.Snapshot), nil
 	}
 }
 

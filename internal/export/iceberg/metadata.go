@@ -111,15 +111,20 @@ func evolve(previous *metadata, location string, def *layout.Definition) (*metad
 		}
 		fields, _ = convertSchema(def.Schema()) // without the inherited ids
 	}
-	id, last := snapshot.NewID(), takeTableIDs(fields, def, 0)
+	last := takeTableIDs(fields, def, 0)
 	m := &metadata{
 		FormatVersion: 2, Location: location,
-		UUID:         fmt.Sprintf("%s-%s-4%s-8%s-%s", id[:8], id[8:12], id[13:16], id[17:20], id[20:]),
+		UUID:         uuidOf(snapshot.NewID()),
 		LastColumnID: assignIDs(fields, last),
 		Schemas:      []schema{{Type: "struct", Fields: fields}},
 	}
 	m.setLayout(def)
 	return m, nil
+}
+
+// uuidOf makes a UUID of 32 hexadecimal digits.
+func uuidOf(id string) string {
+	return fmt.Sprintf("%s-%s-4%s-8%s-%s", id[:8], id[8:12], id[13:16], id[17:20], id[20:])
 }
 
 // continued returns a copy of m with the given schema and definition, or nil if the

@@ -110,6 +110,10 @@ func (d *draft) pin(ctx context.Context, a *commit.Attempt) error {
 	// those, a query as of some time would silently read the wrong one.
 	d.addSnapshot(a.Base.Number, a.Next.Time, func(tableSnapshot) bool { return false })
 	d.metadata.SnapshotLog = []logEntry{}
+	// Clients refuse to refresh a table whose UUID has changed, as it would with each new history.
+	d.metadata.UUID = uuidOf(snapshot.Hash(d.root) + snapshot.Hash(d.root, d.folder))
+	// Clients write data files before they ask to commit. No store has this scheme, so they leave none.
+	d.metadata.Properties["write.data.path"] = "this-catalog-is-read-only:///data"
 	if err := d.finish(ctx, d.manifests, placeTag(d.store)+a.Base.Fingerprint()); err != nil {
 		return err
 	}

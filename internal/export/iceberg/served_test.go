@@ -133,7 +133,7 @@ func TestRetentionRunsFromTheChangeAndNeedsNoClient(t *testing.T) {
 	var warnings string
 	_, err := table.Compact(t.Context(), f.Store, predicate.Expr{}, table.UpkeepOptions{Warn: func(message string) { warnings += message }})
 	f.Must(err)
-	if !strings.Contains(warnings, "serve --iceberg") || !strings.Contains(warnings, "--older-than 0s") || strings.Contains(warnings, "export again") {
+	if !strings.Contains(warnings, "serve --iceberg") || !strings.Contains(warnings, "--older-than 0s") || strings.Contains(warnings, "export again") || strings.Contains(warnings, "refresh()") {
 		t.Errorf("the compaction said %q", warnings)
 	}
 	compacted := f.Latest().Time
@@ -167,6 +167,22 @@ func TestAUsersExportIsApartFromTheCatalogs(t *testing.T) {
 	export()
 	if f.publish().Metadata != served.Metadata {
 		t.Error("a user's export made the catalog export again")
+	}
+}
+
+func TestAnAlteredTableKeepsItsUUIDAndWarnsOfOldClients(t *testing.T) {
+	f := twoLoads(t)
+	uuid := func() string {
+		var m metadata
+		f.Must(json.Unmarshal(f.read(f.publish().Metadata), &m))
+		return m.UUID
+	}
+	before, warnings := uuid(), ""
+	upkeep := table.UpkeepOptions{Warn: func(message string) { warnings += message }}
+	_, err := table.Alter(t.Context(), f.Store, table.AlterOptions{PartitionBy: "month(at)", UpkeepOptions: upkeep})
+	f.Must(err)
+	if after := uuid(); after != before || !strings.Contains(warnings, "refresh()") {
+		t.Errorf("the UUID was %s and is %s, and alter said %q", before, after, warnings)
 	}
 }
 

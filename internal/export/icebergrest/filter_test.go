@@ -103,7 +103,7 @@ func TestPartitionValuesAreSpelledForTheClient(t *testing.T) {
 		if got := fmt.Sprintf("%#v", spell(p.Value)); got != c.forAll {
 			t.Errorf("%s %s: got %s", c.typ, c.value, got)
 		}
-		got, err := spellForPyiceberg(p, true)
+		got, err := spellForPyiceberg(p)
 		if fmt.Sprintf("%#v", got) != c.forPyiceberg && (err == nil || !strings.Contains(err.Error(), c.forPyiceberg)) {
 			t.Errorf("%s %s: pyiceberg gets %#v, %v", c.typ, c.value, got, err)
 		}

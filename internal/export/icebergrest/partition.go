@@ -13,22 +13,28 @@ import (
 // speller returns how to write partition values for the client. They matter, as files do not store
 // those columns. It also checks the selected columns, which shows a client whose schema is outdated.
 func (s *Scan) speller(t *translator) (func(iceberg.PartitionValue) (any, error), error) {
-	read := t.tested
-	everything := len(s.Select) == 0 || slices.Contains(s.Select, "*")
+	var selected []int
 	for _, name := range s.Select {
 		found, err := t.find(name)
 		// Names such as _file are the columns that Iceberg adds.
 		if err != nil && name != "*" && !strings.HasPrefix(name, "_") {
 			return nil, err
 		}
-		read = append(read, found...)
+		selected = append(selected, found...)
 	}
 	if !strings.HasPrefix(s.userAgent, pyiceberg011) {
 		return func(p iceberg.PartitionValue) (any, error) { return spell(p.Value), nil }, nil
 	}
+	everything := len(s.Select) == 0 || slices.Contains(s.Select, "*")
 	return func(p iceberg.PartitionValue) (any, error) {
-		isRead := everything || slices.ContainsFunc(read, func(at int) bool { return t.schema.Fields[at].Name == p.Column })
-		return spellForPyiceberg(p, isRead && !p.Derived())
+		switch at := t.schema.Index(p.Column); {
+		case p.Derived() || p.Value == nil:
+		case everything || slices.Contains(selected, at):
+			return spellForPyiceberg(p)
+		case slices.Contains(t.tested, at):
+			return nil, fault.Usage("pyiceberg 0.11 would take partition column %q for null in the filter, as it is not selected: add it to selected_fields", p.Column)
+		}
+		return "", nil // It refuses a null, and takes this for one.
 	}, nil
 }
 
@@ -58,13 +64,10 @@ func timeOf(v *column.Vector) time.Time { return time.Unix(v.Ints[0], int64(v.Na
 // pyiceberg011 starts the User-Agent of a client that needs other spellings than the specification's.
 const pyiceberg011 = "PyIceberg/0.11."
 
-// spellForPyiceberg allows for a client that converts no partition value from JSON, refuses a null,
-// and takes for null whatever Python counts as false. isRead is set if the scan uses the value.
-func spellForPyiceberg(p iceberg.PartitionValue, isRead bool) (any, error) {
+// spellForPyiceberg allows for a client that converts no partition value from JSON, and takes
+// for null whatever Python counts as false.
+func spellForPyiceberg(p iceberg.PartitionValue) (any, error) {
 	v := p.Value
-	if v == nil || !isRead {
-		return "", nil
-	}
 	value := spell(v)
 	switch v.Type.Kind {
 	case column.Date:

@@ -288,20 +288,24 @@ func (t *Txn) finish(ctx context.Context, committed *snapshot.Snapshot) {
 	}
 	moves.warnOfArchived(t.warn)
 	if len(committed.Dropped) > 0 {
-		t.warnOfPinned(committed)
+		t.warnOfExports(committed)
 	}
 	unused := t.written.except(Needs(committed))
 	t.remove(ctx, slices.DeleteFunc(unused, func(name string) bool { return !strings.HasPrefix(name, snapshot.Root) }))
 }
 
-func (t *Txn) warnOfPinned(committed *snapshot.Snapshot) {
+func (t *Txn) warnOfExports(committed *snapshot.Snapshot) {
 	served, manual := committed.SplitExports()
 	if len(manual) > 0 {
 		t.warn("replaced files that an Iceberg export names stay in the folder, where engines that list it count them: export again, and vacuum removes them once the earlier exports are older than its --older-than")
 	}
-	if len(served) > 0 {
-		t.warn(fmt.Sprintf("replaced files that `serve --iceberg` has given to clients stay in the folder, where engines that list it count them: vacuum removes them once this commit is older than its --older-than, so for such engines run `%s`",
-			fault.Command("orcsmith", "vacuum", t.store.Location(), "--older-than", "0s")))
+	if len(served) == 0 {
+		return
+	}
+	t.warn(fmt.Sprintf("replaced files that `serve --iceberg` has given to clients stay in the folder, where engines that list it count them: vacuum removes them once this commit is older than its --older-than, so for such engines run `%s`",
+		fault.Command("orcsmith", "vacuum", t.store.Location(), "--older-than", "0s")))
+	if def := committed.Definition; t.Base != nil && (!def.HoldsColumnsOf(t.Base.Definition) || !slices.Equal(def.Partitions, t.Base.Definition.Partitions)) {
+		t.warn("a pyiceberg program that has loaded this table from `serve --iceberg` may read its changed columns and partitions as null: call the table's refresh()")
 	}
 }
 
