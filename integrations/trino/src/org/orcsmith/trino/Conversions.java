@@ -10,6 +10,8 @@ import static io.trino.spi.type.TinyintType.TINYINT;
 
 import io.trino.orc.OrcColumn;
 import io.trino.orc.OrcReader;
+import io.trino.spi.StandardErrorCode;
+import io.trino.spi.TrinoException;
 import io.trino.spi.block.ArrayBlock;
 import io.trino.spi.block.Block;
 import io.trino.spi.block.BlockBuilder;
@@ -49,7 +51,9 @@ record Conversions(Types types, EarlyTimes earlyTimes) {
       case LIST -> list(stored, (ArrayType) wanted);
       case MAP -> map(stored, (MapType) wanted);
       case STRUCT -> struct(stored, (RowType) wanted);
-      case UNION -> union(stored, (RowType) wanted);
+      // Trino 434's reader gives null for each choice of a union, or fails.
+      case UNION -> throw new TrinoException(
+          StandardErrorCode.NOT_SUPPORTED, "Trino's ORC reader misreads a uniontype: leave that column out of the query");
       // The reader itself rescales decimals, and takes any text as any other.
       case BOOLEAN, DOUBLE, DECIMAL, STRING, VARCHAR, CHAR, BINARY -> new Conversion(wanted, null);
     };
@@ -124,14 +128,6 @@ record Conversions(Types types, EarlyTimes earlyTimes) {
       read.add(RowType.field(Integer.toString(at), member.readAs()));
     }
     return row(RowType.from(read), members, wanted);
-  }
-
-  private Conversion union(OrcColumn stored, RowType wanted) {
-    List<Conversion> members = new ArrayList<>(List.of(new Conversion(TINYINT, null)));
-    for (OrcColumn choice : stored.getNestedColumns()) {
-      members.add(plan(choice, wanted.getTypeParameters().get(members.size())));
-    }
-    return row(RowType.anonymous(members.stream().map(Conversion::readAs).toList()), members, wanted);
   }
 
   /** members has an entry for each wanted member, which is null if that is not read. */

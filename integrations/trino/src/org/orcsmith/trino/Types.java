@@ -90,7 +90,7 @@ record Types(TypeOperators operators) {
     return RowType.from(members.stream().map(member -> RowType.field(member.name(), of(member.type()))).toList());
   }
 
-  // The Hive connector shows a union in this way, and the ORC reader gives it so.
+  // A union cannot be read, but declaring it as the Hive connector does keeps the other columns usable.
   private Type union(List<Field> choices) {
     List<RowType.Field> fields = new ArrayList<>(List.of(RowType.field("tag", TinyintType.TINYINT)));
     for (int i = 0; i < choices.size(); i++) {
