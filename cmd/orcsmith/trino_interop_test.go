@@ -127,9 +127,15 @@ func (t trinoSession) appendValue(v *column.Vector, value any) {
 			t.appendValue(v.Children[i], member)
 		}
 		v.Extend(1)
-	case v.Type.Kind == column.List:
+	case v.Type.Layout() == column.LayoutList: // A map must come as its map_entries.
 		for _, element := range value.([]any) {
-			t.appendValue(v.Children[0], element)
+			parts := []any{element}
+			if v.Type.Kind == column.Map {
+				parts = element.([]any)
+			}
+			for i, part := range parts {
+				t.appendValue(v.Children[i], part)
+			}
 		}
 		if len(v.Offsets) == 0 {
 			v.Offsets = []int32{0}
