@@ -64,7 +64,7 @@ mkdir -p "$root"
 root=$(cd "$root" && pwd)
 
 install ORCSMITH_PEERS peers python=3.13 pyspark=4.1.2 pyarrow python-duckdb orc minio-server pyiceberg \
-	openjdk=17 ruff mypy pytest pandas polars setuptools
+	openjdk=17 ruff mypy pytest pandas polars pytz setuptools
 build ORCSMITH_FAKE_GCS fake-gcs github.com/fsouza/fake-gcs-server@v1.56.1
 if $spark3; then
 	install ORCSMITH_SPARK3 spark3 python=3.11 pyspark=3.5.5 openjdk=17
