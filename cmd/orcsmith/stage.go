@@ -16,9 +16,9 @@ func newStageCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:    "stage",
 		Hidden: true,
-		Short:  "Do one step of a job for the Spark integration",
-		Long: `Do one step of a job for the Spark integration. Requests and replies are lines of
-JSON on standard input and output, and a step stops when its input closes. The
+		Short:  "Do one step of a job for the Spark or Python package",
+		Long: `Do one step of a job for the Spark or Python package. Requests and replies go
+through standard input and output, and a step stops when its input closes. The
 messages may change between releases, so scripts should not use them.`,
 		Example: "  orcsmith stage version",
 	}
@@ -42,6 +42,9 @@ messages may change between releases, so scripts should not use them.`,
 		a.step("describe", "Give a table's snapshot and columns", sparkrpc.Session.Describe),
 		a.step("splits", "Give the stripes that may match", sparkrpc.Session.ListSplits),
 		a.step("scan", "Write some stripes' matching rows as Arrow", sparkrpc.Session.Scan),
+		a.step("dataset", "Keep a table open, and scan it for Python", func(s sparkrpc.Session, ctx context.Context) error {
+			return s.ServeDataset(ctx, func(err error) int { return exitCode(ctx, err) })
+		}),
 	)
 	return cmd
 }

@@ -178,3 +178,20 @@ func TestTimesAtTheEdgeOfTheUnit(t *testing.T) {
 		}
 	}
 }
+
+func TestADictionaryCanBeKept(t *testing.T) {
+	coded := &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}
+	want := recordOf(parse(t, coded, `["b", null, "a", "b"]`))
+	batch, err := fromRecord(want)
+	must(t, err)
+	got, err := arrowbridge.ToRecord(batch, want.Schema())
+	must(t, err)
+	if got = throughIPC(t, got); !array.RecordEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	batch.Columns[0].AppendBytes([]byte("c"))
+	batch.Len++
+	if _, err := arrowbridge.ToRecord(batch, want.Schema()); err == nil {
+		t.Error("plain text passed for a dictionary")
+	}
+}

@@ -78,7 +78,8 @@ func toType(t *column.Type, unit arrow.TimeUnit) arrow.DataType {
 }
 
 // ToRecord converts a batch to the schema that [ToSchema] gave for it; each
-// field's time unit is free. The record shares the batch's buffers wherever the
+// field's time unit is free, and a column that has a dictionary may go to one with
+// 32-bit indices. The record shares the batch's buffers wherever the
 // layouts agree, so it is valid only until the batch is changed or reused.
 func ToRecord(batch *column.Batch, schema *arrow.Schema) (arrow.RecordBatch, error) {
 	if len(batch.Columns) != schema.NumFields() {
@@ -87,7 +88,11 @@ func ToRecord(batch *column.Batch, schema *arrow.Schema) (arrow.RecordBatch, err
 	arrays := make([]arrow.Array, len(batch.Columns))
 	for i, v := range batch.Columns {
 		field := schema.Field(i)
-		if !isFormOf(field.Type, v.Type) {
+		values := field.Type
+		if t, ok := values.(*arrow.DictionaryType); ok && v.Dict != nil && t.IndexType.ID() == arrow.INT32 {
+			values = t.ValueType
+		}
+		if !isFormOf(values, v.Type) {
 			return nil, fmt.Errorf("column %s: %s does not convert to Arrow's %s", field.Name, v.Type, field.Type)
 		}
 		data, err := toData(v, field.Type)
@@ -134,6 +139,9 @@ func newData(v *column.Vector, t arrow.DataType, children []arrow.ArrayData, buf
 func toData(v *column.Vector, t arrow.DataType) (arrow.ArrayData, error) {
 	switch v.Type.Layout() {
 	case column.LayoutBytes:
+		if dictionary, ok := t.(*arrow.DictionaryType); ok {
+			return codedData(v, dictionary)
+		}
 		offsets, data, err := plainStrings(v)
 		return newData(v, t, nil, offsets, data), err
 	case column.LayoutTime:
@@ -223,6 +231,16 @@ func plainStrings(v *column.Vector) (offsets, data *memory.Buffer, err error) {
 		}
 	}
 	return share(ends), share(text), nil
+}
+
+// codedData keeps the dictionary of a vector that has one.
+func codedData(v *column.Vector, t *arrow.DictionaryType) (arrow.ArrayData, error) {
+	entries, err := toData(&column.Vector{Type: v.Type, Len: v.Dict.Len(), Strings: *v.Dict}, t.ValueType)
+	if err != nil {
+		return nil, err
+	}
+	codes := newData(v, t.IndexType, nil, share(v.Codes))
+	return array.NewDataWithDictionary(t, v.Len, codes.Buffers(), codes.NullN(), 0, entries.(*array.Data)), nil
 }
 
 func toTicks(v *column.Vector, unit arrow.TimeUnit) ([]int64, error) {

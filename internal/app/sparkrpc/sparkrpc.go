@@ -1,6 +1,6 @@
-// Package sparkrpc is the binary's side of its exchange with integrations/spark.
-// Messages are lines of JSON on standard input and output. They may change between
-// releases, as the Python package checks that the binary speaks its protocol.
+// Package sparkrpc is the binary's side of its exchange with integrations/spark and integrations/python.
+// Messages are JSON on standard input and output. They may change between
+// releases, as each package checks that the binary speaks its protocol.
 package sparkrpc
 
 import (

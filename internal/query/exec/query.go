@@ -43,6 +43,8 @@ type Query struct {
 	Limit       int64
 	UTC         bool
 	Budget      budget.Budget
+	// BatchRows is passed on in the [Request].
+	BatchRows int
 }
 
 // NamedOrder is an [Order] whose column is still a name.
@@ -53,10 +55,11 @@ type NamedOrder struct {
 
 // Plan is a checked query, as a tree of operators. It is not safe for concurrent use.
 type Plan struct {
-	root   Operator
-	output output
-	finder missingFinder
-	budget budget.Budget
+	root      Operator
+	output    output
+	finder    missingFinder
+	budget    budget.Budget
+	batchRows int
 }
 
 // NewPlan checks a query against a relation.
@@ -64,7 +67,7 @@ func NewPlan(from Relation, q Query) (*Plan, error) {
 	if q.Limit < 0 || q.Budget.Memory < 0 || q.Budget.Threads < 0 {
 		return nil, fault.Usage("a query's limit, memory and threads cannot be negative")
 	}
-	p := &Plan{budget: q.Budget}
+	p := &Plan{budget: q.Budget, batchRows: q.BatchRows}
 	if err := p.addFilter(from, q); err != nil {
 		return nil, err
 	}
@@ -155,7 +158,7 @@ func (p *Plan) Count(ctx context.Context, emit Emit) error { return p.run(ctx, n
 func (p *Plan) run(ctx context.Context, columns []int, emit Emit) error {
 	b := p.budget.WithDefaults()
 	// Half of the budget is left for garbage between collections.
-	return p.root.Run(ctx, Request{Filter: filter.All, Columns: columns, Memory: max(1, b.Memory/2), Threads: b.Threads}, emit)
+	return p.root.Run(ctx, Request{Filter: filter.All, Columns: columns, Memory: max(1, b.Memory/2), Threads: b.Threads, BatchRows: p.batchRows}, emit)
 }
 
 // Missing returns the values of [Query.FindMissing] that no matching row has. It is

@@ -98,6 +98,8 @@ type Request struct {
 	// DefaultMemory and every core.
 	Memory  int64
 	Threads int
+	// BatchRows, if set, is the most rows in a batch. The default keeps a batch in the processor's cache.
+	BatchRows int
 }
 
 // Project returns a schema of some columns of another.
@@ -207,7 +209,7 @@ type scanner struct {
 }
 
 func (t *Table) newScanner(r Request) *scanner {
-	r.Memory = cmp.Or(r.Memory, DefaultMemory)
+	r.Memory, r.BatchRows = cmp.Or(r.Memory, DefaultMemory), cmp.Or(r.BatchRows, maxBatchRows)
 	return &scanner{
 		Table: t, Request: r, schema: t.Definition.QuerySchema(),
 		cores:    make(chan struct{}, cmp.Or(r.Threads, runtime.GOMAXPROCS(0))),

@@ -206,7 +206,7 @@ func (r *stripeReader) next(ctx context.Context, p *projection, dst *column.Batc
 		if err := r.decoder.Next(p.stored, int(min(limit, int64(r.batchRows)))); err != nil {
 			return err
 		}
-		r.batchRows = int(min(maxBatchRows, 1+int64(r.decoder.BatchBytes)*int64(p.stored.Len)/Size(p.stored)))
+		r.batchRows = int(min(int64(r.BatchRows), 1+int64(r.decoder.BatchBytes)*int64(p.stored.Len)/Size(p.stored)))
 		if err := p.deliver(dst); err != nil {
 			return r.orc.Wrap(err)
 		}

@@ -1,4 +1,4 @@
-// Package coded measures the text that dictionary codes stand for. A small batch of codes
+// Package coded measures and expands the text that dictionary codes stand for. A small batch of codes
 // may become gigabytes once it loses its dictionaries.
 package coded
 
@@ -9,13 +9,25 @@ import "github.com/orcsmith/orcsmith/column"
 func InPieces(batch *column.Batch, visit func(*column.Batch) error) error {
 	const leastLimit, limitPerColumn = 4 << 20, 2 << 10
 	limit := int64(max(leastLimit, limitPerColumn*len(batch.Columns)))
-	if batch.Len <= 1 || Bytes(batch) <= limit {
+	if batch.Len <= 1 || mostBytes(batch) <= limit || Bytes(batch) <= limit {
 		return visit(batch)
 	}
 	if err := InPieces(batch.Slice(0, batch.Len/2), visit); err != nil {
 		return err
 	}
 	return InPieces(batch.Slice(batch.Len/2, batch.Len), visit)
+}
+
+// mostBytes is a bound of [Bytes] that looks at no row of a top-level column with a small dictionary.
+func mostBytes(batch *column.Batch) (total int64) {
+	for c, v := range batch.Columns {
+		if v.Dict != nil {
+			total += int64(v.Len) * int64(longestEntry(v))
+		} else {
+			total += textBytes(batch.Columns[c:c+1], 0, batch.Len)
+		}
+	}
+	return total
 }
 
 // Bytes returns the length of the strings that a batch holds as codes, at any depth.

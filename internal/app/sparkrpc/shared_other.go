@@ -1,0 +1,5 @@
+//go:build !unix
+
+package sparkrpc
+
+func mapShared(int) []byte { return nil }
