@@ -43,6 +43,8 @@ func TestTheManualsCommandsRun(t *testing.T) {
 		t.Fatal(err)
 	}
 
+	env = append(env, "PYTHONPATH="+filepath.Join(integrations, "python"))
+
 	for _, page := range append(pages, "../../README.md") {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			text, err := os.ReadFile(page)
