@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -69,16 +68,7 @@ func BuildTrinoPlugin(ctx context.Context, out string) error {
 	if err != nil {
 		return err
 	}
-	module, err := exec.CommandContext(ctx, "go", "env", "GOMOD").Output()
-	if err != nil {
-		return fmt.Errorf("find the clone: %w", err)
-	}
-	build := exec.CommandContext(ctx, filepath.Join(filepath.Dir(string(module)), "integrations", "trino", "build.sh"), out)
-	build.Env = append(in.Command(ctx, "javac").Env, "TRINO_HOME="+in.TrinoHome())
-	if output, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("build the Trino plugin: %w\n%s", err, output)
-	}
-	return nil
+	return in.build(ctx, "trino", "TRINO_HOME="+in.TrinoHome(), out)
 }
 
 // StartTrino runs the server that $ORCSMITH_TRINO names, with its state in dir.
