@@ -1,8 +1,9 @@
 // Package bench measures orcsmith beside other tools, and writes a report.
 //
-// There are four suites: the size of a table, the time to write it, the time to
-// query it on an object store, and the time to prune a large index. Runs of the
-// subjects alternate, and no time counts until the subject's answer has been checked.
+// There are five suites: the size of a table, the time to write it, the time to
+// query it on an object store, the same from Spark and Trino, and the time to prune
+// a large index. Runs of the subjects alternate, and no time counts until the
+// subject's answer has been checked.
 package bench
 
 import (
@@ -17,6 +18,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
@@ -26,6 +28,7 @@ const (
 	rewriteSuite = "rewrite"
 	querySuite   = "query"
 	pruningSuite = "pruning"
+	engineSuite  = "engines"
 )
 
 // The subjects that can be measured beside orcsmith's defaults.
@@ -41,8 +44,8 @@ const (
 
 // Config says what to measure. Start from [Full] or [Tiny].
 type Config struct {
-	// Suites are some of size, rewrite, query and pruning. With none, Run only writes
-	// the report again.
+	// Suites are some of size, rewrite, query, pruning and engines. With none, Run
+	// only writes the report again.
 	Suites []string
 	// Rows lists the sizes of generated dumps. The rewrite suite uses each, and the
 	// size and query suites the first.
@@ -55,7 +58,8 @@ type Config struct {
 	// Formats are the rewrite suite's inputs: plain, gzip or both.
 	Formats []string
 	// Peers maps each further subject to its runs, or to 0 for Runs. They are
-	// given-order, low-memory, quoted, duckdb, pyarrow, spark and trino.
+	// given-order, low-memory, quoted, duckdb, pyarrow, spark and trino. In the engine
+	// suite, a name such as trino/served stands for one of an engine's subjects.
 	Peers map[string]int
 	Runs  int
 
@@ -63,6 +67,10 @@ type Config struct {
 	Delay    time.Duration
 	FileSize int64
 	Prices   Prices
+	// EngineRows is the size of the engine suite's tables, which have Days daily partitions.
+	// Delay and FileSize hold for them too.
+	EngineRows int64
+	Days       int
 	// Stripes lists the sizes of the pruning suite's indexes.
 	Stripes []int
 
@@ -87,7 +95,7 @@ type Prices struct {
 	Gigabyte      float64 `json:"gigabyte"`
 }
 
-// Full returns the configuration of a complete report.
+// Full returns the configuration of a complete report, but for the engine suite.
 func Full() Config {
 	return Config{
 		Suites:   []string{sizeSuite, rewriteSuite, querySuite, pruningSuite},
@@ -100,6 +108,9 @@ func Full() Config {
 		Prices:   Prices{ThousandLists: 0.005, ThousandGets: 0.0004, Gigabyte: 0.01},
 		Stripes:  []int{10_000, 100_000, 1_000_000},
 		Out:      "report",
+
+		EngineRows: 21_000_000,
+		Days:       30,
 	}
 }
 
@@ -107,6 +118,7 @@ func Full() Config {
 func Tiny() Config {
 	c := Full()
 	c.Rows, c.Runs, c.Delay, c.FileSize, c.Stripes = []int64{20_000}, 1, time.Millisecond, 128<<10, []int{100, 1000}
+	c.EngineRows, c.Days = 60_000, 2
 	return c
 }
 
@@ -116,9 +128,9 @@ func (c *Config) validate() error {
 		what         string
 		given, known []string
 	}{
-		{"suite", c.Suites, full.Suites},
+		{"suite", c.Suites, append(full.Suites, engineSuite)},
 		{"format", c.Formats, full.Formats},
-		{"peer", slices.Collect(maps.Keys(c.Peers)), slices.Sorted(maps.Keys(full.Peers))},
+		{"peer", slices.Collect(maps.Keys(c.Peers)), append(slices.Sorted(maps.Keys(full.Peers)), routePeers()...)},
 	} {
 		for _, name := range list.given {
 			if !slices.Contains(list.known, name) {
@@ -135,6 +147,10 @@ func (c *Config) validate() error {
 		return fault.Usage("a key, sort order or filters describe an input of your own: give one")
 	case slices.Contains(c.Suites, pruningSuite) && (len(c.Stripes) == 0 || slices.Min(c.Stripes) < 1):
 		return fault.Usage("give at least one number of stripes, each positive")
+	case slices.Contains(c.Suites, engineSuite) && c.Input != "":
+		return fault.Usage("the engine suite generates its rows: leave out the input, or that suite")
+	case slices.Contains(c.Suites, engineSuite) && (c.Days < 1 || c.Days > cdrgen.MaxDay || c.EngineRows/int64(c.Days) < minDayRows):
+		return fault.Usage("give the engine suite from 1 to %d days, and at least %d rows for each", cdrgen.MaxDay, minDayRows)
 	case c.Prepare && c.Work == "":
 		return fault.Usage("preparing needs a work folder to fill")
 	}
@@ -147,7 +163,7 @@ type session struct {
 	results *results
 	// build identifies the binary, so that tables which another wrote are not reused.
 	build string
-	// startStore runs the query suite's S3 server, with its state in dir.
+	// startStore runs an S3 server, with its state in dir.
 	startStore func(ctx context.Context, dir string) (url string, stop func(), err error)
 }
 
@@ -185,7 +201,10 @@ func (s *session) run(ctx context.Context) (err error) {
 	for _, suite := range []struct {
 		name string
 		run  func(context.Context) error
-	}{{rewriteSuite, s.measureRewrites}, {sizeSuite, s.measureSizes}, {querySuite, s.measureQueries}, {pruningSuite, s.measurePruning}} {
+	}{
+		{rewriteSuite, s.measureRewrites}, {sizeSuite, s.measureSizes}, {querySuite, s.measureQueries},
+		{engineSuite, s.measureEngines}, {pruningSuite, s.measurePruning},
+	} {
 		if !slices.Contains(s.Suites, suite.name) {
 			continue
 		}

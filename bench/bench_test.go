@@ -218,6 +218,8 @@ func TestRefusals(t *testing.T) {
 	}{
 		"unknown suite":     {func(c *Config) { c.Suites = []string{"sise"} }, fault.ErrUsage},
 		"unknown peer":      {func(c *Config) { c.Peers = map[string]int{"hive": 1} }, fault.ErrUsage},
+		"unknown subject":   {func(c *Config) { c.Peers = map[string]int{"trino/fast": 1} }, fault.ErrUsage},
+		"no days":           {func(c *Config) { c.Suites, c.Days = []string{engineSuite}, 0 }, fault.ErrUsage},
 		"missing input":     {func(c *Config) { c.Input = filepath.Join(c.Work, "none.csv") }, fault.ErrUsage},
 		"nothing to report": {func(c *Config) { c.Suites = nil }, fault.ErrUsage},
 		"another's page":    {put(reportFile, "mine"), fault.ErrConflict},

@@ -33,7 +33,7 @@ const trinoWarmUps = 5
 
 const storeLabel = "MinIO"
 
-// lake is a dataset's two tables on a MinIO, behind a counting proxy.
+// lake is a dataset's tables on a MinIO, behind a counting proxy.
 type lake struct {
 	*dataset
 	dir              string
@@ -91,9 +91,15 @@ func startMinIO(ctx context.Context, dir string) (url string, stop func(), err e
 	return minio.URL, minio.Close, nil
 }
 
-func (l lake) upload(ctx context.Context, dir, name string) (storage.Store, error) {
-	store, err := storage.Open(ctx, "s3://"+peers.MinIOBucket+"/"+name,
+func tableURL(name string) string { return "s3://" + peers.MinIOBucket + "/" + name }
+
+func (l lake) open(ctx context.Context, name string) (storage.Store, error) {
+	return storage.Open(ctx, tableURL(name),
 		storage.Options{Endpoint: l.proxy.URL, Region: "us-east-1", AccessKey: peers.MinIOAccessKey, SecretKey: peers.MinIOSecretKey})
+}
+
+func (l lake) upload(ctx context.Context, dir, name string) (storage.Store, error) {
+	store, err := l.open(ctx, name)
 	if err != nil {
 		return nil, err
 	}

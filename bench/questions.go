@@ -58,7 +58,7 @@ func (d *dataset) questions(ctx context.Context, oracle reader) ([]question, err
 			questions = append(questions, question{nonKeyQuery, "all columns for one " + all[other] + ", which has filters", d.equals(other, value), all})
 		}
 	}
-	absent, err := d.absentValues(ctx, oracle, other)
+	absent, err := d.absentValues(ctx, oracle, other, variants)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func (d *dataset) values(c int) []string {
 
 // absentValues returns values that no row has, each next to one that is present so
 // that bounds alone do not rule it out.
-func (d *dataset) absentValues(ctx context.Context, oracle reader, c int) ([]string, error) {
+func (d *dataset) absentValues(ctx context.Context, oracle reader, c, most int) ([]string, error) {
 	var absent []string
 	for _, value := range d.values(c) {
 		if n, err := strconv.ParseInt(value, 10, 64); d.Shape.Forms[c].Type.Layout() == column.LayoutBytes {
@@ -141,7 +141,7 @@ func (d *dataset) absentValues(ctx context.Context, oracle reader, c int) ([]str
 		if found.Rows == 0 {
 			absent = append(absent, value)
 		}
-		if len(absent) == variants {
+		if len(absent) == most {
 			break
 		}
 	}

@@ -102,22 +102,33 @@ func askTrino(ctx context.Context, server *peers.Trino, schema *column.Schema, l
 			answer.Rows, err = strconv.ParseInt(fmt.Sprint(result.Rows[0][0]), 10, 64)
 			return answer, err
 		}
-		batch, err := parseRows(selected, result.Rows)
-		if err == nil {
-			answer.add(hashRows(batch))
-		}
-		return answer, err
+		return digestOf(selected, result.Rows)
 	}, err
 }
+
+func digestOf(schema *column.Schema, rows [][]any) (answer digest, err error) {
+	batch, err := parseRows(schema, rows)
+	if err == nil {
+		answer.add(hashRows(batch))
+	}
+	return answer, err
+}
+
+// isoToPlain turns Spark's times into Trino's.
+var isoToPlain = strings.NewReplacer("T", " ", "Z", "")
 
 func parseRows(schema *column.Schema, rows [][]any) (*column.Batch, error) {
 	batch := column.NewBatch(schema)
 	batch.Len = len(rows)
 	for _, row := range rows {
 		for c, value := range row {
+			text := fmt.Sprint(value)
+			if schema.Fields[c].Type.Kind == column.Timestamp {
+				text = isoToPlain.Replace(text)
+			}
 			if value == nil {
 				batch.Columns[c].AppendNulls(1)
-			} else if err := widen.ParseValue(batch.Columns[c], fmt.Sprint(value)); err != nil {
+			} else if err := widen.ParseValue(batch.Columns[c], text); err != nil {
 				return nil, err
 			}
 		}

@@ -66,7 +66,10 @@ func writeReport(dir string, results *results) error {
 	for _, section := range []struct {
 		suite, title string
 		write        func(group)
-	}{{sizeSuite, "Size", r.sizes}, {rewriteSuite, "Rewrite", r.rewrites}, {querySuite, "Queries", r.queries}, {pruningSuite, "Pruning", r.pruning}} {
+	}{
+		{sizeSuite, "Size", r.sizes}, {rewriteSuite, "Rewrite", r.rewrites}, {querySuite, "Queries", r.queries},
+		{engineSuite, "Engines", r.engines}, {pruningSuite, "Pruning", r.pruning},
+	} {
 		if g := r.suite(section.suite); len(g) > 0 {
 			r.paragraph("## %s", section.title)
 			section.write(g)

@@ -99,6 +99,13 @@ func (r *results) put(measurements ...*measurement) {
 	}
 }
 
+// forgetEngine drops a subject's measurements in the engine suite.
+func (r *results) forgetEngine(dataset, subject string) {
+	r.Measurements = slices.DeleteFunc(r.Measurements, func(m *measurement) bool {
+		return m.Suite == engineSuite && m.Dataset == dataset && m.Subject == subject
+	})
+}
+
 func (r *results) noteVersions(versions map[string]string) { maps.Copy(r.Versions, versions) }
 
 func loadResults(dir string) (*results, error) {

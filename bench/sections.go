@@ -97,13 +97,7 @@ func (r *report) queries(all group) {
 		"metadata cached and no data. The cold cache opens the table for each query. \"Footers\" is the same reader without an index:\n" +
 		"it lists the folder and reads footers for each query. The plain table is Snappy ORC in arrival order, without filters.")
 	for _, g := range all.by(datasetOf) {
-		r.paragraph("### %s", g[0].Dataset)
-		for _, m := range g {
-			if !wasRun(m) {
-				r.paragraph("Not run: %s (%s).", m.Subject, m.NotRun)
-			}
-		}
-		if g = g.where(wasRun); len(g) == 0 {
+		if g = r.startDataset(g); len(g) == 0 {
 			continue
 		}
 		kinds := g.by(caseOf)
@@ -112,6 +106,17 @@ func (r *report) queries(all group) {
 		r.chart(querySuite, max(2*len(kinds), 6), panel{"Milliseconds for a query (less is better)", dots(kinds)})
 		r.queryDetails(kinds)
 	}
+}
+
+// startDataset writes a heading and what was not run, and returns the rest.
+func (r *report) startDataset(g group) group {
+	r.paragraph("### %s", g[0].Dataset)
+	for _, m := range g {
+		if !wasRun(m) {
+			r.paragraph("Not run: %s (%s).", m.Subject, m.NotRun)
+		}
+	}
+	return g.where(wasRun)
 }
 
 func kindOrder(kind string) int {

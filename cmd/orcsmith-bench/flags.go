@@ -34,7 +34,7 @@ func addFlags(cmd *cobra.Command) func() bench.Config {
 		add(name, usage, func(c *bench.Config, text string) error { *field(c) = list(text); return nil })
 	}
 
-	names("suites", "run the suites in `LIST`, or none to write the report again (default size,rewrite,query,pruning)", func(c *bench.Config) *[]string { return &c.Suites })
+	names("suites", "run the suites in `LIST`, which may have engines, or none to write the report again (default size,rewrite,query,pruning)", func(c *bench.Config) *[]string { return &c.Suites })
 	add("rows", "generate dumps of the sizes in `LIST`; size and query use the first (default 5M,50M)", func(c *bench.Config, text string) (err error) {
 		c.Rows, err = counts[int64](text)
 		return err
@@ -61,6 +61,18 @@ func addFlags(cmd *cobra.Command) func() bench.Config {
 	add("prices", "the dollars for `LIST,GET,GB`: a thousand of each request, and a GB read (default 0.005,0.0004,0.01)", setPrices)
 	add("stripes", "prune indexes of the sizes in `LIST` (default 10k,100k,1M)", func(c *bench.Config, text string) (err error) {
 		c.Stripes, err = counts[int](text)
+		return err
+	})
+	add("engine-rows", "give the engine suite's tables `N` rows (default 21M)", func(c *bench.Config, text string) error {
+		rows, err := counts[int64](text)
+		if err != nil || len(rows) != 1 {
+			return errors.New("write one count, like 500k or 21M")
+		}
+		c.EngineRows = rows[0]
+		return nil
+	})
+	add("days", "spread them over `N` daily partitions (default 30)", func(c *bench.Config, text string) (err error) {
+		c.Days, err = strconv.Atoi(text)
 		return err
 	})
 	text("orcsmith", "rewrite with the program at `PATH` (default: built from this checkout, or on the PATH)", func(c *bench.Config) *string { return &c.Binary })

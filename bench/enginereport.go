@@ -1,0 +1,148 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+)
+
+func (r *report) engines(all group) {
+	r.paragraph("Spark and Trino run the same SQL on a MinIO, behind a proxy that counts and delays requests. The plain table is Snappy ORC in\n" +
+		"arrival order. The stock reader is the engine's own, on orcsmith's files, with bloom filters on and the listing cached. Through\n" +
+		"orcsmith, the requests and bytes include those of `orcsmith serve`. Spark reads S3 with Trino's file system for Hadoop,\n" +
+		"to which the harness adds vectored reads.")
+	for _, g := range all.by(datasetOf) {
+		g = r.startDataset(g)
+		for _, name := range []string{spark, trino} {
+			runs := func(via route) engineResults {
+				return engineResults(g.where(func(m *measurement) bool { return m.Subject == via.subject(name) }))
+			}
+			if !slices.ContainsFunc(routes, func(via route) bool { return len(runs(via)) > 0 }) {
+				continue
+			}
+			sizes := []comparison{
+				{runs(plainRoute), runs(stockRoute), runs(servedRoute)},
+				{runs(plainRoute), runs(smallStockRoute), runs(smallServedRoute)},
+			}
+			r.paragraph("#### %s", engineLabels[name])
+			r.engineTargets(sizes)
+			r.engineRatios(g[0].Dataset, sizes)
+			r.engineDetails(runs)
+		}
+	}
+}
+
+// engineResults are those of one route of one engine.
+type engineResults group
+
+func (e engineResults) of(kind string) *measurement {
+	if at := slices.IndexFunc(e, func(m *measurement) bool { return m.Case == kind }); at >= 0 {
+		return e[at]
+	}
+	return nil
+}
+
+// total adds up the medians of some kinds of query. It is NaN if one is missing, as the rest would mislead.
+func (e engineResults) total(metric string, kinds ...string) (sum float64) {
+	for _, kind := range kinds {
+		if e.of(kind) == nil {
+			return math.NaN()
+		}
+		sum += e.of(kind).median(metric)
+	}
+	return sum
+}
+
+// comparison holds the three routes to tables of one size of stripe.
+type comparison struct{ plain, stock, served engineResults }
+
+func (c comparison) speedUp(over engineResults, kinds ...string) float64 {
+	return over.total(seconds, kinds...) / c.served.total(seconds, kinds...)
+}
+
+func (c comparison) meanSpeedUp() float64 {
+	product := 1.0
+	for _, kind := range engineMix {
+		product *= c.speedUp(c.plain, kind)
+	}
+	return math.Pow(product, 1/float64(len(engineMix)))
+}
+
+func (c comparison) byteShare(kinds ...string) float64 {
+	return c.served.total(bytesRead, kinds...) / c.stock.total(bytesRead, kinds...)
+}
+
+// mostAbsentBytes takes the worst run, as a median would hide a false positive.
+func (c comparison) mostAbsentBytes() float64 {
+	if m := c.served.of(absentQuery); m != nil {
+		return slices.Max(m.Values[dataBytes])
+	}
+	return math.NaN()
+}
+
+// target bounds a figure from below or from above.
+type target struct {
+	about   string
+	atLeast bool
+	bound   float64
+	value   func(comparison) float64
+}
+
+var engineTargets = []target{
+	{"The mix, by total time: times as fast as the plain table", true, 3, func(c comparison) float64 { return c.speedUp(c.plain, engineMix...) }},
+	{"The mix, by geometric mean", true, 3, comparison.meanSpeedUp},
+	{"The five lookups, by total time", true, 20, func(c comparison) float64 { return c.speedUp(c.plain, engineLookups...) }},
+	{"The five lookups: share of the stock reader's bytes", false, 0.1, func(c comparison) float64 { return c.byteShare(engineLookups...) }},
+	{"An absent value: bytes of data files, in the worst run", false, 0, comparison.mostAbsentBytes},
+	{"A full scan: time over the stock reader's", false, 1.1, func(c comparison) float64 { return 1 / c.speedUp(c.stock, scanQuery) }},
+}
+
+func (t target) verdict(c comparison) string {
+	value := t.value(c)
+	switch {
+	case math.IsNaN(value):
+		return "not measured"
+	case t.atLeast && value >= t.bound, !t.atLeast && value <= t.bound:
+		return cmp.Or(figure(value), "0") + ", met"
+	}
+	return figure(value) + ", **missed**"
+}
+
+func (r *report) engineTargets(sizes []comparison) {
+	var rows [][]string
+	for _, t := range engineTargets {
+		bound := fmt.Sprint(map[bool]string{true: "at least ", false: "at most "}[t.atLeast], t.bound)
+		rows = append(rows, []string{t.about, bound, t.verdict(sizes[0]), t.verdict(sizes[1])})
+	}
+	r.table(2, []string{"Through orcsmith", "Target", "Default stripes", "Small stripes"}, rows)
+}
+
+func (r *report) engineRatios(dataset string, sizes []comparison) {
+	var rows [][]string
+	for _, kind := range engineMix {
+		row := []string{kind, r.Queries[dataset+": "+kind]}
+		for _, c := range sizes {
+			row = append(row, times(c.speedUp(c.plain, kind), 1), times(c.speedUp(c.stock, kind), 1), "")
+			if part := c.byteShare(kind); part < math.Inf(1) {
+				row[len(row)-1] = fmt.Sprintf("%.3f", part)
+			}
+		}
+		rows = append(rows, row)
+	}
+	r.paragraph("How many times as fast each query is through orcsmith, and its share of the stock reader's bytes on the same files.")
+	r.table(2, []string{"Query", "What it asks", "Against plain", "Against stock", "Bytes", "Small stripes: against plain", "Against stock", "Bytes"}, rows)
+}
+
+func (r *report) engineDetails(runs func(route) engineResults) {
+	var rows [][]string
+	for _, kind := range engineMix {
+		for _, via := range routes {
+			if m := runs(via).of(kind); m != nil {
+				rows = append(rows, []string{kind, via.label, spread(m, seconds, 1e3), fmt.Sprint(m.median(requestCount)),
+					cmp.Or(megabytes(m.median(bytesRead)), "0"), megabytes(m.median(serveBytes)), fmt.Sprint(len(m.Values[seconds]))})
+			}
+		}
+	}
+	r.table(2, []string{"Query", "Subject", "Milliseconds", "Requests", "MB read", "Of those, by `serve`", "Runs"}, rows)
+}
