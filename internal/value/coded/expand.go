@@ -46,26 +46,45 @@ func longestEntry(v *column.Vector) int {
 	return int(longest)
 }
 
+// entry is a short string of a dictionary.
+type entry struct {
+	text [stride]byte
+	size int
+}
+
 func expandShort(dst *column.Strings, v *column.Vector, longest int) {
-	type entry struct {
-		text [stride]byte
-		size int
-	}
 	entries := make([]entry, v.Dict.Len())
 	for i := range entries {
 		entries[i].size = copy(entries[i].text[:], v.Dict.At(i))
 	}
 	room := v.Len*longest + stride
-	data, ends, end := slices.Grow(dst.Data[:0], room)[:room], dst.Offsets[1:], 0
-	valid := v.Valid
+	data, ends := slices.Grow(dst.Data[:0], room)[:room], dst.Offsets[1:]
+	if len(v.Valid) == 0 {
+		dst.Data = data[:copyEntries(data, ends, v.Codes, entries)]
+		return
+	}
+	end := 0
 	for i, code := range v.Codes[:len(ends)] {
 		e := &entries[code]
-		text := e.text
-		*(*[stride]byte)(data[end : end+stride]) = text
-		if len(valid) == 0 || valid[i>>3]&(1<<(i&7)) != 0 {
-			end += e.size
-		}
+		*(*[stride]byte)(data[end:]) = e.text
+		end += e.size * int(v.Valid[i>>3]>>(i&7)&1)
 		ends[i] = int32(end)
 	}
 	dst.Data = data[:end]
+}
+
+// copyEntries is the loop for a column without nulls. Most entries need only half a stride.
+func copyEntries(data []byte, ends, codes []int32, entries []entry) (end int) {
+	codes = codes[:len(ends)]
+	for i, code := range codes {
+		e := &entries[code]
+		to := data[end : end+stride : end+stride]
+		*(*[stride / 2]byte)(to) = [stride / 2]byte(e.text[:])
+		if e.size > stride/2 {
+			*(*[stride / 2]byte)(to[stride/2:]) = [stride / 2]byte(e.text[stride/2:])
+		}
+		end += e.size
+		ends[i] = int32(end)
+	}
+	return end
 }
