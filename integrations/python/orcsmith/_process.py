@@ -140,7 +140,7 @@ class Process:
 
 
 def _share_memory(owned: contextlib.ExitStack) -> tuple[mmap.mmap | None, int]:
-    """Returns memory that a child can map too, and its descriptor. A pipe costs three times as much."""
+    """Returns memory that a child can map too, and its descriptor. That spares the kernel's copies."""
     if sys.platform == "win32":
         return None, 0
     file: IO[bytes]
