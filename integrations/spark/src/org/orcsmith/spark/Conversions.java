@@ -26,7 +26,6 @@ import org.apache.spark.sql.types.DateType;
 import org.apache.spark.sql.types.DecimalType;
 import org.apache.spark.sql.types.DoubleType;
 import org.apache.spark.sql.types.MapType;
-import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.types.StructType;
 import org.apache.spark.sql.types.TimestampType;
 import org.orcsmith.client.Widening;
@@ -37,6 +36,7 @@ import org.orcsmith.client.Widening;
  */
 final class Conversions {
   private static final long SECONDS_PER_DAY = 24 * 60 * 60;
+  private static final long MICROS_PER_DAY = SECONDS_PER_DAY * MICROS_PER_SECOND;
   private static final int NANOS_PER_MILLI = 1_000_000;
 
   private final ExcerptFile.Format format;
@@ -62,7 +62,8 @@ final class Conversions {
     included[stored.getId()] = true;
     return switch (stored.getCategory()) {
       case BYTE, SHORT, INT, LONG -> integers((LongColumnVector) in, wanted);
-      case FLOAT -> wanted instanceof DoubleType ? floatsAsDoubles((DoubleColumnVector) in) : floats((DoubleColumnVector) in);
+      case FLOAT ->
+          wanted instanceof DoubleType ? floatsAsDoubles((DoubleColumnVector) in) : floats((DoubleColumnVector) in);
       case DOUBLE -> floats((DoubleColumnVector) in);
       case DATE -> dates((LongColumnVector) in, wanted);
       case TIMESTAMP -> times((TimestampColumnVector) in, placing(wanted));
@@ -107,7 +108,7 @@ final class Conversions {
       return format.hybridCalendar() ? longs(in, row -> gregorianDay(in.vector[row])) : unchanged(in);
     }
     LongUnaryOperator place = placing(wanted);
-    return longs(in, row -> place.applyAsLong(Math.multiplyExact(gregorianDay(in.vector[row]), SECONDS_PER_DAY * MICROS_PER_SECOND)));
+    return longs(in, row -> place.applyAsLong(Math.multiplyExact(gregorianDay(in.vector[row]), MICROS_PER_DAY)));
   }
 
   private Converted times(TimestampColumnVector in, LongUnaryOperator place) {
@@ -160,7 +161,9 @@ final class Conversions {
   private Converted struct(TypeDescription stored, StructColumnVector in, StructType wanted) {
     return members(in, Arrays.stream(wanted.fields()).map(member -> {
       int at = positionOf(member.name(), stored.getFieldNames(), wanted);
-      return at < 0 ? unchanged(nulls(member.dataType())) : convert(stored.getChildren().get(at), in.fields[at], member.dataType());
+      return at < 0
+          ? unchanged(nulls(member.dataType()))
+          : convert(stored.getChildren().get(at), in.fields[at], member.dataType());
     }).toList());
   }
 
@@ -200,7 +203,7 @@ final class Conversions {
     } else if (type instanceof StructType struct) {
       vector =
           new StructColumnVector(
-              1, Arrays.stream(struct.fields()).map(StructField::dataType).map(Conversions::nulls).toArray(ColumnVector[]::new));
+              1, Arrays.stream(struct.fields()).map(member -> nulls(member.dataType())).toArray(ColumnVector[]::new));
     } else {
       vector = new LongColumnVector(1);
     }

@@ -1,6 +1,12 @@
 package org.orcsmith.spark;
 
 import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.security.PrivilegedExceptionAction;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -10,6 +16,7 @@ import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.fs.UnsupportedFileSystemException;
+import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.util.functional.FutureIO;
 import org.orcsmith.client.Storage;
 
@@ -21,11 +28,18 @@ final class HadoopStorage implements Storage {
   private static final FileSystem.Statistics STATISTICS = FileSystem.getStatistics("orcsmith", ExcerptFileSystem.class);
 
   private final Configuration settings;
+  private final UserGroupInformation user;
+  private final Map<URI, FileSystem> fileSystems = new HashMap<>();
   private final Thread task = Thread.currentThread();
   private final AtomicLong readElsewhere = new AtomicLong();
 
   HadoopStorage(Configuration settings) {
     this.settings = settings;
+    try {
+      user = UserGroupInformation.getCurrentUser();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   @Override
@@ -70,10 +84,23 @@ final class HadoopStorage implements Storage {
     return new Path(scheme, url.group(2), url.group(3));
   }
 
-  private FileSystem fileSystemOf(Path path) throws IOException {
-    FileSystem system;
+  private synchronized FileSystem fileSystemOf(Path path) throws IOException {
+    URI root = path.toUri().resolve("/");
+    if (!fileSystems.containsKey(root)) {
+      FileSystem system = connect(path);
+      // Looking for a checksum file costs time, and fails for a name with a colon.
+      fileSystems.put(root, system instanceof ChecksumFileSystem checked ? checked.getRawFileSystem() : system);
+    }
+    return fileSystems.get(root);
+  }
+
+  // All tasks share the threads that fetch, so those do not run as this task's user.
+  private FileSystem connect(Path path) throws IOException {
     try {
-      system = path.getFileSystem(settings);
+      return user.doAs((PrivilegedExceptionAction<FileSystem>) () -> path.getFileSystem(settings));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException("interrupted while opening " + path);
     } catch (UnsupportedFileSystemException | RuntimeException e) {
       if (e instanceof RuntimeException && !(e.getCause() instanceof ClassNotFoundException)) {
         throw e;
@@ -83,7 +110,5 @@ final class HadoopStorage implements Storage {
               + "://: add Hadoop's connector for it, such as hadoop-aws for S3, to the executors",
           e);
     }
-    // Looking for a checksum file costs time, and fails for a name with a colon.
-    return system instanceof ChecksumFileSystem checked ? checked.getRawFileSystem() : system;
   }
 }

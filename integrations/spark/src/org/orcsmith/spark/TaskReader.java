@@ -74,7 +74,8 @@ final class TaskReader implements PartitionReader<ColumnarBatch> {
       String name = columns[i].name();
       vectors[i] =
           constants.containsKey(name)
-              ? Constants.vector(constants.get(name), reading.types().get(i), columns[i].dataType(), reading.batchRows(), clock)
+              ? Constants.vector(
+                  constants.get(name), reading.types().get(i), columns[i].dataType(), reading.batchRows(), clock)
               : stored.vector(i);
     }
     batch = new ColumnarBatch(vectors);
