@@ -5,7 +5,6 @@ package spark_test
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,14 +81,8 @@ func installation(t *testing.T, variable string) peers.Installation {
 }
 
 func buildJar(t *testing.T, variable string) string {
-	installed, jar := installation(t, variable), filepath.Join(t.TempDir(), "orcsmith-spark.jar")
-	home, err := installed.SparkHome()
-	tabletest.Check(t, err)
-	build := exec.CommandContext(t.Context(), "./build.sh", jar)
-	build.Env = append(installed.Command(t.Context(), "java").Env, "SPARK_HOME="+home)
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v:\n%s", err, out)
-	}
+	jar := filepath.Join(t.TempDir(), "orcsmith-spark.jar")
+	tabletest.Check(t, peers.BuildSparkJar(t.Context(), installation(t, variable), jar))
 	return jar
 }
 
