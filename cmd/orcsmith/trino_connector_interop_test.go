@@ -102,8 +102,8 @@ func TestTrinoConnector(t *testing.T) {
 // splitsFront stands before the server, and makes its pages small.
 type splitsFront struct {
 	url string
-	// replied, if set, is called before each reply goes on to Trino. An error takes the reply's place.
-	replied atomic.Pointer[func(*http.Request) error]
+	// replied, if set, is called before each reply goes on to Trino.
+	replied atomic.Pointer[func(*http.Response)]
 }
 
 func startSplitsFront(t *testing.T, target string) *splitsFront {
@@ -120,7 +120,7 @@ func startSplitsFront(t *testing.T, target string) *splitsFront {
 		},
 		ModifyResponse: func(r *http.Response) error {
 			if replied := front.replied.Load(); replied != nil {
-				return (*replied)(r.Request)
+				(*replied)(r)
 			}
 			return nil
 		},
@@ -133,12 +133,11 @@ func startSplitsFront(t *testing.T, target string) *splitsFront {
 // interrupt runs a statement, and does something between the first reply to a method and its arrival at Trino.
 func (c connectorSession) interrupt(method, statement string, meanwhile func()) *peers.TrinoResult {
 	reached, resume, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-	c.front.replied.Store(new(func(r *http.Request) error {
-		if r.Method == method && c.front.replied.Swap(nil) != nil {
+	c.front.replied.Store(new(func(r *http.Response) {
+		if r.Request.Method == method && c.front.replied.Swap(nil) != nil {
 			close(reached)
 			<-resume
 		}
-		return nil
 	}))
 	var result *peers.TrinoResult
 	go func() {
@@ -163,13 +162,12 @@ func digestSQL(catalog string, table *enginetest.Table, where string) string {
 	return fmt.Sprintf("SELECT count(*), sum(id) FROM %s.default.%s WHERE %s", catalog, table.Name, where)
 }
 
-func (c connectorSession) wantDigest(catalog string, table *enginetest.Table, f enginetest.Filter) *peers.TrinoResult {
+func (c connectorSession) wantDigest(catalog string, table *enginetest.Table, f enginetest.Filter) {
 	c.Helper()
 	result := c.query("%s", digestSQL(catalog, table, f.SQL(enginetest.Trino)))
 	if got, want := enginetest.ParseDigest(c, result.Rows[0]), table.Digest(c, trinoRoute, f); got != want {
 		c.Errorf("%s, %.500s: got %v, want %v", table.Name, f.SQL(enginetest.Trino), got, want)
 	}
-	return result
 }
 
 // wantRows compares the rows, as JSON.
@@ -247,11 +245,10 @@ func (c connectorSession) prune() {
 		c.Errorf("the plan lacks the limit, or has the token:\n%s", plan)
 	}
 	var pages atomic.Int64
-	c.front.replied.Store(new(func(r *http.Request) error {
-		if r.Method == http.MethodPost {
+	c.front.replied.Store(new(func(r *http.Response) {
+		if r.Request.Method == http.MethodPost {
 			pages.Add(1)
 		}
-		return nil
 	}))
 	defer c.front.replied.Store(nil)
 	if got := c.query("SELECT id FROM hadoop.default.zoned LIMIT 5"); len(got.Rows) != 5 || pages.Load() != 1 {
@@ -357,11 +354,10 @@ func (c connectorSession) fail(served enginetest.Server) {
 	c.wantError("SELECT * FROM wrong.default.all_types", "the orcsmith server at "+served.URL+" refused the token: set orcsmith.token")
 
 	var replies atomic.Int64
-	c.front.replied.Store(new(func(*http.Request) error {
-		if replies.Add(1) > 2 {
-			return io.ErrUnexpectedEOF
+	c.front.replied.Store(new(func(r *http.Response) {
+		if replies.Add(1) > 2 { // The description and the first page pass.
+			r.StatusCode = http.StatusBadGateway
 		}
-		return nil
 	}))
 	c.wantError("SELECT id FROM hadoop.default.zoned", "the orcsmith server at "+c.front.url+" answered 502")
 	c.front.replied.Store(nil)
