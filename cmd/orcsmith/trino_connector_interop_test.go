@@ -91,6 +91,7 @@ func TestTrinoConnector(t *testing.T) {
 	run("listing", connectorSession.list)
 	run("early times", connectorSession.readEarlyTimes)
 	run("nested types", connectorSession.readNested)
+	run("no prefetch", connectorSession.readOnDemand)
 	run("partitions", connectorSession.readPartitions)
 	run("time travel", connectorSession.travel)
 	run("writes", connectorSession.refuseWrites)
@@ -101,10 +102,14 @@ func TestTrinoConnector(t *testing.T) {
 
 // splitsFront stands before the server, and makes its pages small.
 type splitsFront struct {
-	url string
-	// replied, if set, is called before each reply goes on to Trino.
-	replied atomic.Pointer[func(*http.Response)]
+	url     string
+	replied atomic.Pointer[replyHook]
 }
+
+// replyHook is called before each reply goes on to Trino.
+type replyHook func(*http.Response)
+
+func (f *splitsFront) onReply(hook replyHook) { f.replied.Store(&hook) }
 
 func startSplitsFront(t *testing.T, target string) *splitsFront {
 	address, err := url.Parse(target)
@@ -133,12 +138,12 @@ func startSplitsFront(t *testing.T, target string) *splitsFront {
 // interrupt runs a statement, and does something between the first reply to a method and its arrival at Trino.
 func (c connectorSession) interrupt(method, statement string, meanwhile func()) *peers.TrinoResult {
 	reached, resume, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
-	c.front.replied.Store(new(func(r *http.Response) {
+	c.front.onReply(func(r *http.Response) {
 		if r.Request.Method == method && c.front.replied.Swap(nil) != nil {
 			close(reached)
 			<-resume
 		}
-	}))
+	})
 	var result *peers.TrinoResult
 	go func() {
 		var err error
@@ -190,10 +195,13 @@ func (c connectorSession) wantError(statement, message string) {
 }
 
 func (c connectorSession) compare(table *enginetest.Table) {
-	columns := table.Columns(trinoRoute)
-	for i, f := range table.Filters(trinoRoute, 1, 2*len(columns)) {
+	for i, f := range table.Filters(trinoRoute, 1, 2*len(table.Columns(trinoRoute))) {
 		c.wantDigest([]string{"hadoop", "native"}[i%2], table, f)
 	}
+	c.compareRows(table)
+}
+
+func (c connectorSession) compareRows(table *enginetest.Table) {
 	some := table.SomeRows()
 	table.EqualRows(c, trinoRoute, some, c.query("SELECT * FROM native.default.%s WHERE %s", table.Name, some.SQL(enginetest.Trino)).Rows)
 }
@@ -245,20 +253,20 @@ func (c connectorSession) prune() {
 		c.Errorf("the plan lacks the limit, or has the token:\n%s", plan)
 	}
 	var pages atomic.Int64
-	c.front.replied.Store(new(func(r *http.Response) {
+	c.front.onReply(func(r *http.Response) {
 		if r.Request.Method == http.MethodPost {
 			pages.Add(1)
 		}
-	}))
+	})
 	defer c.front.replied.Store(nil)
 	if got := c.query("SELECT id FROM hadoop.default.zoned LIMIT 5"); len(got.Rows) != 5 || pages.Load() != 1 {
 		c.Errorf("LIMIT 5 gave %d rows, from %d pages of splits", len(got.Rows), pages.Load())
 	}
 	c.wantRows("SELECT count(*) FROM (SELECT id"+from+" WHERE id % 2 = 0 LIMIT 40000)", "[[40000]]")
-	for source, want := range map[string]string{"hadoop.default.all_types": "90000", "hadoop.default.empty": "0"} {
-		rows := c.query("SHOW STATS FOR %s", source).Rows
-		if got := strings.TrimSuffix(fmt.Sprint(rows[len(rows)-1][4]), ".0"); got != want {
-			c.Errorf("the statistics of %s have %s rows, want %s", source, got, want)
+	for where, want := range map[string]string{"true": "90000.0", "k = -1": "0.0"} {
+		rows := c.query("SHOW STATS FOR (SELECT k%s WHERE %s)", from, where).Rows
+		if got := fmt.Sprint(rows[len(rows)-1][4]); got != want {
+			c.Errorf("%s: the statistics have %s rows, want %s", where, got, want)
 		}
 	}
 }
@@ -282,6 +290,25 @@ func (c connectorSession) countRequests() {
 		if fetched == 0 || fetched != result.BytesRead {
 			c.Errorf("%s fetched %d bytes, and Trino reports %d", catalog, fetched, result.BytesRead)
 		}
+	}
+}
+
+// readOnDemand reads excerpts in the way that the server advises only for large ones.
+func (c connectorSession) readOnDemand() {
+	var changed atomic.Int64
+	c.front.onReply(func(r *http.Response) {
+		body, _ := io.ReadAll(r.Body) // The client refuses a reply that is cut short.
+		changed.Add(int64(bytes.Count(body, []byte(`"prefetch":true`))))
+		r.Body = io.NopCloser(bytes.NewReader(bytes.ReplaceAll(body, []byte(`"prefetch":true`), []byte(`"prefetch":false`))))
+		r.Header.Del("Content-Length")
+	})
+	defer c.front.replied.Store(nil)
+	table := c.tables[enginetest.AllTypes]
+	c.compareRows(table)
+	c.wantDigest("hadoop", table, table.Where("k", "=", "300"))
+	c.readEarlyTimes()
+	if changed.Load() == 0 {
+		c.Error("no reply advised a prefetch")
 	}
 }
 
@@ -354,11 +381,11 @@ func (c connectorSession) fail(served enginetest.Server) {
 	c.wantError("SELECT * FROM wrong.default.all_types", "the orcsmith server at "+served.URL+" refused the token: set orcsmith.token")
 
 	var replies atomic.Int64
-	c.front.replied.Store(new(func(r *http.Response) {
+	c.front.onReply(func(r *http.Response) {
 		if replies.Add(1) > 2 { // The description and the first page pass.
 			r.StatusCode = http.StatusBadGateway
 		}
-	}))
+	})
 	c.wantError("SELECT id FROM hadoop.default.zoned", "the orcsmith server at "+c.front.url+" answered 502")
 	c.front.replied.Store(nil)
 

@@ -104,6 +104,8 @@ func (c connectorSession) readEarlyTimes() {
 
 func (c connectorSession) readNested() {
 	c.wantOurRows("nested", "s, l, map_entries(m)")
+	want := c.query("SELECT count_if(s.n > 0) FROM hadoop.default.nested").Rows[0]
+	c.wantRows("SELECT count(*) FROM hadoop.default.nested WHERE s.n > 0", fmt.Sprintf("[[%s]]", want[0]))
 	c.wantRows("SELECT count(*) FROM hadoop.default.choices WHERE id IS NULL OR id % 1 = 0", "[[10]]")
 	c.wantError("SELECT u FROM hadoop.default.choices", "Trino's ORC reader misreads a uniontype")
 }
