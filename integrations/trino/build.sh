@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Builds the connector into a folder that Trino loads as a plugin.
+# Builds the connector into a folder that Trino loads as a plugin. Given a release's jar, it compiles nothing.
 set -euo pipefail
-if [[ $# -ne 1 || -z $1 || -z ${TRINO_HOME:-} ]]; then
-	echo "usage: TRINO_HOME=FOLDER $0 OUT_DIR" >&2
+if [[ $# -lt 1 || $# -gt 2 || -z $1 || -z ${TRINO_HOME:-} ]]; then
+	echo "usage: TRINO_HOME=FOLDER $0 OUT_DIR [JAR]" >&2
 	exit 2
 fi
 out=$1
@@ -18,15 +18,21 @@ if [[ -e $out && ! -f $out/orcsmith-trino.jar && -n $(ls -A "$out") ]]; then
 	exit 2
 fi
 
-classes=$(mktemp -d)
-trap 'rm -rf "$classes"' EXIT
-# Trino's jars name annotations that they do not ship, which -classfile would report.
-"${jdk}javac" --release 17 -encoding UTF-8 -proc:none -Xlint:all,-classfile -Werror -d "$classes" -cp "$hive/*:$TRINO_HOME/lib/*" \
-	"$here"/../client/src/org/orcsmith/client/*.java "$here"/src/org/orcsmith/trino/*.java
-mkdir -p "$classes/META-INF/services" "$out/hdfs"
-echo org.orcsmith.trino.OrcsmithPlugin >"$classes/META-INF/services/io.trino.spi.Plugin"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+if [[ $# -eq 2 ]]; then
+	cp "$2" "$work/orcsmith-trino.jar"
+else
+	# Trino's jars name annotations that they do not ship, which -classfile would report.
+	"${jdk}javac" --release 17 -encoding UTF-8 -proc:none -Xlint:all,-classfile -Werror -d "$work/classes" -cp "$hive/*:$TRINO_HOME/lib/*" \
+		"$here"/../client/src/org/orcsmith/client/*.java "$here"/src/org/orcsmith/trino/*.java
+	mkdir -p "$work/classes/META-INF/services"
+	echo org.orcsmith.trino.OrcsmithPlugin >"$work/classes/META-INF/services/io.trino.spi.Plugin"
+	"${jdk}jar" --create --file "$work/orcsmith-trino.jar" -C "$work/classes" .
+fi
+mkdir -p "$out/hdfs"
 rm -f "$out"/*.jar "$out"/hdfs/*.jar
-"${jdk}jar" --create --file "$out/orcsmith-trino.jar" -C "$classes" .
+cp "$work/orcsmith-trino.jar" "$out"
 
 # The ORC reader and the file systems are Trino's own. Hive's metastores and other formats stay behind.
 libraries=()
