@@ -30,8 +30,9 @@ const (
 const (
 	// warmUpPasses over the mix are shared out among an engine's subjects.
 	warmUpPasses = 15
-	// patience ends the runs of a subject's query once they have taken so long together.
-	patience = 6 * time.Second
+	// patience ends the runs of a subject's query once they have taken so long together. The full
+	// scan gets more, as its target is a difference of a tenth.
+	patience, scanPatience = 4 * time.Second, 8 * time.Second
 	// warmValues is how many values of each filtered column `orcsmith serve` has seen before it is timed.
 	warmValues = 100
 	minDayRows = 1000
@@ -231,7 +232,7 @@ func (s *session) measureEngine(ctx context.Context, run *engineRun, name, dir s
 		for _, q := range statements {
 			s.results.Queries[run.setting+": "+q.kind] = q.about
 			for _, subject := range subjects {
-				if round < subject.runs && subject.spent(q.kind) < patience.Seconds() {
+				if round < subject.runs && subject.mayRepeat(q.kind) {
 					drop(subject, q.kind, s.timeStatement(run, e, subject, q))
 				}
 			}
@@ -275,18 +276,22 @@ func (s *session) warmEngine(run *engineRun, e *engine, subjects []*engineSubjec
 	}
 }
 
-func (subject *engineSubject) spent(kind string) (total float64) {
+func (subject *engineSubject) mayRepeat(kind string) bool {
+	left := patience.Seconds()
+	if kind == scanQuery {
+		left = scanPatience.Seconds()
+	}
 	if m := subject.measured[kind]; m != nil {
 		for _, took := range m.Values[seconds] {
-			total += took
+			left -= took
 		}
 	}
-	return total
+	return left > 0
 }
 
 func (s *session) timeStatement(run *engineRun, e *engine, subject *engineSubject, q statement) error {
 	if len(run.timed) > 1 {
-		awaitQuiet()
+		awaitQuiet(time.Second / 2)
 	}
 	run.proxy.Reset()
 	run.serveProxy.Reset()

@@ -241,7 +241,7 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 				})
 				// A single run is only rough, and not worth waiting for each reader.
 				if s.results.put(measured[name]); s.Runs > 1 || r.label == trinoLabel {
-					awaitQuiet()
+					awaitQuiet(2 * time.Second)
 				}
 			}
 			if err := s.keep(); err != nil {

@@ -9,9 +9,9 @@ import (
 
 // awaitQuiet waits until the machine is idle. Trino goes on compiling after an
 // answer and MinIO on collecting garbage, which must not slow the next reader.
-func awaitQuiet() {
+func awaitQuiet(longest time.Duration) {
 	const (
-		window, longest = 50 * time.Millisecond, 2 * time.Second
+		window = 50 * time.Millisecond
 		// blindWait is for systems that do not say how busy they are.
 		blindWait = 200 * time.Millisecond
 		idleShare = 0.9
