@@ -10,6 +10,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -81,7 +82,9 @@ func (t *served) view(ctx context.Context, asOf string) (*prune.View, error) {
 		return nil, fault.Usage("%.40q is no snapshot: give its number, from 1, or a time such as 2026-03-02T10:00:00Z", asOf)
 	}
 	// Another server may have told the client of a snapshot that this one has yet to see.
-	if asOf == asOfLatest || chosen.Snapshot > t.Snapshot() || chosen.Time.After(t.index().View().Snapshot.Time) {
+	known := t.index().View().Snapshot
+	mayBeNewer := asOf == asOfLatest || chosen.Snapshot > known.Number || chosen.Time.After(known.Time)
+	if mayBeNewer && !snapshot.SeemsNewest(ctx, t.store, known) {
 		if err := t.refresh(ctx); err != nil {
 			return nil, err
 		}

@@ -51,6 +51,17 @@ func TestPagesStayOnTheirSnapshotThroughACompaction(t *testing.T) {
 	c.want(t, splitsRoute+`{"snapshot": 2}`, http.StatusBadRequest, "expired")
 }
 
+func TestLatestSeesALoadWhoseSnapshotHasExpired(t *testing.T) {
+	store := newStore(t)
+	c := start(t, store, Options{Refresh: time.Hour})
+	addRows(t, store, 0, 1)
+	addRows(t, store, 0, 2)
+	_, err := table.Vacuum(t.Context(), store, tabletest.VacuumAll())
+	must(t, err)
+	c.want(t, "GET /v1/tables/calls", http.StatusOK, `"rows":20000`)
+	c.want(t, "GET /v1/tables/calls?as_of=latest", http.StatusOK, `"rows":20003`)
+}
+
 func TestBadRequestsForSplits(t *testing.T) {
 	c := start(t, newStore(t), Options{})
 	for body, want := range map[string]string{

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -86,6 +87,17 @@ func Newer(ctx context.Context, store storage.Store, known *Snapshot) (*Snapshot
 		return known, nil
 	}
 	return s, err
+}
+
+// SeemsNewest reports, in one round trip, that s has no successor and that the hint names it. A
+// vacuum that deletes the successor rewrites the hint first. Only [Newer] is sure in every race.
+func SeemsNewest(ctx context.Context, store storage.Store, s *Snapshot) bool {
+	var named []byte
+	var reading sync.WaitGroup
+	reading.Go(func() { named, _ = storage.ReadAll(ctx, store, HintObject) })
+	_, err := store.Stat(ctx, Object(s.Number+1))
+	reading.Wait()
+	return errors.Is(err, storage.ErrNotFound) && bytes.Equal(named, s.Hint())
 }
 
 // ByListing returns the newest snapshot without the help of the hint.
