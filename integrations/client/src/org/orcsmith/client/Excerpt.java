@@ -19,8 +19,11 @@ public final class Excerpt {
   /** The bigint field that is 1 in the row groups to read. Only a split with rowGroups has it. */
   public static final String WANTED = "wanted";
 
-  /** A gap of this size takes less time to read than a request of its own. */
+  /** Ranges this close share a request. A larger gap would save requests, and multiply a lookup's bytes. */
   private static final long MAX_GAP = 16 << 10;
+
+  /** A stripe up to this size is read in one request, whatever the gaps. */
+  private static final long TINY_STRIPE = 512 << 10;
 
   /** Trino's and Hadoop's S3 clients keep at least this many connections. */
   private static final int FETCHERS = 48;
@@ -113,6 +116,7 @@ public final class Excerpt {
     }
     whole = new byte[Math.toIntExact(length())];
     List<Integer> near = new ArrayList<>();
+    long maxGap = split.length() <= TINY_STRIPE ? TINY_STRIPE : MAX_GAP;
     long end = 0;
     for (int i = 0; i < pieces.size(); i++) {
       Split.Piece piece = pieces.get(i);
@@ -120,7 +124,7 @@ public final class Excerpt {
         System.arraycopy(piece.bytes(), 0, whole, (int) starts[i], piece.bytes().length);
         continue;
       }
-      if (!near.isEmpty() && (piece.offset() < end || piece.offset() - end > MAX_GAP)) {
+      if (!near.isEmpty() && (piece.offset() < end || piece.offset() - end > maxGap)) {
         fetch(near, end);
         near = new ArrayList<>();
       }
