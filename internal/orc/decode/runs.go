@@ -239,6 +239,9 @@ func (s *stream) patchedRun(header byte, run []int64) {
 		}
 		run[at] |= entry & (1<<patchWidth - 1) << width
 	}
+	for ; len(run) >= 4; run = run[4:] {
+		run[0], run[1], run[2], run[3] = run[0]+base, run[1]+base, run[2]+base, run[3]+base
+	}
 	for i := range run {
 		run[i] += base
 	}

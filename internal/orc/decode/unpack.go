@@ -15,6 +15,21 @@ func unpack(dst []int64, src []byte, width int) {
 		return word, int64(word & mask)
 	}
 	switch {
+	// Our writer prefers whole bytes, for which the shifts are constants.
+	case width == 16:
+		for ; len(dst) >= 8 && len(src) >= 16; dst, src = dst[8:], src[16:] {
+			a, b := binary.BigEndian.Uint64(src), binary.BigEndian.Uint64(src[8:])
+			dst[0], dst[1], dst[2], dst[3] = int64(a>>48), int64(uint16(a>>32)), int64(uint32(a)>>16), int64(uint16(a))
+			dst[4], dst[5], dst[6], dst[7] = int64(b>>48), int64(uint16(b>>32)), int64(uint32(b)>>16), int64(uint16(b))
+		}
+	case width == 24:
+		const low = 1<<24 - 1
+		for ; len(dst) >= 8 && len(src) >= 24; dst, src = dst[8:], src[24:] {
+			a, b := binary.BigEndian.Uint64(src), binary.BigEndian.Uint64(src[6:])
+			dst[0], dst[1], dst[2], dst[3] = int64(a>>40), int64(a>>16&low), int64(b>>40), int64(b>>16&low)
+			a, b = binary.BigEndian.Uint64(src[12:]), binary.BigEndian.Uint64(src[16:])
+			dst[4], dst[5], dst[6], dst[7] = int64(a>>40), int64(a>>16&low), int64(b>>24&low), int64(b&low)
+		}
 	case width <= 8:
 		for ; len(dst) >= 8; dst, bit = dst[8:], bit+8*width {
 			word := wordAt(src, bit)
