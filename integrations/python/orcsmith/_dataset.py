@@ -128,7 +128,9 @@ class Dataset(pads.UnionDataset):  # type: ignore[misc]
         if filter is not None:
             scanned = pa.schema([self.schema.field(name) for name in columns]) if columns else self.schema
             filter = _duckdb.as_meant(filter, scanned)
-        return self._query(columns, filter)
+        query = self._query(columns, filter)
+        query.rows_are_transient = True
+        return query
 
     @_ForDuckDBOnTheClass
     def scanner(

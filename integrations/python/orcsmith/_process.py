@@ -27,7 +27,9 @@ Message = dict[str, Any]
 
 _HEADER = struct.Struct("<cQQ")
 _MESSAGE, _SHARED_ROWS = b"M", b"S"
-_SHARED_BYTES = 32 << 20
+_SHARED_BYTES = 48 << 20
+# The child cuts the shared memory into six slots, and needs some to go on.
+_MOST_LENT = 4
 _SECONDS_TO_END = 5
 
 
@@ -58,6 +60,7 @@ class Process:
 
     def __init__(self, binary: str, flags: Sequence[str], opening: Message) -> None:
         self._binary = binary
+        self._lent: dict[int, weakref.ref[memoryview]] = {}
         with contextlib.ExitStack() as owned:
             self._log = owned.enter_context(tempfile.TemporaryFile())
             self._shared, descriptor = _share_memory(owned)
@@ -95,19 +98,30 @@ class Process:
             while rest:
                 rest = rest[self._child.stdin.write(rest) :]
 
-    def receive(self) -> Message | pa.Buffer:
-        """Returns the next message, or the next piece of Arrow IPC."""
+    def receive(self, lend: bool = False) -> Message | pa.Buffer:
+        """Returns the next message, or the next piece of Arrow IPC.
+
+        With lend, a piece may stay in the shared memory until it is dropped. That saves a copy, and suits
+        a caller that keeps no rows. A fork would see them change.
+        """
+        for offset, view in list(self._lent.items()):
+            if view() is None:
+                del self._lent[offset]
+                self.send({"free": offset})
         kind, offset, size = _HEADER.unpack(self._read(bytearray(_HEADER.size)))
         if kind == _MESSAGE:
             return json.loads(self._read(bytearray(size)))
+        if kind != _SHARED_ROWS:
+            return self._read(pa.allocate_buffer(size))
+        assert self._shared
+        piece = memoryview(self._shared)[offset : offset + size]
+        if lend and len(self._lent) < _MOST_LENT:
+            self._lent[offset] = weakref.ref(piece)
+            return pa.py_buffer(piece)
         rows = pa.allocate_buffer(size)
-        if kind == _SHARED_ROWS:
-            assert self._shared
-            with memoryview(self._shared) as shared:
-                memoryview(rows).cast("B")[:] = shared[offset : offset + size]
-            self.send({"taken": True})
-            return rows
-        return self._read(rows)
+        memoryview(rows).cast("B")[:] = piece
+        self.send({"free": offset})
+        return rows
 
     def _read(self, buffer: Any) -> Any:
         if not self.close.alive:
@@ -152,7 +166,8 @@ def _share_memory(owned: contextlib.ExitStack) -> tuple[mmap.mmap | None, int]:
         file.truncate(_SHARED_BYTES)
         # The child's own standard streams would hide a descriptor below 3.
         if file.fileno() > 2:
-            return owned.enter_context(mmap.mmap(file.fileno(), _SHARED_BYTES)), file.fileno()
+            # Lent rows may outlive the child, so the mapping is left to end with its last user.
+            return mmap.mmap(file.fileno(), _SHARED_BYTES), file.fileno()
     except OSError:
         pass
     return None, 0

@@ -35,6 +35,7 @@ class Query:
         if isinstance(columns, str):
             raise TypeError("columns takes a list of names, or a dict of expressions")
         self._snapshot = snapshot
+        self.rows_are_transient = False
         self._steps: list[acero.Declaration] = []
         trees: list[Node | None] = []
         if filter is not None:
@@ -98,7 +99,7 @@ class Query:
         request: Message = {"columns": self._read, "dictionaries": self._coded, "filter": self._tree}
         if limit and not self._steps and self._tree is _pushdown.ALL:
             request["limit"] = limit
-        with contextlib.closing(self._snapshot.scan(request)) as received:
+        with contextlib.closing(self._snapshot.scan(request, lend=self.rows_are_transient)) as received:
             for stored in received:
                 for batch in self._finish(stored, batch_size):
                     if limit is not None:

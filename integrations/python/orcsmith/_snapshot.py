@@ -54,13 +54,13 @@ class Snapshot:
             while True:
                 self._idle.pop().close()
 
-    def scan(self, request: Message) -> Generator[pa.RecordBatch]:
-        """Yields the rows that a request selects."""
+    def scan(self, request: Message, lend: bool) -> Generator[pa.RecordBatch]:
+        """Yields the rows that a request selects. Process.receive explains lend."""
         process, reusable = self._borrow(), False
         try:
             process.send({"scan": request})
             try:
-                while not isinstance(reply := process.receive(), dict):
+                while not isinstance(reply := process.receive(lend), dict):
                     yield pa.ipc.open_stream(reply).read_next_batch()
             except GeneratorExit:
                 reusable = _stop(process)

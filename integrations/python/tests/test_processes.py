@@ -49,10 +49,10 @@ def children(monkeypatch: pytest.MonkeyPatch) -> list[subprocess.Popen[bytes]]:
 def in_mid_stream(monkeypatch: pytest.MonkeyPatch, act: Callable[[], object]) -> None:
     receive, turns = _process.Process.receive, iter(range(sys.maxsize))
 
-    def receive_after(process: _process.Process) -> Any:
+    def receive_after(process: _process.Process, lend: bool = False) -> Any:
         if next(turns) == 2:
             act()
-        return receive(process)
+        return receive(process, lend)
 
     monkeypatch.setattr(_process.Process, "receive", receive_after)
 
@@ -125,6 +125,13 @@ def test_rows_come_through_the_pipe_without_shared_memory(
     want = orcsmith.dataset(calls).to_table()
     monkeypatch.setattr(_process, "_share_memory", lambda _: (None, 0))
     assert orcsmith.dataset(calls).to_table() == want
+
+
+def test_rows_that_duckdb_keeps_are_not_overwritten(calls: Path) -> None:
+    with orcsmith.dataset(calls) as ds:
+        kept = type(ds).scanner(ds).to_reader().read_all()
+        want = ds.to_table()
+    assert kept == want
 
 
 def test_finding_the_binary(calls: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:

@@ -53,7 +53,7 @@ type dataset struct {
 //
 // The first message is an openRequest, which gets a description and an Arrow schema. Each later
 // scanRequest gets pieces of Arrow IPC, and then a message with its cost or its error. Meanwhile the
-// parent says when it has taken a piece out of the shared memory, and may stop the scan.
+// parent frees each piece in the shared memory, by its offset, and may stop the scan.
 // All replies are [frames]. exitCode classifies an error.
 func (s Session) ServeDataset(ctx context.Context, exitCode func(error) int) error {
 	d, err := s.openDataset(ctx)
@@ -67,16 +67,17 @@ func (s Session) ServeDataset(ctx context.Context, exitCode func(error) int) err
 	defer func() { stop() }()
 	for {
 		var message struct {
-			Scan        *scanRequest
-			Taken, Stop bool
+			Scan *scanRequest
+			Free *int
+			Stop bool
 		}
 		switch err := s.receive(ctx, &message); {
 		case errors.Is(err, errSchedulerLeft):
 			return nil
 		case err != nil:
 			return err
-		case message.Taken:
-			d.frames.taken()
+		case message.Free != nil:
+			d.frames.free <- *message.Free
 		case message.Stop:
 			stop()
 		case message.Scan != nil:

@@ -13,21 +13,24 @@ const (
 	messageFrame, sharedFrame, inlineFrame = 'M', 'S', 'I'
 )
 
-// slots is the number of parts of the shared memory.
-const slots = 4
+// slots is the number of parts of the shared memory. The parent never keeps all of them: see _MOST_LENT there.
+const slots = 6
 
 // frames writes replies. Each is a byte for its kind, an offset and a size of 64 bits, and then its
 // content unless that is in the shared memory.
 type frames struct {
 	out    io.Writer
 	shared []byte
-	// untaken has an entry for each slot in use. Slots are filled and taken in turn.
-	untaken chan struct{}
-	next    int
+	// free has the offsets of the slots that the parent is not using.
+	free chan int
 }
 
 func newFrames(out io.Writer, sharedFile int) *frames {
-	return &frames{out: out, shared: mapShared(sharedFile), untaken: make(chan struct{}, slots)}
+	f := &frames{out: out, shared: mapShared(sharedFile), free: make(chan int, slots)}
+	for slot := range slots {
+		f.free <- len(f.shared) / slots * slot
+	}
+	return f
 }
 
 func (f *frames) write(kind byte, offset, size int, content []byte) error {
@@ -50,32 +53,23 @@ func (f *frames) message(message any) error {
 // sender returns a function that waits for a free slot, and sends what fill writes as one frame.
 func (f *frames) sender(ctx context.Context) func(fill func(io.Writer) error) error {
 	return func(fill func(io.Writer) error) error {
+		var offset int
 		select {
-		case f.untaken <- struct{}{}:
+		case offset = <-f.free:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		size := len(f.shared) / slots
-		offset := f.next * size
 		// A piece that outgrows the slot moves to the heap.
+		size := len(f.shared) / slots
 		piece := bytes.NewBuffer(f.shared[offset : offset : offset+size])
 		err := fill(piece)
 		if err == nil && piece.Len() <= size {
-			f.next = (f.next + 1) % slots
 			return f.write(sharedFrame, offset, piece.Len(), nil)
 		}
-		f.taken()
+		f.free <- offset
 		if err != nil {
 			return err
 		}
 		return f.write(inlineFrame, 0, piece.Len(), piece.Bytes())
-	}
-}
-
-// taken frees a slot.
-func (f *frames) taken() {
-	select {
-	case <-f.untaken:
-	default:
 	}
 }
