@@ -1,4 +1,5 @@
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import org.orcsmith.client.Filter;
 import org.orcsmith.client.OrcsmithException;
@@ -14,7 +15,7 @@ final class ClientProbe {
 
   public static void main(String[] args) {
     for (String argument : Arrays.asList(args).subList(1, args.length)) {
-      System.out.println(args[0].equals("widen") ? widen(argument) : rowsOfOneKey(argument));
+      System.out.println(args[0].equals("widen") ? widen(argument) : rowsOfOneKey(argument, Integer.parseInt(args[0])));
     }
   }
 
@@ -22,11 +23,12 @@ final class ClientProbe {
     return Double.doubleToLongBits(Widening.floatToDouble(Float.intBitsToFloat(Integer.parseInt(floatBits))));
   }
 
-  private static String rowsOfOneKey(String url) {
+  private static String rowsOfOneKey(String url, int repeats) {
     try {
       Server server = new Server(url, "sesame", "the.token");
       Table table = server.describe("CALLS", null).orElseThrow();
-      SplitsRequest request = new SplitsRequest(Filter.test("id", "=", 7), List.of("id"), null, null, null);
+      Filter filter = Filter.in("id", Collections.nCopies(repeats, 7));
+      SplitsRequest request = new SplitsRequest(filter, List.of("id"), null, null, null);
       List<Split> splits = Split.fromJson(Split.toJson(server.splits(table, request)));
       return splits.stream().mapToLong(Split::rows).sum() + " rows";
     } catch (OrcsmithException e) {

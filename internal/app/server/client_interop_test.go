@@ -104,7 +104,7 @@ func testClientFaults(t *testing.T, probe func(args ...string) []string) {
 			return http.StatusOK, reply
 		}},
 	}
-	args := []string{"splits"}
+	args := []string{"1"}
 	for _, fault := range faults {
 		proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Method == http.MethodGet {
@@ -121,6 +121,11 @@ func testClientFaults(t *testing.T, probe func(args ...string) []string) {
 		}))
 		defer proxy.Close()
 		args = append(args, proxy.URL)
+	}
+	direct := httptest.NewServer(routes)
+	defer direct.Close()
+	if got := probe("4000000", direct.URL); got[0] != "70 rows" {
+		t.Errorf("with a filter that is too large to send, got %q", got)
 	}
 	lines := probe(args...)
 	for i, fault := range faults {

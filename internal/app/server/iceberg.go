@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -223,9 +224,17 @@ func (t *served) exportedAs(ctx context.Context, id int64) (*prune.View, error) 
 		if err != nil {
 			return nil, err
 		}
-		if export, ok := iceberg.Served(t.store, v.Snapshot); ok && export.Snapshot == id {
+		if export, ok := iceberg.Served(t.store, v.Snapshot); ok && export.Snapshot == id && t.keepsInPlace(v, export) {
 			return v, nil
 		}
 	}
-	return nil, fault.Usage("table %s has no Iceberg snapshot %d, or a vacuum has expired it: load the table again", t.name, id)
+	return nil, fault.Usage("table %s has no Iceberg snapshot %d, or it has expired: load the table again", t.name, id)
+}
+
+// keepsInPlace reports whether an export's files are still where it says. Only optimize, in an
+// adopted table, moves the files of an export whose snapshot is kept.
+func (t *served) keepsInPlace(v *prune.View, export snapshot.Pin) bool {
+	later := t.index().View().Snapshot
+	pinned := slices.ContainsFunc(later.Exports, func(pin snapshot.Pin) bool { return pin.Metadata == export.Metadata })
+	return pinned || !v.Snapshot.Definition.Adopted || !slices.Contains(later.Features, snapshot.FeatureSwaps)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
+	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -161,7 +162,7 @@ func TestAnIcebergSnapshotLastsUntilAVacuumAfterItsChange(t *testing.T) {
 	}
 	f.Vacuum()
 	f.WantSound()
-	c.want(t, planCalls+pinned, http.StatusBadRequest, "a vacuum has expired it")
+	c.want(t, planCalls+pinned, http.StatusBadRequest, "has expired")
 	for _, name := range f.Names(snapshot.ExportFolder) {
 		f.Must(f.Store.Delete(t.Context(), name))
 	}
@@ -219,4 +220,40 @@ func TestAnIcebergExportOutlastsItsRequest(t *testing.T) {
 	c.want(t, loadCalls, http.StatusGatewayTimeout, "try again")
 	close(slow)
 	c.await(t, "GET /v1/tables/calls", `"snapshot":3`)
+}
+
+func TestALostManifestIsNotUsedAgain(t *testing.T) {
+	f := callsTable(t)
+	c := start(t, f.Store, catalogOnly)
+	c.load(t, 30)
+	removeManifests := func() (count int) {
+		must(t, f.Store.List(t.Context(), snapshot.ServedFolder, "", func(object storage.Info) error {
+			if !strings.HasSuffix(object.Name, "-m0.avro") {
+				return nil
+			}
+			count++
+			return f.Store.Delete(t.Context(), object.Name)
+		}))
+		return count
+	}
+	lost := removeManifests()
+	f.Append(tabletest.Calls(30, 1, 4))
+	c.load(t, 31)
+	if written := removeManifests(); lost == 0 || written != lost+1 {
+		t.Errorf("%d manifests were lost, and the next export wrote %d", lost, written)
+	}
+}
+
+func TestNoPlanNamesAFileThatOptimizeTookOut(t *testing.T) {
+	store := storage.NewMemory()
+	rows := tabletest.Ints("id,n", 5000, func(i int64) []int64 { return []int64{i % 50, i % 50 * 7919} })
+	must(t, store.Put(t.Context(), "a.orc", tabletest.ORC(t, orcwriter.Options{Compression: "none"}, rows)))
+	tabletest.Index(t, store, table.IndexOptions{})
+	c := start(t, store, catalogOnly)
+	old := fmt.Sprintf(`{"snapshot-id": %d}`, c.load(t, 5000))
+	c.want(t, planCalls+old, http.StatusOK, "/a.orc")
+	_, err := table.Optimize(t.Context(), store, table.OptimizeOptions{Key: "id", ExpireExports: true})
+	must(t, err)
+	c.load(t, 5000)
+	c.want(t, planCalls+old, http.StatusBadRequest, "load the table again")
 }

@@ -65,14 +65,15 @@ func TestLatestSeesALoadWhoseSnapshotHasExpired(t *testing.T) {
 func TestBadRequestsForSplits(t *testing.T) {
 	c := start(t, newStore(t), Options{})
 	for body, want := range map[string]string{
-		`{"snapshot": 9}`:                       "no snapshot 9",
-		`{"snapshot": -1}`:                      "is no snapshot",
-		`{"columns": ["id", "ID"]}`:             "twice",
-		`{"columns": ["nope"]}`:                 "nope",
-		`{"limit": -1}`:                         "negative",
-		`{"page": "x"}`:                         "page is not",
-		`{"time_unit": "h"}`:                    "time_unit",
-		`{"filter": {"op": "=", "value": [1]}}`: "unknown field",
+		`{"snapshot": 9}`: "no snapshot 9",
+		`{"snapshot": 1, "snapshot_id": "another"}`: "made anew",
+		`{"snapshot": -1}`:                          "is no snapshot",
+		`{"columns": ["id", "ID"]}`:                 "twice",
+		`{"columns": ["nope"]}`:                     "nope",
+		`{"limit": -1}`:                             "negative",
+		`{"page": "x"}`:                             "page is not",
+		`{"time_unit": "h"}`:                        "time_unit",
+		`{"filter": {"op": "=", "value": [1]}}`:     "unknown field",
 	} {
 		c.want(t, splitsRoute+body, http.StatusBadRequest, want)
 	}

@@ -35,6 +35,7 @@ type description struct {
 	Name       string         `json:"name"`
 	Location   string         `json:"location"`
 	Snapshot   int64          `json:"snapshot"`
+	SnapshotID string         `json:"snapshot_id"`
 	Stale      bool           `json:"stale"`
 	Columns    []column.Field `json:"columns"`
 	Derived    []column.Field `json:"derived"`
@@ -48,7 +49,7 @@ type description struct {
 func (t *served) describe(v *prune.View) description {
 	definition := v.Snapshot.Definition
 	d := description{
-		Name: t.name, Location: t.store.Location(), Snapshot: v.Snapshot.Number, Stale: t.stale.Load(),
+		Name: t.name, Location: t.store.Location(), Snapshot: v.Snapshot.Number, SnapshotID: v.Snapshot.ID, Stale: t.stale.Load(),
 		Columns:    append([]column.Field{}, definition.Schema().Fields...),
 		Derived:    append([]column.Field{}, v.Schema.Fields[len(definition.Columns):]...),
 		Partitions: []string{},

@@ -94,14 +94,28 @@ func draftServed(ctx context.Context, store storage.Store, s *snapshot.Snapshot,
 		return nil, err
 	}
 	if previous != nil {
-		list, err := storage.ReadAll(ctx, store, e.nameOf(previous.current().ManifestList))
-		if err != nil && !errors.Is(err, storage.ErrNotFound) {
+		earlier, err := e.intactManifests(ctx, previous)
+		if err != nil {
 			return nil, err
 		}
-		existing = slices.Concat(existing, parseManifestList(list))
+		existing = slices.Concat(existing, earlier)
 	}
 	manifests, err := e.writeManifests(ctx, existing)
 	return &draft{e, manifests}, err
+}
+
+// intactManifests leaves out an export's lost manifests, which every later export would otherwise name too.
+func (e *export) intactManifests(ctx context.Context, m *metadata) ([]manifestFile, error) {
+	list, err := storage.ReadAll(ctx, e.store, e.nameOf(m.current().ManifestList))
+	if err != nil && !errors.Is(err, storage.ErrNotFound) {
+		return nil, err
+	}
+	sizes := map[string]int64{}
+	err = e.store.List(ctx, snapshot.ServedFolder, "", func(object storage.Info) error {
+		sizes[object.Name] = object.Size
+		return nil
+	})
+	return slices.DeleteFunc(parseManifestList(list), func(m manifestFile) bool { return sizes[e.nameOf(m.Path)] != m.Length }), err
 }
 
 // pin finishes the export, and adds it to the commit.

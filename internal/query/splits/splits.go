@@ -30,6 +30,7 @@ const (
 // Request asks for one page of splits.
 type Request struct {
 	Snapshot     int64    `json:"snapshot"`
+	SnapshotID   string   `json:"snapshot_id"`
 	Where        string   `json:"where"`
 	Filter       *Tree    `json:"filter"`
 	TimeUnit     string   `json:"time_unit"`
@@ -70,6 +71,9 @@ type planner struct {
 func Plan(ctx context.Context, store storage.Store, v *prune.View, r Request) (*Reply, error) {
 	if min(r.Limit, r.SplitBytes, int64(r.PageSize)) < 0 {
 		return nil, fault.Usage("limit, split_bytes and page_size cannot be negative")
+	}
+	if r.SnapshotID != "" && r.SnapshotID != v.Snapshot.ID {
+		return nil, fault.Usage("%s has been made anew, so its snapshot %d is not the query's: run the query again", store.Location(), v.Snapshot.Number)
 	}
 	r.SplitBytes, r.PageSize = cmp.Or(r.SplitBytes, defaultSplitBytes), min(cmp.Or(r.PageSize, defaultPageSize), maxPageSize)
 	p := &planner{Request: r, view: v, table: scan.Table{Store: store, Definition: v.Snapshot.Definition}}

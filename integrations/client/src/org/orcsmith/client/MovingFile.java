@@ -40,8 +40,8 @@ final class MovingFile {
     throw new IOException(
         "the data file " + locations.get(0) + " is gone or has changed: "
             + (split.version() == null
-                ? "run the query again, and check that this machine sees the table at that path;"
-                    + " `orcsmith vacuum --older-than` must be longer than any query"
+                ? "if a vacuum has expired the query's snapshot, run the query again;"
+                    + " otherwise check that this machine sees the table at that path"
                 : "run `orcsmith index` on the table, and then the query again"),
         missing);
   }

@@ -26,6 +26,7 @@ public final class Server {
   private static final Duration READ_TIMEOUT = Duration.ofMinutes(10);
   private static final Duration BUSY_PAUSE = Duration.ofSeconds(1);
   private static final int BUSY_TRIES = 10;
+  private static final int LONG_BODY = 256 << 10;
   private static final int TOO_MANY_REQUESTS = 429;
 
   private final String url;
@@ -101,11 +102,15 @@ public final class Server {
   }
 
   private SplitsPage ask(Table table, ObjectNode body) {
+    body.put("snapshot", table.snapshot()).put("snapshot_id", table.snapshotId());
     SplitsPage page;
     try {
-      page = call(pathOf(table.name()) + "/splits", body.put("snapshot", table.snapshot()), SplitsPage.class);
+      page = call(pathOf(table.name()) + "/splits", body, SplitsPage.class);
     } catch (OrcsmithException e) {
-      if (e.status() != HttpURLConnection.HTTP_ENTITY_TOO_LARGE || body.remove("filter") == null) {
+      // A server that refuses a long body may close the connection before all of it is sent.
+      boolean tooLarge =
+          e.status() == HttpURLConnection.HTTP_ENTITY_TOO_LARGE || e.status() == 0 && body.toString().length() > LONG_BODY;
+      if (!tooLarge || body.remove("filter") == null) {
         throw e;
       }
       // The engine tests every row, so a filter that is too large to send only costs time.

@@ -14,6 +14,7 @@ public record Table(
     String name,
     String location,
     long snapshot,
+    String snapshotId,
     List<Type.Field> columns,
     List<Type.Field> derived,
     String key,

@@ -20,7 +20,7 @@ import org.orcsmith.client.Excerpt;
  * make a request for each stream of the others.
  */
 final class StripeBytes implements DataReader {
-  /** A gap of this size takes less time to read than a request of its own. */
+  /** These requests go one after another, so they bridge larger gaps than those that are fetched at once. */
   private static final long MAX_GAP = 128 << 10;
 
   private static final long MAX_REQUEST = 64 << 20;
