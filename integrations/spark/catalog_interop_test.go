@@ -39,6 +39,10 @@ func theDataSource(s session) {
 		s.Errorf("the plan has the token, or lacks the filter: %s", plan)
 	}
 	s.wantError(fmt.Sprintf(view, "table 'absent'"), "has no table absent")
+	s.wantError(fmt.Sprintf(view, "table 'zoned', versionAsOf '1'"), "in the option as_of")
+	if strings.HasPrefix(s.spark.Version, "4.") { // Spark 3 has no SQL for a table's options.
+		s.wantError("SELECT count(*) FROM zoned WITH ('as_of' = '1')", "the option versionAsOf")
+	}
 }
 
 // The peers have no S3A, so Hadoop's ViewFs stands in for it, over a copy of the bucket.

@@ -5,6 +5,7 @@ package locate
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -115,6 +116,14 @@ func (o Opener) FolderOrFile(ctx context.Context, location string) (storage.Stor
 	}
 	store, err := storage.Open(ctx, location, o.Storage)
 	return store, nil, err
+}
+
+// SuggestIndex adds the fix to the error of opening a table, if that found none.
+func SuggestIndex(err error, store storage.Store) error {
+	if !errors.Is(err, table.ErrNoTable) {
+		return err
+	}
+	return fmt.Errorf("%w; if it is a folder of ORC files, `%s` makes it a table", err, fault.Command("orcsmith", "index", store.Location()))
 }
 
 // ParseAsOf reads a snapshot's number or a time, which is in UTC unless it has an offset.

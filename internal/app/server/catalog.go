@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -59,7 +61,7 @@ func (s *Server) add(ctx context.Context, t *served) (err error) {
 		share = max(1, share/typicalTables)
 	}
 	if t.Table, err = table.Open(ctx, t.store, table.Options{CacheBytes: share, CacheDir: s.options.CacheDir, Warn: warn}); err != nil {
-		return fmt.Errorf("table %s: %w", t.name, err)
+		return fmt.Errorf("table %s: %w", t.name, locate.SuggestIndex(err, t.store))
 	}
 	s.change(func() { s.tables[t.name] = t })
 	s.followers.Go(func() { s.follow(t) })
@@ -93,48 +95,68 @@ func (s *Server) follow(t *served) {
 	}
 }
 
-// discover adds the new tables of the server's folders. Listing costs, so it does
-// nothing within one refresh interval of the last time.
-func (s *Server) discover(ctx context.Context) error {
+// search finds a table that the server does not know by that name: a new one, or one whose
+// name an engine has put in another case.
+func (s *Server) search(ctx context.Context, name string) (*served, error) {
+	if err := s.discover(ctx, name); err != nil {
+		return nil, err
+	}
+	if t := s.table(name); t != nil {
+		return t, nil
+	}
+	alike := slices.DeleteFunc(s.all(), func(t *served) bool { return !strings.EqualFold(t.name, name) })
+	if len(alike) != 1 {
+		return nil, refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
+	}
+	return alike[0], nil
+}
+
+// discover adds the new tables of the server's folders. Listing costs, so within one refresh
+// interval of the last time it looks only for the wanted names.
+func (s *Server) discover(ctx context.Context, wanted ...string) error {
 	s.discovering.Lock()
 	defer s.discovering.Unlock()
-	if time.Since(s.discovered) < s.options.Refresh {
-		return nil
-	}
+	list := time.Since(s.discovered) >= s.options.Refresh
 	for _, folder := range s.options.Folders {
-		if err := s.discoverIn(ctx, folder); err != nil {
-			return fmt.Errorf("list the tables in %s: %w", folder.Location(), err)
+		names := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return !tableName.MatchString(name) })
+		if list {
+			var err error
+			if names, err = subfolders(ctx, folder); err != nil {
+				return fmt.Errorf("list the tables in %s: %w", folder.Location(), err)
+			}
+		}
+		if err := s.addFrom(ctx, folder, names); err != nil {
+			return err
 		}
 	}
-	s.discovered = time.Now()
+	if list {
+		s.discovered = time.Now()
+	}
 	return nil
 }
 
-func (s *Server) discoverIn(ctx context.Context, folder storage.Store) error {
-	names, err := subfolders(ctx, folder)
-	if err != nil {
-		return err
-	}
+// addFrom adds those of some subfolders that are tables. As Hive does, it leaves out names that start with "." or "_".
+func (s *Server) addFrom(ctx context.Context, folder storage.Store, names []string) error {
 	var opens errgroup.Group
 	opens.SetLimit(parallelOpens)
 	for _, name := range names {
 		location := storage.Locate(folder, name)
-		if known := s.table(name); known != nil {
-			if known.store.Location() != location {
-				s.passOver(location, fmt.Errorf("%s has that name: serve this one as NAME=%s", known.store.Location(), location))
-			}
-			continue
+		switch known := s.table(name); {
+		case strings.IndexAny(name, "._") == 0:
+		case known == nil:
+			opens.Go(func() error {
+				store, err := storage.Open(ctx, location, s.options.Storage)
+				if err == nil {
+					err = s.add(ctx, s.newServed(name, store, true))
+				}
+				if err != nil && ctx.Err() == nil && !errors.Is(err, table.ErrNoTable) {
+					s.passOver(location, err)
+				}
+				return ctx.Err()
+			})
+		case known.store.Location() != location:
+			s.passOver(location, fmt.Errorf("%s has that name: serve this one as NAME=%s", known.store.Location(), location))
 		}
-		opens.Go(func() error {
-			store, err := storage.Open(ctx, location, s.options.Storage)
-			if err == nil {
-				err = s.add(ctx, s.newServed(name, store, true))
-			}
-			if err != nil && ctx.Err() == nil && !errors.Is(err, table.ErrNoTable) {
-				s.passOver(location, err)
-			}
-			return ctx.Err()
-		})
 	}
 	return opens.Wait()
 }
@@ -146,8 +168,7 @@ func (s *Server) passOver(location string, reason error) {
 	}
 }
 
-// subfolders lists the folders directly inside a store, with one request for each. As Hive
-// does, it leaves out those whose names start with "." or "_".
+// subfolders lists the folders directly inside a store, with one request for each.
 func subfolders(ctx context.Context, store storage.Store) (names []string, err error) {
 	found := errors.New("found a folder")
 	for after := ""; ; {
@@ -156,7 +177,7 @@ func subfolders(ctx context.Context, store storage.Store) (names []string, err e
 			if !inFolder {
 				return nil
 			}
-			if strings.IndexAny(name, "._") != 0 && !slices.Contains(names, name) {
+			if !slices.Contains(names, name) {
 				names = append(names, name)
 			}
 			after = max(object.Name, name+"/\U0010FFFF")

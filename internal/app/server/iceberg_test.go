@@ -257,3 +257,13 @@ func TestNoPlanNamesAFileThatOptimizeTookOut(t *testing.T) {
 	c.load(t, 5000)
 	c.want(t, planCalls+old, http.StatusBadRequest, "load the table again")
 }
+
+func TestAPlanFailsIfAnotherEngineChangedAFile(t *testing.T) {
+	store := storage.NewMemory()
+	tabletest.Put(t, store, "a.orc", tabletest.Ints("id", 5, func(i int64) []int64 { return []int64{i} }))
+	tabletest.Index(t, store, table.IndexOptions{})
+	c := start(t, store, catalogOnly)
+	c.load(t, 5)
+	tabletest.Put(t, store, "a.orc", tabletest.Ints("id", 5, func(i int64) []int64 { return []int64{-i} }))
+	c.want(t, planCalls+"{}", http.StatusInternalServerError, "stale index")
+}

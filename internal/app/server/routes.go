@@ -103,7 +103,7 @@ func (s *Server) routes() http.Handler {
 }
 
 func unknownRoute(context.Context, *exchange) error {
-	return refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/splits, /v1/tables/NAME/prune, /v1/tables/NAME/query, /healthz or /metrics")
+	return refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/splits, /v1/tables/NAME/prune, /v1/tables/NAME/query, /healthz or /metrics; an Iceberg catalog's URI ends in /iceberg")
 }
 
 func (s *Server) handle(r route, e *exchange) {
@@ -156,12 +156,9 @@ func (s *Server) admit(ctx context.Context, r route, e *exchange) error {
 		return refuse(http.StatusMethodNotAllowed, "use %s for this route", r.method)
 	}
 	if name := e.request.PathValue("table"); name != "" && e.table == nil {
-		if err := s.discover(ctx); err != nil {
-			return err
-		}
-		if e.table = s.table(name); e.table == nil {
-			return refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
-		}
+		var err error
+		e.table, err = s.search(ctx, name)
+		return err
 	}
 	return nil
 }

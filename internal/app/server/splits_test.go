@@ -104,11 +104,12 @@ func TestAFolderGivesItsTablesAsTheyComeAndGo(t *testing.T) {
 	if got := listed(); got != "a:3 a-b:3 a0:3 calls:20000 " {
 		t.Fatalf("got %s", got)
 	}
-	time.Sleep(time.Millisecond)
+	seldom := start(t, newStore(t), Options{Folders: []storage.Store{open("")}, Refresh: time.Hour})
 	addRows(t, open("late"), 0, 5)
-	c.want(t, "GET /v1/tables/late", http.StatusOK, `"rows":5`)
-	c.want(t, "GET /metrics", http.StatusOK, `orcsmith_snapshot{table="late"} 1`)
-	c.want(t, "GET /v1/tables/deep%2Fer", http.StatusNotFound, "no table")
+	seldom.want(t, "GET /v1/tables/late", http.StatusOK, `"rows":5`)
+	seldom.want(t, "GET /v1/tables/LATE", http.StatusOK, `"name":"late"`)
+	seldom.want(t, "GET /metrics", http.StatusOK, `orcsmith_snapshot{table="late"} 1`)
+	seldom.want(t, "GET /v1/tables/deep%2Fer", http.StatusNotFound, "no table")
 	must(t, os.RemoveAll(filepath.Join(dir, "a")))
 	for deadline := time.Now().Add(time.Minute); listed() != "a-b:3 a0:3 calls:20000 late:5 "; {
 		if time.Now().After(deadline) {

@@ -115,7 +115,7 @@ func (s Session) openDataset(ctx context.Context) (_ *dataset, err error) {
 	}
 	d := &dataset{timeUnit: request.TimeUnit, frames: newFrames(s.out, request.Shared)}
 	if d.Handle, err = prune.OpenHandle(ctx, store, prune.Options{Dir: s.opener.CacheDir, Warn: d.warn}, at.Snapshot, at.Time); err != nil {
-		return nil, err
+		return nil, locate.SuggestIndex(err, store)
 	}
 	if err := d.describe(ctx); err != nil {
 		d.Close()

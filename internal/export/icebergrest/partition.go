@@ -75,11 +75,11 @@ func spellForPyiceberg(p iceberg.PartitionValue) (any, error) {
 	case column.Timestamp, column.Instant:
 		value = timeOf(v).UnixMicro()
 	case column.Decimal:
-		return nil, fault.Usage("pyiceberg 0.11 cannot take the decimals of partition column %q from a plan: leave that column out, or set %s=false for the catalog",
+		return nil, fault.Usage("pyiceberg 0.11 cannot take the decimals of partition column %q from a plan: neither select nor test that column, or set %s=false for the catalog",
 			p.Column, planningProperty)
 	}
 	if slices.Contains([]any{false, int64(0), ""}, value) {
-		return nil, fault.Usage("pyiceberg 0.11 would read the value %q of partition column %q as null: leave that column out, or read the table with orcsmith.dataset",
+		return nil, fault.Usage("pyiceberg 0.11 would read the value %q of partition column %q as null: neither select nor test that column, or read the table with orcsmith.dataset",
 			v.Format(nil, 0), p.Column)
 	}
 	return value, nil

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
@@ -84,6 +86,9 @@ func (s *Scan) Plan(ctx context.Context, store storage.Store, v *prune.View) (*P
 	if err != nil {
 		return nil, err
 	}
+	if err := checkUnchanged(ctx, stripes); err != nil {
+		return nil, err
+	}
 	plan, seen := &Plan{}, map[*segment.File]bool{}
 	for _, stripe := range stripes {
 		file := stripe.File
@@ -107,6 +112,21 @@ func (s *Scan) Plan(ctx context.Context, store storage.Store, v *prune.View) (*P
 	}
 	plan.residual, err = json.Marshal(withoutNulls(s.Filter))
 	return plan, err
+}
+
+// checkUnchanged looks at another engine's files, which a client would read whatever they now hold.
+func checkUnchanged(ctx context.Context, stripes []prune.Stripe) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(segment.Parallel)
+	for i, s := range stripes {
+		if s.File.Version != "" && (i == 0 || s.File != stripes[i-1].File) {
+			group.Go(func() error {
+				_, err := s.Find(ctx)
+				return err
+			})
+		}
+	}
+	return group.Wait()
 }
 
 func (s *Scan) bind(t *translator, v *prune.View) (*filter.Node, error) {

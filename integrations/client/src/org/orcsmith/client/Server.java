@@ -72,9 +72,8 @@ public final class Server {
         throw e;
       }
     }
-    // Engines change the case of names. This also fails if the address is not that of orcsmith.
-    List<String> alike = tables().stream().map(Table::name).filter(name::equalsIgnoreCase).toList();
-    return alike.size() == 1 ? Optional.of(call(pathOf(alike.get(0)) + query, null, Table.class)) : Optional.empty();
+    tables(); // This fails if the address is wrong, and not the name.
+    return Optional.empty();
   }
 
   /** Returns one page of splits of the table's snapshot. page is null, or the last page's nextPage. */
@@ -169,11 +168,12 @@ public final class Server {
     if (status == HttpURLConnection.HTTP_UNAUTHORIZED) {
       return (token.isEmpty() ? "needs a token" : "refused the token") + ": set " + tokenSetting + " to the server's";
     }
+    String strange = "answered " + status + ", and not as orcsmith does: check http or https, and leave out a path such as /iceberg";
     try (InputStream in = connection.getErrorStream()) {
       String reason = in == null ? "" : Json.MAPPER.readTree(in).path("error").asText();
-      return "answered " + status + ": " + reason;
+      return reason.isEmpty() ? strange : "answered " + status + ": " + reason;
     } catch (JsonProcessingException e) {
-      return "answered " + status + ", and not as orcsmith does: check the address, and http or https";
+      return strange;
     }
   }
 

@@ -91,6 +91,10 @@ final class ServedTable implements SupportsRead {
 
   @Override
   public ScanBuilder newScanBuilder(CaseInsensitiveStringMap options) {
+    // Spark has chosen the columns by now, so it is too late for another snapshot.
+    if (options.containsKey("as_of") && !options.containsKey("server")) {
+      throw new IllegalArgumentException("a catalog's table takes the option versionAsOf or timestampAsOf, and not as_of");
+    }
     return new Pushdown(this);
   }
 

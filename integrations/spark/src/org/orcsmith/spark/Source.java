@@ -33,6 +33,13 @@ public final class Source implements TableProvider, DataSourceRegister {
     return load(new CaseInsensitiveStringMap(options));
   }
 
+  private static String asOf(CaseInsensitiveStringMap options) {
+    if (options.containsKey("versionAsOf") || options.containsKey("timestampAsOf")) {
+      throw new IllegalArgumentException("the format orcsmith_server takes a snapshot's number or a time in the option as_of");
+    }
+    return options.get("as_of");
+  }
+
   private ServedTable load(CaseInsensitiveStringMap options) {
     if (!options.equals(loadedWith)) {
       String name = options.getOrDefault("table", options.get("path"));
@@ -41,7 +48,7 @@ public final class Source implements TableProvider, DataSourceRegister {
       }
       Connection connection = Connection.of(options, "the option ");
       loaded =
-          connection.load(name, options.get("as_of")).orElseThrow(() -> new IllegalArgumentException(
+          connection.load(name, asOf(options)).orElseThrow(() -> new IllegalArgumentException(
               "the orcsmith server at " + connection.url() + " has no table " + name + ": /v1/tables lists its names"));
       loadedWith = options;
     }
