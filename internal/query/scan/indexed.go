@@ -13,6 +13,9 @@ import (
 // positives. Fetching more would take longer than the round trip that it saves.
 const fewGuesses = 4
 
+// AnyGuesses is the [Stripe.Guesses] of a search for keys, whose row groups the bounds alone find.
+const AnyGuesses = math.MaxInt
+
 // Indexed is the [Source] of a snapshot whose index is in the hot cache.
 type Indexed struct{ View *prune.View }
 
@@ -49,7 +52,7 @@ func (s Indexed) trustIn(f *filter.Node) (likely bool, guesses int) {
 		return false, 0
 	case name == d.Key:
 		// Bounds find each key's row group. For one key, no filter there could add much.
-		return f.Leaf.Points.Len == 1, math.MaxInt
+		return f.Leaf.Points.Len == 1, AnyGuesses
 	default:
 		return false, fewGuesses
 	}

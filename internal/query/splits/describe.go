@@ -83,7 +83,10 @@ func (p *planner) describe(ctx context.Context, f *dataFile, r run) (Split, erro
 		}
 		return split, nil
 	}
-	choice, err := p.table.Choose(ctx, r.stripes[0], p.columns)
+	// The index's filter has passed a small stripe. Those of its few groups would cost a request, and seldom save one.
+	stripe := r.stripes[0]
+	stripe.Likely = stripe.Likely || stripe.Guesses == scan.AnyGuesses && isSmall(stripe)
+	choice, err := p.table.Choose(ctx, stripe, p.columns)
 	if err != nil || len(choice.Groups) == 0 {
 		return Split{}, err
 	}
