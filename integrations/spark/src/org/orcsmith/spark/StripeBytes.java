@@ -33,7 +33,7 @@ final class StripeBytes implements DataReader {
     compression =
         InStream.options()
             .withCodec(OrcCodecPool.getCodec(file.getCompressionKind()))
-            .withBufferSize(file.getCompressionSize());
+            .withBufferSize(ChunkSizes.largest(excerpt, file));
   }
 
   @Override
