@@ -19,11 +19,11 @@ public final class Excerpt {
   /** The bigint field that is 1 in the row groups to read. Only a split with rowGroups has it. */
   public static final String WANTED = "wanted";
 
-  /** Ranges this close share a request. A larger gap would save requests, and multiply a lookup's bytes. */
-  private static final long MAX_GAP = 16 << 10;
-
-  /** A stripe up to this size is read in one request, whatever the gaps. */
   private static final long TINY_STRIPE = 512 << 10;
+  private static final long LOOKUP_GAP = 16 << 10;
+  private static final long SCAN_GAP = 128 << 10;
+  /** An excerpt that needs over one part in this many of its stripe counts as a scan. */
+  private static final int SCAN_SHARE = 5;
 
   /** Trino's and Hadoop's S3 clients keep at least this many connections. */
   private static final int FETCHERS = 48;
@@ -116,7 +116,7 @@ public final class Excerpt {
     }
     whole = new byte[Math.toIntExact(length())];
     List<Integer> near = new ArrayList<>();
-    long maxGap = split.length() <= TINY_STRIPE ? TINY_STRIPE : MAX_GAP;
+    long maxGap = maxGap();
     long end = 0;
     for (int i = 0; i < pieces.size(); i++) {
       Split.Piece piece = pieces.get(i);
@@ -134,6 +134,17 @@ public final class Excerpt {
     if (!near.isEmpty()) {
       fetch(near, end);
     }
+  }
+
+  /**
+   * Returns how close two ranges must be to share a request. A request costs about as much as a scan's
+   * gap, but gaps of that size would multiply the bytes of a lookup.
+   */
+  private long maxGap() {
+    if (split.length() <= TINY_STRIPE) {
+      return TINY_STRIPE;
+    }
+    return length() * SCAN_SHARE > split.length() ? SCAN_GAP : LOOKUP_GAP;
   }
 
   private void fetch(List<Integer> near, long end) {
