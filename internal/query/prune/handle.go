@@ -20,10 +20,11 @@ type Handle struct {
 	pinned   *View
 	outdated bool
 
-	// earlier has views that [Handle.At] opened while base was the newest.
+	// earlier has views that [Handle.At] opened while base was the newest. It is an
+	// array, as stripecache.Cache is promised to be comparable.
 	mu      sync.Mutex
 	base    *View
-	earlier []*View
+	earlier [keptViews]*View
 }
 
 // keptViews allows for a few queries that run on different earlier snapshots.
@@ -94,7 +95,8 @@ func (h *Handle) At(ctx context.Context, number int64, at time.Time) (*View, err
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.base == newest {
-		h.earlier = append([]*View{v}, h.earlier[:min(len(h.earlier), keptViews-1)]...)
+		copy(h.earlier[1:], h.earlier[:])
+		h.earlier[0] = v
 	}
 	return v, nil
 }
@@ -104,10 +106,10 @@ func (h *Handle) recall(newest *View, number int64) *View {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.base != newest {
-		h.base, h.earlier = newest, nil
+		h.base, h.earlier = newest, [keptViews]*View{}
 	}
 	for _, v := range h.earlier {
-		if v.Snapshot.Number == number {
+		if v != nil && v.Snapshot.Number == number {
 			return v
 		}
 	}
