@@ -53,7 +53,7 @@ func (s *Server) add(ctx context.Context, t *served) (err error) {
 	if !tableName.MatchString(t.name) {
 		return fault.Usage("the table name %q is part of a URL: use letters, digits, _, . and -", t.name)
 	}
-	warn := func(message string) { s.options.Log.Warn(message, "table", t.name) }
+	warn := func(message string) { t.log.Warn(message) }
 	// A cache's bookkeeping is sized when it is made, so its share has to be about right.
 	const typicalTables = 8
 	share := s.options.CacheBytes
@@ -88,7 +88,7 @@ func (s *Server) follow(t *served) {
 		case <-time.After(s.options.Refresh):
 		}
 		if err := t.refresh(s.life); t.discovered && errors.Is(err, table.ErrNoTable) {
-			s.options.Log.Info("table has gone", "table", t.name)
+			t.log.Info("table has gone")
 			s.change(func() { delete(s.tables, t.name) })
 			return
 		}

@@ -150,7 +150,7 @@ func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, em
 // countWhole counts the rows of the stripes that match whole, and returns the others.
 func countWhole(stripes []Stripe) (rest []Stripe, rows int) {
 	for _, s := range stripes {
-		if s.matchesWhole() {
+		if s.MatchesWhole() {
 			rows += int(s.Info.Rows)
 		} else {
 			rest = append(rest, s)
@@ -162,7 +162,7 @@ func countWhole(stripes []Stripe) (rest []Stripe, rows int) {
 // EnoughStripes returns how many leading stripes are sure to hold limit matches.
 func EnoughStripes(stripes []Stripe, limit int64) int {
 	for i, s := range stripes {
-		if s.matchesWhole() {
+		if s.MatchesWhole() {
 			limit -= s.Info.Rows
 		}
 		if limit <= 0 {
@@ -172,7 +172,8 @@ func EnoughStripes(stripes []Stripe, limit int64) int {
 	return len(stripes)
 }
 
-func (s *Stripe) matchesWhole() bool { return s.Filter == filter.All && s.Groups == nil }
+// MatchesWhole reports whether the index shows that every row of the stripe passes.
+func (s Stripe) MatchesWhole() bool { return s.Filter == filter.All && s.Groups == nil }
 
 var errEnough = errors.New("the limit is reached")
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
 )
@@ -30,14 +29,13 @@ type run struct {
 
 // firstRuns returns the runs of one page, and the stripes that are left. planned counts those of all pages.
 func (p *planner) firstRuns(stripes []scan.Stripe, planned int) (runs []run, rest []scan.Stripe) {
-	whole := func(s scan.Stripe) bool { return s.Filter == filter.All && s.Groups == nil }
 	for len(stripes) > 0 && len(runs) < p.PageSize {
 		count, cut := neighbours(stripes, min(p.SplitBytes, denseBytes), isSmall), false
 		switch {
 		case indexOf(stripes[0]).File.Layout.Columns[0].Type.Kind != column.Struct:
 			count, cut = 1, true // Only a cut can put a struct around such a file's one column.
-		case whole(stripes[0]) && (!p.Excerpts || len(p.columns) == 0 || planned > largePlan && !isSmall(stripes[0])):
-			count = neighbours(stripes, p.SplitBytes, whole)
+		case stripes[0].MatchesWhole() && (!p.Excerpts || len(p.columns) == 0 || planned > largePlan && !isSmall(stripes[0])):
+			count = neighbours(stripes, p.SplitBytes, scan.Stripe.MatchesWhole)
 		case count < denseRun:
 			count, cut = 1, true
 		}

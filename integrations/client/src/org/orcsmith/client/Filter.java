@@ -1,8 +1,6 @@
 package org.orcsmith.client;
 
-import com.fasterxml.jackson.core.JsonProcessingException;
 import java.io.Serializable;
-import java.io.UncheckedIOException;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -50,15 +48,6 @@ public record Filter(String op, List<Filter> args, String column, List<Object> v
 
   public static Filter isNull(String column) {
     return new Filter("is_null", null, column, null);
-  }
-
-  /** Reads what {@link #toString} wrote. */
-  public static Filter parse(String json) {
-    try {
-      return Json.MAPPER.readValue(json, Filter.class);
-    } catch (JsonProcessingException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 
   /** Returns the filter as JSON. */

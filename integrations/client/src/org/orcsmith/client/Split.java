@@ -35,7 +35,7 @@ public record Split(
 
   /** Either some bytes or, if those are null, a range of the data file. */
   public record Piece(byte[] bytes, long offset, long length) implements Serializable {
-    long size() {
+    public long size() {
       return bytes == null ? length : bytes.length;
     }
   }

@@ -29,7 +29,7 @@ final class ChunkSizes {
     int start = 0;
     try {
       for (Split.Piece piece : excerpt.split().excerpt().pieces()) {
-        int length = piece.bytes() == null ? (int) piece.length() : piece.bytes().length;
+        int length = (int) piece.size();
         // The server's own bytes are not compressed.
         largest = Math.max(largest, piece.bytes() == null ? largestIn(excerpt.bytes(), start, start + length) : length);
         start += length;

@@ -56,7 +56,7 @@ final class TaskReader implements PartitionReader<ColumnarBatch> {
   }
 
   private void openExcerpt() throws IOException {
-    Map<String, String> constants = excerpt.split().constants() == null ? Map.of() : excerpt.split().constants();
+    Map<String, String> constants = excerpt.split().constants();
     if (excerpt.length() > 0) {
       try (ExcerptFile file = new ExcerptFile(excerpt)) {
         // Most files of a table are alike, and so can share their vectors.

@@ -43,7 +43,7 @@ final class ExcerptReader {
       throws IOException {
     this.excerpt = excerpt;
     this.memory = memory.newAggregatedMemoryContext();
-    Map<String, String> constants = excerpt.split().constants() == null ? Map.of() : excerpt.split().constants();
+    Map<String, String> constants = excerpt.split().constants();
     List<Column> stored = columns.stream().filter(column -> !constants.containsKey(column.name())).distinct().toList();
     List<Conversion> conversions = stored.isEmpty() ? List.of() : open(stored, requested, types);
     for (Column column : columns) {
