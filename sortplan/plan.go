@@ -30,10 +30,14 @@ type Plan struct {
 	Bloom []string `json:"bloom"`
 	// PartitionBy lists the partitions that the plan assumes.
 	PartitionBy []string `json:"partition_by,omitempty"`
+	// Layout is empty only in a parsed plan that leaves it open.
+	Layout Layout `json:"layout,omitempty"`
 
 	// SortReasons and BloomReasons say, by column, why it is in its list.
 	SortReasons  map[string]string `json:"sort_reasons,omitempty"`
 	BloomReasons map[string]string `json:"bloom_reasons,omitempty"`
+	// LayoutReason says why the layout was chosen.
+	LayoutReason string `json:"layout_reason,omitempty"`
 
 	// Rows and SampleRows count the input and the part of it that was examined.
 	Rows       int64 `json:"rows,omitempty"`
@@ -106,7 +110,9 @@ type Options struct {
 	// Partitions are columns that order the rows before the key does, and that the
 	// files do not hold.
 	Partitions []string
-	// Workload, if set, chooses the key and the filters where those are open.
+	// Layout is ScanLayout by default.
+	Layout Layout
+	// Workload, if set, chooses the key, the filters and the layout where those are open.
 	Workload *Workload
 
 	// Compression and FPP are those with which the table will be written.

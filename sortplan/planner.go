@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/orcwriter"
@@ -52,7 +53,10 @@ func New(ctx context.Context, sample Sample, options Options) (Plan, error) {
 	if err := p.writerOptions().Validate(); err != nil {
 		return Plan{}, err
 	}
-	for _, step := range []func(context.Context) error{p.chooseKey, p.profile, p.chooseOrder, p.chooseBloom, p.explain} {
+	if err := (&layout.Definition{Layout: string(p.Layout)}).CheckLayout(); err != nil {
+		return Plan{}, err
+	}
+	for _, step := range []func(context.Context) error{p.chooseKey, p.profile, p.chooseOrder, p.chooseBloom, p.chooseLayout, p.explain} {
 		if err := step(ctx); err != nil {
 			return Plan{}, err
 		}

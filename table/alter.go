@@ -11,6 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/edit"
+	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -23,6 +24,8 @@ type AlterOptions struct {
 	// Sort is the order after the key, and Bloom all the columns with filters.
 	// A list that is empty but not nil asks for none.
 	Sort, Bloom []string
+	// Layout, if it is not the table's, rewrites every file with that layout's default size of stripes.
+	Layout sortplan.Layout
 	// PartitionBy is as in [RewriteOptions].
 	PartitionBy string
 	// Timezone converts the timestamps to another zone. Each stays the same instant.
@@ -118,7 +121,7 @@ func adviseOnZeros(err error, location string) error {
 
 func (o *AlterOptions) alteration() (_ *edit.Alteration, err error) {
 	// These go through the checks of a load.
-	plan := RewriteOptions{PartitionBy: o.PartitionBy, Timezone: o.Timezone, Resources: o.Resources}
+	plan := RewriteOptions{Layout: o.Layout, PartitionBy: o.PartitionBy, Timezone: o.Timezone, Resources: o.Resources}
 	settings, err := plan.settings()
 	if err == nil {
 		err = source.Input(o.Input).ValidateForTable()
@@ -126,6 +129,6 @@ func (o *AlterOptions) alteration() (_ *edit.Alteration, err error) {
 	return &edit.Alteration{
 		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Partitions: settings.Asked.Partitions, Repartition: o.PartitionBy != "",
 		Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine, Types: o.Types, Rename: o.Rename, Drop: o.Drop,
-		Input: source.Input(o.Input),
+		Layout: string(o.Layout), Input: source.Input(o.Input),
 	}, err
 }

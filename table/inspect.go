@@ -10,6 +10,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/behind"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -45,9 +46,11 @@ type SnapshotSummary struct {
 	Sort        []string `json:"sort,omitempty"`
 	Bloom       []string `json:"bloom,omitempty"`
 	Lookups     []string `json:"lookups,omitempty"`
-	RecordKey   []string `json:"record_key,omitempty"`
-	Precombine  string   `json:"precombine,omitempty"`
-	Timezone    string   `json:"timezone,omitempty"`
+	// Layout is that of new files. It is empty in an adopted table that was never optimized.
+	Layout     sortplan.Layout `json:"layout,omitempty"`
+	RecordKey  []string        `json:"record_key,omitempty"`
+	Precombine string          `json:"precombine,omitempty"`
+	Timezone   string          `json:"timezone,omitempty"`
 	// InputFlags are those that the table remembers, as the words of a command line.
 	InputFlags []string `json:"input_flags,omitempty"`
 	// Features are what a release must know to open the table. There are none in format 1.
@@ -186,6 +189,11 @@ func summarize(s *snapshot.Snapshot) *SnapshotSummary {
 		Snapshot: s.Number, Adopted: d.Adopted, Key: d.Key, Sort: d.Sort, Bloom: d.Bloom, Lookups: d.Lookups,
 		RecordKey: d.RecordKey, Precombine: d.Precombine, Timezone: d.Timezone, InputFlags: d.Input.Flags(), Features: s.Features,
 		IndexBytes: s.Index.Size(), Quarantined: s.Quarantined(),
+	}
+	if d.Optimized != nil {
+		summary.Layout = sortplan.Layout(new(d.Optimized.Definition()).LayoutName())
+	} else if !d.Adopted {
+		summary.Layout = sortplan.Layout(d.LayoutName())
 	}
 	for _, p := range d.Partitions {
 		summary.PartitionBy = append(summary.PartitionBy, p.String())

@@ -27,6 +27,7 @@ type OptimizeOptions struct {
 	// differ from its plan, the files of that plan are rewritten too.
 	Key                  string
 	Sort, Bloom          []string
+	Layout               sortplan.Layout
 	Workload             *sortplan.Workload
 	Plan                 *sortplan.Plan
 	FPP                  float64
@@ -65,9 +66,10 @@ type OptimizeReport struct {
 	Snapshot   int64 `json:"snapshot"`
 	RollbackTo int64 `json:"rollback_to"`
 
-	Key   string   `json:"key"`
-	Sort  []string `json:"sort"`
-	Bloom []string `json:"bloom"`
+	Key    string          `json:"key"`
+	Sort   []string        `json:"sort"`
+	Bloom  []string        `json:"bloom"`
+	Layout sortplan.Layout `json:"layout"`
 
 	// Partitions are all that the condition chose. The next four fields cover them all.
 	Partitions    []OptimizedPartition `json:"partitions"`
@@ -122,6 +124,7 @@ func Optimize(ctx context.Context, store storage.Store, options OptimizeOptions)
 	report := &OptimizeReport{
 		DryRun: options.DryRun, Snapshot: outcome.Snapshot, RollbackTo: outcome.Before,
 		Key: outcome.Plan.Key, Sort: append([]string{}, outcome.Plan.Sort...), Bloom: append([]string{}, outcome.Plan.Bloom...),
+		Layout:     sortplan.Layout(cmp.Or(outcome.Plan.Layout, layout.Scan)),
 		Partitions: []OptimizedPartition{}, Price: cmp.Or(options.Price, defaultPrice), BytesSampled: outcome.Sampled,
 	}
 	saving := func(before, after int64) float64 { return float64(before-after) / (1 << 30) * report.Price }
@@ -144,7 +147,7 @@ func Optimize(ctx context.Context, store storage.Store, options OptimizeOptions)
 func (o *OptimizeOptions) settings() (optimize.Options, error) {
 	rewrite := RewriteOptions{
 		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Plan: o.Plan, PartitionBy: unpartitioned, FPP: o.FPP, FileSize: o.FileSize, StripeSize: o.StripeSize,
-		Compression: o.Compression, Effort: o.Effort, BloomSizing: o.BloomSizing, Resources: o.Resources,
+		Layout: o.Layout, Compression: o.Compression, Effort: o.Effort, BloomSizing: o.BloomSizing, Resources: o.Resources,
 	}
 	checked, err := rewrite.settings()
 	if err != nil {
@@ -157,7 +160,7 @@ func (o *OptimizeOptions) settings() (optimize.Options, error) {
 	s := optimize.Options{
 		Asked: layout.LakePlan{
 			Key: d.Key, Sort: d.Sort, Bloom: d.Bloom, FPP: d.FPP, FileSize: d.FileSize, StripeSize: d.StripeSize,
-			Compression: d.Compression, Effort: d.Effort, BloomSizing: d.BloomSizing, KeepBuckets: o.KeepBuckets,
+			Layout: d.Layout, Compression: d.Compression, Effort: d.Effort, BloomSizing: d.BloomSizing, KeepBuckets: o.KeepBuckets,
 		},
 		Workload: o.Workload, Where: syntax.Expr(o.Where), MaxBytes: o.MaxBytes, ExpireExports: o.ExpireExports, DryRun: o.DryRun,
 		Budget: o.budget(), Spreader: o.Engine.spreader(o.Resources), OnKey: o.OnKey, Warn: orSilent(o.Warn),

@@ -13,9 +13,10 @@ import (
 // PlanOptions configure [Plan]. The zero value leaves every choice to the planner.
 type PlanOptions struct {
 	Input InputOptions
-	// Key, Sort, Bloom and Workload mean what they do in [sortplan.Options].
+	// Key, Sort, Bloom, Layout and Workload mean what they do in [sortplan.Options].
 	Key         string
 	Sort, Bloom []string
+	Layout      sortplan.Layout
 	Workload    *sortplan.Workload
 	// PartitionBy is a list such as "region,day(event_time)", or "none".
 	PartitionBy string
@@ -71,7 +72,7 @@ func Plan(ctx context.Context, sources []string, options PlanOptions) (*PlanRepo
 // asRewrite returns the options of the rewrite that is being planned.
 func (o *PlanOptions) asRewrite() *RewriteOptions {
 	rewrite := &RewriteOptions{
-		Input: o.Input, Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Workload: o.Workload,
+		Input: o.Input, Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Layout: o.Layout, Workload: o.Workload,
 		PartitionBy: o.PartitionBy, Timezone: o.Timezone, Compression: o.Compression, Resources: Resources{Threads: o.Threads},
 	}
 	if o.Progress != nil {

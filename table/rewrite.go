@@ -23,7 +23,7 @@ const (
 	// and widen without loss.
 	Append
 	// Overwrite replaces all rows, the schema and the plan. It keeps the table's
-	// partitioning and time zone, unless others are given, and its lookups.
+	// partitioning and time zone, unless others are given, and its lookups and layout.
 	Overwrite
 	// OverwritePartitions replaces the partitions that the input has rows for.
 	OverwritePartitions
@@ -70,11 +70,12 @@ type RewriteOptions struct {
 	Force bool
 	Input InputOptions
 
-	// Key, Sort, Bloom and Workload mean what they do in [sortplan.Options].
+	// Key, Sort, Bloom, Layout and Workload mean what they do in [sortplan.Options].
 	Key         string
 	Sort, Bloom []string
+	Layout      sortplan.Layout
 	Workload    *sortplan.Workload
-	// Plan, if set, gives whichever of Key, Sort, Bloom and PartitionBy are left open.
+	// Plan, if set, gives whichever of Key, Sort, Bloom, Layout and PartitionBy are left open.
 	Plan *sortplan.Plan
 	// PartitionBy is a list such as "region,day(event_time)", or "none".
 	PartitionBy string
@@ -89,7 +90,9 @@ type RewriteOptions struct {
 
 	// FPP is the false-positive rate of the files' bloom filters: 0.01 by default.
 	FPP float64
-	// FileSize and StripeSize are compressed bytes: 256 MiB and 16 MiB by default.
+	// FileSize and StripeSize are compressed bytes: 256 MiB and 16 MiB by default. In the lookup
+	// layout, StripeSize is 128 KiB by default and 1 MiB at most. If it is set and no layout is, a new
+	// table has the scan layout.
 	FileSize, StripeSize int64
 	Compression          orcwriter.Compression
 	Effort               orcwriter.Effort
@@ -139,10 +142,11 @@ type RewriteReport struct {
 	TableRows  int64 `json:"table_rows"`
 	IndexBytes int64 `json:"index_bytes"`
 
-	Key     string        `json:"key"`
-	Sort    []string      `json:"sort"`
-	Bloom   []string      `json:"bloom"`
-	Elapsed time.Duration `json:"elapsed_ns"`
+	Key     string          `json:"key"`
+	Sort    []string        `json:"sort"`
+	Bloom   []string        `json:"bloom"`
+	Layout  sortplan.Layout `json:"layout"`
+	Elapsed time.Duration   `json:"elapsed_ns"`
 }
 
 // Rewrite reads the sources and commits their rows to the table in store, as
@@ -182,5 +186,6 @@ func (r *RewriteReport) add(result *load.Result, start time.Time) {
 	if s := result.Committed; s != nil {
 		r.Snapshot, r.TableRows, r.IndexBytes = s.Number, s.Index.Totals().Rows, s.Index.Size()
 		r.Key, r.Sort, r.Bloom = s.Definition.Key, append([]string{}, s.Definition.Sort...), append([]string{}, s.Definition.Bloom...)
+		r.Layout = sortplan.Layout(s.Definition.LayoutName())
 	}
 }

@@ -19,7 +19,7 @@ func newAlterCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "alter TABLE",
 		GroupID: groupMaintain,
-		Short:   "Change a table's key, order, partitions or columns",
+		Short:   "Change a table's key, order, layout, partitions or columns",
 		Long: `Change a table in place, in one commit. Only the files that the change affects are
 written again. The ledger, the quarantine and the history stay, so rollback undoes
 it. If a value does not fit its new type, nothing is changed.
@@ -61,6 +61,7 @@ func alterFlags(cmd *cobra.Command, o *table.AlterOptions) {
 	flags.StringVar(&o.Key, "key", "", "range-partition on `COL`")
 	flags.Func("sort", "sort by `COL,...` after the key, or none (default: planned, if the key changes)", columnList(&o.Sort))
 	flags.Func("bloom", "give just `COL,...` bloom filters, or none", columnList(&o.Bloom))
+	layoutFlag(cmd, &o.Layout)
 	flags.Func("partition-by", "make folders by `SPEC`: COL, or [NAME=]day(COL), hour(COL) or month(COL), with commas between; or none", partitionList(&o.PartitionBy))
 	flags.StringVar(&o.Timezone, "timezone", "", "convert the timestamps to `ZONE`")
 	flags.Func("record-key", "keep one row of a partition for each value of `COL,...`, or none", columnList(&o.RecordKey))

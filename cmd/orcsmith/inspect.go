@@ -116,6 +116,7 @@ func printSummary(line func(label, text string), s *table.SnapshotSummary) {
 	line("Key", s.Key)
 	line("Sort", strings.Join(s.Sort, ", "))
 	line("Bloom", strings.Join(s.Bloom, ", "))
+	line("Layout", string(s.Layout))
 	if len(s.Lookups) > 0 {
 		line("Lookups", strings.Join(s.Lookups, ", ")+" ("+formatBytes(s.LookupBytes)+")")
 	}

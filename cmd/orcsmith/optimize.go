@@ -50,6 +50,7 @@ new partitions: it passes over what is done or would not gain.`,
 	flags.Lookup("where").Usage = "only partitions whose folders' values pass this `SQL` condition; if repeated, all must hold"
 	sizeFlag(cmd, &options.MaxBytes, "max-bytes", "rewrite at most this much, but at least one partition")
 	orderFlags(cmd, &options.Key, &options.Sort, &options.Bloom, &options.Workload)
+	layoutFlag(cmd, &options.Layout)
 	planFileFlag(cmd, &options.Plan)
 	fileFlags(cmd, &layout)
 	flags.BoolVar(&options.KeepBuckets, "keep-buckets", false, "take names such as 000003_0 for Hive's buckets, and never merge two buckets")

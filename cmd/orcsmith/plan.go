@@ -33,6 +33,7 @@ Flags fix parts of the plan. The JSON form can be edited and given to rewrite --
 		Args: positional("SRC..."),
 	}
 	orderFlags(cmd, &options.Key, &options.Sort, &options.Bloom, &options.Workload)
+	layoutFlag(cmd, &options.Layout)
 	placementFlags(cmd, &options.PartitionBy, &options.Timezone)
 	compressionFlag(cmd, &options.Compression)
 	threadsFlag(cmd, &options.Threads)

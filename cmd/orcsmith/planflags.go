@@ -17,7 +17,11 @@ func orderFlags(cmd *cobra.Command, key *string, sort, bloom *[]string, workload
 	flags.StringVar(key, "key", "", "range-partition on `COL` (default: chosen from the workload or the data)")
 	flags.Func("sort", "sort by `COL,...` after the key (default: planned)", columnList(sort))
 	flags.Func("bloom", "give `COL,...` bloom filters, or none (default: planned)", columnList(bloom))
-	flags.Func("workload", "choose the key and the filters from the SELECT statements in `FILE`; may be repeated", workloadFile(workload))
+	flags.Func("workload", "choose the key, the filters and the layout from the SELECT statements in `FILE`; may be repeated", workloadFile(workload))
+}
+
+func layoutFlag(cmd *cobra.Command, layout *sortplan.Layout) {
+	cmd.Flags().StringVar((*string)(layout), "layout", "", "cut stripes to suit `USE`: scan, or lookup, in which a key costs one request in each partition")
 }
 
 func planFileFlag(cmd *cobra.Command, plan **sortplan.Plan) {

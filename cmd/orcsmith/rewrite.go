@@ -105,6 +105,7 @@ func modeFlags(cmd *cobra.Command, options *table.RewriteOptions) func() (table.
 func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	flags := cmd.Flags()
 	orderFlags(cmd, &options.Key, &options.Sort, &options.Bloom, &options.Workload)
+	layoutFlag(cmd, &options.Layout)
 	planFileFlag(cmd, &options.Plan)
 	placementFlags(cmd, &options.PartitionBy, &options.Timezone)
 	flags.Func("record-key", "keep one row for each value of `COL,...` in a partition", columnList(&options.RecordKey))
@@ -114,7 +115,7 @@ func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 func fileFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	flags := cmd.Flags()
 	sizeFlag(cmd, &options.FileSize, "file-size", "aim at files of this compressed size (default 256MiB)")
-	sizeFlag(cmd, &options.StripeSize, "stripe-size", "aim at stripes of this compressed size (default 16MiB)")
+	sizeFlag(cmd, &options.StripeSize, "stripe-size", "aim at stripes of this compressed size, which is 128KiB in the lookup layout (default 16MiB)")
 	compressionFlag(cmd, &options.Compression)
 	flags.StringVar((*string)(&options.Effort), "effort", "", "trade time for size at `LEVEL`: fast, default or max")
 	flags.Func("fpp", "size bloom filters for the false-positive rate `P` (default 0.01)", func(text string) (err error) {
@@ -170,6 +171,9 @@ func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
 	line("bytes", sizes)
 	line("order", cmp.Or(strings.Join(r.Sort, ", "), "arrival"))
 	line("filters", cmp.Or(strings.Join(r.Bloom, ", "), "none"))
+	if r.Layout == sortplan.LookupLayout {
+		line("layout", string(r.Layout))
+	}
 	total := fmt.Sprintf("%s, %s of index", countOf(r.TableRows, "row"), formatBytes(r.IndexBytes))
 	if r.Replaced > 0 {
 		total += fmt.Sprintf("; %s replaced", countOf(r.Replaced, "earlier row"))

@@ -64,8 +64,8 @@ type Definition struct {
 	IndexFPP   float64 `json:"index_fpp,omitempty"`
 	FileSize   int64   `json:"file_size,omitempty"`
 	StripeSize int64   `json:"stripe_size,omitempty"`
-	// Compression, Effort and BloomSizing are spelled as their flags are. Empty
-	// means the writer's default.
+	// Layout to BloomSizing are spelled as their flags are. Empty means the default.
+	Layout      string `json:"layout,omitempty"`
 	Compression string `json:"compression,omitempty"`
 	Effort      string `json:"effort,omitempty"`
 	BloomSizing string `json:"bloom_sizing,omitempty"`
@@ -82,9 +82,7 @@ func (d *Definition) FillDefaults() {
 	if d.FileSize == 0 {
 		d.FileSize = DefaultFileSize
 	}
-	if d.StripeSize == 0 {
-		d.StripeSize = DefaultStripeSize
-	}
+	d.fillStripes()
 }
 
 // SetSchema replaces the columns with those of schema. A column that keeps its

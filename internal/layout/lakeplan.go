@@ -9,6 +9,7 @@ type LakePlan struct {
 	FPP         float64 `json:"fpp,omitempty"`
 	FileSize    int64   `json:"file_size,omitempty"`
 	StripeSize  int64   `json:"stripe_size,omitempty"`
+	Layout      string  `json:"layout,omitempty"`
 	Compression string  `json:"compression,omitempty"`
 	Effort      string  `json:"effort,omitempty"`
 	BloomSizing string  `json:"bloom_sizing,omitempty"`
@@ -20,6 +21,6 @@ type LakePlan struct {
 func (p *LakePlan) Definition() Definition {
 	return Definition{
 		Key: p.Key, Sort: p.Sort, Bloom: p.Bloom, FPP: p.FPP, FileSize: p.FileSize, StripeSize: p.StripeSize,
-		Compression: p.Compression, Effort: p.Effort, BloomSizing: p.BloomSizing,
+		Layout: p.Layout, Compression: p.Compression, Effort: p.Effort, BloomSizing: p.BloomSizing,
 	}
 }

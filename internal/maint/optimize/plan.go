@@ -48,6 +48,10 @@ func (r *run) askedOverStored() layout.LakePlan {
 	if asked.Bloom != nil {
 		plan.Bloom = asked.Bloom
 	}
+	if asked.Layout != "" && asked.Layout != cmp.Or(plan.Layout, layout.Scan) {
+		plan.StripeSize = 0 // it suited the other layout
+	}
+	plan.Layout = cmp.Or(asked.Layout, plan.Layout)
 	plan.FPP, plan.FileSize, plan.StripeSize = cmp.Or(asked.FPP, plan.FPP), cmp.Or(asked.FileSize, plan.FileSize), cmp.Or(asked.StripeSize, plan.StripeSize)
 	plan.Compression, plan.Effort = cmp.Or(asked.Compression, plan.Compression), cmp.Or(asked.Effort, plan.Effort)
 	plan.BloomSizing, plan.KeepBuckets = cmp.Or(asked.BloomSizing, plan.BloomSizing), asked.KeepBuckets || plan.KeepBuckets
@@ -63,7 +67,7 @@ func tagOf(plan layout.LakePlan) string {
 	def.FillDefaults()
 	text := fmt.Sprintf("%q %q %v %d %d %s %s %s", def.Sort, slices.Sorted(slices.Values(def.Bloom)), def.FPP, def.FileSize, def.StripeSize,
 		cmp.Or(def.Compression, string(orcwriter.Zstd)), cmp.Or(def.Effort, string(orcwriter.EffortDefault)), cmp.Or(def.BloomSizing, string(orcwriter.SizePerGroup)))
-	return fmt.Sprintf("%08x", uint32(xxh3.HashString(strings.ToLower(text))))
+	return fmt.Sprintf("%08x", uint32(xxh3.HashString(strings.ToLower(text+def.Layout))))
 }
 
 // needsWork chooses the files to rewrite. If there are none, it says why in the partition's result.
@@ -97,6 +101,9 @@ func (p *partition) fingerprint(tag string) string {
 // completePlan checks the columns that the user named, and chooses the rest from the first rows of one partition.
 func (r *run) completePlan(ctx context.Context, todo []*partition) (layout.LakePlan, error) {
 	plan := r.Plan
+	if err := new(plan.Definition()).CheckLayout(); err != nil {
+		return plan, err
+	}
 	if isWhole(plan) && r.Asked.Sort == nil && r.Asked.Bloom == nil {
 		return plan, nil
 	}
@@ -118,6 +125,10 @@ func (r *run) completePlan(ctx context.Context, todo []*partition) (layout.LakeP
 			}
 		}
 		config := pipeline.Config{Table: plan.Definition(), Workload: r.Workload, Budget: r.Budget}
+		followsWorkload := r.Workload != nil && r.Asked.Layout == "" && plan.StripeSize == 0
+		if followsWorkload {
+			config.Table.Layout = ""
+		}
 		var key sortplan.Key
 		config.OnKey = func(chosen sortplan.Key) { key = chosen }
 		chosen, err := pipeline.Choose(ctx, g.firstRows(r.store, planSampleBytes), config)
@@ -126,6 +137,9 @@ func (r *run) completePlan(ctx context.Context, todo []*partition) (layout.LakeP
 				r.OnKey(key)
 			}
 			plan.Key, plan.Sort, plan.Bloom = chosen.Key, append([]string{}, chosen.Sort...), append([]string{}, chosen.Bloom...)
+			if followsWorkload {
+				plan.Layout = string(chosen.Layout)
+			}
 			return plan, err
 		}
 		folder, _ := path.Split(g.files[0].Path)

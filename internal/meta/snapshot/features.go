@@ -15,6 +15,8 @@ const (
 	FeatureColumnIDs = "column-ids"
 	// FeatureInput is the definition's record of input flags.
 	FeatureInput = "input"
+	// FeatureLookupLayout is the definition's record that files are to have the lookup layout.
+	FeatureLookupLayout = "lookup-layout"
 	// FeatureRepeatedHours is the stripes' record of which pass through a repeated hour a time is in.
 	FeatureRepeatedHours = "repeated-hours"
 	// FeatureSwaps is the record of what optimize has done to an adopted table, and of its plan.
@@ -27,7 +29,9 @@ const (
 	FeatureZonedPartitions = "zoned-partitions"
 )
 
-var knownFeatures = []string{FeatureColumnIDs, FeatureInput, FeatureRepeatedHours, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions}
+var knownFeatures = []string{
+	FeatureColumnIDs, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
+}
 
 // Format returns the version in which s is stored. A table stays at 1, which
 // every release reads, until it needs a feature.
@@ -57,6 +61,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 	for feature, needed := range map[string]bool{
 		FeatureColumnIDs:       def.LastColumnID > 0,
 		FeatureInput:           def.Input != nil,
+		FeatureLookupLayout:    def.Layout == layout.Lookup || def.Optimized != nil && def.Optimized.Layout == layout.Lookup,
 		FeatureSwaps:           def.Optimized != nil,
 		FeatureWidenedFloats:   base != nil && s.Operation != Overwrite && s.Operation != Alter && def.WidensFloatOf(base.Definition),
 		FeatureZonedPartitions: slices.ContainsFunc(def.Partitions, func(p layout.Partition) bool { return p.Zone != "" }),

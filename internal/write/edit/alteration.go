@@ -17,6 +17,7 @@ import (
 type Alteration struct {
 	Key         string
 	Sort, Bloom []string
+	Layout      string
 	// Partitions counts only with Repartition.
 	Partitions  []layout.Partition
 	Repartition bool
@@ -46,7 +47,7 @@ func unchanged(def *layout.Definition) *redefinition { return &redefinition{old:
 // redefine checks an alteration. If it names a new key and no order, the order is left to the planner.
 func redefine(old *layout.Definition, asked *Alteration) (*redefinition, error) {
 	r := &redefinition{asked: asked, old: old, next: new(*old)}
-	for _, step := range []func() error{r.setColumns, r.setTypes, r.setInput, r.setZone, r.setPartitions, r.setOrder, r.setFilters, r.setRecordKey} {
+	for _, step := range []func() error{r.setColumns, r.setTypes, r.setInput, r.setZone, r.setPartitions, r.setOrder, r.setFilters, r.setLayout, r.setRecordKey} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -115,6 +116,14 @@ func (r *redefinition) setZone() error {
 	if zone := r.asked.Timezone; zone != "" && zone != cmp.Or(r.old.Timezone, "UTC") {
 		r.next.Timezone = zone
 		r.note("time zone: %s", zone)
+	}
+	return nil
+}
+
+func (r *redefinition) setLayout() error {
+	if name := r.asked.Layout; name != "" && name != r.old.LayoutName() {
+		r.next.SetLayout(name)
+		r.note("layout: %s", name)
 	}
 	return nil
 }

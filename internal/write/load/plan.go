@@ -46,12 +46,17 @@ func Plan(ctx context.Context, sources []string, settings Settings, events Event
 			markInherited(p.Plan.BloomReasons)
 		}
 	}
+	if asked.Layout == "" && settings.Asked.Layout != "" {
+		p.Plan.LayoutReason = inherited
+	}
 	return p, err
 }
+
+const inherited = "as in the source table"
 
 // markInherited corrects the reasons for choices that the planner takes for the user's.
 func markInherited(reasons map[string]string) {
 	for name := range reasons {
-		reasons[name] = "as in the source table"
+		reasons[name] = inherited
 	}
 }

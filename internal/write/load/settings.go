@@ -61,8 +61,12 @@ func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err 
 			def.Partitions = base.Definition.Partitions
 		}
 		def.Timezone, def.Lookups = cmp.Or(def.Timezone, base.Definition.Timezone), base.Definition.Lookups
+		s.inheritLayout(def, base.Definition)
 	}
 	if !config.Planned {
+		if config.Table.StripeSize != 0 {
+			config.Table.Layout = config.Table.LayoutName() // a workload does not overrule the size
+		}
 		config.Table.NameFoldersAnew()
 	}
 	if err == nil && s.Operation == snapshot.OverwritePartitions && len(config.Table.Partitions) == 0 {
@@ -81,7 +85,14 @@ func (s *Settings) extend(table layout.Definition, asked *layout.Definition) (la
 		table.RecordKey, table.Precombine = asked.RecordKey, asked.Precombine
 	}
 	setWriting(&table, asked)
-	return table, nil
+	return table, table.CheckLayout()
+}
+
+// inheritLayout gives a table that is defined anew the layout of another, unless the user's choices bear on it.
+func (s *Settings) inheritLayout(def, from *layout.Definition) {
+	if def.Layout == "" && def.StripeSize == 0 && s.Workload == nil {
+		def.Layout = from.Layout
+	}
 }
 
 // setWriting copies the settings that may differ from file to file, where from has them.
@@ -114,6 +125,7 @@ func (s *Settings) checkRepeats(table, asked *layout.Definition) error {
 			"--partition-by", (asked.Partitions != nil || s.Unpartitioned) && !sameNames(specs(asked), specs(table)), specs(table),
 			[]string{"--partition-by", cmp.Or(strings.Join(specs(asked), ","), "none")},
 		},
+		{"--layout", asked.Layout != "" && asked.Layout != table.LayoutName(), []string{table.LayoutName()}, []string{"--layout", asked.Layout}},
 		{"--timezone", asked.Timezone != "" && asked.Timezone != cmp.Or(table.Timezone, "UTC"), []string{cmp.Or(table.Timezone, "UTC")}, []string{"--timezone", asked.Timezone}},
 		{"--record-key", asked.Precombine != "" && table.Precombine != "" && !sameNames(asked.RecordKey, table.RecordKey), table.RecordKey, recordKey},
 		{"--precombine", asked.Precombine != "" && table.Precombine != "" && !strings.EqualFold(asked.Precombine, table.Precombine), []string{table.Precombine}, recordKey},

@@ -133,6 +133,9 @@ func (c *Config) finalize(ctx context.Context, shapes []*shape.Shape, collector 
 			return nil, nil, err
 		}
 		table.Key, table.Sort, table.Bloom = out.Plan.Key, out.Plan.Sort, out.Plan.Bloom
+		if c.Table.StripeSize == 0 {
+			table.SetLayout(string(out.Plan.Layout))
+		}
 	}
 	if table.PartitionIndex(table.Key) >= 0 {
 		return nil, nil, fault.Usage("column %q cannot be both the key and a partition; choose another --key", table.Key)

@@ -104,6 +104,7 @@ func (c *collector) Finish(ctx context.Context, final *shape.Shape) (sortplan.Pl
 		Key:         c.key.Column,
 		Sort:        c.config.Table.Sort,
 		Bloom:       c.config.Table.Bloom,
+		Layout:      sortplan.Layout(c.config.Table.Layout),
 		Workload:    c.config.Workload,
 		Compression: orcwriter.Compression(c.config.Table.Compression),
 		FPP:         c.config.Table.FPP,
