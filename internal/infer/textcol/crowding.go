@@ -1,10 +1,6 @@
 package textcol
 
-import (
-	"unsafe"
-
-	"github.com/orcsmith/orcsmith/internal/base/budget"
-)
+import "github.com/orcsmith/orcsmith/internal/base/budget"
 
 // fewDictionaries are bounded well enough by the limits of each one.
 const fewDictionaries = 32
@@ -42,7 +38,7 @@ func (d *dictionary) memory() int {
 	if d.table == nil {
 		return 0
 	}
-	return d.table.Memory() + len(d.recent)*int(unsafe.Sizeof(recentValue{}))
+	return d.table.Memory()
 }
 
 func (b *Builder) giveUpDictionary() {

@@ -1,13 +1,9 @@
 package textcol
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/infer/spelling"
 	"github.com/orcsmith/orcsmith/internal/value/intern"
 )
 
@@ -21,8 +17,6 @@ const (
 type dictionary struct {
 	table *intern.Table
 	full  bool
-	// recent remembers the codes of short values, by hash.
-	recent []recentValue
 }
 
 // attach makes an empty vector use the dictionary, unless that is full.
@@ -43,75 +37,12 @@ func (d *dictionary) add(v *column.Vector, values Values) {
 		return
 	}
 	v.Codes = slices.Grow(v.Codes, len(values.Spans))[:v.Len+len(values.Spans)]
-	d.encode(v.Codes[v.Len:], values)
+	intern.Codes(d.table, v.Codes[v.Len:], values.Data, values.Spans)
 	extend(v, values.Spans, values.HasNulls)
 	if v.Dict.Len() > maxDictionaryEntries || len(v.Dict.Data) > maxDictionaryBytes {
 		*d = dictionary{full: true}
 		expand(v)
 	}
-}
-
-// recentBytes is the longest value that a recentValue holds.
-const recentBytes = 24
-
-type recentValue struct {
-	a, b, c uint64
-	// length is two more than the span's, so that no value matches an unused entry.
-	length, code int32
-}
-
-// wordMasks, indexed by a span's length plus one, clear the bytes after the value.
-var wordMasks = func() (masks [32][3]uint64) {
-	for n := range recentBytes {
-		masks[n+2] = masks[n+1]
-		masks[n+2][n/8] |= 0xff << (n % 8 * 8)
-	}
-	return masks
-}()
-
-// encode finds the values' codes. Most are in recent, where looking takes no
-// branch on a value's length, which would be mispredicted.
-func (d *dictionary) encode(codes []int32, values Values) {
-	// A table with thousands of columns has few rows to a block, and gets small caches.
-	if size := max(1, min(16*d.table.Len(), 8*len(codes), 1024)); size >= len(d.recent) {
-		d.recent = make([]recentValue, 1<<bits.Len(uint(size)))
-	}
-	spans, shift := values.Spans, uint(bits.LeadingZeros64(uint64(len(d.recent)-1)))
-	for at := 0; at < len(spans); at++ {
-		n, entry := takeRecent(codes[at:], spans[at:], values.Data, &d.recent[0], shift)
-		if at += n; at == len(spans) {
-			return
-		}
-		if codes[at] = 0; spans[at].Len != spelling.Null {
-			codes[at] = d.table.Code(spans[at].Of(values.Data))
-		}
-		if entry != nil {
-			entry.code = codes[at]
-		}
-	}
-}
-
-// takeRecent gives their codes to the leading spans that are in recent, a table of
-// 1<<(64-shift) entries. If it stops at a short value, it returns that value's new
-// entry, which lacks its code. It calls nothing, so that its loop stays in registers.
-func takeRecent(codes []int32, spans []spelling.Span, data []byte, recent *recentValue, shift uint) (int, *recentValue) {
-	codes = codes[:len(spans)]
-	base, last := unsafe.Pointer(unsafe.SliceData(data)), len(data)-recentBytes
-	for i, s := range spans {
-		if s.Len > recentBytes || int(uint32(s.Start)) > last {
-			return i, nil
-		}
-		text, mask := (*[recentBytes]byte)(unsafe.Add(base, uint32(s.Start))), &wordMasks[(s.Len+1)&31]
-		a, b, c := binary.LittleEndian.Uint64(text[:])&mask[0], binary.LittleEndian.Uint64(text[8:])&mask[1], binary.LittleEndian.Uint64(text[16:])&mask[2]
-		hash := (a + bits.RotateLeft64(b, 21) + bits.RotateLeft64(c, 43) + uint64(uint32(s.Len))) * 0x9e3779b97f4a7c15
-		entry := (*recentValue)(unsafe.Add(unsafe.Pointer(recent), uintptr(hash>>(shift&63))*unsafe.Sizeof(*recent)))
-		if entry.a != a || entry.b != b || entry.c != c || entry.length != s.Len+2 {
-			entry.a, entry.b, entry.c, entry.length = a, b, c, s.Len+2
-			return i, entry
-		}
-		codes[i] = entry.code
-	}
-	return len(spans), nil
 }
 
 // expand replaces a vector's codes with its strings.

@@ -45,12 +45,20 @@ func (r *Remap) Append(dst []int32, t *Table, v *column.Vector) []int32 {
 	for i, code := range codes {
 		out[i] = next[code] - 1
 	}
-	if valid := v.Valid; len(valid) > 0 && next[0] != 1 {
-		for i := range out {
-			out[i] &= -int32(valid[i>>3] >> (i & 7) & 1)
-		}
+	if next[0] != 1 {
+		ZeroNulls(out, v.Valid)
 	}
 	return dst
+}
+
+// ZeroNulls gives null rows the code 0, which they must have after a translation.
+func ZeroNulls(codes []int32, valid []byte) {
+	if len(valid) == 0 {
+		return
+	}
+	for i := range codes {
+		codes[i] &= -int32(valid[i>>3] >> (i & 7) & 1)
+	}
 }
 
 // rowsPerEntry is the rows per untranslated entry from which it pays to translate all

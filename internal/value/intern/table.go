@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -14,17 +15,17 @@ import (
 const (
 	// inlineBytes is the longest string that a slot holds whole, so that finding
 	// it touches one cache line.
-	inlineBytes  = 16
+	inlineBytes  = 24
 	initialSlots = 16
-	sparseSlots  = 1024
-	slotBytes    = 24
+	sparseSlots  = 4096
+	slotBytes    = int(unsafe.Sizeof(slot{}))
 )
 
-// slot holds a short string's two ends, or a long one's hash.
+// slot holds a short string, padded with zeros, or a long one's hash.
 type slot struct {
-	head, tail uint64
-	length     int32
-	next       int32 // the code plus one; 0 marks an empty slot
+	a, b, c uint64
+	// size is the string's length plus one; 0 marks an empty slot.
+	size, code int32
 }
 
 // Table is a hash table of strings. It is not safe for concurrent use.
@@ -63,60 +64,70 @@ func (t *Table) Reset() {
 	clear(t.slots)
 }
 
-// Code returns the code of b, adding a copy of b if it is new.
-func (t *Table) Code(b []byte) int32 {
-	var head, tail uint64
-	switch n := len(b); {
+// Code returns the code of text, adding a copy of it if it is new.
+func (t *Table) Code(text []byte) int32 {
+	var a, b, c uint64
+	switch n := len(text); {
 	case n > inlineBytes:
-		head = xxh3.Hash(b)
-	case n >= 8:
-		head, tail = binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[n-8:])
+		a = xxh3.Hash(text)
+	case n > 16:
+		a, b, c = binary.LittleEndian.Uint64(text), binary.LittleEndian.Uint64(text[8:]), lastWord(text)
+	case n > 8:
+		a, b = binary.LittleEndian.Uint64(text), lastWord(text)
 	case n >= 4:
-		head, tail = uint64(binary.LittleEndian.Uint32(b)), uint64(binary.LittleEndian.Uint32(b[n-4:]))
+		a = uint64(binary.LittleEndian.Uint32(text)) | uint64(binary.LittleEndian.Uint32(text[n-4:]))<<(8*(n-4)&63)
 	case n > 0:
-		head = uint64(b[0]) | uint64(b[n>>1])<<8 | uint64(b[n-1])<<16
+		a = uint64(text[0]) | uint64(text[n>>1])<<(8*(n>>1)&63) | uint64(text[n-1])<<(8*(n-1)&63)
 	}
-	length, mask := int32(len(b)), uint64(len(t.slots)-1)
-	for i := mix(head, tail) & mask; ; i = (i + 1) & mask {
+	size, mask := int32(len(text))+1, uint64(len(t.slots)-1)
+	for i := mix(a, b, c) & mask; ; i = (i + 1) & mask {
 		s := &t.slots[i]
-		if s.next == 0 {
-			return t.add(s, slot{head: head, tail: tail, length: length}, b)
+		if s.a == a && s.b == b && s.c == c && s.size == size &&
+			(len(text) <= inlineBytes || bytes.Equal(t.dict.At(int(s.code)), text)) {
+			return s.code
 		}
-		if s.head == head && s.tail == tail && s.length == length &&
-			(length <= inlineBytes || bytes.Equal(t.dict.At(int(s.next-1)), b)) {
-			return s.next - 1
+		if s.size == 0 {
+			return t.add(s, slot{a: a, b: b, c: c, size: size}, text)
 		}
 	}
 }
 
-func mix(head, tail uint64) uint64 {
-	hi, lo := bits.Mul64(head^0x9e3779b97f4a7c15, tail^0xc2b2ae3d27d4eb4f)
-	hi, lo = bits.Mul64(hi^lo, 0xff51afd7ed558ccd)
+// lastWord returns the one to eight bytes that follow the text's last multiple of eight.
+func lastWord(text []byte) uint64 {
+	return binary.LittleEndian.Uint64(text[len(text)-8:]) >> (-8 * len(text) & 63)
+}
+
+func mix(a, b, c uint64) uint64 {
+	hi, lo := bits.Mul64(a^0x9e3779b97f4a7c15, b^0xc2b2ae3d27d4eb4f)
+	hi, lo = bits.Mul64(hi^lo^c, 0xff51afd7ed558ccd)
 	return hi ^ lo
 }
 
-func (t *Table) add(at *slot, s slot, b []byte) int32 {
-	t.dict.Append(b)
-	s.next = int32(t.dict.Len())
+func (t *Table) add(at *slot, s slot, text []byte) int32 {
+	s.code = int32(t.dict.Len())
+	t.dict.Append(text)
 	*at = s
-	// A small table stays nearly empty: a collision there is a mispredicted
-	// branch on every other row, and the memory is nothing.
-	if n := t.dict.Len(); 2*n > len(t.slots) || len(t.slots) < t.sparseBelow && 8*n > len(t.slots) {
+	// A small table stays nearly empty: a collision there is a second look
+	// for many rows, and the memory is nothing.
+	if n := t.dict.Len(); 2*n > len(t.slots) || len(t.slots) < t.sparseBelow && 16*n > len(t.slots) {
 		t.grow()
 	}
-	return s.next - 1
+	return s.code
 }
 
 func (t *Table) grow() {
 	old := t.slots
 	t.slots = make([]slot, 2*len(old))
+	// Fresh memory that is read before it is written takes two page faults, and the
+	// second interrupts every other core.
+	clear(t.slots)
 	mask := uint64(len(t.slots) - 1)
 	for _, s := range old {
-		if s.next == 0 {
+		if s.size == 0 {
 			continue
 		}
-		i := mix(s.head, s.tail) & mask
-		for t.slots[i].next != 0 {
+		i := mix(s.a, s.b, s.c) & mask
+		for t.slots[i].size != 0 {
 			i = (i + 1) & mask
 		}
 		t.slots[i] = s
