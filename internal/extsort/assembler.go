@@ -17,6 +17,7 @@ type assembler struct {
 	dictionaryLimit int
 
 	origins  map[*shape.Shape][]origin
+	shared   sharedDictionaries
 	recoders []recoder
 	vectors  []*column.Vector
 	keys     []*column.Vector
@@ -76,11 +77,11 @@ func (a *assembler) originsIn(from *shape.Shape) []origin {
 }
 
 // concatenate fills a.vectors with the unit's rows, unsorted. With keepDigits, a
-// column that is not a sort key may stay packed as digitsType.
+// column may stay packed as digitsType.
 func (a *assembler) concatenate(u unit, keepDigits bool) error {
 	a.start(u)
 	for i, v := range a.vectors {
-		if keepDigits && a.keys[i] == nil && a.unpackDigits(v, i, u) {
+		if keepDigits && a.unpackDigits(v, i, u) {
 			continue
 		}
 		if err := a.unpack(v, i, u); err != nil {
@@ -95,7 +96,7 @@ func (a *assembler) concatenate(u unit, keepDigits bool) error {
 func (a *assembler) sorted(u unit) error {
 	a.start(u)
 	for i, key := range a.keys {
-		if key == nil {
+		if key == nil || a.unpackDigits(key, i, u) {
 			continue
 		}
 		if err := a.unpack(key, i, u); err != nil {
@@ -142,6 +143,10 @@ func (a *assembler) trimDictionaries() {
 // unpack replaces dst with column i of the unit.
 func (a *assembler) unpack(dst *column.Vector, i int, u unit) error {
 	reuse(dst, typeAt(a.shape, i))
+	if a.shared != nil && a.shared[i] != nil && !u.repacked {
+		a.unpackShared(dst, i, u)
+		return nil
+	}
 	var coder *recoder
 	if dst.Type.Layout() == column.LayoutBytes && !isWide(a.shape) && a.allCoded(i, u) {
 		if coder = &a.recoders[i]; coder.table == nil {

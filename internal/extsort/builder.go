@@ -13,7 +13,7 @@ import (
 const (
 	// A dictionary beyond these sizes misses the cache more than its codes save.
 	maxDictionaryEntries = 1 << 16
-	maxDictionaryBytes   = 4 << 20
+	maxDictionaryBytes   = 5 << 20
 	// pagesPerDoubling is how many pages are made before their size doubles. With
 	// thousands of small pages, a unit would get only a few rows from each.
 	pagesPerDoubling = 24
@@ -105,7 +105,7 @@ func (b *builder) addPending() {
 // mayPackDigits reports whether to try packing column i's next plain strings as
 // digits.
 func (b *builder) mayPackDigits(i int, v *column.Vector) bool {
-	return v.Type.Layout() == column.LayoutBytes && !b.order.uses(i) && (b.weight == 0 || b.pending[i].Type == digitsType) &&
+	return v.Type.Layout() == column.LayoutBytes && (b.weight == 0 || b.pending[i].Type == digitsType) &&
 		plainBytes(v) >= v.Len*leastMeanDigits
 }
 

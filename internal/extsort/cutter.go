@@ -16,6 +16,8 @@ type unit struct {
 	rows, weight int
 	// before and after count the rows of a divided key that are in other units.
 	before, after int64
+	// repacked marks the rows of such a key, whose pages have dictionaries of their own.
+	repacked bool
 }
 
 func (u *unit) add(p part) {

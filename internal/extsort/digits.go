@@ -2,6 +2,7 @@ package extsort
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -88,10 +89,10 @@ func appendDigits(dst *column.Strings, heads []int64, tails []int32) {
 	data := slices.Grow(dst.Data, len(heads)*maxDigits+digitWindow)
 	data, ends, tails := data[:cap(data)], dst.Offsets[first:][:len(heads)], tails[:len(heads)]
 	for i, head := range heads {
-		text, rest := (*[digitWindow]byte)(data[end:]), uint64(tails[i])>>lengthBits
+		text := (*[digitWindow]byte)(data[end:])
 		binary.LittleEndian.PutUint64(text[:], uint64(head)&lowNibbles+firstDigit*eachByte)
 		binary.LittleEndian.PutUint64(text[8:], uint64(head)>>4&lowNibbles+firstDigit*eachByte)
-		binary.LittleEndian.PutUint64(text[16:], (rest&0x0f0f0f|(rest&0xf0f0f0)<<20)+firstDigit*eachByte)
+		binary.LittleEndian.PutUint64(text[16:], lastDigits(tails[i])+firstDigit*eachByte)
 		end += int(tails[i] & (1<<lengthBits - 1))
 		ends[i] = int32(end)
 	}
@@ -102,6 +103,37 @@ func appendDigits(dst *column.Strings, heads []int64, tails []int32) {
 func spellDigits(v *column.Vector, t *column.Type) {
 	appendDigits(&v.Strings, v.Ints, v.Nanos)
 	v.Type, v.Ints, v.Nanos = t, v.Ints[:0], v.Nanos[:0]
+}
+
+// rankDigits replaces dst with numbers that are in the order of v's strings. A string's
+// padding counts as the least character, so the length breaks ties.
+func rankDigits(dst, v *column.Vector) *column.Vector {
+	reuse(dst, digitsType)
+	heads, tails := slices.Grow(dst.Ints, v.Len)[:v.Len], slices.Grow(dst.Nanos, v.Len)[:v.Len]
+	for i, head := range v.Ints[:v.Len] {
+		heads[i] = int64((joinNibbles(uint64(head))<<32 | joinNibbles(uint64(head)>>4)) ^ 1<<63)
+	}
+	for i, tail := range v.Nanos[:v.Len] {
+		if tails[i] = tail; tail >= 1<<lengthBits {
+			tails[i] = int32(joinNibbles(lastDigits(tail))>>8)<<lengthBits | tail&(1<<lengthBits-1)
+		}
+	}
+	dst.Ints, dst.Nanos, dst.Len, dst.Valid = heads, tails, v.Len, append(dst.Valid, v.Valid...)
+	return dst
+}
+
+// joinNibbles returns the low halves of a word's bytes, with the first as the highest.
+func joinNibbles(word uint64) uint64 {
+	word = bits.ReverseBytes64(word & lowNibbles)
+	word = (word | word>>4) & 0x00ff00ff00ff00ff
+	word = (word | word>>8) & 0x0000ffff0000ffff
+	return (word | word>>16) & 0xffffffff
+}
+
+// lastDigits returns the characters after the sixteenth, one in each byte.
+func lastDigits(tail int32) uint64 {
+	rest := uint64(tail) >> lengthBits
+	return rest&0x0f0f0f | (rest&0xf0f0f0)<<20
 }
 
 // unpackDigits appends rows from to to as strings.

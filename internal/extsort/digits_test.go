@@ -3,6 +3,7 @@ package extsort
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,8 +47,9 @@ func appendDigitStrings(rng *rand.Rand, v *column.Vector, rows int) {
 	nulls, odd, coded := rng.IntN(3) == 0, rng.IntN(8) == 0, rng.IntN(8) == 0
 	for range rows {
 		value := make([]byte, rng.IntN(maxDigits+1))
+		// The least character, which padding equals, makes long common prefixes.
 		for i := range value {
-			value[i] = digitCharacters[rng.IntN(len(digitCharacters))]
+			value[i] = digitCharacters[rng.IntN(len(digitCharacters))*(rng.IntN(8)/7)]
 		}
 		switch {
 		case nulls && rng.IntN(4) == 0:
@@ -74,7 +76,11 @@ func TestDigitStringsSortLikeAnyOthers(t *testing.T) {
 	for seed := range uint64(40) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng, ctx := rand.New(rand.NewPCG(seed, 2)), t.Context()
-			keys := []Key{{Column: "k"}, {Column: "a"}}[:1+rng.IntN(2)]
+			keys := []Key{{Column: "k"}, {Column: "a", Descending: rng.IntN(4) == 0}}
+			if seed%2 == 0 {
+				slices.Reverse(keys)
+			}
+			keys = keys[:1+rng.IntN(2)]
 			threads, distinct := 1+rng.IntN(2), []int64{2, 5000}[rng.IntN(2)]
 			s := New(Options{By: keys[:1], Threads: threads, Memory: 1 << (16 + rng.IntN(9)), SpillDir: t.TempDir()})
 			defer s.Close()

@@ -24,7 +24,11 @@ func (s *Sorter) Finish(ctx context.Context, final *shape.Shape, r Range, merges
 	if err := s.endRuns(ctx, final); err != nil {
 		return err
 	}
-	return s.reduceRuns(ctx, final, r, merges)
+	if err := s.reduceRuns(ctx, final, r, merges); err != nil {
+		return err
+	}
+	s.shared = shareDictionaries(s.runs, final)
+	return nil
 }
 
 // endRuns collects the workers' runs, and spills them unless half of the budget is

@@ -44,7 +44,7 @@ func (s *Sorter) Merge(ctx context.Context, m Merge, emit func(Unit) error) erro
 	keys := slices.Concat(s.options.By, m.Then, []Key{byArrival})
 	idle, ready := make(chan *assembler, max(1, m.Threads)+1), make(chan job, max(1, m.Threads)+1)
 	for range cap(idle) {
-		idle <- newAssembler(m.Final, keys, s.sizes.unit)
+		idle <- newAssembler(m.Final, keys, s.sizes.unit).share(s.shared)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -120,7 +120,7 @@ func (h *hotKey) add(ctx context.Context, piece unit, last bool) error {
 	}
 	var before int64
 	c := cutter{target: h.parent.sizes.unit, emit: func(ctx context.Context, u unit) error {
-		u.before, u.after = before, h.rows-before-int64(u.rows)
+		u.before, u.after, u.repacked = before, h.rows-before-int64(u.rows), true
 		before += int64(u.rows)
 		return h.dispatch(ctx, u)
 	}}

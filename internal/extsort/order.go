@@ -48,6 +48,8 @@ type level struct {
 	Key
 	vector       int
 	row, floored column.Vector
+	// sortedDict, if set, is a dictionary whose codes are in the order of its strings.
+	sortedDict *column.Strings
 }
 
 func newOrder(keys []Key, s *shape.Shape) *order {
@@ -77,11 +79,14 @@ func (o *order) sort(sorter *sortkey.Sorter, dst []int32, vectors []*column.Vect
 			continue
 		}
 		v := vectors[l.vector]
-		// Without a mark, times are already in the order of their instants.
-		if l.ranks(v) && (l.Unit != layout.Identity || clock.Marked(v)) {
+		switch {
+		case v.Type == digitsType:
+			v = rankDigits(&l.floored, v)
+		case l.ranks(v) && (l.Unit != layout.Identity || clock.Marked(v)):
+			// Without a mark, times are already in the order of their instants.
 			v = l.floor(v, 0, rows)
 		}
-		o.columns = append(o.columns, sortkey.Column{Vector: v, Descending: l.Descending})
+		o.columns = append(o.columns, sortkey.Column{Vector: v, Descending: l.Descending, ByCode: v.Dict != nil && v.Dict == l.sortedDict})
 	}
 	return sorter.Sort(dst, rows, o.columns)
 }
@@ -146,12 +151,18 @@ func (l *level) rowOf(v *packed, i int) *column.Vector {
 	return &l.row
 }
 
+var textType = &column.Type{Kind: column.String}
+
 // nullRow stands for a column that a shape lacks.
 var nullRow = &column.Vector{Type: arrivalType, Len: 1, Valid: []byte{0}}
 
 func (l *level) appendKey(dst []byte, v *column.Vector, i int) []byte {
 	if v == nil {
 		v = nullRow
+	} else if v.Type == digitsType {
+		reuse(&l.floored, digitsType).AppendRange(v, i, i+1)
+		v, i = &l.floored, 0
+		spellDigits(v, textType)
 	} else if l.ranks(v) {
 		v, i = l.floor(v, i, i+1), 0
 	}

@@ -71,6 +71,7 @@ type Sorter struct {
 	workers []worker
 	runs    []Run
 	shapes  shapeSet
+	shared  sharedDictionaries
 	fitted  sync.Once
 }
 

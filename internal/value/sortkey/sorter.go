@@ -2,9 +2,11 @@ package sortkey
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
 // wordBytes is how many bytes of a string go into each 64-bit sort word. The lowest
@@ -15,6 +17,36 @@ const wordBytes = 7
 type Column struct {
 	Vector     *column.Vector
 	Descending bool
+	// ByCode says that the vector's dictionary is sorted and has no repeats.
+	ByCode bool
+}
+
+// level is a column with what the sorter has found out about it.
+type level struct {
+	Column
+	layout column.Layout
+	// words is how many each value has, unless it is a string.
+	words int
+}
+
+func newLevel(c Column) level {
+	l, v := level{Column: c, layout: c.Vector.Type.Layout(), words: 1}, c.Vector
+	if l.layout == column.LayoutWide {
+		l.words = 2
+	}
+	if l.layout == column.LayoutTime && v.Len > 0 {
+		if low, high, _ := simd.Bounds(v.Nanos[:v.Len]); low != high {
+			l.words = 2
+		}
+	}
+	return l
+}
+
+func (l *level) hasNextWord(depth int, word uint64) bool {
+	if l.layout == column.LayoutBytes && !l.ByCode {
+		return byte(word) > wordBytes
+	}
+	return depth+1 < l.words
 }
 
 // item is a row with the 64 bits of its key that are being sorted.
@@ -30,6 +62,7 @@ type Sorter struct {
 	items, spare []item
 	counts       []int32
 	digits       []uint64
+	levels       []level
 }
 
 // Sort returns, in dst's buffer, the rows 0 to n-1 in order. It is stable.
@@ -38,7 +71,12 @@ func (s *Sorter) Sort(dst []int32, n int, by []Column) []int32 {
 	for i := range s.items {
 		s.items[i].row = int32(i)
 	}
-	s.sortColumns(s.items, by)
+	s.levels = s.levels[:0]
+	for _, c := range by {
+		s.levels = append(s.levels, newLevel(c))
+	}
+	s.sortColumns(s.items, s.levels)
+	clear(s.levels)
 	dst = slices.Grow(dst[:0], n)[:n]
 	for i, it := range s.items {
 		dst[i] = it.row
@@ -46,13 +84,13 @@ func (s *Sorter) Sort(dst []int32, n int, by []Column) []int32 {
 	return dst
 }
 
-func (s *Sorter) sortColumns(items []item, by []Column) {
+func (s *Sorter) sortColumns(items []item, by []level) {
 	if len(items) < 2 || len(by) == 0 {
 		return
 	}
 	if len(by[0].Vector.Valid) > 0 {
 		var nulls []item
-		nulls, items = s.splitNulls(items, by[0])
+		nulls, items = s.splitNulls(items, by[0].Column)
 		s.sortColumns(nulls, by[1:])
 	}
 	if len(items) > 1 {
@@ -77,11 +115,13 @@ func (s *Sorter) splitNulls(items []item, c Column) (nulls, values []item) {
 }
 
 // sortValues sorts rows that are not null, and equal before word depth of by[0].
-func (s *Sorter) sortValues(items []item, by []Column, depth int) {
-	c := by[0]
-	layout := c.Vector.Type.Layout()
-	loadWords(items, c, layout, depth)
+func (s *Sorter) sortValues(items []item, by []level, depth int) {
+	c := &by[0]
+	c.loadWords(items, depth)
 	s.sortWords(items)
+	if len(by) == 1 && !c.hasNextWord(depth, wordBytes+1) {
+		return
+	}
 	for start, end := 0, 0; start < len(items); start = end {
 		word := items[start].word
 		for end = start + 1; end < len(items) && items[end].word == word; {
@@ -93,7 +133,7 @@ func (s *Sorter) sortValues(items []item, by []Column, depth int) {
 		if c.Descending {
 			word = ^word
 		}
-		if hasNextWord(layout, depth, word) {
+		if c.hasNextWord(depth, word) {
 			s.sortValues(items[start:end], by, depth+1)
 		} else {
 			s.sortColumns(items[start:end], by[1:])
@@ -101,19 +141,22 @@ func (s *Sorter) sortValues(items []item, by []Column, depth int) {
 	}
 }
 
-func hasNextWord(layout column.Layout, depth int, word uint64) bool {
-	if layout == column.LayoutBytes {
-		return byte(word) > wordBytes
-	}
-	return depth == 0 && (layout == column.LayoutWide || layout == column.LayoutTime)
-}
-
-func loadWords(items []item, c Column, layout column.Layout, depth int) {
-	switch v := c.Vector; {
+func (l *level) loadWords(items []item, depth int) {
+	switch v, layout := l.Vector, l.layout; {
+	case l.ByCode:
+		for i := range items {
+			items[i].word = uint64(v.Codes[items[i].row])
+		}
+	case layout == column.LayoutBytes && v.Dict != nil:
+		for i := range items {
+			items[i].word = uint64(v.Codes[items[i].row])
+		}
+		loadStringWords(items, v.Dict, depth)
 	case layout == column.LayoutBytes:
 		for i := range items {
-			items[i].word = stringWord(v.Bytes(int(items[i].row))[depth*wordBytes:])
+			items[i].word = uint64(items[i].row)
 		}
+		loadStringWords(items, &v.Strings, depth)
 	case layout == column.LayoutFloat:
 		for i := range items {
 			items[i].word = floatWord(v.Floats[items[i].row])
@@ -132,24 +175,28 @@ func loadWords(items []item, c Column, layout column.Layout, depth int) {
 			items[i].word = intWord(v.Ints[items[i].row])
 		}
 	}
-	if c.Descending {
+	if l.Descending {
 		for i := range items {
 			items[i].word = ^items[i].word
 		}
 	}
 }
 
-func stringWord(rest []byte) uint64 {
-	if len(rest) > wordBytes {
-		return binary.BigEndian.Uint64(rest)&^0xff | (wordBytes + 1)
-	}
-	var word uint64
-	if cap(rest) >= 8 {
-		word = binary.BigEndian.Uint64(rest[:8]) &^ (1<<(64-8*len(rest)) - 1)
-	} else {
-		for i, c := range rest {
-			word |= uint64(c) << (56 - 8*i)
+// loadStringWords replaces each word, which is a position among the strings, with a part
+// of that string. It does not branch on lengths, so that many reads wait at once.
+func loadStringWords(items []item, texts *column.Strings, depth int) {
+	offsets, data := texts.Offsets, texts.Data
+	for i := range items {
+		start := int(offsets[items[i].word]) + depth*wordBytes
+		rest := min(int(offsets[items[i].word+1])-start, wordBytes+1)
+		var word uint64
+		if start+8 <= len(data) {
+			word = binary.BigEndian.Uint64(data[start:])
+		} else {
+			for at, c := range data[start:] {
+				word |= uint64(c) << (56 - 8*at)
+			}
 		}
+		items[i].word = word&^(math.MaxUint64>>(8*min(rest, wordBytes)&63)) | uint64(rest)
 	}
-	return word | uint64(len(rest))
 }
