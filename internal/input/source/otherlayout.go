@@ -71,9 +71,8 @@ func (t *text) otherLayout(head []byte, ended bool, remembered *dialect.Table) *
 
 func firstKeys(table *dialect.Table, records []byte) (keys []string) {
 	end, _ := table.Line(records, 0)
-	line := slices.Clone(records[:end])
 	// A line that is no object is reported when it is parsed.
-	members, _, _ := jsonline.Split(nil, line, 0, end, dialect.MaxNesting)
+	members, line, _ := jsonline.Split(nil, slices.Clone(records[:end]), 0, end, dialect.MaxNesting)
 	for _, m := range members {
 		keys = append(keys, string(line[m.KeyStart:m.KeyEnd]))
 	}
