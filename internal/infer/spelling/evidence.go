@@ -206,6 +206,9 @@ func (e *Evidence) addTime(text []byte, r *Rules) {
 // IsTime reports whether every value is a time, in one order of day and month.
 func (e *Evidence) IsTime() bool { return e.has(hasValue) && !e.has(notTime) }
 
+// IsOnlyTime reports whether the values are times that cannot be numbers or booleans instead.
+func (e *Evidence) IsOnlyTime() bool { return e.IsTime() && e.has(notNumber|notBoolean) }
+
 // InDoubt reports whether the values are times that read both day first and month first.
 func (e *Evidence) InDoubt() bool {
 	return e.IsTime() && e.has(orderMatters) && e.Traits&(notDayFirst|notMonthFirst) == 0

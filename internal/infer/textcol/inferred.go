@@ -21,10 +21,24 @@ func (b *Builder) Add(values Values) (misfit int) {
 		b.strings.add(b.vector, values)
 		return -1
 	}
-	before := b.evidence
 	if values.HasNulls {
 		b.notePlainNulls()
 	}
+	if len(values.Strings) == 0 || b.notation.Kind == 0 || !b.evidence.IsOnlyTime() {
+		return b.infer(values)
+	}
+	// That a time came as a JSON string is no news, so those that fit the notation need not be observed.
+	n := b.notation.AppendRun(b.vector, values.Data, values.Spans, &b.evidence)
+	extend(b.vector, values.Spans[:n], values.HasNulls)
+	values.Spans, values.Strings = values.Spans[n:], values.Strings[n:]
+	if misfit = b.infer(values); misfit < 0 {
+		return misfit
+	}
+	return n + misfit
+}
+
+func (b *Builder) infer(values Values) (misfit int) {
+	before := b.evidence
 	if b.notation.Kind == 0 || len(values.Strings) > 0 {
 		b.observe(values, 0)
 	}
