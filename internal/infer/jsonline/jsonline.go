@@ -4,10 +4,8 @@ package jsonline
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/hex"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -50,6 +48,27 @@ func Split(members []Member, buf []byte, start, end, maxNesting int) ([]Member, 
 	return members, s.buf, s.err
 }
 
+// Key reads the key and the colon of the member in buf[at:end], and returns where its value starts.
+func Key(buf []byte, at, end int) (key []byte, valueAt int, ok bool) {
+	s := splitter{buf: buf, at: at, end: end}
+	s.expect('"', "a key in double quotes")
+	from, to := s.text()
+	s.expect(':', "a colon")
+	s.skipSpace()
+	return s.buf[from:to], s.at, s.err == nil
+}
+
+// Value reads the value at a position, and then a comma or the rest of the object, which ends at end.
+// It returns the position after either. Like [Split], it appends to buf.
+func Value(m *Member, buf []byte, at, end, maxNesting int) (next int, _ []byte, ok bool) {
+	s := splitter{buf: buf, at: at, end: end}
+	if s.value(m, maxNesting); s.accept(',') {
+		return s.at, s.buf, true
+	}
+	ok = s.accept('}') && spaceEnd(s.buf[:end], s.at) == end
+	return end, s.buf, ok
+}
+
 func (s *splitter) fail(want string) {
 	if s.err == nil {
 		s.err = fmt.Errorf("column %d: not one JSON object a line: expected %s", s.at-s.start+1, want)
@@ -57,11 +76,7 @@ func (s *splitter) fail(want string) {
 	s.at = s.end
 }
 
-func (s *splitter) skipSpace() {
-	for s.at < s.end && (s.buf[s.at] == ' ' || s.buf[s.at] == '\t' || s.buf[s.at] == '\r') {
-		s.at++
-	}
-}
+func (s *splitter) skipSpace() { s.at = spaceEnd(s.buf[:s.end], s.at) }
 
 func (s *splitter) accept(c byte) bool {
 	if s.skipSpace(); s.at < s.end && s.buf[s.at] == c {
@@ -79,8 +94,9 @@ func (s *splitter) expect(c byte, want string) {
 
 // skipText moves past the closing quote of a string, and reports whether it has escapes.
 func (s *splitter) skipText() (escaped bool) {
-	for i := s.at; i < s.end; i++ {
-		switch s.buf[i] {
+	line := s.buf[:s.end]
+	for i := plainEnd(line, s.at); i < len(line); i = plainEnd(line, i+1) {
+		switch line[i] {
 		case '"':
 			s.at = i + 1
 			return escaped
@@ -108,6 +124,9 @@ func (s *splitter) text() (start, end int32) {
 	return int32(first), int32(len(s.buf))
 }
 
+// shortEscapes are the characters that may follow a backslash, but for u.
+const shortEscapes = `"\/bfnrt`
+
 // Unescape appends the value of a string without its quotes.
 // Unlike encoding/json it replaces nothing: a byte
 // that is not UTF-8 stays, and \udc80 to \udcff stand for such bytes, as in our output.
@@ -117,7 +136,7 @@ func Unescape(dst, text []byte) (_ []byte, ok bool) {
 		if dst = append(dst, plain...); !found {
 			return dst, true
 		}
-		if i := strings.IndexByte(`"\/bfnrt`, rest[0]); i >= 0 {
+		if i := strings.IndexByte(shortEscapes, rest[0]); i >= 0 {
 			dst, text = append(dst, "\"\\/\b\f\n\r\t"[i]), rest[1:]
 			continue
 		}
@@ -146,11 +165,11 @@ func codeUnit(text []byte) (unit rune, rest []byte) {
 	if len(text) < length || string(text[:2]) != `\u` {
 		return -1, nil
 	}
-	n, err := strconv.ParseUint(string(text[2:length]), 16, 16)
-	if err != nil {
+	var pair [2]byte
+	if _, err := hex.Decode(pair[:], text[2:length]); err != nil {
 		return -1, nil
 	}
-	return rune(n), text[length:]
+	return rune(pair[0])<<8 | rune(pair[1]), text[length:]
 }
 
 func (s *splitter) value(m *Member, maxNesting int) {
@@ -158,31 +177,31 @@ func (s *splitter) value(m *Member, maxNesting int) {
 		m.Start, m.End = s.text()
 		return
 	}
-	from := s.at
-	if s.at < s.end && (s.buf[from] == '{' || s.buf[from] == '[') {
-		s.skipNested(maxNesting)
-	} else {
-		for s.at < s.end && s.buf[s.at] > ' ' && s.buf[s.at] != ',' && s.buf[s.at] != '}' {
+	from, line := s.at, s.buf[:s.end]
+	end := valueEnd(line, from, maxNesting-1)
+	switch {
+	case !has(line, from, '{') && !has(line, from, '['):
+		for s.at = max(from, end); s.at < s.end && line[s.at] > ' ' && line[s.at] != ',' && line[s.at] != '}'; {
 			s.at++
 		}
+	case end != invalid:
+		s.at = end
+	default:
+		s.skipNested(maxNesting)
 	}
-	text := s.buf[from:s.at]
+	text := line[from:s.at]
 	m.Start, m.End, m.IsNull = int32(from), int32(s.at), string(text) == "null"
-	if !isLiteral(text) && !json.Valid(text) {
+	if s.at != end && !isPythonFloat(text) {
 		s.at = from
 		s.fail("a value")
 	}
 }
 
-// isLiteral is a quick test for the commonest values. Python writes the words for floats.
-func isLiteral(text []byte) bool {
-	switch string(text) {
-	case "null", "true", "false", "0", "NaN", "Infinity", "-Infinity":
-		return true
-	}
-	return len(text) > 0 && text[0] != '0' && !slices.ContainsFunc(text, func(c byte) bool { return c-'0' > 9 })
+func isPythonFloat(text []byte) bool {
+	return string(text) == "NaN" || string(text) == "Infinity" || string(text) == "-Infinity"
 }
 
+// skipNested moves through a faulty object or array, in case there is more to say of it than that it is no value.
 func (s *splitter) skipNested(maxNesting int) {
 	for depth := 1; s.at < s.end; {
 		c := s.buf[s.at]
