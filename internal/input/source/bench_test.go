@@ -3,8 +3,13 @@ package source
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
@@ -16,12 +21,46 @@ func quoteAll(csv []byte) []byte {
 	return append([]byte(`"`), quoted[:len(quoted)-1]...)
 }
 
+// asJSON returns a function that writes a CSV without quotes as JSON Lines. The format takes a key and a value.
+func asJSON(format, comma string, edit func(members []string) []string) func([]byte) []byte {
+	return func(csv []byte) (lines []byte) {
+		header, records, _ := strings.Cut(string(csv), "\n")
+		keys := strings.Split(header, ",")
+		for record := range strings.Lines(records) {
+			members := strings.Split(strings.TrimSpace(record), ",")
+			for i, value := range members {
+				if value == "" {
+					value = "null"
+				} else if keys[i] == "iccid" || !json.Valid([]byte(value)) {
+					value = `"` + value + `"`
+				}
+				members[i] = fmt.Sprintf(format, keys[i], value)
+			}
+			lines = append(lines, "{"+strings.Join(edit(members), comma)+"}\n"...)
+		}
+		return lines
+	}
+}
+
+func withoutNulls(members []string) []string {
+	return slices.DeleteFunc(members, func(member string) bool { return strings.HasSuffix(member, "null") })
+}
+
+func withMember(member string) func([]string) []string {
+	return func(members []string) []string { return append(members, member) }
+}
+
 // BenchmarkRead reads a dump of CDRs on one thread.
 func BenchmarkRead(b *testing.B) {
 	const rows = 500_000
 	var dump bytes.Buffer
 	if err := cdrgen.Write(context.Background(), &dump, cdrgen.Options{Rows: rows, Seed: 1}); err != nil {
 		b.Fatal(err)
+	}
+	rng := rand.New(rand.NewPCG(1, 1))
+	shuffled := func(members []string) []string {
+		rng.Shuffle(len(members), func(a, b int) { members[a], members[b] = members[b], members[a] })
+		return members
 	}
 	for _, c := range []struct {
 		name    string
@@ -33,6 +72,12 @@ func BenchmarkRead(b *testing.B) {
 		{"crlf", func(csv []byte) []byte { return bytes.ReplaceAll(csv, []byte("\n"), []byte("\r\n")) }, Options{}},
 		{"irregular", func(csv []byte) []byte { return bytes.ReplaceAll(csv, []byte(",web,"), []byte(`,w"b,`)) }, Options{}},
 		{"append", bytes.Clone, Options{Table: readTable(b, Options{}, dump.String()[:bytes.LastIndexByte(dump.Bytes()[:1<<20], '\n')]).schema, Hash: true}},
+		{"json", asJSON(`"%s":%s`, ",", slices.Clip), Options{}},
+		{"json-spaced", asJSON(`"%s": %s`, ", ", slices.Clip), Options{}},
+		{"json-omitted", asJSON(`"%s":%s`, ",", withoutNulls), Options{}},
+		{"json-shuffled", asJSON(`"%s":%s`, ",", shuffled), Options{}},
+		{"json-escaped", asJSON(`"%s":%s`, ",", withMember(`"url":"http:\/\/example.com\/caf\u00e9"`)), Options{}},
+		{"json-nested", asJSON(`"%s":%s`, ",", withMember(`"place":{"lat":51.5,"lon":-0.12,"tags":["a","b"]}`)), Options{}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			path, data := filepath.Join(b.TempDir(), "dump.csv"), c.rewrite(dump.Bytes())

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"encoding/binary"
 	"slices"
 	"unicode/utf8"
 
@@ -44,6 +45,17 @@ func (t *text) decodeHead(lines []byte) string {
 		return charset.Windows1252.Name
 	}
 	return t.charset.Name
+}
+
+func isASCII(data []byte) bool {
+	var all uint64
+	for ; len(data) >= 32; data = data[32:] {
+		all |= binary.LittleEndian.Uint64(data) | binary.LittleEndian.Uint64(data[8:]) | binary.LittleEndian.Uint64(data[16:]) | binary.LittleEndian.Uint64(data[24:])
+	}
+	for _, c := range data {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0
 }
 
 // needsDecoding takes text that has bytes outside ASCII. It reports whether any of its

@@ -70,14 +70,6 @@ func (p *parser) parseDelimited(n int, final bool) int {
 	return at
 }
 
-func isASCII(data []byte) bool {
-	var all byte
-	for _, c := range data {
-		all |= c
-	}
-	return all < 0x80
-}
-
 // skipAt skips the line at a position if it is no record, and returns the next.
 func (p *parser) skipAt(data []byte, at int) (next int, skipped bool) {
 	end, next := p.Line(data, at)

@@ -11,6 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/spelling"
 	"github.com/orcsmith/orcsmith/internal/infer/textcol"
 	"github.com/orcsmith/orcsmith/internal/input/dialect"
+	"github.com/orcsmith/orcsmith/internal/input/jsonscan"
 )
 
 // jsonParser reads JSON Lines. Each key is a column.
@@ -18,69 +19,100 @@ type jsonParser struct {
 	members []jsonline.Member
 	// byName finds a column by its key in lower case. keys has the latest spelling of each column's key.
 	// order has the column of each member of the previous record, as the next usually has the same keys.
-	byName  map[string]int
-	keys    []string
-	order   []int
-	cells   []textcol.Values
-	extents []extent
+	byName map[string]int
+	keys   []string
+	order  []int
+	// scanner takes most lines, and holds the values of all.
+	scanner jsonscan.Scanner
+	parser  *parser
+	// size is the length of the block.
+	size int
 }
 
 func (j *jsonParser) reset(columns []*textcol.Builder) {
 	j.byName, j.keys, j.order = nil, j.keys[:0], j.order[:0]
-	j.cells = j.cells[:0]
 	for _, b := range columns {
 		j.keys = append(j.keys, b.Name())
 	}
 }
 
-func (j *jsonParser) extent(row int) extent { return j.extents[row] }
+func (j *jsonParser) begin(p *parser) {
+	j.parser, j.byName = p, map[string]int{}
+	for c, key := range j.keys {
+		j.byName[strings.ToLower(key)] = c
+	}
+	j.scanner.Reset(&p.Syntax, func(key []byte) (int, bool) {
+		c, known := j.byName[string(bytes.ToLower(key))]
+		return c, known
+	})
+}
+
+func (j *jsonParser) extent(row int) extent {
+	start := j.scanner.Start(row)
+	end, _ := j.parser.Line(j.parser.buf[:j.size], start)
+	return extent{int32(start), int32(end)}
+}
 
 func (j *jsonParser) values(column int) textcol.Values {
-	v := j.cells[column]
-	if !slices.Contains(v.Strings, true) {
-		v.Strings = nil
-	}
-	return v
+	return j.scanner.Values(column, j.parser.buf, j.parser.Nulls)
 }
 
 // parseJSON parses lines from the buffer's first n bytes, and returns how many it used.
 func (p *parser) parseJSON(n int) int {
 	j := &p.json
 	if j.byName == nil {
-		j.byName, j.cells = map[string]int{}, make([]textcol.Values, len(p.columns))
-		for c, key := range j.keys {
-			j.byName[strings.ToLower(key)] = c
-		}
-	}
-	j.extents = j.extents[:0]
-	for c := range j.cells {
-		j.cells[c] = textcol.Values{Spans: j.cells[c].Spans[:0], Strings: j.cells[c].Strings[:0]}
+		j.begin(p)
 	}
 	data, at := p.buf[:n], 0
+	lines := p.CountLines(data)
+	j.size = n
+	j.scanner.Begin(data, len(p.columns), lines+1, maxBlockCells)
 	decode := !isASCII(data) && p.needsDecoding(data)
-	for at < n && len(j.extents)*len(p.columns) < maxBlockCells && len(p.bad) <= maxPending {
-		end, next := p.Line(data, at)
-		if line := data[at:end]; p.IsBlank(line) {
-			p.skipLine(p.lineAt(at), "blank")
-		} else if dialect.IsComment(line, p.Comment) {
-			p.skipLine(p.lineAt(at), "comment")
-		} else if reason := p.takeObject(extent{int32(at), int32(end)}, decode); reason != "" {
-			p.reject(p.lineAt(at), line[:min(len(line), dialect.MaxRecordBytes)], reason)
+	for scannable := -1; len(p.bad) <= maxPending; {
+		if at > scannable {
+			scannable = p.scannableEnd(data, at, decode)
 		}
-		at = next
+		if at, p.buf = j.scanner.Scan(p.buf, at, scannable); at == n || j.scanner.IsFull() {
+			break
+		}
+		at = p.takeLine(data, at, decode)
 	}
-	for c := range j.cells {
-		j.padTo(c, len(j.extents))
+	p.convert(j, j.scanner.Rows(), len(p.columns))
+	if at < n {
+		lines = p.CountLines(data[:at])
 	}
-	p.convert(j, len(j.extents), len(p.columns))
-	p.endBlock(p.CountLines(data[:at]))
+	p.endBlock(lines)
 	return at
 }
 
-func (j *jsonParser) padTo(column, rows int) {
-	for v := &j.cells[column]; len(v.Spans) < rows; {
-		v.Spans, v.Strings, v.HasNulls = append(v.Spans, null), append(v.Strings, false), true
+// scannableEnd returns the end of the lines from a position on that the scanner may try. It knows nothing
+// of encodings, comments or the limit of a record.
+func (p *parser) scannableEnd(data []byte, at int, decode bool) int {
+	if len(data) > dialect.MaxRecordBytes || strings.HasPrefix(p.Comment, "{") {
+		return at
 	}
+	whole := p.WholeLines(data)
+	for decode && at < whole {
+		end, next := p.Line(data, at)
+		if line := data[at:end]; !isASCII(line) && p.needsDecoding(line) {
+			return at
+		}
+		at = next
+	}
+	return whole
+}
+
+// takeLine is the general path. It returns the start of the next line.
+func (p *parser) takeLine(data []byte, at int, decode bool) int {
+	end, next := p.Line(data, at)
+	if line := data[at:end]; p.IsBlank(line) {
+		p.skipLine(p.lineAt(at), "blank")
+	} else if dialect.IsComment(line, p.Comment) {
+		p.skipLine(p.lineAt(at), "comment")
+	} else if reason := p.takeObject(extent{int32(at), int32(end)}, decode); reason != "" {
+		p.reject(p.lineAt(at), line[:min(len(line), dialect.MaxRecordBytes)], reason)
+	}
+	return next
 }
 
 // takeObject adds the object on a line, or says why it cannot.
@@ -103,16 +135,10 @@ func (p *parser) takeObject(e extent, decode bool) (reason string) {
 			return reason
 		}
 	}
-	for i, m := range j.members {
-		s := spelling.Span{Start: m.Start, Len: m.End - m.Start}
-		if m.IsNull || len(p.Nulls) > 0 && slices.Contains(p.Nulls, string(s.Of(p.buf))) {
-			continue
-		}
-		j.padTo(j.order[i], len(j.extents))
-		v := &j.cells[j.order[i]]
-		v.Spans, v.Strings = append(v.Spans, s), append(v.Strings, m.IsString)
+	for i := range j.members {
+		j.scanner.Set(j.order[i], &j.members[i])
 	}
-	j.extents = append(j.extents, e)
+	j.scanner.EndRow(int(e.start))
 	return ""
 }
 
@@ -145,6 +171,7 @@ func (p *parser) findColumns() (reason string) {
 	for _, m := range j.members {
 		j.order = append(j.order, p.columnFor(string(p.buf[m.KeyStart:m.KeyEnd])))
 	}
+	j.scanner.Widen(len(p.columns))
 	return ""
 }
 
@@ -156,7 +183,7 @@ func (p *parser) columnFor(key string) int {
 		b := p.worker.builder(run.spec(name, p.Table, func() []string { return nil }))
 		b.AddNulls(int(p.rows))
 		c, j.byName[strings.ToLower(key)] = len(p.columns), len(p.columns)
-		p.columns, j.keys, j.cells = append(p.columns, b), append(j.keys, ""), append(j.cells, textcol.Values{})
+		p.columns, j.keys = append(p.columns, b), append(j.keys, "")
 		_ = run.sawColumns(p.file, []string{name}, false)
 	}
 	j.keys[c] = key
