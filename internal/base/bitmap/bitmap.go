@@ -2,7 +2,10 @@
 // row i is not null, and an empty bitmap means that no row is.
 package bitmap
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // wordRows is how many bits fit in a word that starts anywhere in a byte.
 const wordRows = 56
@@ -43,4 +46,50 @@ func CopyNulls(valid []byte, length int, src []byte, from, to int) []byte {
 		at, from = at+n, from+n
 	}
 	return valid
+}
+
+// Count returns how many of the first n rows are not null.
+func Count(valid []byte, n int) (values int) {
+	if len(valid) == 0 {
+		return n
+	}
+	for ; n >= 64; valid, n = valid[8:], n-64 {
+		values += bits.OnesCount64(binary.LittleEndian.Uint64(valid))
+	}
+	for ; n > 0; valid, n = valid[1:], n-8 {
+		values += bits.OnesCount8(valid[0] << max(0, 8-n))
+	}
+	return values
+}
+
+// Spread moves the given number of values from the start of slots to the rows that are not null,
+// and zeroes the others.
+func Spread[T any](slots []T, valid []byte, values int) {
+	if len(valid) == 0 {
+		return
+	}
+	// Rows are filled from the last, up to where no null is left before them.
+	var choice [2]T
+	for row := len(slots) - 1; row >= values; {
+		if values == 0 {
+			clear(slots[:row+1])
+			return
+		}
+		switch b := valid[row>>3]; {
+		case row&7 == 7 && b == 0xff:
+			eight := [8]T(slots[values-8:])
+			*(*[8]T)(slots[row-7:]) = eight
+			row, values = row-8, values-8
+		case row&7 == 7 && b == 0:
+			*(*[8]T)(slots[row-7:]) = [8]T{}
+			row -= 8
+		default:
+			// No branch depends on a bit, as it would be mispredicted.
+			for first := row &^ 7; row >= first && values > 0; row-- {
+				bit := int(b >> (row & 7) & 1)
+				choice[1] = slots[values-1]
+				slots[row], values = choice[bit], values-bit
+			}
+		}
+	}
 }

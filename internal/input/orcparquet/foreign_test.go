@@ -44,6 +44,14 @@ func writeLeaves(t *testing.T, fields []schema.Node, leaves []leaf, options ...f
 			_, err = chunk.WriteBatch(l.values.([]parquet.Int96), l.defs, l.reps)
 		case *file.ByteArrayColumnChunkWriter:
 			_, err = chunk.WriteBatch(l.values.([]parquet.ByteArray), l.defs, l.reps)
+		case *file.FixedLenByteArrayColumnChunkWriter:
+			_, err = chunk.WriteBatch(l.values.([]parquet.FixedLenByteArray), l.defs, l.reps)
+		case *file.BooleanColumnChunkWriter:
+			_, err = chunk.WriteBatch(l.values.([]bool), l.defs, l.reps)
+		case *file.Float32ColumnChunkWriter:
+			_, err = chunk.WriteBatch(l.values.([]float32), l.defs, l.reps)
+		case *file.Float64ColumnChunkWriter:
+			_, err = chunk.WriteBatch(l.values.([]float64), l.defs, l.reps)
 		}
 		check(t, errors.Join(err, chunk.Close()))
 	}

@@ -1,7 +1,6 @@
 package orcparquet
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -60,17 +59,6 @@ func (f orcFile) partRows() []int64 {
 	return rows
 }
 
-// stripeReader has the buffers that are reused from stripe to stripe.
-type stripeReader struct {
-	decoder decode.Decoder
-	stored  []byte
-	batch   *column.Batch
-	// plain has a vector for each column, for when its dictionary is too big to pass on.
-	plain []*column.Vector
-}
-
-var stripeReaders = sync.Pool{New: func() any { return new(stripeReader) }}
-
 // stripe is a part of an ORC file.
 type stripe struct {
 	decode.Stripe
@@ -103,30 +91,35 @@ func (s stripe) costs() []int64 {
 	return costs
 }
 
-func (s stripe) read(fields []int, batchBytes int, emit func(*column.Batch) error) error {
+// stripeReader is the cursor of a stripe. Its buffers are reused from stripe to stripe.
+type stripeReader struct {
+	decoder       decode.Decoder
+	fetched       []byte
+	stored, final *column.Schema
+	batchRows     int
+}
+
+var stripeReaders = sync.Pool{New: func() any { return new(stripeReader) }}
+
+func (s stripe) open(fields []int, batchBytes int) (cursor, error) {
 	r := stripeReaders.Get().(*stripeReader)
-	defer stripeReaders.Put(r)
-	if err := r.start(s, fields, batchBytes); err != nil {
-		return err
-	}
-	rows := batchRows(batchBytes, s.file.RowBytes(fields))
-	out := column.NewBatch(pick(s.file.schema, fields))
-	for {
-		if err := r.decoder.Next(r.batch, rows); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		out.Len = r.batch.Len
-		for i, v := range r.batch.Columns {
-			if err := share(out.Columns[i], withSmallDictionary(v, r.plain[i]), decodeNTZ); err != nil {
-				return err
-			}
-		}
-		if err := emit(out); err != nil {
-			return err
-		}
-	}
+	r.final, r.batchRows = pick(s.file.schema, fields), batchRows(batchBytes, s.file.RowBytes(fields))
+	return r, r.start(s, fields, batchBytes)
+}
+
+func (r *stripeReader) schemas() (stored, final *column.Schema) { return r.stored, r.final }
+
+func (r *stripeReader) next(stored *column.Batch, _ int) error {
+	return r.decoder.Next(stored, r.batchRows)
+}
+
+func (*stripeReader) finish(_ int, dst, stored *column.Vector) error {
+	return share(dst, stored, decodeNTZ)
+}
+
+func (r *stripeReader) close() error {
+	stripeReaders.Put(r)
+	return nil
 }
 
 const leastWindow = 4 << 10
@@ -141,44 +134,18 @@ func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
 	}
 	source, ranges := s.file.Source, decode.Coalesce(plan.Ranges(), s.Info.Length())
 	if len(ranges) == 1 && ranges[0].Length <= int64(budget) {
-		r.stored = slices.Grow(r.stored[:0], int(ranges[0].Length))[:ranges[0].Length]
-		if err := meta.ReadFull(source, r.stored, ranges[0].Offset); err != nil {
+		r.fetched = slices.Grow(r.fetched[:0], int(ranges[0].Length))[:ranges[0].Length]
+		if err := meta.ReadFull(source, r.fetched, ranges[0].Offset); err != nil {
 			return s.Wrap(err)
 		}
 		fetched := new(decode.Fetched)
-		fetched.Add(ranges[0].Offset, r.stored)
+		fetched.Add(ranges[0].Offset, r.fetched)
 		source = fetched
 	}
 	streams := len(s.Footer.Streams) / 2 * len(fields) / max(1, len(s.Layout.FieldIDs))
 	r.decoder.Window, r.decoder.BatchBytes = max(leastWindow, budget/max(1, streams)), batchBytes
 	r.decoder.Zone, r.decoder.AsStored = s.file.zone, s.file.asStored
 	r.decoder.Reset(plan, source)
-	if r.batch == nil || !slices.Equal(r.batch.Schema.Fields, plan.Schema().Fields) {
-		r.batch, r.plain = column.NewBatch(plan.Schema()), column.NewBatch(plan.Schema()).Columns
-	}
+	r.stored = plan.Schema()
 	return nil
-}
-
-// withSmallDictionary returns v, or its strings in spare. Consumers keep what
-// they learn about each entry of a dictionary, which pays only for small ones.
-func withSmallDictionary(v, spare *column.Vector) *column.Vector {
-	const maxEntries, maxBytes = 32 << 10, 512 << 10
-	if v.Dict == nil || v.Dict.Len() <= maxEntries && len(v.Dict.Data) <= maxBytes {
-		return v
-	}
-	return plainStrings(v, spare)
-}
-
-// plainStrings fills spare with the strings of v, without a dictionary, and returns it.
-func plainStrings(v, spare *column.Vector) *column.Vector {
-	spare.Reset()
-	for i := range v.Len {
-		if v.IsNull(i) {
-			spare.Strings.Append(nil)
-		} else {
-			spare.Strings.Append(v.Bytes(i))
-		}
-	}
-	spare.Len, spare.Valid = v.Len, append(spare.Valid, v.Valid...)
-	return spare
 }

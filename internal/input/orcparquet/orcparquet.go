@@ -2,7 +2,6 @@
 package orcparquet
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -41,8 +40,19 @@ type format interface {
 type part interface {
 	// costs estimates the memory that reading each field needs.
 	costs() []int64
-	// read passes on some fields in batches of about batchBytes.
-	read(fields []int, batchBytes int, emit func(*column.Batch) error) error
+	// open starts to read some fields in batches of about batchBytes.
+	open(fields []int, batchBytes int) (cursor, error)
+}
+
+// cursor gives the rows of a part.
+type cursor interface {
+	// schemas returns the types in which next gives values, and the final ones.
+	schemas() (stored, final *column.Schema)
+	// next replaces the rows of a batch with the next ones, or returns io.EOF. It may use so many threads.
+	next(stored *column.Batch, threads int) error
+	// finish makes dst show a column of such a batch in its final type. It may run beside any other call.
+	finish(field int, dst, stored *column.Vector) error
+	close() error
 }
 
 // Open reads the metadata of a file, whose first bytes tell its format. number
@@ -150,37 +160,6 @@ func (f *File) Rows() int64 { return f.starts[len(f.starts)-1] }
 // Parts returns the number of parts. A file without rows has one, which gives an empty chunk.
 func (f *File) Parts() int { return max(1, len(f.starts)-1) }
 
-// Read emits a part's rows in chunks of about chunkBytes. It uses about three times that in memory,
-// plus up to bufferChunks times that for dictionaries and blocks, unless one column alone needs more.
-// The batch is reused once emit returns; its dictionaries stay valid. A chunk's Arrival counts from
-// the file's number. Emit's errors come back as they are.
-func (f *File) Read(ctx context.Context, number, chunkBytes int, emit func(shape.Chunk) error) error {
-	if f.Rows() == 0 {
-		return emit(shape.Chunk{Shape: f.shape, Batch: column.NewBatch(f.shape.Schema()), Arrival: f.shape.First})
-	}
-	row, end := f.starts[number], f.starts[number+1]
-	if row == end {
-		return nil
-	}
-	p, err := f.format.part(number)
-	if err != nil {
-		return err
-	}
-	emitBatch := func(batch *column.Batch) error {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		chunk := shape.Chunk{Shape: f.shape, Batch: batch, Arrival: f.shape.First + row}
-		row += int64(batch.Len)
-		return emit(chunk)
-	}
-	bands := divide(p.costs(), max(bufferChunks*int64(chunkBytes), leastBufferBytes))
-	if len(bands) > 1 {
-		return f.transpose(ctx, p, end-row, bands, chunkBytes, emitBatch)
-	}
-	return p.read(bands[0].fields, chunkBytes, emitBatch)
-}
-
 const (
 	bufferChunks, leastBufferBytes = 8, 256 << 10
 	maxBatchRows                   = 64 << 10
@@ -193,10 +172,19 @@ func batchRows(batchBytes, rowBytes int) int {
 
 func batchSize(batch *column.Batch) int { return vectorsSize(batch.Columns) }
 
+const slotSize = 8
+
 func vectorsSize(vectors []*column.Vector) (size int) {
-	const slotSize = 8
 	for _, v := range vectors {
 		size += slotSize*v.Len + len(v.Strings.Data) + vectorsSize(v.Children)
 	}
 	return size
+}
+
+func pick(schema *column.Schema, fields []int) *column.Schema {
+	picked := &column.Schema{Attributes: schema.Attributes}
+	for _, field := range fields {
+		picked.Fields = append(picked.Fields, schema.Fields[field])
+	}
+	return picked
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
@@ -31,6 +32,8 @@ type parquetFile struct {
 	meta   *metadata.FileMetaData
 	// stored has the types in which the library gives values, and schema the final ones.
 	stored, schema *column.Schema
+	// arrowFields are the columns as the library sees them.
+	arrowFields []arrow.Field
 	// firstLeaves has the number of each field's first leaf, then the number of leaves.
 	firstLeaves []int
 	hasInt96    []bool
@@ -38,6 +41,9 @@ type parquetFile struct {
 	calendar    calendar
 	// zone is the table's.
 	zone *clock.Zone
+	// libraryOnly lets tests compare parquetflat with the library, and declined counts the chunks that it handed over.
+	libraryOnly bool
+	declined    atomic.Int64
 }
 
 // watchedSource remembers a failed read, so that it is not taken for damage.
@@ -117,12 +123,13 @@ func (f *parquetFile) encryptedColumns() []string {
 	return names
 }
 
+const leastParquetWindow = 16 << 10
+
 // newReader returns a reader for one goroutine, which reads window bytes of a column at once.
 func (f *parquetFile) newReader(window int) (*pqarrow.FileReader, error) {
-	const leastWindow = 16 << 10
 	properties := parquet.NewReaderProperties(memory.DefaultAllocator)
 	properties.BufferedStreamEnabled, properties.PageStreamingEnabled = true, true
-	properties.BufferSize = int64(max(window, leastWindow))
+	properties.BufferSize = int64(max(window, leastParquetWindow))
 	reader, err := file.NewParquetReader(io.NewSectionReader(f.source, 0, f.size), file.WithReadProps(properties), file.WithMetadata(f.meta))
 	if err != nil {
 		return nil, err

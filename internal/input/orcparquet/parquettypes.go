@@ -25,6 +25,7 @@ func (f *parquetFile) readSchema() error {
 	for i, field := range reader.Manifest.Fields {
 		fields[i] = *field.Field
 	}
+	f.arrowFields = fields
 	if f.stored, err = arrowbridge.FromSchema(arrow.NewSchema(fields, nil)); err != nil {
 		return err
 	}

@@ -1,16 +1,17 @@
 package orcparquet
 
 import (
-	"context"
-	"errors"
+	"cmp"
 	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/column/arrowbridge"
+	"github.com/orcsmith/orcsmith/internal/input/parquetflat"
 )
 
 // rowGroup is a part of a Parquet file.
@@ -19,13 +20,23 @@ type rowGroup struct {
 	number int
 	// leafBytes has the size of each leaf's pages, decompressed.
 	leafBytes []int64
+	// flatChunks has the chunk of each field that parquetflat reads, and nil for the others.
+	flatChunks []*metadata.ColumnChunkMetaData
 }
 
 func (f *parquetFile) part(number int) (part, error) {
 	g := &rowGroup{parquetFile: f, number: number, leafBytes: make([]int64, f.meta.Schema.NumColumns())}
+	g.flatChunks = make([]*metadata.ColumnChunkMetaData, len(f.arrowFields))
 	return g, f.guard(g.place(), func() error {
 		for leaf := range g.leafBytes {
 			g.leafBytes[leaf] = max(0, f.meta.RowGroups[number].Columns[leaf].MetaData.TotalUncompressedSize)
+		}
+		group := f.meta.RowGroup(number)
+		for i, field := range f.arrowFields {
+			if leaf := f.firstLeaves[i]; !f.libraryOnly && !f.stored.Fields[i].Type.Nested() && parquetflat.Takes(f.meta.Schema.Column(leaf), field.Type) {
+				// The library says what is wrong with a chunk that is missing here.
+				g.flatChunks[i], _ = group.ColumnChunk(leaf)
+			}
 		}
 		return nil
 	})
@@ -37,11 +48,19 @@ func (g *rowGroup) leaves(field int) []int64 {
 	return g.leafBytes[g.firstLeaves[field]:g.firstLeaves[field+1]]
 }
 
-// costs counts a dictionary and a page of the usual largest size, stored and decoded.
+// costs counts, where the library reads, a dictionary and a page of the usual largest size, stored and decoded.
 func (g *rowGroup) costs() []int64 {
 	const pages, buffers = 2 << 20, 64 << 10
 	costs := make([]int64, len(g.schema.Fields))
-	for field := range costs {
+	for field, chunk := range g.flatChunks {
+		if chunk != nil {
+			var count int64
+			for _, stats := range g.meta.RowGroups[g.number].Columns[g.firstLeaves[field]].MetaData.EncodingStats {
+				count += int64(stats.Count)
+			}
+			costs[field] = buffers + parquetflat.Memory(chunk, count)
+			continue
+		}
 		for _, size := range g.leaves(field) {
 			costs[field] += buffers + 3*min(size, pages)
 		}
@@ -61,107 +80,100 @@ func (g *rowGroup) mostRowsAtOnce(fields []int, batchBytes int) int {
 	return int(min(max(int64(batchBytes)/skew/longest, 1), most))
 }
 
-func (g *rowGroup) read(fields []int, batchBytes int, emit func(*column.Batch) error) error {
-	readers, err := g.fieldReaders(fields, batchBytes)
-	if err != nil {
-		return err
-	}
-	stored, batch := column.NewBatch(pick(g.stored, fields)), column.NewBatch(pick(g.schema, fields))
-	// The file does not tell the size of decoded rows, so a few rows find it out.
-	step, most := 1, g.mostRowsAtOnce(fields, batchBytes)
-	for left := g.rows[g.number]; left > 0; left -= int64(stored.Len) {
-		stored.Reset()
-		// Arrow holds a second copy of each step.
-		for size := 0; size < batchBytes/2+1 && int64(stored.Len) < min(left, maxBatchRows); {
-			n, before := int(min(left-int64(stored.Len), int64(step))), size
-			if err := g.appendRows(stored, n, readers); err != nil {
-				return err
-			}
-			size = batchSize(stored)
-			step = min(8*step, most, batchRows(batchBytes/4, (size-before)/n+1))
-		}
-		batch.Len = stored.Len
-		for i, v := range stored.Columns {
-			if err := g.guard(readers[i].place, func() error { return share(batch.Columns[i], v, g.fixTimes) }); err != nil {
-				return err
-			}
-		}
-		if err := emit(batch); err != nil {
-			return err
-		}
-	}
-	return nil
+// groupReader is the cursor of a row group.
+type groupReader struct {
+	*rowGroup
+	storedSchema, finalSchema *column.Schema
+	fields                    []fieldReader
+	batchBytes                int
+	// window is how much of a leaf is fetched at a time.
+	window int
+	// library is opened for the first field that needs it.
+	library func() (*pqarrow.FileReader, error)
+	flat    *[]parquetflat.Reader
+	// row is the first of the next batch. That is filled step rows at a time, which is at most mostStep.
+	row            int64
+	step, mostStep int
 }
 
-func pick(schema *column.Schema, fields []int) *column.Schema {
-	picked := &column.Schema{Attributes: schema.Attributes}
+var flatReaders = sync.Pool{New: func() any { return new([]parquetflat.Reader) }}
+
+func (g *rowGroup) open(fields []int, batchBytes int) (cursor, error) {
+	r := &groupReader{
+		rowGroup: g, storedSchema: pick(g.stored, fields), finalSchema: pick(g.schema, fields), batchBytes: batchBytes,
+		flat: flatReaders.Get().(*[]parquetflat.Reader), step: 1, mostStep: g.mostRowsAtOnce(fields, batchBytes),
+	}
+	if len(*r.flat) != len(fields) {
+		*r.flat = make([]parquetflat.Reader, len(fields))
+	}
+	leaves := 0
 	for _, field := range fields {
-		picked.Fields = append(picked.Fields, schema.Fields[field])
+		leaves += len(g.leaves(field))
 	}
-	return picked
+	r.window = max(batchBytes/max(1, leaves), leastParquetWindow)
+	r.library = sync.OnceValues(func() (*pqarrow.FileReader, error) { return g.newReader(r.window) })
+	for i, field := range fields {
+		r.fields = append(r.fields, r.newFieldReader(field, &(*r.flat)[i]))
+	}
+	return r, nil
 }
 
-func (g *rowGroup) appendRows(batch *column.Batch, n int, readers []*fieldReader) error {
-	for i, r := range readers {
-		if err := g.guard(r.place, func() error { return r.appendRows(batch.Columns[i], n) }); err != nil {
-			return err
-		}
-	}
-	batch.Len += n
-	return nil
-}
+func (r *groupReader) schemas() (stored, final *column.Schema) { return r.storedSchema, r.finalSchema }
 
-func (g *rowGroup) fieldReaders(fields []int, batchBytes int) ([]*fieldReader, error) {
-	leaves := make(map[int]bool)
-	for _, field := range fields {
-		for leaf := range g.leaves(field) {
-			leaves[g.firstLeaves[field]+leaf] = true
-		}
+// next starts with a few rows, as the file does not tell the size of decoded ones.
+func (r *groupReader) next(stored *column.Batch, threads int) error {
+	left := r.rows[r.number] - r.row
+	if left == 0 {
+		return io.EOF
 	}
-	var file *pqarrow.FileReader
-	err := g.guard(g.place(), func() (err error) {
-		file, err = g.newReader(batchBytes / max(1, len(leaves)))
-		return err
-	})
-	readers := make([]*fieldReader, len(fields))
-	for i := 0; i < len(fields) && err == nil; i++ {
-		r := &fieldReader{stored: pick(g.stored, fields[i:i+1])}
-		r.place, readers[i] = g.place()+": column "+r.stored.Fields[0].Name, r
-		err = g.guard(r.place, func() (err error) {
-			// The library takes only its own settings from this context.
-			if r.values, err = file.GetFieldReader(context.Background(), fields[i], leaves, []int{g.number}); err == nil {
-				r.schema = arrow.NewSchema([]arrow.Field{*r.values.Field()}, nil)
-			}
-			return err
-		})
-	}
-	return readers, err
-}
-
-// fieldReader reads one top-level column, which is the only one in both schemas.
-type fieldReader struct {
-	place  string
-	values *pqarrow.ColumnReader
-	schema *arrow.Schema
-	stored *column.Schema
-}
-
-func (r *fieldReader) appendRows(dst *column.Vector, n int) error {
-	chunks, err := r.values.NextBatch(int64(n))
-	if err != nil {
-		return err
-	}
-	defer chunks.Release()
-	if chunks.Len() != n {
-		return errors.New("its values do not match the row group's number of rows")
-	}
-	for _, chunk := range chunks.Chunks() {
-		record := array.NewRecordBatch(r.schema, []arrow.Array{chunk}, int64(chunk.Len()))
-		err := arrowbridge.AppendRecord(&column.Batch{Schema: r.stored, Len: dst.Len, Columns: []*column.Vector{dst}}, record)
-		record.Release()
+	stored.Reset()
+	for size, want := 0, int(min(left, maxBatchRows)); stored.Len < want; {
+		n := min(want-stored.Len, r.step)
+		added, err := r.appendRows(stored, n, threads)
 		if err != nil {
 			return err
 		}
+		size += added
+		// Arrow holds a second copy of each step.
+		r.step = min(8*r.step, r.mostStep, batchRows(r.batchBytes/4, added/n+1))
+		// Batches are made equal, since the sorter must copy a small one.
+		full := int64(batchRows(r.batchBytes, size/stored.Len+1))
+		count := (left + full - 1) / full
+		want = int((left + count - 1) / count)
 	}
+	r.row += int64(stored.Len)
+	return nil
+}
+
+// appendRows returns about how many bytes it added.
+func (r *groupReader) appendRows(batch *column.Batch, n, threads int) (size int, err error) {
+	var taken atomic.Int32
+	work := func() {
+		for i := int(taken.Add(1)) - 1; i < len(r.fields); i = int(taken.Add(1)) - 1 {
+			r.fields[i].appendRows(batch.Columns[i], n)
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(threads, len(r.fields)) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+	for i := range r.fields {
+		size, err = size+r.fields[i].added, cmp.Or(err, r.fields[i].err)
+	}
+	batch.Len += n
+	return size, err
+}
+
+func (r *groupReader) finish(field int, dst, stored *column.Vector) error {
+	return r.guard(r.fields[field].place, func() error { return share(dst, stored, r.fixTimes) })
+}
+
+func (r *groupReader) close() error {
+	for i := range *r.flat {
+		(*r.flat)[i].Close()
+	}
+	flatReaders.Put(r.flat)
 	return nil
 }

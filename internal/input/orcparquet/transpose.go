@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -41,41 +42,73 @@ func divide(costs []int64, limit int64) []*band {
 // blockChunks sizes the blocks: one from each band adds up to this many chunks.
 const blockChunks = 4
 
+// transposer is the cursor of a part that has been copied.
 type transposer struct {
+	file       *File
+	schema     *column.Schema
+	bands      []*band
+	batchBytes int
+	// rows counts those that are left.
+	rows  int64
 	spool wire.Spool
 	bytes []byte
 }
 
-func (f *File) transpose(ctx context.Context, p part, rows int64, bands []*band, batchBytes int, emit func(*column.Batch) error) (err error) {
-	t := transposer{spool: wire.Spool{Dir: f.SpillDir}}
-	defer func() {
-		if closeErr := t.spool.Close(); err == nil {
-			err = closeErr
-		}
-	}()
-	out := column.NewBatch(f.shape.Schema())
+func (f *File) transpose(ctx context.Context, p part, rows int64, bands []*band, batchBytes int) (cursor, error) {
+	t := &transposer{file: f, schema: f.shape.Schema(), bands: bands, batchBytes: batchBytes, rows: rows, spool: wire.Spool{Dir: f.SpillDir}}
 	for _, b := range bands {
-		b.batch = column.NewBatch(&column.Schema{Fields: out.Schema.Fields[b.fields[0]:][:len(b.fields)]})
-		err := p.read(b.fields, max(1, blockChunks*batchBytes/max(blockChunks, len(bands))), func(batch *column.Batch) error {
-			return errors.Join(ctx.Err(), t.store(b, batch))
-		})
-		if err != nil {
-			return err
+		b.batch = column.NewBatch(pick(t.schema, b.fields))
+		if err := t.copyBand(ctx, p, b); err != nil {
+			t.close()
+			return nil, err
 		}
 	}
-	for ; rows > 0; rows -= int64(out.Len) {
-		out.Reset()
-		for size := 0; size < batchBytes/2 && int64(out.Len) < rows; size = batchSize(out) {
-			if err := t.appendRows(out, bands); err != nil {
-				return fmt.Errorf("%s: %w", f.name, err)
-			}
+	return t, nil
+}
+
+func (t *transposer) copyBand(ctx context.Context, p part, b *band) error {
+	c, err := p.open(b.fields, max(1, blockChunks*t.batchBytes/max(blockChunks, len(t.bands))/2))
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	var own batches
+	for own.fit(c); err == nil; {
+		if err = c.next(own.stored, 1); errors.Is(err, io.EOF) {
+			return nil
 		}
-		if err := emit(out); err != nil {
-			return err
+		if err == nil {
+			err = own.finish(c)
+		}
+		if err == nil {
+			err = errors.Join(ctx.Err(), t.store(b, own.final))
 		}
 	}
+	return err
+}
+
+func (t *transposer) schemas() (stored, final *column.Schema) { return t.schema, t.schema }
+
+func (t *transposer) next(out *column.Batch, _ int) error {
+	if t.rows == 0 {
+		return io.EOF
+	}
+	out.Reset()
+	for size := 0; size <= t.batchBytes/2 && int64(out.Len) < t.rows; size = batchSize(out) {
+		if err := t.appendRows(out); err != nil {
+			return fmt.Errorf("%s: %w", t.file.name, err)
+		}
+	}
+	t.rows -= int64(out.Len)
 	return nil
 }
+
+func (*transposer) finish(_ int, dst, stored *column.Vector) error {
+	*dst = *stored
+	return nil
+}
+
+func (t *transposer) close() error { return t.spool.Close() }
 
 func (t *transposer) store(b *band, batch *column.Batch) error {
 	t.bytes = t.bytes[:0]
@@ -87,9 +120,9 @@ func (t *transposer) store(b *band, batch *column.Batch) error {
 }
 
 // appendRows adds up to half a chunk, and stops at the nearest end of a block.
-func (t *transposer) appendRows(out *column.Batch, bands []*band) error {
+func (t *transposer) appendRows(out *column.Batch) error {
 	n := maxBatchRows
-	for _, b := range bands {
+	for _, b := range t.bands {
 		if b.used == b.batch.Len {
 			if err := t.load(b); err != nil {
 				return err
@@ -97,7 +130,7 @@ func (t *transposer) appendRows(out *column.Batch, bands []*band) error {
 		}
 		n = min(n, b.batch.Len-b.used, 1+b.batch.Len/(2*blockChunks))
 	}
-	for _, b := range bands {
+	for _, b := range t.bands {
 		for i, v := range b.batch.Columns {
 			out.Columns[b.fields[i]].AppendRange(v, b.used, b.used+n)
 		}

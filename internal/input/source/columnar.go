@@ -17,18 +17,41 @@ import (
 	"github.com/orcsmith/orcsmith/internal/value/clock"
 )
 
-// nextColumnarTask returns the task of the next stripe or row group.
+// nextColumnarTask returns the task of the next stripe or row group. When all have begun,
+// it returns one that helps with an unfinished part.
 func (f *file) nextColumnarTask() task {
 	source, part := f.columnar, f.nextPart
+	if f.run.Hash && f.hasher == nil && f.Length == 0 && !f.hashing {
+		// The parts are read by range, so the hash takes a pass of its own beside them.
+		f.hashing = true
+		return func(ctx context.Context, _ *worker) (err error) {
+			f.report.Hash, err = hashObject(ctx, f.store, f.object, f.Version)
+			return f.blame(f.name(), err)
+		}
+	}
+	f.readings = slices.DeleteFunc(f.readings, (*orcparquet.Reading).Ended)
 	if part == source.Parts() {
-		return nil
+		if len(f.readings) == 0 {
+			return nil
+		}
+		// Helpers go round the parts.
+		f.readings = append(f.readings[1:], f.readings[0])
+		return f.columnarTask(f.readings[0], 0)
 	}
 	if f.nextPart++; part == 0 {
 		source.SetZone(clock.In(f.run.Zone))
 	}
+	reading := source.Begin(part, f.run.ChunkBytes)
+	f.readings = append(f.readings, reading)
+	return f.columnarTask(reading, f.Size/int64(source.Parts()))
+}
+
+// columnarTask takes part in a reading, and then counts so many bytes as read.
+func (f *file) columnarTask(reading *orcparquet.Reading, bytes int64) task {
+	source := f.columnar
 	return func(ctx context.Context, w *worker) error {
 		var emitErr error
-		err := source.Read(ctx, part, f.run.ChunkBytes, func(c shape.Chunk) error {
+		err := reading.Join(ctx, func(c shape.Chunk) error {
 			f.rows.Add(int64(c.Batch.Len))
 			emitErr = w.emitColumnar(f, source, c)
 			return emitErr
@@ -36,7 +59,7 @@ func (f *file) nextColumnarTask() task {
 		if emitErr != nil {
 			return emitErr
 		}
-		f.advance(f.Size / int64(source.Parts()))
+		f.advance(bytes)
 		return f.blame(f.name(), err)
 	}
 }

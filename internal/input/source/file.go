@@ -44,6 +44,9 @@ type file struct {
 	columnar *orcparquet.File
 	table    *tableReading
 	nextPart int
+	// readings are the parts of columnar that have begun, and hashing says that a task takes its hash.
+	readings []*orcparquet.Reading
+	hashing  bool
 	// givenNames, if set, are those that --schema gives to ORC columns that have none.
 	givenNames []string
 	// nameless is set if the table has no use for the file's columns until they are named.
@@ -259,7 +262,7 @@ func (f *file) finish(ctx context.Context) (err error) {
 	f.report.Rows += f.rows.Load()
 	if f.hasher != nil {
 		f.report.Hash = f.hasher.text()
-	} else if f.run.Hash && f.Length == 0 && f.Table == nil {
+	} else if f.run.Hash && f.Length == 0 && f.Table == nil && !f.hashing {
 		f.report.Hash, err = hashObject(ctx, f.store, f.object, f.Version)
 	}
 	return err
@@ -269,7 +272,7 @@ func (f *file) close() {
 	for _, release := range f.releases {
 		release()
 	}
-	f.releases, f.text, f.columnar = nil, nil, nil
+	f.releases, f.text, f.columnar, f.readings = nil, nil, nil, nil
 }
 
 // head is the buffered start of a stream, with a reader for the rest.

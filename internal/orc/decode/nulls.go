@@ -1,10 +1,10 @@
 package decode
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 )
 
 // rows describes a run of rows of which only some have a value.
@@ -18,10 +18,7 @@ type rows struct {
 func allRows(n int) rows { return rows{n: n, values: n} }
 
 func maskedRows(n int, valid []byte) rows {
-	values := 0
-	for _, b := range valid {
-		values += bits.OnesCount8(b)
-	}
+	values := bitmap.Count(valid, n)
 	if values == n {
 		return allRows(n)
 	}
@@ -78,25 +75,7 @@ func appendRows(v *column.Vector, r rows) {
 }
 
 // spread moves the values at the start of slots to their rows, and zeroes the others.
-func spread[T any](slots []T, r rows) {
-	left := r.values
-	for i := len(r.valid) - 1; i >= 0; i-- {
-		group, wanted := slots[i*8:min(i*8+8, r.n)], r.valid[i]
-		if wanted == 0xff {
-			left -= 8
-			eight := [8]T(slots[left:])
-			*(*[8]T)(group) = eight
-			continue
-		}
-		var moved [8]T
-		for ; wanted != 0; left-- {
-			top := (bits.Len8(wanted) - 1) & 7
-			moved[top] = slots[left-1]
-			wanted &^= 1 << top
-		}
-		copy(group, moved[:])
-	}
-}
+func spread[T any](slots []T, r rows) { bitmap.Spread(slots, r.valid, r.values) }
 
 // resize returns s with length n and unknown content.
 func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
