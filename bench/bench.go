@@ -1,8 +1,8 @@
 // Package bench measures orcsmith beside other tools, and writes a report.
 //
-// There are five suites: the size of a table, the time to write it, the time to
-// query it on an object store, the same from Spark and Trino, and the time to prune
-// a large index. Runs of the subjects alternate, and no time counts until the
+// Its suites measure the size of a table, the time and the memory to write it, the
+// cost of queries on an object store, the same from Spark and Trino, and the time to
+// prune a large index. Runs of the subjects alternate, and no time counts until the
 // subject's answer has been checked.
 package bench
 
@@ -24,11 +24,15 @@ import (
 
 // The suites.
 const (
-	sizeSuite    = "size"
-	rewriteSuite = "rewrite"
-	querySuite   = "query"
-	pruningSuite = "pruning"
-	engineSuite  = "engines"
+	sizeSuite     = "size"
+	rewriteSuite  = "rewrite"
+	querySuite    = "query"
+	pruningSuite  = "pruning"
+	engineSuite   = "engines"
+	memorySuite   = "memory"
+	operatorSuite = "operators"
+	// realSuite runs whenever Config.Real is set.
+	realSuite = "real"
 )
 
 // The subjects that can be measured beside orcsmith's defaults.
@@ -44,19 +48,28 @@ const (
 
 // Config says what to measure. Start from [Full] or [Tiny].
 type Config struct {
-	// Suites are some of size, rewrite, query, pruning and engines. With none, Run
-	// only writes the report again.
+	// Suites are some of size, rewrite, query, pruning, memory, operators and engines.
+	// With none, and without Real, Run only writes the report again.
 	Suites []string
-	// Rows lists the sizes of generated dumps. The rewrite suite uses each, and the
-	// size and query suites the first.
+	// Generators are cdr, voice or both. Each suite runs on each. The default is cdr.
+	Generators []string
+	// Rows lists the sizes of generated dumps. The rewrite suite uses each, the size and
+	// query suites the first, and the memory suite the first and a tenth of it.
 	Rows []int64
-	// Input, if set, is a dump to use instead: one uncompressed file.
+	// Input, if set, is a dump to use instead: one file of uncompressed text, or one
+	// whose name ends in .jsonl, .parquet or .orc.
 	Input string
+	// Real, if set, is the folder of three public data sets, on which orcsmith is also
+	// compared with DuckDB.
+	Real string
 	// Key, Sort and Bloom describe Input. What is left empty is planned.
 	Key         string
 	Sort, Bloom []string
-	// Formats are the rewrite suite's inputs: plain, gzip or both.
+	// Formats are the inputs of the rewrite and memory suites: some of plain, gzip, jsonl,
+	// parquet and orc. An Input that is not delimited text is measured only as it is.
 	Formats []string
+	// Memory is the memory suite's budget, in bytes.
+	Memory int64
 	// Peers maps each further subject to its runs, or to 0 for Runs. They are
 	// given-order, low-memory, quoted, duckdb, pyarrow, spark and trino. In the engine
 	// suite, a name such as trino/served stands for one of an engine's subjects.
@@ -71,6 +84,9 @@ type Config struct {
 	// Delay and FileSize hold for them too.
 	EngineRows int64
 	Days       int
+	// The operators suite's tables have OperatorDays daily partitions, of OperatorRows each.
+	OperatorRows int64
+	OperatorDays int
 	// Stripes lists the sizes of the pruning suite's indexes.
 	Stripes []int
 
@@ -78,6 +94,7 @@ type Config struct {
 	// holds the current folder, or else found on the PATH.
 	Binary string
 	// Work keeps inputs and tables for later runs. By default it is temporary.
+	// What another Binary wrote there is deleted.
 	Work string
 	// Out receives results.json, README.md and the charts. Results already there are
 	// kept, unless they are measured again.
@@ -95,7 +112,7 @@ type Prices struct {
 	Gigabyte      float64 `json:"gigabyte"`
 }
 
-// Full returns the configuration of a complete report, but for the engine suite.
+// Full returns the configuration of a report of the size, rewrite, query and pruning suites.
 func Full() Config {
 	return Config{
 		Suites:   []string{sizeSuite, rewriteSuite, querySuite, pruningSuite},
@@ -111,6 +128,11 @@ func Full() Config {
 
 		EngineRows: 21_000_000,
 		Days:       30,
+
+		Generators:   []string{generators[0].name},
+		Memory:       256 << 20,
+		OperatorRows: 1_000_000,
+		OperatorDays: 14,
 	}
 }
 
@@ -118,7 +140,7 @@ func Full() Config {
 func Tiny() Config {
 	c := Full()
 	c.Rows, c.Runs, c.Delay, c.FileSize, c.Stripes = []int64{20_000}, 1, time.Millisecond, 128<<10, []int{100, 1000}
-	c.EngineRows, c.Days = 60_000, 2
+	c.EngineRows, c.Days, c.OperatorRows, c.OperatorDays = 60_000, 2, 20_000, 2
 	return c
 }
 
@@ -128,8 +150,9 @@ func (c *Config) validate() error {
 		what         string
 		given, known []string
 	}{
-		{"suite", c.Suites, append(full.Suites, engineSuite)},
-		{"format", c.Formats, full.Formats},
+		{"suite", c.Suites, append(full.Suites, memorySuite, operatorSuite, engineSuite)},
+		{"generator", c.Generators, generatorNames()},
+		{"format", c.Formats, allFormats},
 		{"peer", slices.Collect(maps.Keys(c.Peers)), append(slices.Sorted(maps.Keys(full.Peers)), routePeers()...)},
 	} {
 		for _, name := range list.given {
@@ -139,23 +162,43 @@ func (c *Config) validate() error {
 		}
 	}
 	switch {
-	case c.Runs < 1, c.Delay < 0, c.FileSize < 1:
-		return fault.Usage("runs and the file size must be positive, and the delay not negative")
-	case c.Input == "" && (len(c.Rows) == 0 || slices.Min(c.Rows) < 1000):
-		return fault.Usage("give at least one number of rows, each 1000 or more")
+	case c.Runs < 1, c.Delay < 0, c.FileSize < 1, c.Memory < 0:
+		return fault.Usage("runs and the file size must be positive, and the delay and the memory not negative")
+	case c.Input == "" && (len(c.Rows) == 0 || slices.Min(c.Rows) < minRows):
+		return fault.Usage("give at least one number of rows, each %d or more", minRows)
 	case c.Input == "" && (c.Key != "" || len(c.Sort)+len(c.Bloom) > 0):
 		return fault.Usage("a key, sort order or filters describe an input of your own: give one")
 	case slices.Contains(c.Suites, pruningSuite) && (len(c.Stripes) == 0 || slices.Min(c.Stripes) < 1):
 		return fault.Usage("give at least one number of stripes, each positive")
-	case slices.Contains(c.Suites, engineSuite) && c.Input != "":
-		return fault.Usage("the engine suite generates its rows: leave out the input, or that suite")
-	case slices.Contains(c.Suites, engineSuite) && (c.Days < 1 || c.Days > cdrgen.MaxDay || c.EngineRows/int64(c.Days) < minDayRows):
-		return fault.Usage("give the engine suite from 1 to %d days, and at least %d rows for each", cdrgen.MaxDay, minDayRows)
+	case (slices.Contains(c.Suites, engineSuite) || slices.Contains(c.Suites, operatorSuite)) && c.Input != "":
+		return fault.Usage("the engine and operators suites generate their rows: leave out the input, or those suites")
+	case slices.Contains(c.Suites, operatorSuite) && (c.OperatorDays < 1 || c.OperatorDays > cdrgen.MaxDay || c.OperatorRows < minRows):
+		return fault.Usage("give the operators suite from 1 to %d days, and at least %d rows for each", cdrgen.MaxDay, minRows)
+	case slices.Contains(c.Suites, engineSuite) && (c.Days < 1 || c.Days > cdrgen.MaxDay || c.EngineRows/int64(c.Days) < minRows):
+		return fault.Usage("give the engine suite from 1 to %d days, and at least %d rows for each", cdrgen.MaxDay, minRows)
 	case c.Prepare && c.Work == "":
 		return fault.Usage("preparing needs a work folder to fill")
 	}
+	for _, set := range publicSets {
+		if _, err := set.path(c.Real); c.Real != "" && err != nil {
+			return err
+		}
+	}
 	return nil
 }
+
+// minRows is the size of the smallest generated dump.
+const minRows = 1000
+
+// firstSize is 0 if there is only the user's input.
+func (c *Config) firstSize() int64 {
+	if len(c.Rows) == 0 {
+		return 0
+	}
+	return c.Rows[0]
+}
+
+func (c *Config) tenthSize() int64 { return max(c.firstSize()/10, minRows) }
 
 // session is one call of Run.
 type session struct {
@@ -181,6 +224,9 @@ func (s *session) run(ctx context.Context) (err error) {
 	if s.results, err = loadResults(s.Out); err != nil {
 		return err
 	}
+	if s.Real != "" {
+		s.Suites = append(slices.Clone(s.Suites), realSuite)
+	}
 	if len(s.Suites) == 0 {
 		return s.results.save(s.Out)
 	}
@@ -202,8 +248,8 @@ func (s *session) run(ctx context.Context) (err error) {
 		name string
 		run  func(context.Context) error
 	}{
-		{rewriteSuite, s.measureRewrites}, {sizeSuite, s.measureSizes}, {querySuite, s.measureQueries},
-		{engineSuite, s.measureEngines}, {pruningSuite, s.measurePruning},
+		{rewriteSuite, s.measureRewrites}, {sizeSuite, s.measureSizes}, {realSuite, s.measureReal}, {memorySuite, s.measureMemory},
+		{querySuite, s.measureQueries}, {operatorSuite, s.measureOperators}, {engineSuite, s.measureEngines}, {pruningSuite, s.measurePruning},
 	} {
 		if !slices.Contains(s.Suites, suite.name) {
 			continue

@@ -94,11 +94,20 @@ func readReport(t *testing.T, dir string) string {
 	return string(page)
 }
 
+func wantInReport(t *testing.T, page string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(page, want) {
+			t.Errorf("the report lacks %q:\n%s", want, page)
+		}
+	}
+}
+
 func TestSuitesAddUpToOneReport(t *testing.T) {
 	c := smallest(t)
 	for _, suite := range Full().Suites {
 		if c.Suites = []string{suite}; suite == rewriteSuite {
-			c.Rows = []int64{2000, 4000}
+			c.Rows = []int64{2000, 8000}
 		}
 		if err := runAlone(t, c); err != nil {
 			t.Fatal(err)
@@ -119,12 +128,8 @@ func TestSuitesAddUpToOneReport(t *testing.T) {
 		}
 	}
 	page := readReport(t, c.Out)
-	for _, want := range []string{"not run: not installed", "filters add", "Planning adds", "| orcsmith | gzip | 2.00× |",
-		"| absent | warm cache |", "| full scan | footers, plain table |", "**mix**", "pruning.svg"} {
-		if !strings.Contains(page, want) {
-			t.Errorf("the report lacks %q:\n%s", want, page)
-		}
-	}
+	wantInReport(t, page, "not run: not installed", "filters add", "Planning adds", "| orcsmith | 2k generated rows, gzip | 4.00× |",
+		"| absent | warm cache |", "| full scan | footers, plain table |", "**mix**", "pruning.svg")
 	if c.Suites = nil; runAlone(t, c) != nil || readReport(t, c.Out) != page {
 		t.Error("the report differs when it is written again from the saved results")
 	}
@@ -160,11 +165,11 @@ func TestOwnDump(t *testing.T) {
 func TestRunsAlternateAndWrongTablesDoNotCount(t *testing.T) {
 	s := &session{Config: smallest(t)}
 	s.results, _ = loadResults(s.Out)
-	d, err := s.dataset(t.Context(), 2000)
+	d, err := s.generatedDataset(t.Context(), generators[0], 2000)
 	if err != nil {
 		t.Fatal(err)
 	}
-	other, err := s.dataset(t.Context(), 1999)
+	other, err := s.generatedDataset(t.Context(), generators[0], 1999)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -180,7 +185,7 @@ func TestRunsAlternateAndWrongTablesDoNotCount(t *testing.T) {
 		return contender{writer{label: label, identity: label, peer: true, write: write}, input, runs}
 	}
 	contenders := []contender{peer("a", d.path, 3, 0), peer("slow", d.path, 1, 0), peer("wrong", other.path, 3, 0), peer("fails", d.path, 3, 6)}
-	if err := s.timeWriters(t.Context(), d, plainFormat, contenders); err != nil {
+	if err := s.timeWriters(t.Context(), rewriteSuite, d, plainFormat, contenders); err != nil {
 		t.Fatal(err)
 	}
 	if want := []string{"a", "slow", "wrong", "fails", "a", "fails", "a"}; !slices.Equal(turns, want) {
@@ -219,6 +224,9 @@ func TestRefusals(t *testing.T) {
 		"unknown suite":     {func(c *Config) { c.Suites = []string{"sise"} }, fault.ErrUsage},
 		"unknown peer":      {func(c *Config) { c.Peers = map[string]int{"hive": 1} }, fault.ErrUsage},
 		"unknown subject":   {func(c *Config) { c.Peers = map[string]int{"trino/fast": 1} }, fault.ErrUsage},
+		"unknown generator": {func(c *Config) { c.Generators = []string{"sms"} }, fault.ErrUsage},
+		"no public data":    {func(c *Config) { c.Real = c.Work }, fault.ErrUsage},
+		"no operator days":  {func(c *Config) { c.Suites, c.OperatorDays = []string{operatorSuite}, 0 }, fault.ErrUsage},
 		"no days":           {func(c *Config) { c.Suites, c.Days = []string{engineSuite}, 0 }, fault.ErrUsage},
 		"missing input":     {func(c *Config) { c.Input = filepath.Join(c.Work, "none.csv") }, fault.ErrUsage},
 		"nothing to report": {func(c *Config) { c.Suites = nil }, fault.ErrUsage},

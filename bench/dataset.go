@@ -3,8 +3,6 @@ package bench
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,7 +14,6 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/zeebo/xxh3"
 
-	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
@@ -24,12 +21,14 @@ import (
 )
 
 // probeRows is about how many rows are kept to take the queries' values from.
-const probeRows = 256
+const probeRows = 768
 
 // dataset is a dump, with its folder in the work folder.
 type dataset struct {
 	name, path, dir string
-	generated       bool
+	format          string
+	// generator is nil unless the dump is generated.
+	generator *generator
 	// order is the best that is known. It starts with the key.
 	order, bloom []string
 	summary
@@ -43,52 +42,20 @@ type summary struct {
 	Probes [][]string `json:"probes"`
 }
 
-// dataset returns the user's dump, or else the generated one of so many rows.
-func (s *session) dataset(ctx context.Context, rows int64) (d *dataset, err error) {
-	if s.Input == "" {
-		d, err = s.generatedDataset(ctx, rows)
-	} else {
-		d, err = s.usersDataset(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(d.dir, "survey.json")
-	if err := s.ensure(path, func(w io.Writer) error { return writeSummary(ctx, w, d.path) }); err != nil {
-		return nil, err
-	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(text, &d.summary)
-	}
-	if err != nil {
-		return nil, err
-	}
-	size, err := sizeOf(d.path)
-	s.results.Datasets[d.name] = fmt.Sprintf("%s rows of %d columns, %s of text; best known order %s; filters on %s",
-		humanize.Comma(d.Digest.Rows), len(d.Shape.Forms), humanize.Bytes(uint64(size)), strings.Join(d.order, ", "), cmp.Or(strings.Join(d.bloom, ", "), "nothing"))
-	return d, err
-}
-
-// sizes returns the rows of each dataset.
-func (s *session) sizes() []int64 {
-	if s.Input != "" {
-		return []int64{0}
-	}
-	return s.Rows
-}
-
-func (s *session) generatedDataset(ctx context.Context, rows int64) (*dataset, error) {
+func (s *session) generatedDataset(ctx context.Context, g *generator, rows int64) (*dataset, error) {
 	// A changed generator must not be served an old dump.
 	fingerprint := xxh3.New()
-	if err := cdrgen.Write(ctx, fingerprint, cdrgen.Options{Rows: 1000, Seed: 1}); err != nil {
+	if err := g.write(ctx, fingerprint, minRows, 0); err != nil {
 		return nil, err
 	}
 	count := strings.ReplaceAll(humanize.SI(float64(rows), ""), " ", "")
-	d := &dataset{name: count + " generated rows", generated: true, order: cdrgen.BestOrder(), bloom: cdrgen.BloomColumns()}
-	d.dir = filepath.Join(s.Work, fmt.Sprintf("cdr-%d-%08x", rows, uint32(fingerprint.Sum64())))
+	d := &dataset{name: count + " " + g.rows, format: plainFormat, generator: g, order: g.order, bloom: g.bloom}
+	d.dir = filepath.Join(s.Work, fmt.Sprintf("%s-%d-%08x", g.name, rows, uint32(fingerprint.Sum64())))
 	d.path = filepath.Join(d.dir, "dump.csv")
-	return d, s.ensure(d.path, func(w io.Writer) error { return cdrgen.Write(ctx, w, cdrgen.Options{Rows: rows, Seed: 1}) })
+	if err := s.ensure(d.path, func(w io.Writer) error { return g.write(ctx, w, rows, 0) }); err != nil {
+		return nil, err
+	}
+	return d, s.survey(ctx, d)
 }
 
 func (s *session) usersDataset(ctx context.Context) (*dataset, error) {
@@ -96,26 +63,63 @@ func (s *session) usersDataset(ctx context.Context) (*dataset, error) {
 	if err != nil {
 		return nil, err
 	}
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || slices.Contains([]string{".gz", ".zst", ".bz2", ".xz", ".zip", ".orc", ".parquet"}, filepath.Ext(path)) {
-		return nil, fault.Usage("the input %s must be one uncompressed text file", s.Input)
+	d := &dataset{name: filepath.Base(path), path: path, format: formatOf(path)}
+	if d.dir, err = s.folderFor(path); err != nil || d.format == "" {
+		return nil, fault.Usage("the input %s must be one file of uncompressed text, Parquet or ORC", s.Input)
 	}
-	s.logf("planning %s", info.Name())
-	plan, err := table.Plan(ctx, []string{path}, table.PlanOptions{Key: s.Key, Sort: s.Sort, Bloom: s.Bloom})
-	if err != nil {
-		return nil, err
-	}
-	if plan.Rows == 0 || plan.Key == "" {
-		return nil, fault.Data("the input %s has no rows that can be sorted", s.Input)
-	}
-	identity := xxh3.HashString(fmt.Sprint(path, info.Size(), info.ModTime().UnixNano()))
-	return &dataset{name: info.Name(), path: path, dir: filepath.Join(s.Work, fmt.Sprintf("input-%016x", identity)), order: plan.Sort, bloom: plan.Bloom}, nil
+	return d, s.planDataset(ctx, d, s.Key, s.Sort, s.Bloom)
 }
 
-func writeSummary(ctx context.Context, w io.Writer, path string) error {
-	final, rows, err := finalShape(ctx, path)
+// folderFor returns the folder for what is made from a file, until that file changes.
+func (s *session) folderFor(path string) (string, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", fault.Usage("%s is not a file", path)
+	}
+	return filepath.Join(s.Work, fmt.Sprintf("input-%016x", xxh3.HashString(fmt.Sprint(path, info.Size(), info.ModTime().UnixNano())))), nil
+}
+
+// planDataset surveys a dump, and has the planner choose whatever is not given.
+func (s *session) planDataset(ctx context.Context, d *dataset, key string, sort, bloom []string) (err error) {
+	if d.path, err = filepath.Abs(d.path); err != nil {
+		return err
+	}
+	s.logf("planning %s", d.name)
+	plan, err := table.Plan(ctx, []string{d.path}, table.PlanOptions{Key: key, Sort: sort, Bloom: bloom})
 	if err != nil {
 		return err
+	}
+	if plan.Rows == 0 || plan.Key == "" {
+		return fault.Data("the input %s has no rows that can be sorted", d.path)
+	}
+	d.order, d.bloom = plan.Sort, plan.Bloom
+	return s.survey(ctx, d)
+}
+
+func (s *session) survey(ctx context.Context, d *dataset) (err error) {
+	d.summary, err = remembered(s, filepath.Join(d.dir, "survey.json"), func() (summary, error) { return summarise(ctx, d.path) })
+	return err
+}
+
+// describe adds the dataset to the report's settings.
+func (s *session) describe(d *dataset) error {
+	size, err := sizeOf(d.path)
+	form := d.format
+	if form == plainFormat {
+		form = "text"
+	}
+	s.results.Datasets[d.name] = fmt.Sprintf("%s rows of %d columns, %s of %s; best known order %s; filters on %s", humanize.Comma(d.Digest.Rows),
+		len(d.Shape.Forms), humanize.Bytes(uint64(size)), form, strings.Join(d.order, ", "), cmp.Or(strings.Join(d.bloom, ", "), "nothing"))
+	return err
+}
+
+func summarise(ctx context.Context, path string) (summary, error) {
+	final, rows, err := finalShape(ctx, path)
+	if err != nil {
+		return summary{}, err
 	}
 	var mu sync.Mutex
 	found := summary{Shape: final}
@@ -136,13 +140,10 @@ func writeSummary(ctx context.Context, w io.Writer, path string) error {
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
 	slices.SortFunc(found.Probes, func(a, b []string) int {
 		return cmp.Compare(xxh3.HashString(strings.Join(a, ",")), xxh3.HashString(strings.Join(b, ",")))
 	})
-	return json.NewEncoder(w).Encode(found)
+	return found, err
 }
 
 func rowText(batch *column.Batch, row int) []string {
@@ -153,40 +154,4 @@ func rowText(batch *column.Batch, row int) []string {
 		}
 	}
 	return fields
-}
-
-// ensure makes a file unless it is there. The file appears only once it is whole.
-func (s *session) ensure(path string, write func(io.Writer) error) error {
-	if _, err := os.Stat(path); err == nil {
-		return nil
-	}
-	s.logf("making %s", path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	file, err := os.Create(path + ".tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	// Without Sync, the writing back would slow the first measurement.
-	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
-// sizeOf returns the bytes of a file, or of all files under a folder.
-func sizeOf(root string) (size int64, err error) {
-	if root, err = filepath.EvalSymlinks(root); err != nil {
-		return 0, err
-	}
-	err = filepath.Walk(root, func(_ string, info os.FileInfo, err error) error {
-		// Hadoop's local file system adds checksum files that an object store would not hold.
-		if err == nil && info.Mode().IsRegular() && filepath.Ext(info.Name()) != ".crc" {
-			size += info.Size()
-		}
-		return err
-	})
-	return size, err
 }

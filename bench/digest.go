@@ -69,6 +69,17 @@ func readAll(ctx context.Context, location string, threads int, visit func(shape
 	return err
 }
 
+// readInOrder visits the rows of a file from first to last, in the dataset's types.
+func (d *dataset) readInOrder(ctx context.Context, path string, visit func(*column.Batch) error) error {
+	return readAll(ctx, path, 1, func(chunk shape.Chunk) error {
+		batch, err := chunk.In(d.Shape)
+		if err != nil {
+			return err
+		}
+		return visit(batch)
+	})
+}
+
 // finalShape reads a dump for its columns and its number of rows.
 func finalShape(ctx context.Context, path string) (final *shape.Shape, rows int64, err error) {
 	var (

@@ -2,11 +2,7 @@ package bench
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +10,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -31,11 +26,7 @@ var (
 	engineMix     = slices.Concat(engineLookups, []string{rangeQuery, joinQuery, scanQuery})
 )
 
-const (
-	joinKeys      = 5
-	filteredBy    = "imsi"
-	groupedSchema = "struct<region:string,radio:string,calls:bigint,bytes:bigint>"
-)
+const joinKeys = 5
 
 // statement is a question in the SQL that Spark and Trino share. Its question reads the same rows with our library.
 type statement struct {
@@ -73,31 +64,36 @@ func (d *dataset) statements(variant, days int, absent []string) ([]statement, e
 		}
 		return q
 	}
-	in := func(keys []string) string { return cdrgen.Key + " IN (" + strings.Join(keys, ", ") + ")" }
+	g, key := d.generator, d.order[0]
+	// Spark would read a name in double quotes as text.
+	in := func(name string, values []string) string {
+		return strings.ReplaceAll(d.oneOf(schema.Index(name), values), `"`, "")
+	}
 	keys, status := d.watchlist()
 	all, day := schema.Names(), (days/2+variant)%days
 	// Each kind starts at another place among the values.
 	from := func(part int) []string { return keys[len(keys)*part/4:] }
-	onDay, noon := " AND day = DATE '"+dayOf(day)+"'", cdrgen.Options{Day: day}.Date().Add(12*time.Hour)
+	onDay, noon := " AND day = DATE '"+dayOf(day)+"'", dateOf(day).Add(12*time.Hour)
 
 	first := variant * joinKeys % len(keys) / joinKeys * joinKeys
-	join := rows(joinQuery, fmt.Sprintf("four columns for %d values of %s that a filter picks from a small table", joinKeys, cdrgen.Key),
-		in(keys[first:min(first+joinKeys, len(keys))]), cdrgen.Key, "event_time", "duration", "cell_id")
-	join.joined, join.tested = fmt.Sprintf(" JOIN %s w ON c.%s = w.%[2]s", watchlistTable, cdrgen.Key), "w.status = '"+status(first)+"'"
+	join := rows(joinQuery, fmt.Sprintf("four columns for %d values of %s that a filter picks from a small table", joinKeys, key),
+		in(key, keys[first:min(first+joinKeys, len(keys))]), key, g.when, "duration", g.cell)
+	join.joined, join.tested = fmt.Sprintf(" JOIN %s w ON c.%s = w.%[2]s", watchlistTable, key), "w.status = '"+status(first)+"'"
 
-	scan := rows(scanQuery, "a count and a sum for each region and radio", "", "region", "radio", "bytes_down")
-	scan.selected, scan.tested, scan.grouped = "region, radio, count(*), sum(bytes_down)", "true", " GROUP BY region, radio"
+	groups := strings.Join(g.groups[:], ", ")
+	scan := rows(scanQuery, "a count and a sum for each "+g.groups[0]+" and "+g.groups[1], "", g.groups[0], g.groups[1], g.measure)
+	scan.selected, scan.tested, scan.grouped = groups+", count(*), sum("+g.measure+")", "true", " GROUP BY "+groups
 	var err error
-	scan.answer, err = column.ParseSchema(groupedSchema)
+	scan.answer, err = column.ParseSchema("struct<a:string,b:string,rows:bigint,sum:bigint>")
 
 	return []statement{
-		rows(keyQuery, "all columns for one "+cdrgen.Key, cdrgen.Key+" = "+pick(from(1), 1)[0], all...),
-		rows(dayQuery, "the same on one day", cdrgen.Key+" = "+pick(from(2), 1)[0]+onDay, all...),
-		rows(nonKeyQuery, "all columns for one "+filteredBy+", which has filters", filteredBy+" = "+pick(d.values(d.Shape.Index(filteredBy)), 1)[0], all...),
-		rows(absentQuery, "all columns for a value of "+filteredBy+" that no row has", filteredBy+" = "+pick(absent, 1)[0], all...),
-		rows(listQuery, fmt.Sprintf("all columns for %d values of %s", listLength, cdrgen.Key), in(pick(from(3), listLength)), all...),
-		rows(rangeQuery, cdrgen.Key+" and bytes_down for five minutes of one day", fmt.Sprintf("event_time BETWEEN TIMESTAMP '%s' AND TIMESTAMP '%s'%s",
-			noon.Format(time.DateTime), noon.Add(timeWindow).Format(time.DateTime), onDay), cdrgen.Key, "bytes_down"),
+		rows(keyQuery, "all columns for one "+key, in(key, pick(from(1), 1)), all...),
+		rows(dayQuery, "the same on one day", in(key, pick(from(2), 1))+onDay, all...),
+		rows(nonKeyQuery, "all columns for one "+g.sim+", which has filters", in(g.sim, pick(d.values(schema.Index(g.sim)), 1)), all...),
+		rows(absentQuery, "all columns for a value of "+g.sim+" that no row has", in(g.sim, pick(absent, 1)), all...),
+		rows(listQuery, fmt.Sprintf("all columns for %d values of %s", listLength, key), in(key, pick(from(3), listLength)), all...),
+		rows(rangeQuery, key+" and "+g.measure+" for five minutes of one day", fmt.Sprintf("%s BETWEEN TIMESTAMP '%s' AND TIMESTAMP '%s'%s",
+			g.when, noon.Format(time.DateTime), noon.Add(timeWindow).Format(time.DateTime), onDay), key, g.measure),
 		join, scan,
 	}, err
 }
@@ -106,24 +102,16 @@ func (d *dataset) statements(variant, days int, absent []string) ([]statement, e
 func (s *session) expect(ctx context.Context, l lake, statements []statement) error {
 	for i, q := range statements {
 		path := filepath.Join(l.dir, "answers", fmt.Sprintf("%016x.json", xxh3.HashString(q.sql(plainTable))))
-		err := s.ensure(path, func(w io.Writer) error {
-			ask := askAfresh(l.plain, false)
+		want, err := remembered(s, path, func() (digest, error) {
 			if q.kind == scanQuery {
-				ask = func(ctx context.Context, _ question) (digest, error) { return sumByGroup(ctx, l.plain, q) }
+				return sumByGroup(ctx, l.plain, q)
 			}
-			want, err := ask(ctx, q.question)
-			return errors.Join(err, json.NewEncoder(w).Encode(want))
+			return askAfresh(l.plain, nil)(ctx, q.question)
 		})
 		if err != nil {
 			return fmt.Errorf("%s query: %w", q.kind, err)
 		}
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		if err := json.Unmarshal(text, &statements[i].want); err != nil {
-			return err
-		}
+		statements[i].want = want
 	}
 	return nil
 }

@@ -21,13 +21,13 @@ func (r *report) engines(all group) {
 			if !slices.ContainsFunc(routes, func(via route) bool { return len(runs(via)) > 0 }) {
 				continue
 			}
-			sizes := []comparison{
+			compared := []comparison{
 				{runs(plainRoute), runs(stockRoute), runs(servedRoute)},
-				{runs(plainRoute), runs(smallStockRoute), runs(smallServedRoute)},
+				{runs(plainRoute), runs(lookupStockRoute), runs(lookupServedRoute)},
 			}
 			r.paragraph("#### %s", engineLabels[name])
-			r.engineTargets(sizes)
-			r.engineRatios(g[0].Dataset, sizes)
+			r.engineTargets(compared)
+			r.engineRatios(g[0].Dataset, compared)
 			r.engineDetails(runs)
 		}
 	}
@@ -36,12 +36,7 @@ func (r *report) engines(all group) {
 // engineResults are those of one route of one engine.
 type engineResults group
 
-func (e engineResults) of(kind string) *measurement {
-	if at := slices.IndexFunc(e, func(m *measurement) bool { return m.Case == kind }); at >= 0 {
-		return e[at]
-	}
-	return nil
-}
+func (e engineResults) of(kind string) *measurement { return group(e).inCase(kind) }
 
 // total adds up the medians of some kinds of query. It is NaN if one is missing, as the rest would mislead.
 func (e engineResults) total(metric string, kinds ...string) (sum float64) {
@@ -54,7 +49,7 @@ func (e engineResults) total(metric string, kinds ...string) (sum float64) {
 	return sum
 }
 
-// comparison holds the three routes to tables of one size of stripe.
+// comparison holds the three routes to tables of one layout.
 type comparison struct{ plain, stock, served engineResults }
 
 func (c comparison) speedUp(over engineResults, kinds ...string) float64 {
@@ -81,48 +76,34 @@ func (c comparison) mostAbsentBytes() float64 {
 	return math.NaN()
 }
 
-// target bounds a figure from below or from above.
-type target struct {
-	about   string
-	atLeast bool
-	bound   float64
-	value   func(comparison) float64
+type engineTarget struct {
+	about string
+	goal
+	value func(comparison) float64
 }
 
-var engineTargets = []target{
-	{"The mix, by total time: times as fast as the plain table", true, 3, func(c comparison) float64 { return c.speedUp(c.plain, engineMix...) }},
-	{"The mix, by geometric mean", true, 3, comparison.meanSpeedUp},
-	{"The five lookups, by total time", true, 20, func(c comparison) float64 { return c.speedUp(c.plain, engineLookups...) }},
-	{"The five lookups: share of the stock reader's bytes", false, 0.1, func(c comparison) float64 { return c.byteShare(engineLookups...) }},
-	{"An absent value: bytes of data files, in the worst run", false, 0, comparison.mostAbsentBytes},
-	{"A full scan: time over the stock reader's", false, 1.1, func(c comparison) float64 { return 1 / c.speedUp(c.stock, scanQuery) }},
+var engineTargets = []engineTarget{
+	{"The mix, by total time: times as fast as the plain table", atLeast(3), func(c comparison) float64 { return c.speedUp(c.plain, engineMix...) }},
+	{"The mix, by geometric mean", atLeast(3), comparison.meanSpeedUp},
+	{"The five lookups, by total time", atLeast(20), func(c comparison) float64 { return c.speedUp(c.plain, engineLookups...) }},
+	{"The five lookups: share of the stock reader's bytes", atMost(0.1), func(c comparison) float64 { return c.byteShare(engineLookups...) }},
+	{"An absent value: bytes of data files, in the worst run", atMost(0), comparison.mostAbsentBytes},
+	{"A full scan: time over the stock reader's", atMost(1.1), func(c comparison) float64 { return 1 / c.speedUp(c.stock, scanQuery) }},
 }
 
-func (t target) verdict(c comparison) string {
-	value := t.value(c)
-	switch {
-	case math.IsNaN(value):
-		return "not measured"
-	case t.atLeast && value >= t.bound, !t.atLeast && value <= t.bound:
-		return cmp.Or(figure(value), "0") + ", met"
-	}
-	return figure(value) + ", **missed**"
-}
-
-func (r *report) engineTargets(sizes []comparison) {
+func (r *report) engineTargets(compared []comparison) {
 	var rows [][]string
 	for _, t := range engineTargets {
-		bound := fmt.Sprint(map[bool]string{true: "at least ", false: "at most "}[t.atLeast], t.bound)
-		rows = append(rows, []string{t.about, bound, t.verdict(sizes[0]), t.verdict(sizes[1])})
+		rows = append(rows, []string{t.about, t.String(), t.verdict(t.value(compared[0])), t.verdict(t.value(compared[1]))})
 	}
-	r.table(2, []string{"Through orcsmith", "Target", "Default stripes", "Small stripes"}, rows)
+	r.table(2, []string{"Through orcsmith", "Target", "Scan layout", "Lookup layout"}, rows)
 }
 
-func (r *report) engineRatios(dataset string, sizes []comparison) {
+func (r *report) engineRatios(dataset string, compared []comparison) {
 	var rows [][]string
 	for _, kind := range engineMix {
 		row := []string{kind, r.Queries[dataset+": "+kind]}
-		for _, c := range sizes {
+		for _, c := range compared {
 			row = append(row, times(c.speedUp(c.plain, kind), 1), times(c.speedUp(c.stock, kind), 1), "")
 			if part := c.byteShare(kind); part < math.Inf(1) {
 				row[len(row)-1] = fmt.Sprintf("%.3f", part)
@@ -131,7 +112,7 @@ func (r *report) engineRatios(dataset string, sizes []comparison) {
 		rows = append(rows, row)
 	}
 	r.paragraph("How many times as fast each query is through orcsmith, and its share of the stock reader's bytes on the same files.")
-	r.table(2, []string{"Query", "What it asks", "Against plain", "Against stock", "Bytes", "Small stripes: against plain", "Against stock", "Bytes"}, rows)
+	r.table(2, []string{"Query", "What it asks", "Against plain", "Against stock", "Bytes", "Lookup layout: against plain", "Against stock", "Bytes"}, rows)
 }
 
 func (r *report) engineDetails(runs func(route) engineResults) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,9 +13,9 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/orcsmith/orcsmith/bench/cdrgen"
 	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/table"
 )
 
 // The further metrics of an engine's query. Requests and bytes include those of `orcsmith serve`.
@@ -35,7 +34,6 @@ const (
 	patience, scanPatience = 4 * time.Second, 8 * time.Second
 	// warmValues is how many values of each filtered column `orcsmith serve` has seen before it is timed.
 	warmValues = 100
-	minDayRows = 1000
 )
 
 // route is one way for an engine to read the rows.
@@ -45,13 +43,13 @@ type route struct {
 }
 
 var (
-	plainRoute       = route{"plain", "plain table", plainTable}
-	stockRoute       = route{"stock", "stock reader", defaultTable}
-	servedRoute      = route{"served", "orcsmith", servedPrefix + defaultTable}
-	smallStockRoute  = route{"stock-small", "stock reader, small stripes", smallTable}
-	smallServedRoute = route{"served-small", "orcsmith, small stripes", servedPrefix + smallTable}
+	plainRoute        = route{"plain", "plain table", plainTable}
+	stockRoute        = route{"stock", "stock reader", defaultTable}
+	servedRoute       = route{"served", "orcsmith", servedPrefix + defaultTable}
+	lookupStockRoute  = route{"stock-small", "stock reader, lookup layout", lookupTable}
+	lookupServedRoute = route{"served-small", "orcsmith, lookup layout", servedPrefix + lookupTable}
 
-	routes       = []route{plainRoute, stockRoute, servedRoute, smallStockRoute, smallServedRoute}
+	routes       = []route{plainRoute, stockRoute, servedRoute, lookupStockRoute, lookupServedRoute}
 	engineLabels = map[string]string{spark: "Spark", trino: "Trino"}
 )
 
@@ -69,7 +67,6 @@ func routePeers() (names []string) {
 // engineRun is what the engines of one run share.
 type engineRun struct {
 	lake
-	setting string
 	// timed has the statements of each round. warmUps have other values.
 	timed, warmUps [][]statement
 	serveURL       string
@@ -77,28 +74,20 @@ type engineRun struct {
 }
 
 func (s *session) measureEngines(ctx context.Context) error {
-	// The first day's dump gives the types and the values, but is not a dataset of the report.
-	described := maps.Clone(s.results.Datasets)
-	first, err := s.dataset(ctx, (s.EngineRows+int64(s.Days)-1)/int64(s.Days))
-	s.results.Datasets = described
-	if err != nil {
+	// The first day's dump gives the types and the values.
+	return s.eachGenerated(ctx, []int64{(s.EngineRows + int64(s.Days) - 1) / int64(s.Days)}, func(ctx context.Context, first *dataset) error {
+		l := lake{dataset: first, dir: filepath.Join(s.builtDir(first), fmt.Sprintf("engines-%d-%d", s.Days, s.FileSize))}
+		l.setting = fmt.Sprintf("%s %s in %d daily partitions, %s a request", humanize.Comma(first.Digest.Rows*int64(s.Days)), first.generator.rows, s.Days, s.Delay)
+		return s.withLake(ctx, engineSuite, l, func(l lake) error { return s.runEngines(ctx, &engineRun{lake: l}) })
+	})
+}
+
+func (s *session) runEngines(ctx context.Context, run *engineRun) (err error) {
+	if run.serveProxy, err = s3proxy.Start(run.storeURL, s3proxy.Options{}); err != nil {
 		return err
 	}
-	run := &engineRun{lake: lake{dataset: first, dir: filepath.Join(first.dir, fmt.Sprintf("engines-%d-%d", s.Days, s.FileSize))}}
-	run.setting = fmt.Sprintf("%s generated rows in %d daily partitions, %s a request", humanize.Comma(first.Digest.Rows*int64(s.Days)), s.Days, s.Delay)
-	url, stop, err := s.startStore(ctx, filepath.Join(run.dir, "store"))
-	if err != nil {
-		return s.keepNotRun(newMeasurement(engineSuite, run.setting, "", storeLabel), err)
-	}
-	defer stop()
-	s.results.forgetEngine(run.setting, storeLabel)
-	for _, proxy := range []**s3proxy.Proxy{&run.proxy, &run.serveProxy} {
-		if *proxy, err = s3proxy.Start(url, s3proxy.Options{}); err != nil {
-			return err
-		}
-		defer (*proxy).Close()
-	}
-	if err := s.fillLake(ctx, run.lake); err != nil {
+	defer run.serveProxy.Close()
+	if err := s.fill(ctx, run.lake, func(dir string) error { return s.writeEngineTables(ctx, run.dataset, dir) }); err != nil {
 		return err
 	}
 	if err := s.writeStatements(ctx, run); err != nil || s.Prepare {
@@ -122,7 +111,7 @@ func (s *session) writeStatements(ctx context.Context, run *engineRun) (err erro
 	if err != nil {
 		return err
 	}
-	absent, err := run.absentValues(ctx, reader{ask: askAfresh(ours, true)}, run.Shape.Index(filteredBy), rounds+1)
+	absent, err := run.absentValues(ctx, reader{ask: askAfresh(ours, &table.Options{})}, run.Shape.Index(run.generator.sim), rounds+1)
 	if err != nil {
 		return err
 	}
@@ -172,12 +161,12 @@ func (s *session) timeEngines(ctx context.Context, run *engineRun) (failures err
 
 // otherLookups returns conditions on values that no timed statement has.
 func (run *engineRun) otherLookups() (conditions []string) {
-	for _, name := range []string{cdrgen.Key, filteredBy} {
+	for _, name := range []string{run.order[0], run.generator.sim} {
 		values := slices.DeleteFunc(run.values(run.Shape.Index(name)), func(value string) bool {
 			return slices.ContainsFunc(slices.Concat(run.timed...), func(q statement) bool { return strings.Contains(q.where, value) })
 		})
 		for _, value := range values[:min(warmValues, len(values))] {
-			conditions = append(conditions, name+" = "+value)
+			conditions = append(conditions, run.equals(run.Shape.Index(name), value))
 		}
 	}
 	return conditions
@@ -213,7 +202,7 @@ func (s *session) measureEngine(ctx context.Context, run *engineRun, name, dir s
 	}
 	defer e.stop()
 	e.limit(abandon)
-	s.results.forgetEngine(run.setting, engineLabels[name])
+	s.results.forget(engineSuite, run.setting, engineLabels[name])
 	drop := func(subject *engineSubject, kind string, err error) {
 		if err == nil {
 			return
@@ -222,7 +211,7 @@ func (s *session) measureEngine(ctx context.Context, run *engineRun, name, dir s
 		if strings.HasPrefix(subject.from, servedPrefix) {
 			failures = errors.Join(failures, err)
 		}
-		s.results.forgetEngine(run.setting, subject.name)
+		s.results.forget(engineSuite, run.setting, subject.name)
 		failures = errors.Join(failures, s.keepNotRun(newMeasurement(engineSuite, run.setting, kind, subject.name), s.peerFailure(ctx, err)))
 	}
 	s.warmEngine(run, e, subjects, drop)
@@ -314,7 +303,7 @@ func (s *session) timeStatement(run *engineRun, e *engine, subject *engineSubjec
 		return fmt.Errorf("%w: %s, where the plain table holds %s", errWrongAnswer, got, q.want)
 	}
 	if len(subject.measured) == 0 {
-		s.results.forgetEngine(run.setting, subject.name)
+		s.results.forget(engineSuite, run.setting, subject.name)
 	}
 	if subject.measured[q.kind] == nil {
 		subject.measured[q.kind] = newMeasurement(engineSuite, run.setting, q.kind, subject.name)

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"errors"
-	"strings"
 	"testing"
 	"time"
 
@@ -25,19 +24,14 @@ func TestEngineReportJudgesEachTarget(t *testing.T) {
 	}
 	put(servedRoute, absentQuery, 1, 0)
 	put(servedRoute, scanQuery, 93, 20)
-	put(smallServedRoute, absentQuery, 1, 7)
+	put(lookupServedRoute, absentQuery, 1, 7)
 	if err := r.save(out); err != nil {
 		t.Fatal(err)
 	}
-	page := readReport(t, out)
-	for _, want := range []string{
+	wantInReport(t, readReport(t, out),
 		"| at least 3 | 2.00, **missed** | not measured |", "| at least 3 | 14.2, met | not measured |", "| at least 20 | 25.0, met | not measured |",
 		"| at most 0.1 | 0.160, **missed** | not measured |", "| at most 0 | 0, met | 7.00, **missed** |", "| at most 1.1 | 18.6, **missed** | not measured |",
-	} {
-		if !strings.Contains(page, want) {
-			t.Errorf("the report lacks %q:\n%s", want, page)
-		}
-	}
+	)
 }
 
 func TestAnEnginesWrongAnswerIsNotTimed(t *testing.T) {

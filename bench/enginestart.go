@@ -143,7 +143,7 @@ func (s *session) declareInTrino(ctx context.Context, l lake, e *engine) error {
 func (s *session) startServe(ctx context.Context, dir, endpoint string) (url string, stop func(), err error) {
 	// Each query checks for a newer snapshot by itself. Checks in between would be counted with the wrong one.
 	cmd := exec.CommandContext(ctx, s.Binary, "serve", "--listen", "127.0.0.1:0", "--refresh", "24h",
-		defaultTable+"="+tableURL(defaultTable), smallTable+"="+tableURL(smallTable))
+		defaultTable+"="+tableURL(defaultTable), lookupTable+"="+tableURL(lookupTable))
 	cmd.Env = append(os.Environ(), "ORCSMITH_CACHE_DIR="+filepath.Join(dir, "cache"), "ORCSMITH_TOKEN=")
 	for name, value := range peers.S3Environment(endpoint) {
 		cmd.Env = append(cmd.Env, name+"="+value)
@@ -169,7 +169,7 @@ func (s *session) startServe(ctx context.Context, dir, endpoint string) (url str
 
 // warmServe asks for the splits of lookups, which leaves the cache as it is on a server that is in use.
 func warmServe(ctx context.Context, url string, conditions []string) error {
-	for _, name := range []string{defaultTable, smallTable} {
+	for _, name := range []string{defaultTable, lookupTable} {
 		for _, where := range conditions {
 			body := strings.NewReader(fmt.Sprintf(`{"where": %q, "excerpts": true}`, where))
 			request, err := http.NewRequestWithContext(ctx, http.MethodPost, url+"/v1/tables/"+name+"/splits", body)

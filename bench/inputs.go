@@ -9,29 +9,89 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/orcsmith/orcsmith/internal/app/render"
 )
 
 // The formats of a dump.
 const (
-	plainFormat = "plain"
-	gzipFormat  = "gzip"
+	plainFormat   = "plain"
+	gzipFormat    = "gzip"
+	jsonFormat    = "jsonl"
+	parquetFormat = "parquet"
+	orcFormat     = "orc"
 )
 
-// inFormat returns the path of the dump as plain text or gzip.
+var allFormats = []string{plainFormat, gzipFormat, jsonFormat, parquetFormat, orcFormat}
+
+// formatOf goes by a file's name. It is empty for a compression that the peers are not told about.
+func formatOf(path string) string {
+	switch extension := strings.ToLower(filepath.Ext(path)); extension {
+	case ".jsonl", ".ndjson", ".json":
+		return jsonFormat
+	case ".parquet", ".orc":
+		return extension[1:]
+	case ".gz", ".zst", ".bz2", ".xz", ".zip":
+		return ""
+	}
+	return plainFormat
+}
+
+// formats returns those in which a dump is measured. Only delimited text is converted.
+func (s *session) formats(d *dataset) []string {
+	if d.format != plainFormat {
+		return []string{d.format}
+	}
+	return s.Formats
+}
+
+// inFormat returns the path of the dump in some format.
 func (s *session) inFormat(ctx context.Context, d *dataset, format string) (string, error) {
-	if format == plainFormat {
+	if format == d.format {
 		return d.path, nil
 	}
-	path := filepath.Join(d.dir, "dump.csv.gz")
+	path := filepath.Join(d.dir, "dump."+format)
+	switch format {
+	case gzipFormat:
+		path = filepath.Join(d.dir, "dump.csv.gz")
+		return path, s.ensure(path, func(w io.Writer) error {
+			packer, err := gzip.NewWriterLevel(w, 6)
+			if err != nil {
+				return err
+			}
+			return errors.Join(copyFile(ctx, packer, d.path), packer.Close())
+		})
+	case jsonFormat:
+		return path, s.ensure(path, func(w io.Writer) error { return d.writeJSON(ctx, w) })
+	}
+	// Other programs write the typed formats, as our own files might suit our reader.
 	return path, s.ensure(path, func(w io.Writer) error {
-		packer, err := gzip.NewWriterLevel(w, 6)
-		if err != nil {
+		scratch := scratchOf(path)
+		defer os.RemoveAll(scratch)
+		if err := errors.Join(os.RemoveAll(scratch), os.Mkdir(scratch, 0o777)); err != nil {
 			return err
 		}
-		return errors.Join(copyFile(ctx, packer, d.path), packer.Close())
+		job := peerJob{Task: "convert-to-" + format, Input: d.path, Output: filepath.Join(scratch, "dump"), Scratch: scratch}
+		if _, err := s.runPeer(ctx, d.described(job)); err != nil {
+			return s.peerFailure(ctx, err)
+		}
+		return copyFile(ctx, w, job.Output)
 	})
+}
+
+// writeJSON writes the rows in their order as JSON Lines, each with every key.
+func (d *dataset) writeJSON(ctx context.Context, w io.Writer) error {
+	out, err := render.New(w, d.Shape.Schema(), render.Options{Format: render.JSON})
+	if err == nil {
+		err = d.readInOrder(ctx, d.path, out.Write)
+	}
+	if err != nil {
+		return err
+	}
+	return out.Close()
 }
 
 func copyFile(ctx context.Context, w io.Writer, path string) error {

@@ -3,9 +3,14 @@
 package bench
 
 import (
+	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 )
 
 func TestEngineSuite(t *testing.T) {
@@ -16,7 +21,7 @@ func TestEngineSuite(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := map[string]string{
-		"engines: " + plainRoute.subject(spark): "", "engines: " + smallServedRoute.subject(spark): "",
+		"engines: " + plainRoute.subject(spark): "", "engines: " + lookupServedRoute.subject(spark): "",
 		"engines: " + stockRoute.subject(trino): "", "engines: " + servedRoute.subject(trino): "",
 	}
 	if got := outcomes(t, c.Out); !maps.Equal(got, want) {
@@ -38,10 +43,33 @@ func TestEverySuiteWithPeers(t *testing.T) {
 			t.Errorf("%s was not run: %s", subject, reason)
 		}
 	}
-	page := readReport(t, c.Out)
-	for _, want := range []string{sparkLabel, duckLabel, arrowLabel, trinoLabel, "headline.svg", "; Trino "} {
-		if !strings.Contains(page, want) {
-			t.Errorf("the report lacks %q:\n%s", want, page)
+	wantInReport(t, readReport(t, c.Out), sparkLabel, duckLabel, arrowLabel, trinoLabel, "headline.svg", "; Trino ")
+}
+
+func TestPeersOnEachFormatAndOnPublicData(t *testing.T) {
+	c := smallest(t)
+	c.Suites, c.Generators, c.Formats = []string{rewriteSuite}, []string{"voice"}, []string{jsonFormat, parquetFormat, orcFormat}
+	c.Peers, c.Real = map[string]int{duckDB: 0, pyArrow: 0}, t.TempDir()
+	for i, set := range publicSets {
+		text := fmt.Appendf(nil, "%s,at\n", strings.Join(set.keys, ","))
+		for row := range 500 {
+			text = fmt.Appendf(text, "k%d,%d,x%d,2026-03-02 10:%02d:00\n", row%7, row%31, row*row%101, row%60)
 		}
+		name := set.name + ".csv"
+		if i == 0 {
+			packer, _ := zstd.NewWriter(nil)
+			name, text = name+".zst", packer.EncodeAll(text, nil)
+		}
+		if err := os.WriteFile(filepath.Join(c.Real, name), text, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := Run(t.Context(), c); err != nil {
+		t.Fatal(err)
+	}
+	page := readReport(t, c.Out)
+	wantInReport(t, page, "voice rows, orc input", "| zeek-dns | uid |", "| 1k generated voice rows | caller |", publicSets[1].credit)
+	if strings.Contains(page, "not run") || strings.Contains(page, "not measured") {
+		t.Errorf("everything should have been measured:\n%s", page)
 	}
 }

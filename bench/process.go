@@ -46,6 +46,14 @@ func measureProcess(cmd *exec.Cmd) (output []byte, used map[string]float64, err 
 	}, nil
 }
 
+// runOrcsmith runs the program, which keeps its cache and what it spills in scratch.
+func (s *session) runOrcsmith(ctx context.Context, scratch string, args ...string) (used map[string]float64, err error) {
+	cmd := exec.CommandContext(ctx, s.Binary, append(args, "--spill-dir", scratch)...)
+	cmd.Env = append(os.Environ(), "ORCSMITH_CACHE_DIR="+scratch)
+	_, used, err = measureProcess(cmd)
+	return used, err
+}
+
 // findBinary settles which orcsmith program is measured.
 func (s *session) findBinary(ctx context.Context) (err error) {
 	if err := s.results.claim(); err != nil {
@@ -64,6 +72,9 @@ func (s *session) findBinary(ctx context.Context) (err error) {
 		return err
 	}
 	s.build = fmt.Sprintf("%016x", content.Sum64())
+	if err := s.dropOtherBuilds(); err != nil {
+		return err
+	}
 	version, err := exec.CommandContext(ctx, s.Binary, "--version").Output()
 	if err != nil {
 		return fmt.Errorf("%s --version: %w", s.Binary, err)

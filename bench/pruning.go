@@ -64,7 +64,7 @@ func (s *session) measurePruning(ctx context.Context) error {
 
 // syntheticIndex builds the index of a table of so many stripes, unless it is there.
 func (s *session) syntheticIndex(ctx context.Context, stripes int) (storage.Store, error) {
-	dir := filepath.Join(s.Work, fmt.Sprintf("index-%d-%s", stripes, s.build))
+	dir := filepath.Join(s.buildDir(), "index-"+strconv.Itoa(stripes))
 	store, err := storage.Open(ctx, dir, storage.Options{})
 	if _, missing := os.Stat(dir + checkedSuffix); err != nil || missing == nil {
 		return store, err

@@ -2,21 +2,16 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/orcsmith/orcsmith/internal/harness/peers"
-	"github.com/orcsmith/orcsmith/internal/harness/s3proxy"
-	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -31,19 +26,12 @@ const (
 // Trino's JVM needs this many passes over the questions to compile its hot paths.
 const trinoWarmUps = 5
 
-const storeLabel = "MinIO"
-
-// lake is a dataset's tables on a MinIO, behind a counting proxy.
-type lake struct {
-	*dataset
-	dir              string
-	proxy            *s3proxy.Proxy
-	optimised, plain storage.Store
+func (s *session) measureQueries(ctx context.Context) error {
+	return s.eachDataset(ctx, []int64{s.firstSize()}, s.queryDataset)
 }
 
-func (s *session) measureQueries(ctx context.Context) error {
-	d, err := s.dataset(ctx, s.sizes()[0])
-	if err != nil {
+func (s *session) queryDataset(ctx context.Context, d *dataset) error {
+	if err := s.describe(d); err != nil {
 		return err
 	}
 	optimised, err := s.table(ctx, d, s.orcsmith(d, ourLabel, "--file-size", strconv.FormatInt(s.FileSize, 10)), d.path)
@@ -54,72 +42,24 @@ func (s *session) measureQueries(ctx context.Context) error {
 	if err != nil || s.Prepare {
 		return err
 	}
-	setting := fmt.Sprintf("%s, files of %s, %s a request", d.name, humanize.IBytes(uint64(s.FileSize)), s.Delay)
-	l := lake{dataset: d}
+	l := lake{dataset: d, setting: fmt.Sprintf("%s, files of %s, %s a request", d.name, humanize.IBytes(uint64(s.FileSize)), s.Delay)}
 	if l.dir, err = os.MkdirTemp(s.Work, "servers-"); err != nil {
 		return err
 	}
 	defer os.RemoveAll(l.dir)
-	url, stop, err := s.startStore(ctx, filepath.Join(l.dir, "store"))
-	if err != nil {
-		return s.keepNotRun(newMeasurement(querySuite, setting, "", storeLabel), err)
-	}
-	defer stop()
-	s.results.Measurements = slices.DeleteFunc(s.results.Measurements, func(m *measurement) bool { return m.Suite == querySuite && m.Subject == storeLabel })
-	if l.proxy, err = s3proxy.Start(url, s3proxy.Options{}); err != nil {
-		return err
-	}
-	defer l.proxy.Close()
-	if l.optimised, err = l.upload(ctx, optimised, "optimised"); err != nil {
-		return err
-	}
-	if l.plain, err = l.upload(ctx, plain, "plain"); err != nil {
-		return err
-	}
-	s.results.Prices = s.Prices
-	return s.queryLake(ctx, l, setting)
-}
-
-func startMinIO(ctx context.Context, dir string) (url string, stop func(), err error) {
-	if _, err := peers.Find(peers.Main); err != nil {
-		return "", nil, notInstalled
-	}
-	minio, err := peers.StartMinIO(ctx, dir)
-	if err != nil {
-		return "", nil, err
-	}
-	return minio.URL, minio.Close, nil
-}
-
-func tableURL(name string) string { return "s3://" + peers.MinIOBucket + "/" + name }
-
-func (l lake) open(ctx context.Context, name string) (storage.Store, error) {
-	return storage.Open(ctx, tableURL(name),
-		storage.Options{Endpoint: l.proxy.URL, Region: "us-east-1", AccessKey: peers.MinIOAccessKey, SecretKey: peers.MinIOSecretKey})
-}
-
-func (l lake) upload(ctx context.Context, dir, name string) (storage.Store, error) {
-	store, err := l.open(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return store, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
+	return s.withLake(ctx, querySuite, l, func(l lake) (err error) {
+		if l.optimised, err = l.upload(ctx, optimised, "optimised"); err != nil {
 			return err
 		}
-		object, err := store.Create(ctx, path)
-		if err != nil {
+		if l.plain, err = l.upload(ctx, plain, "plain"); err != nil {
 			return err
 		}
-		if err := copyFile(ctx, object, filepath.Join(dir, path)); err != nil {
-			return errors.Join(err, object.Abort())
-		}
-		_, err = object.Commit()
-		return err
+		s.results.Prices = s.Prices
+		return s.queryLake(ctx, l)
 	})
 }
 
-func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
+func (s *session) queryLake(ctx context.Context, l lake) error {
 	open, err := table.Open(ctx, l.optimised, table.Options{})
 	if err != nil {
 		return err
@@ -127,10 +67,10 @@ func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
 	defer open.Close()
 	readers := []reader{
 		{warmLabel, 1, s.Runs, askOpen(open)},
-		{coldLabel, 1, s.Runs, askAfresh(l.optimised, true)},
-		{footersLabel, 1, s.Runs, askAfresh(l.optimised, false)},
+		{coldLabel, 1, s.Runs, askAfresh(l.optimised, &table.Options{})},
+		{footersLabel, 1, s.Runs, askAfresh(l.optimised, nil)},
 		// This reader needs no warm-up, as it has just computed the expected answers.
-		{plainLabel, 0, s.Runs, askAfresh(l.plain, false)},
+		{plainLabel, 0, s.Runs, askAfresh(l.plain, nil)},
 	}
 	questions, err := l.questions(ctx, readers[0])
 	if err != nil {
@@ -138,7 +78,7 @@ func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
 	}
 	answers := make([]digest, len(questions))
 	for i, q := range questions {
-		s.results.Queries[setting+": "+q.kind] = q.about
+		s.results.Queries[l.setting+": "+q.kind] = q.about
 		if answers[i], err = readers[3].ask(ctx, q); err != nil {
 			return fmt.Errorf("%s query: %w", q.kind, err)
 		}
@@ -153,12 +93,12 @@ func (s *session) queryLake(ctx context.Context, l lake, setting string) error {
 		defer stop()
 		if err == nil {
 			readers = append(readers, r)
-		} else if err := s.keepNotRun(newMeasurement(querySuite, setting, keyQuery, trinoLabel), err); err != nil {
+		} else if err := s.keepNotRun(newMeasurement(querySuite, l.setting, keyQuery, trinoLabel), err); err != nil {
 			return err
 		}
 	}
 	l.proxy.SetDelay(s.Delay)
-	return s.timeQueries(ctx, l, setting, readers, questions, answers)
+	return s.timeQueries(ctx, l, readers, questions, answers)
 }
 
 // startTrino returns a reader that has been warmed up, and the function that stops it.
@@ -198,7 +138,7 @@ func timeAnswer(ctx context.Context, r reader, q question, want digest) (time.Du
 	got, err := r.ask(ctx, q)
 	took := time.Since(start)
 	if err == nil && got != want {
-		err = fmt.Errorf("%w: %s, where the plain table gave %s", errWrongAnswer, got, want)
+		err = fmt.Errorf("%w: %s, where %s were expected", errWrongAnswer, got, want)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%s, %s query: %w", r.label, q.kind, err)
@@ -206,8 +146,21 @@ func timeAnswer(ctx context.Context, r reader, q question, want digest) (time.Du
 	return took, nil
 }
 
+// measureAnswer returns the time, the requests and the bytes of a right answer.
+func (l lake) measureAnswer(ctx context.Context, r reader, q question, want digest) (map[string]float64, error) {
+	// One reader's garbage must not be collected in another's time.
+	runtime.GC()
+	l.proxy.Reset()
+	took, err := timeAnswer(ctx, r, q, want)
+	counts := l.proxy.Counts()
+	return map[string]float64{
+		seconds: took.Seconds(), bytesRead: float64(counts.Bytes),
+		listCount: float64(counts.Lists), headCount: float64(counts.Heads), getCount: float64(counts.Gets),
+	}, err
+}
+
 // timeQueries puts each question to each reader in turn.
-func (s *session) timeQueries(ctx context.Context, l lake, setting string, readers []reader, questions []question, answers []digest) error {
+func (s *session) timeQueries(ctx context.Context, l lake, readers []reader, questions []question, answers []digest) error {
 	measured := map[[2]string]*measurement{}
 	for round := range max(s.Runs, s.runsOf(trino)) {
 		s.logf("%s: round %d of queries", l.name, round+1)
@@ -216,16 +169,13 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 				if round >= r.runs {
 					continue
 				}
-				// One reader's garbage must not be collected in another's time.
-				runtime.GC()
-				l.proxy.Reset()
-				took, err := timeAnswer(ctx, r, q, answers[i])
+				used, err := l.measureAnswer(ctx, r, q, answers[i])
 				if err != nil && r.label != trinoLabel {
 					return err
 				}
 				name := [2]string{q.kind, r.label}
 				if measured[name] == nil {
-					measured[name] = newMeasurement(querySuite, setting, q.kind, r.label)
+					measured[name] = newMeasurement(querySuite, l.setting, q.kind, r.label)
 				}
 				if err != nil {
 					if err := s.keepNotRun(measured[name], s.peerFailure(ctx, err)); err != nil {
@@ -234,11 +184,7 @@ func (s *session) timeQueries(ctx context.Context, l lake, setting string, reade
 					readers[at].runs = 0
 					continue
 				}
-				counts := l.proxy.Counts()
-				measured[name].record(map[string]float64{
-					seconds: took.Seconds(), bytesRead: float64(counts.Bytes),
-					listCount: float64(counts.Lists), headCount: float64(counts.Heads), getCount: float64(counts.Gets),
-				})
+				measured[name].record(used)
 				// A single run is only rough, and not worth waiting for each reader.
 				if s.results.put(measured[name]); s.Runs > 1 || r.label == trinoLabel {
 					awaitQuiet(2 * time.Second)

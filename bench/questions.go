@@ -66,12 +66,7 @@ func (d *dataset) questions(ctx context.Context, oracle reader) ([]question, err
 		questions = append(questions, question{absentQuery, "all columns for a value of " + all[other] + " that no row has", d.equals(other, value), all})
 	}
 	for list := range slices.Chunk(keys[:min(variants*listLength, len(keys))], listLength) {
-		literals := make([]string, len(list))
-		for i, value := range list {
-			literals[i] = d.literal(key, value)
-		}
-		questions = append(questions, question{listQuery, fmt.Sprintf("all columns for %d values of %s", len(list), all[key]),
-			fmt.Sprintf("%s IN (%s)", quoteName(all[key]), strings.Join(literals, ", ")), all})
+		questions = append(questions, question{listQuery, fmt.Sprintf("all columns for %d values of %s", len(list), all[key]), d.oneOf(key, list), all})
 	}
 	return append(questions, d.scans(key)...), nil
 }
@@ -113,10 +108,30 @@ func (d *dataset) scans(key int) []question {
 	return questions
 }
 
+// ownProbes leaves out the probes whose key is not a subscriber's, such as a firm that sends messages.
+func (d *dataset) ownProbes() [][]string {
+	if d.generator == nil || d.generator.ownTypes == nil {
+		return d.Probes
+	}
+	kind := d.Shape.Index("record_type")
+	return slices.DeleteFunc(slices.Clone(d.Probes), func(row []string) bool { return !slices.Contains(d.generator.ownTypes, row[kind]) })
+}
+
+// subscribers returns one probe for each key.
+func (d *dataset) subscribers() (probes [][]string) {
+	key := d.Shape.Index(d.order[0])
+	for _, row := range d.ownProbes() {
+		if !slices.ContainsFunc(probes, func(earlier []string) bool { return earlier[key] == row[key] }) {
+			probes = append(probes, row)
+		}
+	}
+	return probes
+}
+
 // values returns the distinct values that the probes have in a column.
 func (d *dataset) values(c int) []string {
 	var values []string
-	for _, row := range d.Probes {
+	for _, row := range d.ownProbes() {
 		if row[c] != "" && !slices.Contains(values, row[c]) {
 			values = append(values, row[c])
 		}
@@ -150,6 +165,17 @@ func (d *dataset) absentValues(ctx context.Context, oracle reader, c, most int) 
 
 func (d *dataset) equals(c int, value string) string {
 	return quoteName(d.Shape.Forms[c].Name) + " = " + d.literal(c, value)
+}
+
+func (d *dataset) oneOf(c int, values []string) string {
+	if len(values) == 1 {
+		return d.equals(c, values[0])
+	}
+	literals := make([]string, len(values))
+	for i, value := range values {
+		literals[i] = d.literal(c, value)
+	}
+	return fmt.Sprintf("%s IN (%s)", quoteName(d.Shape.Forms[c].Name), strings.Join(literals, ", "))
 }
 
 func (d *dataset) literal(c int, value string) string {

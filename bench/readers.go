@@ -58,13 +58,13 @@ func askOpen(t *table.Table) func(context.Context, question) (digest, error) {
 	}
 }
 
-// askAfresh opens a table for each question, through its index or else by listing
-// it and reading footers.
-func askAfresh(store storage.Store, indexed bool) func(context.Context, question) (digest, error) {
+// askAfresh opens a table for each question, through its index. Without options,
+// it lists the table and reads footers instead.
+func askAfresh(store storage.Store, indexed *table.Options) func(context.Context, question) (digest, error) {
 	return func(ctx context.Context, q question) (answer digest, err error) {
 		var t *table.Table
-		if indexed {
-			t, err = table.Open(ctx, store, table.Options{})
+		if indexed != nil {
+			t, err = table.Open(ctx, store, *indexed)
 		} else {
 			t, err = table.OpenFiles(ctx, store)
 		}

@@ -51,13 +51,16 @@ func subjectOf(m *measurement) string { return m.Subject }
 
 func wasRun(m *measurement) bool { return m.NotRun == "" }
 
-// subject returns nil if the group has no such measurement.
-func (g group) subject(name string) *measurement {
-	if at := slices.IndexFunc(g, func(m *measurement) bool { return m.Subject == name }); at >= 0 {
+// first returns nil if no measurement of the group has that value of the label.
+func (g group) first(label func(*measurement) string, value string) *measurement {
+	if at := slices.IndexFunc(g, func(m *measurement) bool { return label(m) == value }); at >= 0 {
 		return g[at]
 	}
 	return nil
 }
+
+func (g group) subject(name string) *measurement { return g.first(subjectOf, name) }
+func (g group) inCase(name string) *measurement  { return g.first(caseOf, name) }
 
 func writeReport(dir string, results *results) error {
 	r := &report{results: results, dir: dir, charts: map[string]int{}}
@@ -67,8 +70,8 @@ func writeReport(dir string, results *results) error {
 		suite, title string
 		write        func(group)
 	}{
-		{sizeSuite, "Size", r.sizes}, {rewriteSuite, "Rewrite", r.rewrites}, {querySuite, "Queries", r.queries},
-		{engineSuite, "Engines", r.engines}, {pruningSuite, "Pruning", r.pruning},
+		{sizeSuite, "Size", r.sizes}, {rewriteSuite, "Rewrite", r.rewrites}, {realSuite, "Real data", r.real}, {memorySuite, "Memory", r.memory},
+		{querySuite, "Queries", r.queries}, {operatorSuite, "Operators' questions", r.operators}, {engineSuite, "Engines", r.engines}, {pruningSuite, "Pruning", r.pruning},
 	} {
 		if g := r.suite(section.suite); len(g) > 0 {
 			r.paragraph("## %s", section.title)

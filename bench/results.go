@@ -51,6 +51,8 @@ type measurement struct {
 	Case    string `json:"case"`
 	Subject string `json:"subject"`
 	Date    string `json:"date"`
+	// Generator is set for the time to write a generated dump.
+	Generator string `json:"generator,omitempty"`
 	// NotRun says why there are no values.
 	NotRun string `json:"not_run,omitempty"`
 	// Values holds each metric's value in each run.
@@ -99,10 +101,10 @@ func (r *results) put(measurements ...*measurement) {
 	}
 }
 
-// forgetEngine drops a subject's measurements in the engine suite.
-func (r *results) forgetEngine(dataset, subject string) {
+// forget drops a subject's measurements.
+func (r *results) forget(suite, dataset, subject string) {
 	r.Measurements = slices.DeleteFunc(r.Measurements, func(m *measurement) bool {
-		return m.Suite == engineSuite && m.Dataset == dataset && m.Subject == subject
+		return m.Suite == suite && m.Dataset == dataset && m.Subject == subject
 	})
 }
 

@@ -51,47 +51,6 @@ func (r *report) sizes(all group) {
 	}
 }
 
-func (r *report) rewrites(all group) {
-	r.paragraph("From text in the page cache to a sorted table on local disk. orcsmith's time is that of its whole process, which infers\n" +
-		"the types and plans the order. Peers are given both, and their time leaves out the start of Python and of the JVM.\n" +
-		"CPU time and peak memory are those of the whole process.")
-	for _, g := range all.by(func(m *measurement) string { return m.Dataset + m.Case }) {
-		ours := g.subject(ourLabel)
-		var rows [][]string
-		for _, m := range g {
-			rows = append(rows, orNotRun(m, m.Subject, spread(m, seconds, 1), times(m.median(seconds), ours.median(seconds)), figure(m.median(cpuSeconds)),
-				figure(m.median(peakBytes)/(1<<20)), share(ours.median(tableBytes), m.median(tableBytes)), strconv.Itoa(len(m.Values[seconds]))))
-		}
-		title := g[0].Dataset + ", " + g[0].Case + " input"
-		r.paragraph("### %s", title)
-		r.table(1, []string{"Writer", "Seconds", "Time against orcsmith", "CPU seconds", "Peak MiB", "orcsmith's share of its bytes", "Runs"}, rows)
-		if given := g.subject(givenLabel); given.median(seconds) > 0 && ours.median(seconds) > 0 {
-			r.paragraph("Planning adds %s to the time, and %s to the CPU time.",
-				excess(ours.median(seconds), given.median(seconds)), excess(ours.median(cpuSeconds), given.median(cpuSeconds)))
-		}
-		if shown := g.where(wasRun); len(shown) > 1 {
-			r.chart(rewriteSuite, len(shown), panel{"Seconds to rewrite " + title + " (less is better)", bars(shown, seconds, 1)})
-		}
-	}
-	r.growth(all.where(wasRun))
-}
-
-// growth compares each writer's time on its largest dump with that on its smallest.
-func (r *report) growth(all group) {
-	var rows [][]string
-	for _, g := range all.by(func(m *measurement) string { return m.Subject + m.Case }) {
-		slices.SortFunc(g, func(a, b *measurement) int { return cmp.Compare(a.median(tableRows), b.median(tableRows)) })
-		if small, large := g[0], g[len(g)-1]; small != large {
-			rows = append(rows, []string{small.Subject, small.Case, times(large.median(tableRows), small.median(tableRows)),
-				times(large.median(seconds), small.median(seconds)), times(large.median(peakBytes), small.median(peakBytes))})
-		}
-	}
-	if len(rows) > 0 {
-		r.paragraph("### From the smallest dump to the largest")
-		r.table(2, []string{"Writer", "Input", "Rows", "Time", "Peak memory"}, rows)
-	}
-}
-
 func (r *report) queries(all group) {
 	r.paragraph("On a MinIO behind a proxy that counts and delays requests. The warm cache is a table open in a running process, with\n" +
 		"metadata cached and no data. The cold cache opens the table for each query. \"Footers\" is the same reader without an index:\n" +

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 
@@ -32,16 +31,21 @@ var publishedGB = map[string]float64{
 }
 
 func (s *session) measureSizes(ctx context.Context) error {
-	d, err := s.dataset(ctx, s.sizes()[0])
-	if err != nil {
+	return s.eachDataset(ctx, []int64{s.firstSize()}, s.measureSteps)
+}
+
+func (s *session) measureSteps(ctx context.Context, d *dataset) error {
+	if err := s.describe(d); err != nil {
 		return err
 	}
-	gzipped, err := s.inFormat(ctx, d, gzipFormat)
-	if err != nil {
-		return err
+	record := func(subject, path string, failure error) error {
+		return s.recordSize(newMeasurement(sizeSuite, d.name, "", subject), path, failure)
 	}
-	if err := errors.Join(s.recordSize(d, rawText, d.path, nil), s.recordSize(d, gzipText, gzipped, nil)); err != nil {
-		return err
+	if d.format == plainFormat {
+		gzipped, err := s.inFormat(ctx, d, gzipFormat)
+		if err := errors.Join(record(rawText, d.path, nil), record(gzipText, gzipped, err)); err != nil {
+			return err
+		}
 	}
 	type step struct {
 		writer
@@ -54,7 +58,7 @@ func (s *session) measureSizes(ctx context.Context) error {
 		{s.orcsmith(d, stockFilters, "--bloom-sizing", "stock"), d.path},
 		{s.orcsmith(d, sizedFilters), d.path},
 	}
-	if d.generated {
+	if d.generator != nil {
 		shuffled, err := s.shuffled(ctx, d)
 		if err != nil {
 			return err
@@ -68,7 +72,7 @@ func (s *session) measureSizes(ctx context.Context) error {
 	}
 	for _, step := range steps {
 		dir, err := s.table(ctx, d, step.writer, step.input)
-		if err := s.recordSize(d, step.label, dir, err); err != nil {
+		if err := record(step.label, dir, err); err != nil {
 			return err
 		}
 	}
@@ -76,8 +80,7 @@ func (s *session) measureSizes(ctx context.Context) error {
 }
 
 // recordSize notes the size of what is at path, or the failure to write it.
-func (s *session) recordSize(d *dataset, subject, path string, failure error) error {
-	m := newMeasurement(sizeSuite, d.name, "", subject)
+func (s *session) recordSize(m *measurement, path string, failure error) error {
 	if failure != nil {
 		return s.keepNotRun(m, failure)
 	}
@@ -95,13 +98,12 @@ func (s *session) recordSize(d *dataset, subject, path string, failure error) er
 // plainWriter returns the writer of what an untuned job leaves: Snappy ORC in arrival
 // order, without filters or an index.
 func (s *session) plainWriter(d *dataset) writer {
-	return writer{label: snappyORC, identity: fmt.Sprint(s.build, snappyORC, s.FileSize), write: func(ctx context.Context, input, out string) (map[string]float64, error) {
+	return writer{label: snappyORC, ofBuild: true, identity: fmt.Sprint(snappyORC, s.FileSize), write: func(ctx context.Context, input, out string) (map[string]float64, error) {
 		if err := os.Mkdir(out, 0o777); err != nil {
 			return nil, err
 		}
 		files := plainFiles{dir: out, fileSize: s.FileSize}
-		err := readAll(ctx, input, 1, func(chunk shape.Chunk) error {
-			batch, err := chunk.In(d.Shape)
+		err := d.readInOrder(ctx, input, func(batch *column.Batch) (err error) {
 			for from := 0; err == nil && from < batch.Len; from += orcwriter.DefaultRowGroupRows {
 				err = files.write(batch.Slice(from, min(from+orcwriter.DefaultRowGroupRows, batch.Len)))
 			}

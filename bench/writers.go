@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -39,7 +38,11 @@ type writer struct {
 	// identity differs between writers that may produce different tables.
 	identity string
 	// peer marks another tool, whose failure does not end the run.
-	peer  bool
+	peer bool
+	// ofBuild marks a writer whose tables depend on the build of orcsmith.
+	ofBuild bool
+	// notes are recorded with its measurements.
+	notes map[string]float64
 	write func(ctx context.Context, input, out string) (used map[string]float64, err error)
 }
 
@@ -58,19 +61,18 @@ func (s *session) orcsmith(d *dataset, label string, flags ...string) writer {
 		flags = append(flags, "--bloom", cmp.Or(strings.Join(d.bloom, ","), "none"))
 	}
 	flags = append(flags, "--key", d.order[0])
-	return writer{label: label, identity: fmt.Sprint(s.build, flags), write: func(ctx context.Context, input, out string) (map[string]float64, error) {
-		args := append([]string{"rewrite", input, "--to", out, "--spill-dir", scratchOf(out)}, flags...)
-		cmd := exec.CommandContext(ctx, s.Binary, args...)
-		cmd.Env = append(os.Environ(), "ORCSMITH_CACHE_DIR="+scratchOf(out))
-		_, used, err := measureProcess(cmd)
-		return used, err
+	return writer{label: label, ofBuild: true, identity: fmt.Sprint(flags), write: func(ctx context.Context, input, out string) (map[string]float64, error) {
+		return s.runOrcsmith(ctx, scratchOf(out), append([]string{"rewrite", input, "--to", out}, flags...)...)
 	}}
 }
 
 // peerJob is the argument of write_peer.py.
 type peerJob struct {
-	Peer    string      `json:"peer"`
+	Task string `json:"task"`
+	// Options are further ones for DuckDB's COPY, each after a comma.
+	Options string      `json:"options"`
 	Input   string      `json:"input"`
+	Format  string      `json:"format"`
 	Output  string      `json:"output"`
 	Scratch string      `json:"scratch"`
 	Columns [][2]string `json:"columns"`
@@ -81,16 +83,34 @@ type peerJob struct {
 	Memory  int64       `json:"memory"`
 }
 
-// peerWriter returns a writer that is told the types, the best order and the filters.
-func (s *session) peerWriter(d *dataset, peer string) writer {
-	job := peerJob{Peer: peer, Order: d.order, Bloom: d.bloom, Threads: runtime.GOMAXPROCS(0), Memory: memory()}
+// described adds to a job the dataset's types, best order and filters, and the machine's size.
+func (d *dataset) described(job peerJob) peerJob {
+	job.Order, job.Bloom, job.Threads, job.Memory = d.order, d.bloom, runtime.GOMAXPROCS(0), memory()
 	for _, form := range d.Shape.Forms {
 		job.Columns = append(job.Columns, [2]string{form.Name, form.Type.String()})
 	}
-	label := map[string]string{duckDB: duckLabel, pyArrow: arrowLabel, spark: sparkLabel}[peer]
+	return job
+}
+
+// textBytes is the size of the dump as delimited text, which for another format is a guess.
+func (d *dataset) textBytes() (int64, error) {
+	const bytesPerValue = 10
+	if d.format != plainFormat {
+		return d.Digest.Rows * int64(len(d.Shape.Forms)) * bytesPerValue, nil
+	}
+	return sizeOf(d.path)
+}
+
+// peerWriter returns a writer that is told the types, the best order and the filters.
+func (s *session) peerWriter(d *dataset, peer string) writer {
+	return s.scriptWriter(d, map[string]string{duckDB: duckLabel, pyArrow: arrowLabel, spark: sparkLabel}[peer], peerJob{Task: peer})
+}
+
+func (s *session) scriptWriter(d *dataset, label string, job peerJob) writer {
+	job = d.described(job)
 	return writer{label: label, peer: true, identity: fmt.Sprint(peerScript, job), write: func(ctx context.Context, input, out string) (used map[string]float64, err error) {
-		job.Input, job.Output, job.Scratch = input, out, scratchOf(out)
-		if job.Bytes, err = sizeOf(d.path); err != nil {
+		job.Input, job.Format, job.Output, job.Scratch = input, formatOf(input), out, scratchOf(out)
+		if job.Bytes, err = d.textBytes(); err != nil {
 			return nil, err
 		}
 		return s.runPeer(ctx, job)
@@ -119,7 +139,7 @@ func (s *session) runPeer(ctx context.Context, job peerJob) (map[string]float64,
 	}
 	output = bytes.TrimSpace(output)
 	if err := json.Unmarshal(output[bytes.LastIndexByte(output, '\n')+1:], &reply); err != nil {
-		return nil, fmt.Errorf("the reply of %s: %w", job.Peer, err)
+		return nil, fmt.Errorf("the reply of %s: %w", job.Task, err)
 	}
 	if reply.NotRun != "" {
 		return nil, notRun(reply.NotRun)
@@ -133,21 +153,29 @@ func scratchOf(out string) string { return out + ".scratch" }
 
 // tableDir is where a writer's table of an input goes. A file of the same name
 // with checkedSuffix says that it is whole and right.
-func (d *dataset) tableDir(w writer, input string) string {
-	return filepath.Join(d.dir, "tables", fmt.Sprintf("%016x", xxh3.HashString(w.identity+input)))
+func (s *session) tableDir(d *dataset, w writer, input string) string {
+	dir := d.dir
+	if w.ofBuild {
+		dir = s.builtDir(d)
+	}
+	return filepath.Join(dir, "tables", fmt.Sprintf("%016x", xxh3.HashString(w.identity+input)))
 }
 
 const checkedSuffix = ".checked"
 
+func removeTable(dir string) error {
+	return errors.Join(os.RemoveAll(dir+checkedSuffix), os.RemoveAll(dir))
+}
+
 // write runs a writer once, and checks its table if asked to.
 func (s *session) write(ctx context.Context, d *dataset, w writer, input string, check bool) (map[string]float64, error) {
-	out := d.tableDir(w, input)
+	out := s.tableDir(d, w, input)
 	if !check {
 		out += ".again"
 		defer os.RemoveAll(out)
 	}
 	defer os.RemoveAll(scratchOf(out))
-	if err := errors.Join(os.RemoveAll(out+checkedSuffix), os.RemoveAll(out), os.MkdirAll(scratchOf(out), 0o777)); err != nil {
+	if err := errors.Join(removeTable(out), os.MkdirAll(scratchOf(out), 0o777)); err != nil {
 		return nil, err
 	}
 	used, err := w.write(ctx, input, out)
@@ -179,7 +207,7 @@ func (s *session) peerFailure(ctx context.Context, err error) error {
 
 // table returns the folder of a checked table, and writes it only if there is none.
 func (s *session) table(ctx context.Context, d *dataset, w writer, input string) (string, error) {
-	out := d.tableDir(w, input)
+	out := s.tableDir(d, w, input)
 	if _, err := os.Stat(out + checkedSuffix); err == nil {
 		return out, nil
 	}

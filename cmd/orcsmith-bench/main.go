@@ -45,12 +45,14 @@ func newCommand() *cobra.Command {
 		Short: "Measure orcsmith beside Spark, DuckDB, pyarrow and Trino",
 		Long: `orcsmith-bench runs the size, rewrite, query and pruning suites, on generated data or on your own
 dump, and writes results.json and a Markdown report with charts. Runs into one folder add up to one report.
-The engine suite, which queries from Spark and Trino, runs only if --suites names it.
+Three more run only if --suites names them: memory, operators (an operator's questions over two weeks)
+and engines (queries from Spark and Trino).
 
 It finds peers through $ORCSMITH_PEERS and $ORCSMITH_TRINO, which scripts/install-peers.sh prints. One that is
 not installed is reported as not run. With the defaults, a run takes hours and about 60 GB of disk.`,
 		Example: `  orcsmith-bench --tiny
   orcsmith-bench --rows 5M --suites rewrite --formats plain --peers duckdb,spark:1 --work /tmp/bench
+  orcsmith-bench --rows 5M --suites rewrite,memory --generators cdr,voice --formats jsonl,parquet,orc --peers duckdb
   orcsmith-bench --suites engines --peers spark,trino/served --work /tmp/bench
   orcsmith-bench --input calls.csv --key caller`,
 		SilenceUsage:  true,
