@@ -68,6 +68,11 @@ func (v *Vector) gatherStrings(src *Vector, rows []int32) {
 		v.Codes = gather(v.Codes, src.Codes, rows)
 	case src.Dict == nil:
 		v.Strings.gather(&src.Strings, rows)
+	case len(src.Valid) == 0:
+		var codes [256]int32
+		for some := range slices.Chunk(rows, len(codes)) {
+			v.Strings.gather(src.Dict, gather(codes[:0], src.Codes, some))
+		}
 	default:
 		for _, row := range rows {
 			v.Strings.Append(src.bytesOrEmpty(int(row)))

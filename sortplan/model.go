@@ -115,30 +115,37 @@ func (m *columnModel) bits(order []int32, scratch []int64) float64 {
 		return nullBits
 	}
 	rows := float64(len(values))
-	steps := countSteps(values)
-	changes := rows - float64(steps.sizes[0])
-	runs := changes*m.valueBits + runOverhead*flagBits(changes, rows)
-	best := min(rows*m.valueBits, runs)
+	best, changes := rows*m.valueBits, 0.0
 	if m.vector.Type.Layout() != column.LayoutBytes || m.distinct() > byteValues {
-		best = min(best, steps.bits+float64(steps.turns)*(m.valueBits+restartBits))
+		steps := countSteps(values)
+		best, changes = min(best, steps.bits+float64(steps.turns)*(m.valueBits+restartBits)), rows-float64(steps.sizes[0])
+	} else {
+		changes = float64(countRuns(values))
 	}
-	return nullBits + best + changes*m.extraBits
+	runs := changes*m.valueBits + runOverhead*flagBits(changes, rows)
+	return nullBits + min(best, runs) + changes*m.extraBits
+}
+
+func countRuns(values []int64) int64 {
+	runs := int64(1)
+	for i := 1; i < len(values); i++ {
+		step := values[i] - values[i-1]
+		runs -= (step | -step) >> 63
+	}
+	return runs
 }
 
 func (m *columnModel) withoutNulls(order []int32, scratch []int64) (values []int64, nullBits float64) {
-	values = scratch[:0]
-	flips, wasNull := 0.0, false
+	values = scratch[:len(order)]
+	// Nulls fall at random, so a branch on them would often be mispredicted.
+	count, flips, was := 0, 0, 1
 	for _, row := range order {
-		null := m.ranks[row] == 0
-		if !null {
-			values = append(values, m.values[row])
-		}
-		if null != wasNull {
-			flips, wasNull = flips+1, null
-		}
+		present := int(uint32(-m.ranks[row]) >> 31)
+		values[count] = m.values[row]
+		count, flips, was = count+present, flips+(present^was), present
 	}
 	rows := float64(len(order))
-	return values, min(flagBits(float64(m.nulls), rows), runOverhead*flagBits(flips, rows))
+	return values[:count], min(flagBits(float64(count), rows), runOverhead*flagBits(float64(flips), rows))
 }
 
 // steps sums up the differences between neighbours.

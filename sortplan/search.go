@@ -19,6 +19,9 @@ const (
 	// leastGain is the share of the size that a sort column must save, to be worth
 	// the time that sorting by it takes. Text with many values must save twice that.
 	leastGain = 0.005
+	// Orders are first estimated on one stretch of sorted rows in glanceEvery. Only the
+	// best shortlist of each round then see all rows.
+	stretchRows, glanceEvery, shortlist = 128, 5, 10
 )
 
 // trial is a candidate order, given as the columns after the key, with its size.
@@ -48,16 +51,19 @@ type search struct {
 	open    []*profile
 	models  []*columnModel
 	scratch []searchScratch
-	trials  map[string]trial
+	// trials has the orders that were estimated on all rows, and tried names all orders so far.
+	trials []trial
+	tried  map[string]bool
 }
 
 type searchScratch struct {
 	sorter rankSorter
 	values []int64
+	glance []int32
 }
 
 func newSearch(profiles []*profile, f fixed, threads int) *search {
-	s := &search{threads: threads, profiles: profiles, trials: map[string]trial{}}
+	s := &search{threads: threads, profiles: profiles, tried: map[string]bool{}}
 	s.leading = pick(profiles, slices.Concat(f.partitions, f.order[:1]))
 	ties := s.ties(nil)
 	for _, p := range flat(profiles, f) {
@@ -91,7 +97,7 @@ func (s *search) run(ctx context.Context) ([]trial, error) {
 	for _, p := range s.open {
 		singles = append(singles, []int{p.index})
 	}
-	ranked, err := s.try(ctx, singles)
+	ranked, err := s.try(ctx, singles, maxCandidates+1)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +113,7 @@ func (s *search) run(ctx context.Context) ([]trial, error) {
 			orders = append(orders, s.neighbours(t.columns, candidates)...)
 		}
 		best := ranked[0]
-		if ranked, err = s.try(ctx, orders); err != nil {
+		if ranked, err = s.try(ctx, orders, shortlist); err != nil {
 			return nil, err
 		}
 		if slices.Equal(ranked[0].columns, best.columns) {
@@ -151,33 +157,45 @@ func (s *search) neighbours(columns, candidates []int) [][]int {
 	return orders
 }
 
-// try estimates the orders that are new, and returns all so far, best first.
-func (s *search) try(ctx context.Context, orders [][]int) ([]trial, error) {
+// try estimates the best few of the orders that are new, and returns all so far, best first.
+func (s *search) try(ctx context.Context, orders [][]int, few int) ([]trial, error) {
 	var fresh []trial
 	for _, columns := range orders {
-		name := fmt.Sprint(columns)
-		if _, tried := s.trials[name]; !tried {
-			s.trials[name] = trial{}
-			fresh = append(fresh, trial{columns: columns})
+		if name := fmt.Sprint(columns); !s.tried[name] {
+			s.tried[name], fresh = true, append(fresh, trial{columns: columns})
 		}
 	}
-	err := parallel(ctx, s.threads, len(fresh), func(worker, i int) error {
-		s.estimate(&fresh[i], &s.scratch[worker])
-		return nil
-	})
-	for _, t := range fresh {
-		s.trials[fmt.Sprint(t.columns)] = t
+	if len(fresh) > few && len(s.leading[0].ranks) > 4*glanceEvery*stretchRows {
+		if err := s.rank(ctx, fresh, true); err != nil {
+			return nil, err
+		}
+		fresh = distinct(fresh, few)
 	}
-	ranked := make([]trial, 0, len(s.trials))
-	for _, t := range s.trials {
-		ranked = append(ranked, t)
+	if err := s.rank(ctx, fresh, false); err != nil {
+		return nil, err
 	}
-	slices.SortFunc(ranked, func(a, b trial) int { return cmp.Or(byPenalisedSize(a, b), slices.Compare(a.columns, b.columns)) })
-	return ranked, err
+	s.trials = append(s.trials, fresh...)
+	sortTrials(s.trials)
+	return slices.Clone(s.trials), nil
 }
 
-func (s *search) estimate(t *trial, scratch *searchScratch) {
-	order := scratch.sorter.sort(slices.Concat(s.leading, pick(s.profiles, t.columns)))
+// rank estimates the trials, at a glance or on all rows, and puts the best first.
+func (s *search) rank(ctx context.Context, trials []trial, glance bool) error {
+	err := parallel(ctx, s.threads, len(trials), func(worker, i int) error {
+		trials[i] = s.estimate(trials[i].columns, glance, &s.scratch[worker])
+		return nil
+	})
+	sortTrials(trials)
+	return err
+}
+
+func sortTrials(trials []trial) {
+	slices.SortFunc(trials, func(a, b trial) int { return cmp.Or(byPenalisedSize(a, b), slices.Compare(a.columns, b.columns)) })
+}
+
+func (s *search) estimate(columns []int, glance bool, scratch *searchScratch) trial {
+	t := trial{columns: columns}
+	order := scratch.sorter.sort(slices.Concat(s.leading, pick(s.profiles, columns)))
 	scratch.values = slices.Grow(scratch.values[:0], len(order))
 	for _, row := range order {
 		t.fingerprint = t.fingerprint*1099511628211 + uint64(row)
@@ -187,9 +205,17 @@ func (s *search) estimate(t *trial, scratch *searchScratch) {
 			t.penalty += leastGain
 		}
 	}
+	if glance {
+		scratch.glance = scratch.glance[:0]
+		for period := range slices.Chunk(order, glanceEvery*stretchRows) {
+			scratch.glance = append(scratch.glance, period[:min(stretchRows, len(period))]...)
+		}
+		order = scratch.glance
+	}
 	for _, m := range s.models {
 		t.size += m.bits(order, scratch.values) / 8
 	}
+	return t
 }
 
 // tieBreaker returns the column that best keeps an order's ties as they arrived,
