@@ -20,6 +20,9 @@ const (
 	// finalistMargin of its best.
 	maxFinalists   = 4
 	finalistMargin = 0.04
+	// They are encoded on the model's rows, or on one row for so many of the input if
+	// that is more. A small input thus does not pay for the care that a large one needs.
+	rowsPerTrialRow = 400
 	// With fewer rows than this, headers outweigh what an order changes.
 	leastRowsToEncode = 500
 )
@@ -94,13 +97,18 @@ func (p *planner) profile(ctx context.Context) (err error) {
 	if len(p.order) == 0 || p.Sort != nil && p.Bloom != nil {
 		return nil
 	}
-	batch := p.sample.Rows
-	if batch.Len > modelRows*5/4 {
-		batch = column.NewBatch(p.schema)
-		batch.AppendRows(p.sample.Rows, someKeys(p.sample.Rows, p.order[0], modelRows))
-	}
-	p.profiles, err = profileColumns(ctx, batch, p.Threads)
+	p.profiles, err = profileColumns(ctx, p.partOfSample(modelRows), p.Threads)
 	return err
+}
+
+// partOfSample returns about so many rows of the sample, as whole keys.
+func (p *planner) partOfSample(rows int) *column.Batch {
+	if p.sample.Rows.Len <= rows*5/4 {
+		return p.sample.Rows
+	}
+	batch := column.NewBatch(p.schema)
+	batch.AppendRows(p.sample.Rows, someKeys(p.sample.Rows, p.order[0], rows))
+	return batch
 }
 
 // keyGroups returns the rows of each key, with the keys in no useful order.
@@ -159,7 +167,7 @@ func (p *planner) chooseOrder(ctx context.Context) error {
 	return nil
 }
 
-// encodeFinalists replaces the model's sizes with real ones, of the whole sample.
+// encodeFinalists replaces the model's sizes with real ones.
 // It leaves out the columns that the key fixes, which no order changes.
 func (p *planner) encodeFinalists(ctx context.Context, s *search, finalists []trial) error {
 	var columns []int
@@ -168,10 +176,12 @@ func (p *planner) encodeFinalists(ctx context.Context, s *search, finalists []tr
 			columns = append(columns, c)
 		}
 	}
-	varying := project(p.sample.Rows, columns)
+	sample := p.partOfSample(int(max(modelRows, min(p.sample.Total/rowsPerTrialRow, int64(p.sample.Rows.Len)))))
+	varying, options := project(sample, columns), p.writerOptions()
+	options.Effort = orcwriter.EffortFast
 	return parallel(ctx, p.Threads, len(finalists), func(_, i int) error {
-		rows := sortedRows(p.sample.Rows, slices.Concat(p.partitions, p.order, finalists[i].columns))
-		size, err := encode(varying, rows, p.writerOptions())
+		rows := sortedRows(sample, slices.Concat(p.partitions, p.order, finalists[i].columns))
+		size, err := encode(varying, rows, options)
 		finalists[i].size = float64(size.data)
 		return err
 	})
