@@ -91,7 +91,7 @@ type RewriteOptions struct {
 	// FPP is the false-positive rate of the files' bloom filters: 0.01 by default.
 	FPP float64
 	// FileSize and StripeSize are compressed bytes: 256 MiB and 16 MiB by default. In the lookup
-	// layout, StripeSize is 128 KiB by default and 1 MiB at most. If it is set and no layout is, a new
+	// layout, StripeSize is 100 KiB by default and 1 MiB at most. If it is set and no layout is, a new
 	// table has the scan layout.
 	FileSize, StripeSize int64
 	Compression          orcwriter.Compression

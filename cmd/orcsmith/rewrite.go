@@ -115,7 +115,7 @@ func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 func fileFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	flags := cmd.Flags()
 	sizeFlag(cmd, &options.FileSize, "file-size", "aim at files of this compressed size (default 256MiB)")
-	sizeFlag(cmd, &options.StripeSize, "stripe-size", "aim at stripes of this compressed size, which is 128KiB in the lookup layout (default 16MiB)")
+	sizeFlag(cmd, &options.StripeSize, "stripe-size", "aim at stripes of this compressed size, which is 100KiB in the lookup layout (default 16MiB)")
 	compressionFlag(cmd, &options.Compression)
 	flags.StringVar((*string)(&options.Effort), "effort", "", "trade time for size at `LEVEL`: fast, default or max")
 	flags.Func("fpp", "size bloom filters for the false-positive rate `P` (default 0.01)", func(text string) (err error) {

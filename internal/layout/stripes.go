@@ -1,6 +1,11 @@
 package layout
 
-import "github.com/orcsmith/orcsmith/internal/base/fault"
+import (
+	"cmp"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+)
 
 // The values of --layout. A stored definition has Lookup or nothing.
 const (
@@ -10,17 +15,23 @@ const (
 
 const (
 	// LookupStripeSize is the default in the lookup layout.
-	LookupStripeSize = 128 << 10
+	LookupStripeSize = 100 << 10
 	// MaxLookupStripeSize is the most that is worth reading whole for one key.
 	MaxLookupStripeSize = 1 << 20
+	// LookupRowGroupRows makes all but the narrowest table's stripes one row group.
+	LookupRowGroupRows = 50_000
+
+	// lookupBytesPerColumn keeps what a stripe repeats for each column to a few percent.
+	lookupBytesPerColumn = 3 << 10
+	// maxWholeStripe allows for a stripe that comes out above its setting.
+	maxWholeStripe = 2 * MaxLookupStripeSize
+	// leastIndexFPP is what the most hashes of a filter reach.
+	leastIndexFPP = 1e-6
 )
 
 // LayoutName returns Scan or Lookup.
 func (d *Definition) LayoutName() string {
-	if d.Layout == "" {
-		return Scan
-	}
-	return d.Layout
+	return cmp.Or(d.Layout, Scan)
 }
 
 // SetLayout changes the layout, and gives it its own size of stripes.
@@ -37,6 +48,41 @@ func (d *Definition) fillStripes() {
 	if d.StripeSize == 0 {
 		d.StripeSize = size
 	}
+}
+
+// StripeTarget returns the size at which stripes are to end. In the lookup layout, the default grows with the columns.
+func (d *Definition) StripeTarget() int64 {
+	if d.Layout != Lookup || d.StripeSize != LookupStripeSize {
+		return d.StripeSize
+	}
+	return min(max(d.StripeSize, lookupBytesPerColumn*countColumns(d.FileSchema().Fields)), DefaultStripeSize)
+}
+
+func countColumns(fields []column.Field) (n int64) {
+	for _, f := range fields {
+		n += 1 + countColumns(f.Type.Fields)
+	}
+	return n
+}
+
+// ForLookups reports whether the table's files are written in the lookup layout, by a load or by optimize.
+func (d *Definition) ForLookups() bool {
+	return d.Layout == Lookup || d.Optimized != nil && d.Optimized.Layout == Lookup
+}
+
+// ReadsWhole reports whether a stripe of so many bytes is fetched in one request, with its footer.
+func (d *Definition) ReadsWhole(stripeBytes int64) bool {
+	return d.ForLookups() && stripeBytes <= maxWholeStripe
+}
+
+// FilterFPP returns the false-positive rate of a column's filters in the index. The lookup layout has far more
+// stripes to be wrong about, but not for the key, whose bounds leave one.
+func (d *Definition) FilterFPP(name string) float64 {
+	fpp := cmp.Or(d.IndexFPP, DefaultIndexFPP)
+	if d.Layout == Lookup && name != d.Key {
+		return max(fpp/10, leastIndexFPP)
+	}
+	return fpp
 }
 
 // CheckLayout refuses an unknown layout, and stripes that would defeat the lookup layout.

@@ -91,7 +91,7 @@ func NewBuilder(def *layout.Definition, options Options) *Builder {
 	for col, field := range b.draft.columns {
 		coding := valuecode.Coding(field.Type)
 		if coding != "" && slices.Contains(def.Bloom, field.Name) {
-			builder := bloom.NewBuilder(cmp.Or(def.IndexFPP, layout.DefaultIndexFPP), share)
+			builder := bloom.NewBuilder(def.FilterFPP(field.Name), share)
 			b.filters = append(b.filters, &filterColumn{name: field.Name, col: col, builder: builder})
 		}
 		if coding != "" && slices.Contains(def.Lookups, field.Name) {
@@ -226,7 +226,11 @@ func sameLayout(a, b *meta.Layout) bool { return slices.Equal(a.Marshal(nil), b.
 
 func (b *Builder) addStripe(info meta.StripeInfo, stripeMeta *StripeMeta, statistics []meta.Statistics) {
 	l, table := b.file.Layout, b.def.Schema()
-	b.file.AddStripe(Stripe{StripeInfo: info}, stripeMeta.encode())
+	var block []byte
+	if !b.def.ReadsWhole(info.Length()) {
+		block = stripeMeta.encode()
+	}
+	b.file.AddStripe(Stripe{StripeInfo: info}, block)
 	for col, field := range b.draft.columns {
 		at := col
 		if col >= len(l.Schema.Fields) || l.Schema.Fields[col].Name != field.Name {

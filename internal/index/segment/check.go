@@ -58,7 +58,7 @@ func (s *Segment) checkBlocks(ctx context.Context, r *blockReader, def *layout.D
 	for _, f := range s.Files {
 		for _, stripe := range f.Stripes {
 			payload, err := r.read(ctx, stripe.Block)
-			if err == nil {
+			if err == nil && !stripe.Whole() {
 				_, err = ParseStripeMeta(payload, f.Layout, stripe.StripeInfo)
 			}
 			if err != nil {

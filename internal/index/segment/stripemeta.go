@@ -22,6 +22,9 @@ type StripeMeta struct {
 	groups  int
 }
 
+// Whole reports whether the stripe is to be read whole. Its block is then empty, as that read brings its footer and row indexes.
+func (s *Stripe) Whole() bool { return s.Block.Length == wire.SumSize }
+
 // ReadStripeMeta reads a stripe's footer and row indexes from its data file.
 func ReadStripeMeta(file io.ReaderAt, l *meta.Layout, info meta.StripeInfo) (*StripeMeta, error) {
 	stored, err := meta.ReadRange(file, info.FooterOffset(), info.FooterLength)

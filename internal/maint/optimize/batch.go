@@ -56,7 +56,11 @@ func (r *run) runBatch(ctx context.Context, batch []*partition) (err error) {
 	if len(c.swaps) == 0 && (!isWhole(r.Plan) || !slices.ContainsFunc(batch, func(p *partition) bool { return p.Status == NoGain })) {
 		return nil
 	}
-	added, err := indexer.Extract(ctx, txn, txn.Base.Definition, c.entering, r.indexing())
+	def := *txn.Base.Definition
+	if isWhole(r.Plan) {
+		def.Optimized = &r.Plan // the index depends on the layout
+	}
+	added, err := indexer.Extract(ctx, txn, &def, c.entering, r.indexing())
 	if errors.Is(err, fault.ErrConflict) {
 		return errStagedGone
 	} else if err != nil {

@@ -76,7 +76,11 @@ func (t *tableCheck) loadIndex(ctx context.Context, indexes map[int]*meta.RowInd
 		}
 		t.columns[i].inFilter = inFilter
 	}
-	payload, err := t.segment.read(ctx, t.store, t.indexed.Stripes[t.stripe.Number].Block)
+	stripe := &t.indexed.Stripes[t.stripe.Number]
+	if stripe.Whole() {
+		return nil
+	}
+	payload, err := t.segment.read(ctx, t.store, stripe.Block)
 	if err != nil {
 		return err
 	}

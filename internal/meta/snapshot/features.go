@@ -15,7 +15,7 @@ const (
 	FeatureColumnIDs = "column-ids"
 	// FeatureInput is the definition's record of input flags.
 	FeatureInput = "input"
-	// FeatureLookupLayout is the definition's record that files are to have the lookup layout.
+	// FeatureLookupLayout is the definition's layout, and the index's empty blocks for stripes that are read whole.
 	FeatureLookupLayout = "lookup-layout"
 	// FeatureRepeatedHours is the stripes' record of which pass through a repeated hour a time is in.
 	FeatureRepeatedHours = "repeated-hours"
@@ -61,7 +61,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 	for feature, needed := range map[string]bool{
 		FeatureColumnIDs:       def.LastColumnID > 0,
 		FeatureInput:           def.Input != nil,
-		FeatureLookupLayout:    def.Layout == layout.Lookup || def.Optimized != nil && def.Optimized.Layout == layout.Lookup,
+		FeatureLookupLayout:    def.ForLookups(),
 		FeatureSwaps:           def.Optimized != nil,
 		FeatureWidenedFloats:   base != nil && s.Operation != Overwrite && s.Operation != Alter && def.WidensFloatOf(base.Definition),
 		FeatureZonedPartitions: slices.ContainsFunc(def.Partitions, func(p layout.Partition) bool { return p.Zone != "" }),

@@ -32,11 +32,16 @@ func Open(name string, source io.ReaderAt, size int64) (*File, error) {
 
 // Stripe reads the footer of a stripe.
 func (f *File) Stripe(number int) (Stripe, error) {
-	s := Stripe{File: f.Name, Number: number, Layout: f.Layout}
 	if number < 0 || number >= len(f.Footer.Stripes) {
+		s := Stripe{File: f.Name, Number: number, Layout: f.Layout}
 		return s, s.Wrap(fault.Usage("the file has %d stripes", len(f.Footer.Stripes)))
 	}
-	s.Info = f.Footer.Stripes[number]
+	return f.StripeAt(number, f.Footer.Stripes[number])
+}
+
+// StripeAt is like Stripe, and needs only the tail's Layout.
+func (f *File) StripeAt(number int, info meta.StripeInfo) (Stripe, error) {
+	s := Stripe{File: f.Name, Number: number, Layout: f.Layout, Info: info}
 	stored, err := meta.ReadRange(f.Source, s.Info.FooterOffset(), s.Info.FooterLength)
 	if err == nil {
 		s.Footer, err = f.Layout.ParseStripeFooter(stored, s.Info)

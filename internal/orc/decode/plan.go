@@ -227,6 +227,20 @@ func (p *Plan) Ranges() []Range {
 	return Coalesce(ranges, 0)
 }
 
+// Dictionaries returns the streams of the selection's dictionaries, which are among its ranges.
+func (p *Plan) Dictionaries() (streams []Range) {
+	for _, f := range p.fields {
+		for _, c := range f.columns {
+			for _, s := range c.streams {
+				if s.dictionary && s.Length > 0 {
+					streams = append(streams, s.Range)
+				}
+			}
+		}
+	}
+	return streams
+}
+
 func (c columnPlan) appendRanges(ranges []Range) []Range {
 	for _, s := range c.streams {
 		if s.extents == nil {

@@ -258,8 +258,18 @@ func (f *found) split(p *part, in spans) (sure, open spans) {
 	return intersect(in, sure), intersect(in, f.covered[p].gaps(len(p.Stripes)))
 }
 
-func (t *test) usesLookup() bool {
-	return t.found != nil || slices.ContainsFunc(t.children, (*test).usesLookup)
+// answers adds what lookup indexes have found for each leaf. It makes the map if there is anything.
+func (t *test) answers(all map[*filter.Leaf]*found) map[*filter.Leaf]*found {
+	if t.found != nil {
+		if all == nil {
+			all = map[*filter.Leaf]*found{}
+		}
+		all[t.Leaf] = t.found
+	}
+	for _, child := range t.children {
+		all = child.answers(all)
+	}
+	return all
 }
 
 // groups returns the only row groups of a stripe that can pass, if lookups show that.

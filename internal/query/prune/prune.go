@@ -120,7 +120,7 @@ func (v *View) Prune(ctx context.Context, f *filter.Node) ([]Stripe, error) {
 	if err := runAll(ctx, pruners); err != nil {
 		return nil, err
 	}
-	return collect(pruners), nil
+	return collect(pruners, t.answers(nil)), nil
 }
 
 // runAll prunes from memory on the caller's goroutine. Only the segments that
@@ -224,7 +224,7 @@ func (p *pruner) byFilters(t *test, in spans, top bool) (_ spans, err error) {
 	return union(sure, passed), err
 }
 
-func collect(pruners []pruner) []Stripe {
+func collect(pruners []pruner, found map[*filter.Leaf]*found) []Stripe {
 	total := 0
 	for i := range pruners {
 		total += pruners[i].passed.count()
@@ -232,7 +232,7 @@ func collect(pruners []pruner) []Stripe {
 	stripes, sorted := make([]Stripe, 0, total), true
 	for i := range pruners {
 		n := len(stripes)
-		if stripes = pruners[i].appendStripes(stripes); n > 0 && len(stripes) > n {
+		if stripes = pruners[i].appendStripes(stripes, found); n > 0 && len(stripes) > n {
 			sorted = sorted && segment.Compare(stripes[n-1].File, stripes[n].File) < 0
 		}
 	}
@@ -248,15 +248,15 @@ func collect(pruners []pruner) []Stripe {
 	return stripes
 }
 
-func (p *pruner) appendStripes(dst []Stripe) []Stripe {
-	files, lookups := p.part.Files, p.test.usesLookup()
+func (p *pruner) appendStripes(dst []Stripe, found map[*filter.Leaf]*found) []Stripe {
+	files := p.part.Files
 	for _, s := range p.passed {
 		for i := s.from; i < s.to; i++ {
 			if files[0].First+len(files[0].Stripes) <= i {
 				files = files[sort.Search(len(files), func(f int) bool { return files[f].First > i })-1:]
 			}
-			stripe := Stripe{File: &files[0], Number: i - files[0].First, segment: p.part.resident, cache: p.cache}
-			if lookups {
+			stripe := Stripe{File: &files[0], Number: i - files[0].First, part: p.part, cache: p.cache, found: found}
+			if found != nil {
 				groups, known := p.test.groups(p.part, i)
 				if known && len(groups) == 0 {
 					continue

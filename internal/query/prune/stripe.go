@@ -23,18 +23,40 @@ type Stripe struct {
 	// Groups, unless nil, are the only row groups that can match.
 	Groups []int
 
-	segment *resident
-	cache   *Cache
+	part  *part
+	cache *Cache
+	// found has the answers of lookup indexes, or is nil.
+	found map[*filter.Leaf]*found
 }
 
 // Info returns the stripe's place in its file, and its rows.
 func (s *Stripe) Info() meta.StripeInfo { return s.File.Stripes[s.Number].StripeInfo }
 
-// Reduce returns the filter without the tests that the stripe's bounds decide:
+// Whole reports whether the stripe is best fetched whole, as the index lacks its footer.
+func (s *Stripe) Whole() bool { return s.File.Stripes[s.Number].Whole() }
+
+// Bounds returns those of a column.
+func (s *Stripe) Bounds(ctx context.Context, col int) (filter.Bounds, error) {
+	t, err := s.part.tree(ctx, s.cache, col)
+	if err != nil {
+		return filter.Bounds{}, err
+	}
+	return t.bounds(s.File.First + s.Number), nil
+}
+
+// GroupsWith returns the row groups that pass a leaf of the pruned filter, if a lookup index knows them.
+func (s *Stripe) GroupsWith(leaf *filter.Leaf) (groups []int, known bool) {
+	return s.found[leaf].groups(s.part, s.File.First+s.Number)
+}
+
+// Reduce returns the filter without the tests that the stripe's bounds and lookups decide:
 // filter.All if every row passes. It uses only the bounds that are in memory.
 func (s *Stripe) Reduce(f *filter.Node) *filter.Node {
 	return f.Reduce(func(leaf *filter.Leaf) filter.Verdict {
-		if t := s.segment.trees[leaf.Column].value.Load(); t != nil {
+		if groups, known := s.GroupsWith(leaf); known && len(groups) == 0 {
+			return filter.Never
+		}
+		if t := s.part.trees[leaf.Column].value.Load(); t != nil {
 			return leaf.Predict(t.bounds(s.File.First + s.Number))
 		}
 		return filter.Maybe
@@ -43,7 +65,7 @@ func (s *Stripe) Reduce(f *filter.Node) *filter.Node {
 
 // metaBlock returns the stripe's block of its segment.
 func (s *Stripe) metaBlock() *blockSet {
-	r, extents := s.segment, []wire.Extent{s.File.Stripes[s.Number].Block}
+	r, extents := s.part, []wire.Extent{s.File.Stripes[s.Number].Block}
 	return &blockSet{object: r.Object(), id: r.ID, extents: extents, segment: r.Segment, parse: func(_ int, payload []byte) (any, int64, error) {
 		stripeMeta, err := segment.ParseStripeMeta(payload, s.File.Layout, s.Info())
 		if err != nil {
@@ -55,25 +77,29 @@ func (s *Stripe) metaBlock() *blockSet {
 
 // key names something else that is cached about the stripe.
 func (s *Stripe) key(kind string, n int) string {
-	return blockKey(s.segment.ID+kind, wire.Extent{Offset: int64(s.File.First + s.Number), Length: int64(n)})
+	return blockKey(s.part.ID+kind, wire.Extent{Offset: int64(s.File.First + s.Number), Length: int64(n)})
 }
 
-// meta falls back on the data file if the segment's block is damaged.
+// meta falls back on the data file if the segment's block is empty or damaged.
 func (s *Stripe) meta(ctx context.Context) (stripeMeta *segment.StripeMeta, err error) {
 	c := s.cache
-	err = c.each(ctx, s.metaBlock(), true, func(_ int, value any) (err error) {
-		if value == (lost{}) {
-			value, err = c.value(ctx, s.key("footer", 0), func() (any, int64, error) {
-				stripeMeta, err := segment.ReadStripeMeta(s.File.Reader(ctx, c.store), s.File.Layout, s.Info())
-				if err != nil {
-					return nil, 0, s.wrap(err)
-				}
-				return stripeMeta, stripeMeta.Size(), nil
-			})
+	if !s.Whole() {
+		err = c.each(ctx, s.metaBlock(), true, func(_ int, value any) error {
+			stripeMeta, _ = value.(*segment.StripeMeta)
+			return nil
+		})
+	}
+	if stripeMeta != nil || err != nil {
+		return stripeMeta, err
+	}
+	value, err := c.value(ctx, s.key("footer", 0), func() (any, int64, error) {
+		stripeMeta, err := segment.ReadStripeMeta(s.File.Reader(ctx, c.store), s.File.Layout, s.Info())
+		if err != nil {
+			return nil, 0, s.wrap(err)
 		}
-		stripeMeta, _ = value.(*segment.StripeMeta)
-		return err
+		return stripeMeta, stripeMeta.Size(), nil
 	})
+	stripeMeta, _ = value.(*segment.StripeMeta)
 	return stripeMeta, err
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,39 +16,41 @@ import (
 )
 
 const (
-	// To save requests, a fetch may read wasteFloor bytes, or one byte in
-	// wasteShare, that it does not need.
-	wasteFloor = 96 << 10
-	wasteShare = 16
-	// On a remote store, one more request costs more than reading remoteGap more bytes.
-	// So a lookup there reads through gaps of up to that size. It stops doing so once it has
-	// read lookupBytes of its stripe, or has wasted 1/lookupShare of the stripe.
-	remoteGap   = 128 << 10
-	lookupBytes = 960 << 10
-	lookupShare = 32
+	// A request costs as much as reading so many more bytes. A fetch therefore reads through any
+	// smaller gap, and takes a stripe whole when its gaps are all that small.
+	localRequestCost  = 16 << 10
+	remoteRequestCost = 64 << 10
+	// queuedRequestCost applies to more than fewStripes, where a request also holds up others.
+	queuedRequestCost = 128 << 10
 	// partSize splits a long range, as one connection gives limited throughput.
 	partSize = 8 << 20
 )
 
-// fetcher keeps the bytes that it has read of one file, and reads no byte twice until it is reset.
+// fetcher keeps the bytes that it has read of one file, until it is reset.
 type fetcher struct {
 	decode.Fetched
-	store    storage.Store
-	file     *File
-	requests chan struct{}
-	fetched  []decode.Range // sorted and apart
-	// remoteWaste is the most that a lookup may waste, or 0 on a local disk.
-	remoteWaste int64
+	store       storage.Store
+	file        *File
+	requests    chan struct{}
+	requestCost int64
+	fetched     []decode.Range // sorted and apart
 }
 
-func (r *stripeReader) isRemote() bool { return !filepath.IsAbs(r.Store.Location()) }
+func (s *scanner) isRemote() bool { return !filepath.IsAbs(s.Store.Location()) }
 
-func (r *stripeReader) newFetcher() fetcher {
-	f := fetcher{store: r.Store, file: r.stripe.File, requests: r.requests}
-	if r.isRemote() {
-		f.remoteWaste = r.stripe.Info.Length() / lookupShare
+// costOfRequest returns that in a scan of so many stripes.
+func (s *scanner) costOfRequest(stripes int) int64 {
+	switch {
+	case !s.isRemote():
+		return localRequestCost
+	case stripes <= fewStripes:
+		return remoteRequestCost
 	}
-	return f
+	return queuedRequestCost
+}
+
+func (s *scanner) newFetcher(file *File) *fetcher {
+	return &fetcher{store: s.Store, file: file, requests: s.requests, requestCost: s.requestCost}
 }
 
 func (f *fetcher) reset() {
@@ -57,17 +58,22 @@ func (f *fetcher) reset() {
 	f.fetched = nil
 }
 
+// hold keeps what it lacks of some bytes of the file.
+func (f *fetcher) hold(offset int64, data []byte) {
+	whole := decode.Range{Offset: offset, Length: int64(len(data))}
+	for _, r := range subtract([]decode.Range{whole}, f.fetched) {
+		f.Add(r.Offset, data[r.Offset-offset:][:r.Length])
+	}
+	f.fetched = decode.Coalesce(append(f.fetched, whole), 0)
+}
+
 // fetch reads what it lacks of the ranges, with all requests in flight at once.
 func (f *fetcher) fetch(ctx context.Context, ranges []decode.Range) error {
-	missing := subtract(decode.Coalesce(ranges, 0), f.fetched)
-	needed := totalLength(missing)
-	gap := max(widestGap(missing, max(wasteFloor, needed/wasteShare)),
-		min(remoteGap, widestGap(missing, min(f.remoteWaste, lookupBytes-totalLength(f.fetched)-needed))))
-	missing = subtract(decode.Coalesce(missing, gap), f.fetched)
+	missing := decode.Coalesce(subtract(decode.Coalesce(ranges, 0), f.fetched), f.requestCost)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, r := range missing {
 		data := make([]byte, r.Length)
-		f.Add(r.Offset, data)
+		f.hold(r.Offset, data)
 		for at := int64(0); at < r.Length; at += partSize {
 			group.Go(func() error {
 				return withSlot(ctx, f.requests, func() error {
@@ -76,32 +82,7 @@ func (f *fetcher) fetch(ctx context.Context, ranges []decode.Range) error {
 			})
 		}
 	}
-	f.fetched = decode.Coalesce(append(f.fetched, missing...), 0)
 	return group.Wait()
-}
-
-func totalLength(ranges []decode.Range) (total int64) {
-	for _, r := range ranges {
-		total += r.Length
-	}
-	return total
-}
-
-// widestGap returns the size up to which the gaps between sorted ranges can all
-// be read, within so many wasted bytes.
-func widestGap(ranges []decode.Range, waste int64) (widest int64) {
-	var gaps []int64
-	for i := 1; i < len(ranges); i++ {
-		gaps = append(gaps, ranges[i].Offset-ranges[i-1].End())
-	}
-	slices.Sort(gaps)
-	for _, gap := range gaps {
-		if waste -= gap; waste < 0 {
-			return min(widest, gap-1) // gaps of one size go together
-		}
-		widest = gap
-	}
-	return widest
 }
 
 // subtract returns the parts of ranges that are not in fetched. Both are sorted and apart.

@@ -17,30 +17,33 @@ func TestFetchTradesBytesForRequests(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
-		name                string
-		length, remoteWaste int64
-		requests, wasted    int64
+		name             string
+		requestCost      int64
+		held             decode.Range
+		requests, wasted int64
 	}{
-		{"local", 10 * kib, 0, 5, 70 * kib},
-		{"remote", 10 * kib, 512 * kib, 3, 290 * kib},
-		{"remote, in a small stripe", 10 * kib, 200 * kib, 4, 170 * kib},
-		{"remote, and already large", 130 * kib, 512 * kib, 5, 70 * kib},
+		{"local", localRequestCost, decode.Range{}, 7, 0},
+		{"remote", remoteRequestCost, decode.Range{}, 5, 70 * kib},
+		{"queued", queuedRequestCost, decode.Range{}, 3, 290 * kib},
+		{"the first range is held", remoteRequestCost, decode.Range{Length: 10 * kib}, 5, 30 * kib},
+		{"held bytes do not split a request", remoteRequestCost, decode.Range{Offset: 20 * kib, Length: kib}, 5, 70 * kib},
 	} {
 		var ranges []decode.Range
 		var at int64
 		for _, gap := range []int64{0, 30, 2000, 100, 40, 200, 120} {
-			ranges = append(ranges, decode.Range{Offset: at + gap*kib, Length: c.length})
-			at += gap*kib + c.length
+			ranges = append(ranges, decode.Range{Offset: at + gap*kib, Length: 10 * kib})
+			at += gap*kib + 10*kib
 		}
 		store := storage.NewCounter(memory)
-		f := fetcher{store: store, file: &File{Path: "file", Size: int64(len(data))}, requests: make(chan struct{}, 4), remoteWaste: c.remoteWaste}
+		f := fetcher{store: store, file: &File{Path: "file", Size: int64(len(data))}, requests: make(chan struct{}, 4), requestCost: c.requestCost}
+		f.hold(c.held.Offset, data[c.held.Offset:c.held.End()])
 		for range 2 { // the second finds it all held
 			if err := f.fetch(t.Context(), append([]decode.Range(nil), ranges...)); err != nil {
 				t.Fatal(err)
 			}
 		}
-		if counts := store.Counts(); counts.Gets != c.requests || counts.BytesRead != totalLength(ranges)+c.wasted {
-			t.Errorf("%s: %+v for %d bytes", c.name, counts, totalLength(ranges))
+		if counts := store.Counts(); counts.Gets != c.requests || counts.BytesRead != 70*kib+c.wasted {
+			t.Errorf("%s: %+v", c.name, counts)
 		}
 		for _, r := range ranges {
 			got := make([]byte, r.Length)

@@ -186,9 +186,15 @@ func (s Footers) Stripes(_ context.Context, f *filter.Node) ([]Stripe, error) {
 		if !s.NoPrune && f != filter.All {
 			reduce = s.reducer(schema, file, f)
 		}
+		open := func(ctx context.Context) *decode.File {
+			return &decode.File{Tail: file.tail, Name: storage.Locate(s.store, file.Path), Source: fileReader{ctx, s.store, file.File}}
+		}
 		for i, info := range file.tail.Footer.Stripes {
 			if rest := reduce(i); rest != filter.None && info.Rows > 0 {
-				stripes = append(stripes, Stripe{File: file.File, Number: i, Info: info, Filter: rest, Metadata: inFile{file, s.store, i}})
+				stripes = append(stripes, Stripe{
+					File: file.File, Number: i, Info: info, Layout: file.tail.Layout, Whole: s.definition.ReadsWhole(info.Length()),
+					Filter: rest, Metadata: inFile{i, info, open},
+				})
 			}
 		}
 	}
@@ -223,17 +229,13 @@ func (s Footers) reducer(schema *column.Schema, file *footer, f *filter.Node) fu
 
 // inFile is the [Metadata] of a stripe, read from its file.
 type inFile struct {
-	*footer
-	store  storage.Store
-	stripe int
-}
-
-func (m inFile) open(ctx context.Context) *decode.File {
-	return &decode.File{Tail: m.tail, Name: storage.Locate(m.store, m.Path), Source: fileReader{ctx, m.store, m.File}}
+	number int
+	info   meta.StripeInfo
+	open   func(context.Context) *decode.File
 }
 
 func (m inFile) Open(ctx context.Context) (decode.Stripe, error) {
-	return m.open(ctx).Stripe(m.stripe)
+	return m.open(ctx).StripeAt(m.number, m.info)
 }
 
 func (m inFile) RowIndexes(ctx context.Context, s decode.Stripe, fields []int) (map[int]*meta.RowIndex, error) {

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -9,6 +10,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/stats"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 )
 
 // maxProbes is the most values worth trying against one row group's bloom
@@ -51,10 +53,15 @@ func (r *stripeReader) chooseGroups(ctx context.Context) ([]group, error) {
 		}
 		predictor.group, predictor.confirmed = g, r.stripe.Likely
 		if verdict := r.stripe.Filter.Predict(predictor.leaf); verdict != filter.Never {
-			groups = append(groups, group{g, verdict == filter.Always, predictor.confirmed && r.stripe.Filter.Op == filter.Test})
+			groups = append(groups, group{g, verdict == filter.Always, predictor.confirmed && isChoice(r.stripe.Filter)})
 		}
 	}
 	return groups, predictor.err
+}
+
+// isChoice reports whether one leaf is enough for a row to pass the filter.
+func isChoice(f *filter.Node) bool {
+	return f.Op == filter.Test || f.Op == filter.Or && !slices.ContainsFunc(f.Children, func(n *filter.Node) bool { return n.Op != filter.Test })
 }
 
 // groupPredictor predicts leaves for one row group after another. It loads a column's
@@ -78,6 +85,15 @@ func (p *groupPredictor) leaf(l *filter.Leaf) filter.Verdict {
 	if verdict != filter.Maybe || l.Points == nil || l.Null && !bounds.NoNulls || p.confirmed && p.stripe.Filter.Op == filter.Test {
 		return verdict
 	}
+	if index, ok := p.stripe.Metadata.(*prune.Stripe); ok {
+		if groups, known := index.GroupsWith(l); known {
+			if _, has := slices.BinarySearch(groups, p.group); !has {
+				return filter.Never
+			}
+			p.confirmed = true
+			return filter.Maybe
+		}
+	}
 	from, to := l.Span(bounds)
 	if to-from > maxProbes {
 		return filter.Maybe
@@ -89,7 +105,7 @@ func (p *groupPredictor) leaf(l *filter.Leaf) filter.Verdict {
 	case !p.statistics(field).MayContain(blooms.Filters[p.group], l.Points, from, to):
 		return filter.Never
 	}
-	p.confirmed = to-from == 1
+	p.confirmed = p.confirmed || to-from == 1
 	return filter.Maybe
 }
 
@@ -153,6 +169,13 @@ func (t *Table) Spans(ctx context.Context, f *filter.Node, col int) ([]Span, err
 }
 
 func (s *scanner) spansOf(ctx context.Context, stripe Stripe, col int) ([]Span, error) {
+	if index, ok := stripe.Metadata.(*prune.Stripe); ok && stripe.Whole {
+		bounds, err := index.Bounds(ctx, col)
+		if !bounds.HasMin {
+			return nil, err
+		}
+		return []Span{{bounds.Min, stripe.Info.Rows}}, nil
+	}
 	r, err := s.openStripe(ctx, stripe)
 	if err != nil || r.fields[col] < 0 {
 		return nil, err

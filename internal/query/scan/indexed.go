@@ -13,6 +13,9 @@ import (
 // positives. Fetching more would take longer than the round trip that it saves.
 const fewGuesses = 4
 
+// fewStripes have all their requests in flight at once. With more, wrong guesses would only hold up the right ones.
+const fewStripes = maxRequests / 32
+
 // AnyGuesses is the [Stripe.Guesses] of a search for keys, whose row groups the bounds alone find.
 const AnyGuesses = math.MaxInt
 
@@ -27,6 +30,9 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 	}
 	stripes := make([]Stripe, len(pruned))
 	likely, guesses := s.trustIn(f)
+	if guesses == fewGuesses && len(pruned) > fewStripes {
+		guesses = 0
+	}
 	var file *File
 	for i := range pruned {
 		p := &pruned[i]
@@ -34,8 +40,11 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 			file = FileOf(p.File.Source)
 		}
 		stripes[i] = Stripe{
-			File: file, Number: p.Number, Info: p.Info(), Groups: p.Groups,
+			File: file, Number: p.Number, Info: p.Info(), Layout: p.File.Layout, Whole: p.Whole(), Groups: p.Groups,
 			Likely: likely || p.Groups != nil, Guesses: guesses, Filter: p.Reduce(f), Metadata: p,
+		}
+		if p.Groups != nil {
+			stripes[i].Guesses = AnyGuesses // a lookup index is exact
 		}
 	}
 	return stripes, nil

@@ -49,6 +49,9 @@ type Stripe struct {
 	File   *File
 	Number int
 	Info   meta.StripeInfo
+	Layout *meta.Layout
+	// Whole is set if one request should fetch all of it, its metadata included.
+	Whole bool
 	// Groups, unless nil, are the only row groups that can match.
 	Groups []int
 	// Likely is set if an index of values, and not just bounds, says that it has a match.
@@ -128,12 +131,16 @@ func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, em
 	if len(r.Columns) == 0 && !t.NoPrune {
 		stripes, counted.Len = countWhole(stripes)
 	}
-	ordered := Ordered{
-		Schema: counted.Schema, Tasks: len(stripes), Window: maxStripes,
-		Reserved: s.Memory * 3 / 4, Buffered: s.Memory / 8,
-	}
+	most := min(bundleBytes, s.Memory/8)
+	first := most
 	if r.Limit > 0 {
-		ordered.Tasks, ordered.Ramp = EnoughStripes(stripes, r.Limit), true
+		stripes, first = stripes[:EnoughStripes(stripes, r.Limit)], 0
+	}
+	tasks := bundles(stripes, first, most)
+	s.requestCost = s.costOfRequest(len(tasks))
+	ordered := Ordered{
+		Schema: counted.Schema, Tasks: len(tasks), Window: maxStripes, Ramp: r.Limit > 0,
+		Reserved: s.Memory * 3 / 4, Buffered: s.Memory / 8,
 	}
 	return Limit(r.Limit, emit, func(emit func(*column.Batch) error) error {
 		if counted.Len > 0 {
@@ -142,7 +149,10 @@ func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, em
 			}
 		}
 		return ordered.Run(ctx, func(ctx context.Context, i int, out *Output) error {
-			return s.readStripe(ctx, stripes[i], out)
+			if tasks[i][0].Whole {
+				return s.readBundle(ctx, tasks[i], out)
+			}
+			return s.readStripe(ctx, tasks[i][0], out)
 		}, emit)
 	})
 }
@@ -205,6 +215,8 @@ type scanner struct {
 	Request
 	schema          *column.Schema
 	cores, requests chan struct{}
+	// requestCost is the widest gap that a fetch reads through.
+	requestCost int64
 	// fields caches, for each *meta.Layout, the result of matchFields.
 	fields sync.Map
 }

@@ -39,14 +39,32 @@ type stripeReader struct {
 	fields  []int
 	indexes map[int]*meta.RowIndex
 	indexed map[int]bool // the fields whose row indexes have been asked for
+	// dictionaries are the streams that are worth caching, if they decode.
+	dictionaries []decode.Range
 
-	fetcher   fetcher
+	// reading is nil until rows are to be read.
+	*reading
+}
+
+// reading is what the stripes of one task share.
+type reading struct {
+	fetcher   *fetcher
 	decoder   *decode.Decoder
 	batchRows int
 	out       *Output
 	// wanted is the most rows still to be sent.
 	wanted int64
 }
+
+func (s *scanner) startReading(f *fetcher, out *Output) *reading {
+	r := &reading{fetcher: f, decoder: decoders.Get().(*decode.Decoder), batchRows: firstBatchRows, out: out, wanted: math.MaxInt64}
+	if r.decoder.Zone = s.Definition.Clock(); s.Limit > 0 {
+		r.wanted = s.Limit
+	}
+	return r
+}
+
+func (r *reading) end() { decoders.Put(r.decoder) }
 
 func (s *scanner) readStripe(ctx context.Context, stripe Stripe, out *Output) error {
 	r, err := s.openStripe(ctx, stripe)
@@ -57,25 +75,25 @@ func (s *scanner) readStripe(ctx context.Context, stripe Stripe, out *Output) er
 	if err != nil || len(groups) == 0 {
 		return err
 	}
-	r.out, r.wanted, r.batchRows = out, math.MaxInt64, firstBatchRows
-	r.fetcher = r.newFetcher()
 	step, memory := r.planSteps(len(groups))
 	if err := out.Reserve(ctx, memory); err != nil {
 		return err
 	}
-	r.decoder = decoders.Get().(*decode.Decoder)
-	defer decoders.Put(r.decoder)
-	r.decoder.Zone = r.Definition.Clock()
+	r.reading = s.startReading(s.newFetcher(stripe.File), out)
+	defer r.end()
 	take := step
 	if s.Limit > 0 {
-		r.wanted, take = s.Limit, int(min(int64(step), 1+(s.Limit-1)/r.stride()))
+		take = int(min(int64(step), 1+(s.Limit-1)/r.stride()))
 	}
 	for ; len(groups) > 0 && r.wanted > 0; take = min(step, take*limitGrowth) {
 		take = min(take, len(groups))
+		r.recallDictionaries()
 		if err := r.readGroups(ctx, groups[:take]); err != nil {
 			return err
 		}
-		groups = groups[take:]
+		r.keepDictionaries()
+		r.fetcher.reset()
+		groups, r.dictionaries = groups[take:], nil
 	}
 	return nil
 }
@@ -183,6 +201,7 @@ func (r *stripeReader) start(ctx context.Context, columns, groups []int) (*proje
 	if len(p.fields) > 0 {
 		r.Tally.read(r.stripe, groups)
 	}
+	r.noteDictionaries(plan)
 	r.decoder.BatchBytes = max(batchBytes, batchBytesPerColumn*len(p.fields))
 	r.decoder.Reset(plan, &r.fetcher.Fetched)
 	return p, r.fetcher.fetch(ctx, plan.Ranges())
@@ -220,7 +239,6 @@ func (r *stripeReader) send(b *column.Batch) error {
 }
 
 func (r *stripeReader) readGroups(ctx context.Context, groups []group) error {
-	defer r.fetcher.reset()
 	var all, undecided []int
 	for _, g := range groups {
 		if all = append(all, g.number); !g.matchesWhole {

@@ -34,6 +34,8 @@ func (p *planner) firstRuns(stripes []scan.Stripe, planned int) (runs []run, res
 		switch {
 		case indexOf(stripes[0]).File.Layout.Columns[0].Type.Kind != column.Struct:
 			count, cut = 1, true // Only a cut can put a struct around such a file's one column.
+		case stripes[0].Whole && !(stripes[0].MatchesWhole() && (!p.Excerpts || len(p.columns) == 0)):
+			// A cut would cost the server a request for the footer, and save the engine none.
 		case stripes[0].MatchesWhole() && (!p.Excerpts || len(p.columns) == 0 || planned > largePlan && !isSmall(stripes[0])):
 			count = neighbours(stripes, p.SplitBytes, scan.Stripe.MatchesWhole)
 		case count < denseRun:
@@ -46,7 +48,7 @@ func (p *planner) firstRuns(stripes []scan.Stripe, planned int) (runs []run, res
 
 func indexOf(s scan.Stripe) *prune.Stripe { return s.Metadata.(*prune.Stripe) }
 
-func isSmall(s scan.Stripe) bool { return s.Info.Length() < smallStripe }
+func isSmall(s scan.Stripe) bool { return s.Whole || s.Info.Length() < smallStripe }
 
 // neighbours counts the leading stripes that pass a test and follow each other in one
 // file. It stops before they exceed a size, but not before the first.

@@ -12,11 +12,14 @@ import (
 )
 
 // RandomTable writes random rows in one or more commits, with a random key,
-// filters, lookups, partitions and codec.
+// filters, lookups, partitions, layout and codec.
 func RandomTable(t testing.TB, rng *rand.Rand, store storage.Store) (*column.Batch, layout.Definition) {
 	schema := columntest.RandomSchema(rng, 2+rng.IntN(4), rng.IntN(3) == 0)
 	rows := columntest.RandomBatch(rng, schema, 1+rng.IntN(600))
 	d := layout.Definition{Compression: []string{"zstd", "none", "snappy"}[rng.IntN(3)]}
+	if rows.Len%3 == 0 {
+		d.Layout = layout.Lookup
+	}
 	for _, f := range schema.Fields {
 		switch {
 		case f.Type.Kind == column.Boolean && d.Partitions == nil:

@@ -16,8 +16,9 @@ import (
 
 // tableStripes reads one live file of a source table as a query does.
 type tableStripes struct {
-	table   scan.Table
-	stripes []scan.Stripe
+	table scan.Table
+	// bundles count as the stripes, so that small ones share a request and a chunk.
+	bundles [][]scan.Stripe
 	request scan.Request
 	schema  *column.Schema
 	// zone is that of the table being written.
@@ -52,16 +53,19 @@ func openTableFile(ctx context.Context, piece source.Piece, options source.Optio
 		}
 	}
 	t.schema = clock.PlainSchema(scan.Project(all, t.request.Columns))
-	t.stripes, err = footers.Stripes(ctx, filter.All)
+	stripes, err := footers.Stripes(ctx, filter.All)
+	t.bundles = scan.Bundles(stripes)
 	return t, err
 }
 
 func (t *tableStripes) Schema() *column.Schema { return t.schema }
 
 func (t *tableStripes) Rows() []int64 {
-	rows := make([]int64, len(t.stripes))
-	for i, stripe := range t.stripes {
-		rows[i] = stripe.Info.Rows
+	rows := make([]int64, len(t.bundles))
+	for i, bundle := range t.bundles {
+		for _, stripe := range bundle {
+			rows[i] += stripe.Info.Rows
+		}
 	}
 	return rows
 }
@@ -75,7 +79,7 @@ func (t *tableStripes) Read(ctx context.Context, stripe int, emit func(*column.B
 		bytes = 0
 		return err
 	}
-	err := t.table.ScanStripes(ctx, t.stripes[stripe:stripe+1], t.request, func(batch *column.Batch) error {
+	err := t.table.ScanStripes(ctx, t.bundles[stripe], t.request, func(batch *column.Batch) error {
 		chunk.AppendRange(batch, 0, batch.Len)
 		if bytes += extsort.Weight(batch.Columns); bytes < t.chunkBytes {
 			return nil

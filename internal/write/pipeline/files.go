@@ -25,11 +25,15 @@ const (
 
 // WriterOptions returns the options with which a table's files are written.
 func WriterOptions(table *layout.Definition) orcwriter.Options {
-	return orcwriter.Options{
+	options := orcwriter.Options{
 		Compression: orcwriter.Compression(table.Compression), Effort: orcwriter.Effort(table.Effort),
 		FPP: table.FPP, BloomSizing: orcwriter.BloomSizing(table.BloomSizing),
 		Bloom: table.Bloom, Metadata: table.Metadata, ManualStripes: true,
 	}
+	if table.Layout == layout.Lookup {
+		options.RowGroupRows = layout.LookupRowGroupRows
+	}
+	return options
 }
 
 // fileWriter writes the files of one range of keys one after another, and their index. A file
@@ -61,7 +65,12 @@ func newFileWriter(ctx context.Context, store storage.Store, table *layout.Defin
 		w.options.AsStored = &w.lake.Timekeeping
 		return w
 	}
-	w.index = segment.NewBuilder(table, segment.Options{Memory: config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir})
+	if table.Layout == layout.Lookup {
+		w.options.Bloom = nil // the index has a filter of the very same rows
+	}
+	w.index = segment.NewBuilder(table, segment.Options{
+		Memory: config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir, RowGroupRows: w.options.RowGroupRows,
+	})
 	w.passes = passRecorder{zone: table.Clock(), merged: config.MergedHours}
 	w.options.StripeNote = w.passes.endStripe
 	w.options.OnStripe = func(s orcwriter.Stripe) error { return w.index.EndStripe(s.Index, s.Footer) }

@@ -207,7 +207,7 @@ func (c *Config) write(ctx context.Context, store storage.Store, rows sorted, ra
 			files := newFileWriter(groupCtx, store, rows.table, c, threads, &results[i])
 			defer files.close()
 			w := rangeWriter{sorted: rows, keys: keys, files: files, progress: progress}
-			w.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeSize, rows.table.FileSize, maxStripe(c.Budget)))}
+			w.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeTarget(), rows.table.FileSize, maxStripe(c.Budget)))}
 			if err := w.write(groupCtx, threads); err != nil {
 				return err
 			}

@@ -1,0 +1,77 @@
+package scan
+
+import (
+	"context"
+
+	"github.com/orcsmith/orcsmith/internal/orc/decode"
+	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// This file reads the stripes of the lookup layout. One request brings such a stripe
+// with its footer, and its neighbours too if they are wanted.
+
+// bundleBytes is the most in one such request. It leaves a day's file a few tasks for the cores.
+const bundleBytes = 4 << 20
+
+// Bundles cuts stripes into those that are best read together. A stripe that is not read whole is alone.
+func Bundles(stripes []Stripe) [][]Stripe { return bundles(stripes, bundleBytes, bundleBytes) }
+
+// bundles lets the first bundle have so many bytes, and later ones more and more, up to most.
+func bundles(stripes []Stripe, bytes, most int64) (all [][]Stripe) {
+	for len(stripes) > 0 {
+		n := 1
+		for n < len(stripes) && shareRequest(stripes[n-1], stripes[n]) && extentOf(stripes[:n+1]).Length <= bytes {
+			n++
+		}
+		bytes = min(most, max(bytes, 2*extentOf(stripes[:n]).Length))
+		all, stripes = append(all, stripes[:n]), stripes[n:]
+	}
+	return all
+}
+
+func shareRequest(a, b Stripe) bool {
+	gap := b.Info.Offset - a.Info.Offset - a.Info.Length()
+	return a.Whole && b.Whole && a.File == b.File && gap >= 0 && gap <= remoteRequestCost
+}
+
+func extentOf(bundle []Stripe) decode.Range {
+	first, last := bundle[0].Info, bundle[len(bundle)-1].Info
+	return decode.Range{Offset: first.Offset, Length: last.Offset + last.Length() - first.Offset}
+}
+
+func (s *scanner) readBundle(ctx context.Context, bundle []Stripe, out *Output) error {
+	extent, columns := extentOf(bundle), len(s.Columns)+len(bundle[0].Filter.Columns())
+	if err := out.Reserve(ctx, extent.Length+int64(min(columns, len(s.schema.Fields)))*columnMemory); err != nil {
+		return err
+	}
+	fetcher := s.newFetcher(bundle[0].File)
+	if err := fetcher.fetch(ctx, []decode.Range{extent}); err != nil {
+		return err
+	}
+	reading := s.startReading(fetcher, out)
+	defer reading.end()
+	name := storage.Locate(s.Store, fetcher.file.Path)
+	for i := 0; i < len(bundle) && reading.wanted > 0; i++ {
+		stripe := bundle[i]
+		stripe.Metadata = inMemory(name, stripe, &fetcher.Fetched)
+		r, err := s.openStripe(ctx, stripe)
+		if err != nil {
+			return err
+		}
+		groups, err := r.chooseGroups(ctx)
+		if r.reading = reading; err == nil && len(groups) > 0 {
+			err = r.readGroups(ctx, groups)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inMemory returns the metadata of a stripe whose bytes have been fetched.
+func inMemory(name string, s Stripe, bytes *decode.Fetched) Metadata {
+	file := &decode.File{Tail: &meta.Tail{Layout: s.Layout}, Name: name, Source: bytes}
+	return inFile{s.Number, s.Info, func(context.Context) *decode.File { return file }}
+}
