@@ -93,3 +93,12 @@ func Spread[T any](slots []T, valid []byte, values int) {
 		}
 	}
 }
+
+// SpreadEnds gives empty strings to the null rows. ends has the start of the first string, then the ends
+// of the values, and room for those of the other rows.
+func SpreadEnds(ends []int32, valid []byte, values int) {
+	for row := len(ends) - 2; row >= values; row-- {
+		ends[row+1] = ends[values]
+		values -= int(valid[row>>3] >> (row & 7) & 1)
+	}
+}

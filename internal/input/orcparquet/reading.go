@@ -10,6 +10,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 )
 
 // Read is [Reading.Join] of a part that no other goroutine reads.
@@ -174,23 +175,8 @@ func (b *batches) finish(c cursor) error {
 // withSmallDictionary returns v, or its strings in spare. Consumers keep what
 // they learn about each entry of a dictionary, which pays only for small ones.
 func withSmallDictionary(v, spare *column.Vector) *column.Vector {
-	const maxEntries, maxBytes = 32 << 10, 512 << 10
-	if v.Dict == nil || v.Dict.Len() <= maxEntries && len(v.Dict.Data) <= maxBytes {
+	if v.Dict == nil || !coded.IsLarge(v.Dict) {
 		return v
 	}
-	return plainStrings(v, spare)
-}
-
-// plainStrings fills spare with the strings of v, without a dictionary, and returns it.
-func plainStrings(v, spare *column.Vector) *column.Vector {
-	spare.Reset()
-	for i := range v.Len {
-		if v.IsNull(i) {
-			spare.Strings.Append(nil)
-		} else {
-			spare.Strings.Append(v.Bytes(i))
-		}
-	}
-	spare.Len, spare.Valid = v.Len, append(spare.Valid, v.Valid...)
-	return spare
+	return coded.SpellOut(spare, v)
 }

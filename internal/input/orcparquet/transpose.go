@@ -10,6 +10,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/wire"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 )
 
 // Reading a column needs its dictionary and a block or page of each stream in memory, however small
@@ -154,7 +155,7 @@ func (t *transposer) load(b *band) (err error) {
 
 func appendVector(dst []byte, v *column.Vector) []byte {
 	if v.Dict != nil {
-		v = plainStrings(v, column.NewVector(v.Type))
+		v = coded.SpellOut(new(column.Vector), v)
 	}
 	dst = binary.AppendUvarint(dst, uint64(v.Len))
 	dst = appendSlice(appendSlice(appendSlice(dst, v.Valid), v.Ints), v.Nanos)

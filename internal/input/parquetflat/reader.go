@@ -144,7 +144,7 @@ func (r *Reader) appendStored(dst *column.Vector, n int) (ok bool) {
 			bitmap.Spread(slots, r.valid, values)
 		} else if ok = r.readStrings(&dst.Strings, values); values < n {
 			extend(&dst.Strings.Offsets, n-values)
-			spreadEnds(dst.Strings.Offsets[dst.Len:], r.valid, values)
+			bitmap.SpreadEnds(dst.Strings.Offsets[dst.Len:], r.valid, values)
 		}
 	}
 	addRows(dst, n, r.valid)

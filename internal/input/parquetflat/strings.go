@@ -97,15 +97,6 @@ func (r *Reader) readPrefixed(data *[]byte, ends []int32) bool {
 	return true
 }
 
-// spreadEnds gives empty strings to the null rows. ends has the start of the first string, then the ends
-// of the values, and room for those of the other rows.
-func spreadEnds(ends []int32, valid []byte, values int) {
-	for row := len(ends) - 2; row >= values; row-- {
-		ends[row+1] = ends[values]
-		values -= int(valid[row>>3] >> (row & 7) & 1)
-	}
-}
-
 // textBytes returns about the length of the strings that some codes stand for.
 func (r *Reader) textBytes(codes []int32) (total int) {
 	// With only short entries, the mean cannot be far off.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/infer/spelling"
@@ -78,6 +79,9 @@ func (w *worker) emitColumnar(f *file, source *orcparquet.File, c shape.Chunk) e
 		form.Type = vectors[i].Type
 		forms[i] = form
 		if (declared == nil || declared.Equal(form.Type)) && (format == nil || layout.IsTime(form.Type)) {
+			if source != nil && form.Type.Layout() == column.LayoutBytes && len(forms) <= budget.WideColumns {
+				vectors[i] = w.dictionaries.apply(form.Name, vectors[i], w.run.ChunkBytes)
+			}
 			continue
 		}
 		if form.Type.Nested() {

@@ -22,6 +22,8 @@ type worker struct {
 	// streamed holds a section of a stream.
 	streamed []byte
 	parser   parser
+	// dictionaries serve the text of ORC and Parquet files.
+	dictionaries dictionaries
 
 	// shape and batch are those of the last chunk. If that came from ORC or Parquet, base is the file's own shape.
 	shape, base *shape.Shape
