@@ -23,6 +23,7 @@ type fileCase struct {
 func allCases(t testing.TB, seeds int) []fileCase {
 	cases := append(valueCases(t), nullCases(t)...)
 	cases = append(cases, dictionaryCases(t)...)
+	cases = append(cases, recurringCases(t)...)
 	for seed := range seeds {
 		cases = append(cases, randomCase(seed), shapedCase(t, seed))
 	}
@@ -151,6 +152,15 @@ func sessions(t testing.TB) fileCase {
 		c[3].AppendBytes(fmt.Append(nil, "kind", id%13))
 		c[4].AppendFloat(float64(id))
 	}), "ip")
+}
+
+// recurringCases have values that come back at a distance, which get matches at the width of a
+// value, widened integers and long chunks, and at most effort an optimal parse.
+func recurringCases(t testing.TB) []fileCase {
+	batch := columntest.Recurring(t, 70_000)
+	quick, thorough := newCase("recurring values", batch, "port", "cell"), newCase("recurring values at most effort", batch, "port")
+	thorough.options.Effort = orcwriter.EffortMax
+	return []fileCase{quick, thorough}
 }
 
 func randomCase(seed int) fileCase {

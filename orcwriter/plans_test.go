@@ -65,6 +65,9 @@ func allPlans() []rle.Plan {
 			}
 		}
 	}
+	for _, floor := range []uint8{24, 32, 64} {
+		plans = append(plans, rle.Plan{Floor: floor}, rle.Plan{Floor: floor, MinRepeat: 32})
+	}
 	return plans
 }
 

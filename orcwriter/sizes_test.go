@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/orc/bloom"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/orcwriter"
 )
 
@@ -107,6 +108,23 @@ func TestLargeDictionariesAreAbandoned(t *testing.T) {
 		stripe := stripesOf(t, open(t, write(t, orcwriter.Options{}, batch)))[0]
 		if got := stripe.Footer.Encodings[1].Kind; got != want {
 			t.Errorf("%d distinct values are encoded as %v, want %v", distinct, got, want)
+		}
+	}
+}
+
+// ORC has no dictionary for numbers, so matches must do its work.
+func TestRecurringNumbersTakeFewBits(t *testing.T) {
+	batch := columntest.Recurring(t, 70_000)
+	stripe := stripesOf(t, open(t, write(t, orcwriter.Options{}, batch)))[0]
+	bits := map[string]float64{}
+	for _, stream := range stripe.Footer.Streams {
+		if stream.Kind == meta.StreamData {
+			bits[batch.Schema.Fields[stream.Column-1].Name] = float64(8*stream.Length) / float64(batch.Len)
+		}
+	}
+	for name, most := range map[string]float64{"hour": 21, "port": 11, "price": 20, "fee": 15} {
+		if bits[name] == 0 || bits[name] > most {
+			t.Errorf("%s takes %.1f bits a value, want at most %v", name, bits[name], most)
 		}
 	}
 }

@@ -144,7 +144,7 @@ func newConfig(options Options, width int) *encode.Config {
 	case EffortFast:
 		config.Format.Levels, config.SampleChanges = []int{1}, 512
 	case EffortMax:
-		config.Format.Levels, config.Format.RawBytesPerByte = []int{1, 3, 7, 11}, 1<<16
+		config.Format.RawBytesPerByte = 1 << 16
 		config.SampleChanges, config.Format.Thorough = 1<<16, true
 	}
 	if options.BloomSizing == SizeStock {

@@ -34,6 +34,7 @@ func TestTrino(t *testing.T) {
 	t.Run("refresh", func(t *testing.T) { trinoSession{t, server}.refresh() })
 	t.Run("schema changes", func(t *testing.T) { trinoSession{t, server}.readSchemaChanges() })
 	t.Run("call records", func(t *testing.T) { trinoSession{t, server}.readCallRecords() })
+	t.Run("recurring values", func(t *testing.T) { trinoSession{t, server}.readRecurringValues() })
 }
 
 type trinoSession struct {
@@ -101,20 +102,25 @@ func (t trinoSession) readEveryType() {
 	table, batch := filepath.Join(t.TempDir(), "types"), everyType(t.T, 0, 30_000)
 	loadBatch(t.T, table, batch, "--key", "id", "--bloom", "id,tiny,f,d,money,born,raw,code", "--partition-by", "region")
 	for _, name := range t.register(table) {
-		got := column.NewBatch(batch.Schema)
-		for _, row := range t.query(`SELECT "%s" FROM %s ORDER BY id`, strings.Join(batch.Schema.Names(), `", "`), name).Rows {
-			for i, value := range row {
-				t.appendValue(got.Columns[i], value)
-			}
-			got.Len++
-		}
-		columntest.EqualRows(t, columntest.Rows(got), columntest.Rows(batch))
+		t.wantRows(name, batch)
 		for _, where := range []string{"id = 77", "tiny = -128", "f = 0", "d = 2.5", "money = -0.10", "code = 'c7'", "region = 'é'", "tiny IS NULL"} {
 			if got, want := len(t.query("SELECT id FROM %s WHERE %s", name, where).Rows), countWhere(t.T, table, where); got != want {
 				t.Errorf("%s, %s: %d rows, want %d", name, where, got, want)
 			}
 		}
 	}
+}
+
+// wantRows compares a table, in the order of its column id, with a batch.
+func (t trinoSession) wantRows(name string, batch *column.Batch) {
+	got := column.NewBatch(batch.Schema)
+	for _, row := range t.query(`SELECT "%s" FROM %s ORDER BY id`, strings.Join(batch.Schema.Names(), `", "`), name).Rows {
+		for i, value := range row {
+			t.appendValue(got.Columns[i], value)
+		}
+		got.Len++
+	}
+	columntest.EqualRows(t, columntest.Rows(got), columntest.Rows(batch))
 }
 
 func (t trinoSession) appendValue(v *column.Vector, value any) {
@@ -151,6 +157,25 @@ func (t trinoSession) appendValue(v *column.Vector, value any) {
 	}
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// readRecurringValues covers the matches of our own ZSTD frames, from the quick and the optimal parse.
+func (t trinoSession) readRecurringValues() {
+	batch := columntest.Recurring(t, 70_000)
+	for _, effort := range []string{"default", "max"} {
+		table := filepath.Join(t.TempDir(), "recurring_"+effort)
+		loadBatch(t.T, table, batch, "--key", "id", "--sort", "id", "--bloom", "port,cell", "--effort", effort)
+		for _, name := range t.register(table) {
+			t.wantRows(name, batch)
+			port, cell := string(batch.Columns[2].Format(nil, 45_678)), string(batch.Columns[5].Bytes(61_234))
+			for _, where := range []string{"id BETWEEN 41000 AND 41999", "id = 69999", "port = " + port, "cell = '" + cell + "'"} {
+				result := t.query("SELECT * FROM %s WHERE %s", name, where)
+				if len(result.Rows) != countWhere(t.T, table, where) || result.RowsRead >= int64(batch.Len) {
+					t.Errorf("%s, %s: found %d rows and read %d", name, where, len(result.Rows), result.RowsRead)
+				}
+			}
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ type bitStream struct {
 }
 
 func newBitStream(config *Config, kind meta.StreamKind) *bitStream {
-	return &bitStream{byteStream: byteStream{stream: newStream(config, kind, bitPositions)}}
+	return &bitStream{byteStream: byteStream{stream: newStream(config, kind, bitPositions, plainBytes)}}
 }
 
 // markBit records that a row group starts with the next bit.

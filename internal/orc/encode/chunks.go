@@ -5,12 +5,17 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
+	"github.com/orcsmith/orcsmith/internal/orc/zstdframe"
 )
 
 const (
 	// chunkTarget is the compressed size at which a chunk is ended at the next row
 	// group. Each chunk costs some 100 bytes in headers and code tables.
 	chunkTarget = 8 << 10
+	// A stream's target grows, up to maxChunkTarget, while a chunk is smaller than its two
+	// halves by the share doublingSaving.
+	maxChunkTarget = 56 << 10
+	doublingSaving = 0.05
 	// frameOverhead is what a chunk costs however little it holds.
 	frameOverhead = 13
 )
@@ -21,7 +26,7 @@ type Format struct {
 	// Buffer is the most bytes that a stream holds uncompressed, up to
 	// Codec.MaxChunk.
 	Buffer int
-	// Levels are the ZSTD levels to choose among, fastest first. There is at
+	// Levels are the ZSTD levels to choose among for text, fastest first. There is at
 	// least one, whatever the codec.
 	Levels []int
 	// RawBytesPerByte accounts for the time to compress a stream, and to decompress it
@@ -45,6 +50,7 @@ type chunkedStream struct {
 	buf []byte
 
 	format *Format
+	holds  content
 	chunks [][]byte
 	size   int
 	marks  []mark
@@ -53,20 +59,24 @@ type chunkedStream struct {
 	// The fields below are kept from one stripe to the next.
 	method   method
 	trials   schedule
+	drifts   drifts
+	target   int
 	ratio    float64 // of the last chunk, or 0
 	measured struct{ raw, stored int }
 }
 
 // newChunkedStream returns an empty stream.
-func newChunkedStream(format *Format) *chunkedStream {
-	return &chunkedStream{format: format, method: literalsOnly}
+func newChunkedStream(format *Format, holds content) *chunkedStream {
+	return &chunkedStream{format: format, holds: holds, target: chunkTarget}
 }
 
 // compressFull compresses a chunk for each whole Format.Buffer of bytes in buf.
 func (s *chunkedStream) compressFull(c *compressor) {
 	done, limit := 0, s.format.Buffer
-	for ; len(s.buf)-done >= limit; done += limit {
-		s.addChunk(c, s.buf[done:done+limit])
+	for len(s.buf)-done >= limit {
+		raw := s.holds.wholeValues(s.buf[done : done+limit])
+		s.addChunk(c, raw)
+		done += len(raw)
 	}
 	if done > 0 {
 		s.buf = s.buf[:copy(s.buf, s.buf[done:])]
@@ -83,7 +93,7 @@ func (s *chunkedStream) markGroup(c *compressor) {
 	if n := len(s.marks); n > 0 && s.marks[n-1].chunk == s.size {
 		lastGroup -= s.marks[n-1].offset
 	}
-	if float64(len(s.buf))*ratio >= chunkTarget || len(s.buf)+lastGroup*9/8 > s.format.Buffer {
+	if float64(len(s.buf))*ratio >= float64(s.target) || len(s.buf)+lastGroup*9/8 > s.format.Buffer {
 		s.flush(c)
 	}
 	s.marks = append(s.marks, mark{s.size, len(s.buf)})
@@ -91,7 +101,7 @@ func (s *chunkedStream) markGroup(c *compressor) {
 
 // newPricer returns a pricer for trial encodings of the stream's next values.
 func (s *chunkedStream) newPricer(c *compressor) *pricer {
-	return &pricer{format: s.format, compressor: c, findMatches: s.method >= 0 || s.format.Thorough}
+	return &pricer{format: s.format, holds: s.holds, compressor: c}
 }
 
 // retune makes the next chunk try every method of compression. Call it when the
@@ -106,17 +116,19 @@ func (s *chunkedStream) flush(c *compressor) {
 }
 
 // addChunk compresses the next bytes of the stream. If the chunk comes out far above
-// chunkTarget, it is split in two at the start of a row group.
+// its target, it is split in two at the start of a row group.
 func (s *chunkedStream) addChunk(c *compressor, raw []byte) {
 	var chunk []byte
-	if s.trials.due() {
-		before := s.method
-		chunk, s.method = c.best(s.format, raw)
-		s.trials.tried(s.method != before)
-	} else {
-		chunk = c.compress(s.format, raw, s.method)
+	if !s.trials.due() {
+		chunk = c.compress(s.format, s.holds, raw, s.method)
 	}
-	if len(chunk) > 4*chunkTarget {
+	if chunk == nil || s.ratio > 0 && float64(len(chunk)) > 1.5*s.ratio*float64(len(raw))+chunkTarget/4 && s.drifts.add() {
+		before := s.method
+		chunk, s.method = c.best(s.format, s.holds, raw)
+		s.trials.tried(s.method != before)
+		s.fitTarget(c, raw, len(chunk))
+	}
+	if len(chunk) > max(4*chunkTarget, 2*s.target) {
 		if first := s.middleMark(len(raw)); first >= 0 {
 			s.splitChunk(c, raw, first)
 			return
@@ -127,6 +139,26 @@ func (s *chunkedStream) addChunk(c *compressor, raw []byte) {
 	s.size += len(chunk)
 	s.ratio = float64(len(chunk)) / float64(len(raw))
 	s.measured.raw = 0
+}
+
+// fitTarget lengthens chunks if they gain much by it. Each spells out a value before it can
+// point to it, which for thousands of recurring values takes much of a short chunk.
+func (s *chunkedStream) fitTarget(c *compressor, raw []byte, size int) {
+	switch {
+	case s.method.optimal:
+		s.target = s.format.Buffer
+	case s.method.matches != zstdframe.Values:
+		s.target = chunkTarget
+	case size >= chunkTarget/2:
+		first := s.holds.wholeValues(raw[:len(raw)/2])
+		halves := c.estimate(s.holds, first, zstdframe.Values) + c.estimate(s.holds, raw[len(first):], zstdframe.Values)
+		saving, longer := 1-float64(size)/float64(halves), min(size*3/2, maxChunkTarget)
+		if saving < doublingSaving/2 {
+			s.target = max(s.target/2, chunkTarget)
+		} else if saving > doublingSaving && longer > s.target {
+			s.target, s.trials = longer, schedule{}
+		}
+	}
 }
 
 // middleMark returns the middle one of the marks inside the open chunk, or -1.
@@ -180,7 +212,7 @@ func (s *chunkedStream) measure(c *compressor) int {
 	if len(s.buf) == 0 {
 		return s.size
 	}
-	return s.size + c.size(s.format, s.buf)
+	return s.size + s.newPricer(c).size(s.buf)
 }
 
 // estimate is like measure, but compresses only when it has no recent ratio.
@@ -192,15 +224,15 @@ func (s *chunkedStream) estimate(c *compressor) int {
 	case s.size > 0 && s.ratio > 0:
 		return s.size + int(float64(len(s.buf))*s.ratio)
 	case m.raw == 0 || len(s.buf) > 2*m.raw:
-		m.raw, m.stored = len(s.buf), c.size(s.format, s.buf)
+		m.raw, m.stored = len(s.buf), s.newPricer(c).size(s.buf)
 	}
 	return s.size + m.stored + int(int64(max(m.stored-frameOverhead, 0))*int64(len(s.buf)-m.raw)/int64(m.raw))
 }
 
-// content returns all bytes of the stream, uncompressed.
-func (s *chunkedStream) content() ([]byte, error) {
-	content, err := s.format.Codec.Decompress(slices.Concat(s.chunks...), len(s.chunks)*s.format.Buffer)
-	return append(content, s.buf...), err
+// uncompressed returns all bytes of the stream.
+func (s *chunkedStream) uncompressed() ([]byte, error) {
+	raw, err := s.format.Codec.Decompress(slices.Concat(s.chunks...), len(s.chunks)*s.format.Buffer)
+	return append(raw, s.buf...), err
 }
 
 // WriteTo writes the finished stream.

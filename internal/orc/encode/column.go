@@ -53,9 +53,11 @@ func newEncoder(c *Column) encoder {
 	case column.Boolean:
 		return &booleans{c, newBitStream(c.config, meta.StreamData)}
 	case column.TinyInt:
-		return &tinyInts{c, byteStream{stream: newStream(c.config, meta.StreamData, runPositions)}}
-	case column.Float, column.Double:
-		return &floats{c: c, data: newStream(c.config, meta.StreamData, rawPositions)}
+		return &tinyInts{c, byteStream{stream: newStream(c.config, meta.StreamData, runPositions, plainBytes)}}
+	case column.Float:
+		return &floats{c: c, data: newStream(c.config, meta.StreamData, rawPositions, content{width: 4})}
+	case column.Double:
+		return &floats{c: c, data: newStream(c.config, meta.StreamData, rawPositions, content{width: 8})}
 	case column.Decimal:
 		return newDecimals(c)
 	case column.String, column.Char, column.Varchar, column.Binary:
@@ -67,7 +69,7 @@ func newEncoder(c *Column) encoder {
 	case column.List, column.Map:
 		return &lists{c, newIntStream(c.config, meta.StreamLength, runPositions, false)}
 	case column.Union:
-		return &unions{newSubsets(c), byteStream{stream: newStream(c.config, meta.StreamData, runPositions)}}
+		return &unions{newSubsets(c), byteStream{stream: newStream(c.config, meta.StreamData, runPositions, plainBytes)}}
 	default:
 		return &integers{c, newIntStream(c.config, meta.StreamData, runPositions, true)}
 	}

@@ -13,6 +13,8 @@ const (
 	// chooseAfter is the number of values after which a stripe chooses between
 	// dictionary and direct encoding.
 	chooseAfter = 30_000
+	// manyReturns is the number of runs for each entry from which a dictionary needs no trial.
+	manyReturns = 3
 	// minUniqueSample is the fewest values after which a dictionary is dropped because
 	// nearly all of them are distinct.
 	minUniqueSample      = 1000
@@ -45,6 +47,8 @@ type dictionary struct {
 	groupValues []int
 	// values counts the codes, and length the bytes that they stand for.
 	values, length int
+	// runs counts the stretches of equal codes, until the encoding is chosen.
+	runs int
 	// novelty is the share of the last piece's distinct values that were new.
 	novelty float64
 	chosen  bool
@@ -60,7 +64,7 @@ func newDictionary(config *Config) *dictionary {
 	return &dictionary{
 		table:   config.newTable(),
 		codes:   newIntStream(config, meta.StreamData, runPositions, false),
-		data:    newStream(config, meta.StreamDictionaryData, noPositions),
+		data:    newStream(config, meta.StreamDictionaryData, noPositions, content{text: true}),
 		lengths: newIntStream(config, meta.StreamLength, noPositions, false),
 	}
 }
@@ -74,7 +78,7 @@ func (d *dictionary) reset() {
 		st.reset()
 	}
 	d.table, d.source, d.lastSeen = d.data.config.newTable(), nil, nil
-	d.groupValues, d.values, d.length, d.chosen = d.groupValues[:0], 0, 0, false
+	d.groupValues, d.values, d.length, d.runs, d.chosen = d.groupValues[:0], 0, 0, 0, false
 }
 
 // recode returns the code of each value of v that is not null, and their total
@@ -173,10 +177,24 @@ func (e *texts) writeCoded(s *Scratch, v *column.Vector) error {
 }
 
 func (d *dictionary) writeCodes(s *Scratch, codes []int64, group int) {
+	if !d.chosen {
+		d.runs += countRuns(codes)
+	}
 	d.codes.write(s, codes)
 	d.groupValues = append(d.groupValues, make([]int, group+1-len(d.groupValues))...)
 	d.groupValues[group] += len(codes)
 	d.values += len(codes)
+}
+
+func countRuns(codes []int64) (runs int) {
+	previous := int64(-1)
+	for _, code := range codes {
+		if code != previous {
+			runs++
+		}
+		previous = code
+	}
+	return runs
 }
 
 // writeEntries writes the entries from code from on.
@@ -196,8 +214,9 @@ func (d *dictionary) writeEntries(s *Scratch, from int) {
 func (e *texts) chooseEncoding(s *Scratch, weight float64) error {
 	d, compressor := e.dict, &s.compressor
 	d.chosen = true
-	// A few short values, or none, always do better as codes.
-	if entries := d.table.Dict(); entries.Len()*128 <= d.values && len(entries.Data)*8 <= d.values {
+	// A few short values, or none, always do better as codes, and so do values that keep coming back.
+	entries, thorough := d.table.Dict(), e.c.config.Format.Thorough
+	if entries.Len()*128 <= d.values && len(entries.Data)*8 <= d.values || d.runs >= manyReturns*entries.Len() && !thorough {
 		return nil
 	}
 	coded := d.codes.measure(compressor) + int(weight*float64(d.data.measure(compressor)+d.lengths.measure(compressor)))
@@ -232,7 +251,7 @@ func (e *texts) dropDictionary() {
 // codes back from their stream, so that they need not be kept.
 func (e *texts) rewriteDirect(s *Scratch) error {
 	d := e.dict
-	encoded, err := d.codes.content()
+	encoded, err := d.codes.uncompressed()
 	if err != nil {
 		return err
 	}

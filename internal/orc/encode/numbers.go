@@ -167,7 +167,7 @@ func newDecimals(c *Column) *decimals {
 	}
 	return &decimals{
 		c:      c,
-		data:   newStream(c.config, meta.StreamData, rawPositions),
+		data:   newStream(c.config, meta.StreamData, rawPositions, plainBytes),
 		scales: newIntStream(c.config, meta.StreamSecondary, runPositions, true),
 		limit:  column.Int128{Lo: lo, Hi: int64(hi)},
 	}

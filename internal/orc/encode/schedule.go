@@ -1,10 +1,20 @@
 package encode
 
-const maxTrialInterval = 127
+const maxTrialInterval, maxThoroughInterval = 127, 15
 
 // schedule spaces out trials: the longer a choice keeps winning, the less often it is
 // tried again. The zero value is due at once.
 type schedule struct{ wait, interval int }
+
+// drifts counts the times that data was unlike that of the last trial.
+type drifts int
+
+// add reports whether to run a trial. Only the 1st, 2nd, 4th, 8th and so on start one, so
+// data that keeps changing costs few.
+func (d *drifts) add() bool {
+	*d++
+	return *d&(*d-1) == 0
+}
 
 // due reports whether to run a trial now. Call it once for each opportunity.
 func (s *schedule) due() bool {

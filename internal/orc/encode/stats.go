@@ -2,6 +2,7 @@ package encode
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"unicode/utf8"
@@ -41,6 +42,7 @@ type stats struct {
 
 	// The text bounds are cut to just over maxBoundBytes.
 	lowText, highText []byte
+	lowHead, highHead uint64
 }
 
 func (s *stats) reset() { *s = stats{lowText: s.lowText[:0], highText: s.highText[:0]} }
@@ -63,14 +65,30 @@ func (s *stats) widenFloat(low, high float64) {
 }
 
 func (s *stats) widenText(text []byte) {
+	// Most values lie between the bounds by their first eight bytes, which are quick to compare.
+	head := paddedHead(text)
+	if head > s.lowHead && head < s.highHead {
+		return
+	}
 	text = text[:min(len(text), maxBoundBytes+1)]
 	if !s.bounded || bytes.Compare(text, s.lowText) < 0 {
-		s.lowText = append(s.lowText[:0], text...)
+		s.lowText, s.lowHead = append(s.lowText[:0], text...), head
 	}
 	if !s.bounded || bytes.Compare(text, s.highText) > 0 {
-		s.highText = append(s.highText[:0], text...)
+		s.highText, s.highHead = append(s.highText[:0], text...), head
 	}
 	s.bounded = true
+}
+
+// paddedHead returns the first eight bytes of text, as a number that orders as they do.
+func paddedHead(text []byte) (head uint64) {
+	if len(text) >= 8 {
+		return binary.BigEndian.Uint64(text)
+	}
+	for i, b := range text {
+		head |= uint64(b) << ((56 - 8*i) & 63)
+	}
+	return head
 }
 
 func (s *stats) add(n column.Int128) {

@@ -30,8 +30,8 @@ type stream struct {
 	bitsUsed []uint8
 }
 
-func newStream(config *Config, kind meta.StreamKind, positions positionKind) stream {
-	return stream{chunkedStream: newChunkedStream(&config.Format), config: config, kind: kind, positions: positions}
+func newStream(config *Config, kind meta.StreamKind, positions positionKind, holds content) stream {
+	return stream{chunkedStream: newChunkedStream(&config.Format, holds), config: config, kind: kind, positions: positions}
 }
 
 func (st *stream) appendPositions(dst []uint64, group int) []uint64 {
@@ -56,12 +56,6 @@ func (st *stream) writeRaw(s *Scratch, data []byte) {
 	}
 }
 
-// cost returns a trial encoding's compressed size, plus a charge for the time that its
-// uncompressed bytes take to process.
-func (st *stream) cost(pricer *pricer, trial []byte) int {
-	return pricer.size(trial) + len(trial)/st.config.Format.RawBytesPerByte
-}
-
 // intStream is a stream of integer RLE v2.
 type intStream struct {
 	stream
@@ -70,13 +64,11 @@ type intStream struct {
 	trials schedule
 	// density is the uncompressed bytes per value just after the last trial.
 	density float64
-	// drifts counts the pieces whose density was far from that. Only the 1st, 2nd, 4th,
-	// 8th and so on start a trial, so data that keeps changing costs few trials.
-	drifts int
+	drifts  drifts
 }
 
 func newIntStream(config *Config, kind meta.StreamKind, positions positionKind, signed bool) *intStream {
-	return &intStream{stream: newStream(config, kind, positions), signed: signed, plan: rle.Plan{MinRepeat: 3, ShortRepeats: true}}
+	return &intStream{stream: newStream(config, kind, positions, content{runs: true}), signed: signed, plan: rle.Plan{MinRepeat: 3, ShortRepeats: true}}
 }
 
 func (st *intStream) write(s *Scratch, values []int64) {
@@ -86,7 +78,7 @@ func (st *intStream) write(s *Scratch, values []int64) {
 		st.buf = s.rle.AppendRepeat(st.buf, values[0], len(values), st.signed)
 	case len(values) < minTrialValues:
 		st.buf = s.rle.Append(st.buf, values, st.signed, st.plan)
-	case st.trials.due() || st.config.Format.Thorough:
+	case st.trials.due():
 		st.tune(s, values)
 	default:
 		st.buf = s.rle.Append(st.buf, values, st.signed, st.plan)
@@ -109,56 +101,25 @@ func (st *intStream) drifted(size, count int) bool {
 	if density < 1.5*st.density+slack && st.density < 1.5*density+slack {
 		return false
 	}
-	st.drifts++
-	return st.drifts&(st.drifts-1) == 0
+	return st.drifts.add()
 }
 
-// tune chooses a plan on a sample of the values, and encodes them all by it.
+// tune chooses a plan by a trial, and encodes the values by it.
 func (st *intStream) tune(s *Scratch, values []int64) {
-	sample := values[:sampleLength(values, st.config.SampleChanges)]
-	var current, least int
-	pricer := st.newPricer(&s.compressor)
-	price := func(plan rle.Plan) int {
-		s.trial = s.rle.Append(s.trial[:0], sample, st.signed, plan)
-		return st.cost(pricer, s.trial)
-	}
-	winner := rle.Search(sample, st.config.Format.Thorough, func(plan rle.Plan) int {
-		cost := price(plan)
-		if plan == st.plan {
-			current = cost
-		}
-		if least == 0 || cost < least {
-			least = cost
-		}
-		return cost
-	})
-	// A chunk that mixes two plans compresses worse, so a new plan must save over 1%.
 	first := st.density == 0
-	if current == 0 && !first {
-		current = price(st.plan)
-	}
-	if first || least+least/100 < current {
+	trial := planTrial{intStream: st, scratch: s, pricer: st.newPricer(&s.compressor)}
+	winner, overturned := trial.run(values, first)
+	if first || winner != st.plan {
 		st.plan = winner
 		st.retune()
 	}
-	st.trials.tried(!first && least+least/16 < current)
+	if st.trials.tried(overturned); st.config.Format.Thorough {
+		st.trials.wait = min(st.trials.wait, maxThoroughInterval)
+	}
 
 	start := len(st.buf)
 	st.buf = s.rle.Append(st.buf, values, st.signed, st.plan)
 	st.density = float64(len(st.buf)-start) / float64(len(values))
-}
-
-// sampleLength returns the length of the prefix that ends just before the given number
-// of changes of value is reached.
-func sampleLength(values []int64, changes int) int {
-	for i := 1; i < len(values); i++ {
-		if values[i] != values[i-1] {
-			if changes--; changes == 0 {
-				return i
-			}
-		}
-	}
-	return len(values)
 }
 
 // byteRepeats are the values of minRepeat that a trial compares.
@@ -176,7 +137,7 @@ func (st *byteStream) write(s *Scratch, values []byte) {
 		before, least, pricer := st.minRepeat, 0, st.newPricer(&s.compressor)
 		for _, minRepeat := range byteRepeats {
 			s.trial = rle.AppendBytes(s.trial[:0], values, minRepeat)
-			if cost := st.cost(pricer, s.trial); least == 0 || cost < least {
+			if cost := pricer.cost(s.trial); least == 0 || cost < least {
 				st.minRepeat, least = minRepeat, cost
 			}
 		}

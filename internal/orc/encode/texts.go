@@ -7,6 +7,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/orc/bloom"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/orc/rle"
 )
 
 // texts encodes strings and binary. A stripe of strings starts with a
@@ -105,9 +106,16 @@ type directTexts struct {
 
 func newDirectTexts(config *Config) *directTexts {
 	return &directTexts{
-		data:    newStream(config, meta.StreamData, rawPositions),
+		data:    newStream(config, meta.StreamData, rawPositions, content{text: true}),
 		lengths: newIntStream(config, meta.StreamLength, runPositions, false),
 	}
+}
+
+func (d *directTexts) writeLengths(s *Scratch, lengths []int64) {
+	if d.data.holds.width = 0; len(lengths) > 0 && rle.Constant(lengths) {
+		d.data.holds.width = int(lengths[0])
+	}
+	d.lengths.write(s, lengths)
 }
 
 // writeCodes appends the dictionary's entry for each code, and returns their
@@ -122,7 +130,7 @@ func writeCodes[T int32 | int64](d *directTexts, s *Scratch, entries *column.Str
 			d.data.compressFull(&s.compressor)
 		}
 	}
-	d.lengths.write(s, lengths)
+	d.writeLengths(s, lengths)
 	return total
 }
 
@@ -162,7 +170,7 @@ func (e *texts) writeDirect(s *Scratch, v *column.Vector) error {
 		lengths, total = append(lengths, int64(len(value))), total+int64(len(value))
 	}
 	e.direct.data.writeRaw(s, data[unwritten:offsets[v.Len]])
-	e.direct.lengths.write(s, lengths)
+	e.direct.writeLengths(s, lengths)
 	e.c.group.add(column.Int128Of(total))
 	return nil
 }

@@ -99,6 +99,9 @@ func Search(sample []int64, thorough bool, cost func(Plan) int) Plan {
 		literals.MinRepeat = 32
 		try(literals)
 		try(Plan{MinRepeat: 3, ShortRepeats: true})
+		if p.high < 1<<23 && (thorough || changes > p.count/4) {
+			try(Plan{Floor: 32})
+		}
 		if thorough || changes < p.count/4 {
 			try(Plan{MinRepeat: 1})
 		}
@@ -114,7 +117,7 @@ func Search(sample []int64, thorough bool, cost func(Plan) int) Plan {
 
 func (p *profile) tryDirect(try func(Plan)) {
 	try(Plan{})
-	if p.high < 16 {
+	if p.high < 16 && p.high >= 0 {
 		try(Plan{Rounding: Aligned})
 	}
 	// A base removes a common offset, and the sign bit of a signed stream.
@@ -126,7 +129,7 @@ func (p *profile) tryDirect(try func(Plan)) {
 func (p *profile) tryPatched(try func(Plan), thorough bool) {
 	longest := p.offsets.longest()
 	width := p.offsets.cheapestWidth(func(_, width int) int { return patchGapCost + longest - width })
-	if width < longest {
+	if width < longest || thorough {
 		try(Plan{Shape: Patched, Rounding: Exact, Width: uint8(width)})
 	}
 	if thorough || width >= p.localWidth {

@@ -123,7 +123,7 @@ func appendByteRun(dst []byte, values []int64) (_ []byte, fit bool) {
 }
 
 func (e *Encoder) appendDirect(dst []byte, values []int64) []byte {
-	fit := !e.signed && e.plan.Rounding == Bytes
+	fit := !e.signed && e.plan.Rounding == Bytes && e.plan.Floor <= 8
 	for fit && len(values) > 0 && values[0]>>8 == 0 {
 		n := min(len(values), maxRun)
 		if dst, fit = appendByteRun(dst, values[:n]); fit {
@@ -144,7 +144,7 @@ func (e *Encoder) appendDirect(dst []byte, values []int64) []byte {
 				all |= uint64(v)
 			}
 		}
-		width := e.plan.Rounding.width(bits.Len64(all))
+		width := e.plan.Rounding.width(max(bits.Len64(all), int(e.plan.Floor)))
 		dst = pack(appendHeader(dst, directRun, widthCode(width), len(run)), run, width)
 		values = values[len(run):]
 	}

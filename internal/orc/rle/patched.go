@@ -61,8 +61,9 @@ func (e *Encoder) appendFramed(dst []byte, values []int64) []byte {
 func (e *Encoder) appendPatched(dst []byte, values []int64) []byte {
 	base, high, _ := simd.Bounds(values)
 	width := Exact.width(min(int(e.plan.Width), 56))
-	if base > 0 && base>>width == 0 && base<<4>>width == 0 {
-		base = 0 // nearly free, and a value then has the same bytes in every run
+	// A round base is nearly free, and a value then has the same bytes in every row group.
+	if round := base &^ (1<<max(width-4, 0) - 1); round == 0 || width%8 == 0 && uint64(high-round)>>width == 0 {
+		base = round
 	}
 	if !canPatch(base, high) {
 		return e.appendDirect(dst, values)

@@ -48,6 +48,9 @@ type Plan struct {
 	Rounding Rounding
 	// Width is the limit of the Patched and Delta shapes, in bits.
 	Width uint8
+	// Floor is the least width of the Direct shape, in bits. ZSTD can point to an
+	// earlier value only if that has three bytes or more.
+	Floor uint8
 	// MinRepeat is the fewest equal neighbours that get a run of their own. With
 	// 0, repeats are left to the compressor.
 	MinRepeat uint8

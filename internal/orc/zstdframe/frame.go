@@ -1,13 +1,13 @@
-// Package zstdframe writes standard ZSTD frames (RFC 8878) in two ways that no
-// ZSTD encoder offers: with no matches, and with only those of a value that
-// repeats the one before it.
+// Package zstdframe writes standard ZSTD frames (RFC 8878), with ways to find matches
+// that suit columns and that no ZSTD encoder offers.
 //
-// In sorted columns the other matches mostly arise by chance. They cost more than
-// they save, and looking for them takes most of the time.
+// Many of the matches that a general encoder finds in a column arise by chance. They cost
+// more than they save, and looking for them takes most of the time.
 package zstdframe
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/klauspost/compress/huff0"
@@ -28,46 +28,109 @@ const (
 	maxShortLiterals = 1<<14 - 1
 )
 
+// Matches says which matches a frame has.
+type Matches uint8
+
+// The kinds of matches, from fast to slow.
+const (
+	// None codes each byte by its frequency.
+	None Matches = iota
+	// Repeats point just back, as in a run of equal or similar values.
+	Repeats
+	// Values point to the last occurrence of a value, or of several narrow ones, where
+	// that is cheaper than spelling it.
+	Values
+)
+
+// Search says how to find a frame's matches.
+type Search struct {
+	Matches Matches
+	// Spans say where [Values] lie. They are in order, and any widths give a correct frame.
+	Spans []Span
+	// Optimal takes those matches only as a first guess at what each code costs, and then
+	// weighs all matches at every byte. It is some fifty times slower.
+	Optimal bool
+}
+
 // Encoder holds the scratch space of one goroutine. The zero value is ready.
 // Its frames have a checksum and a content size, and need no dictionary.
 type Encoder struct {
-	huffman   huff0.Scratch
-	literals  []byte
-	sequences []sequence
-	recent    recentOffsets
-	tables    [3]fseTable
-	repeated  int
+	huffman             huff0.Scratch
+	literals            []byte
+	sequences           []sequence
+	recent              recentOffsets
+	tables              [3]fseTable
+	repeated            int
+	longKeys, shortKeys valueTable
+	optimal             optimalParser
 }
 
-// AppendLiterals appends a frame that codes each byte of src by its frequency.
-// src must not be empty.
-func (e *Encoder) AppendLiterals(dst, src []byte) []byte { return e.appendFrame(dst, src, false) }
-
-// AppendRepeats is like AppendLiterals, but has matches where bytes repeat those
-// just before them, as in a run of equal or similar values.
-func (e *Encoder) AppendRepeats(dst, src []byte) []byte { return e.appendFrame(dst, src, true) }
-
-// Repeated returns how many bytes of the last frame were found to be repeats.
+// Repeated returns how many bytes of the last frame or estimate were in matches.
 func (e *Encoder) Repeated() int { return e.repeated }
 
-func (e *Encoder) appendFrame(dst, src []byte, repeats bool) []byte {
-	dst, e.recent, e.repeated = appendFrameHeader(dst, len(src)), initialOffsets, 0
-	// Blocks are equal, as a short last one would not repay its code tables.
-	size := len(src)/(len(src)/maxBlock+1) + 1
-	for from := 0; from < len(src); from += size {
-		to := min(from+size, len(src))
-		literals, recent := src[from:to], e.recent
-		if e.sequences = e.sequences[:0]; repeats {
-			literals = e.findRepeats(src[:to], from)
-			e.repeated += to - from - len(literals)
+// block is the part src[from:to] of a frame.
+type block struct {
+	from, to int
+	literals []byte
+	// recent is what the offsets were before it.
+	recent recentOffsets
+}
+
+// parseBlocks yields each block, while e.sequences has its sequences.
+func (e *Encoder) parseBlocks(src []byte, search Search) iter.Seq[block] {
+	return func(yield func(block) bool) {
+		e.recent, e.repeated = initialOffsets, 0
+		if search.Matches == Values {
+			values := countValues(search.Spans)
+			e.longKeys.startFrame(len(src), values)
+			e.shortKeys.startFrame(len(src), values)
 		}
+		if search.Optimal {
+			e.optimal.startFrame(len(src))
+		}
+		// Blocks are equal, as a short last one would not repay its code tables.
+		size := len(src)/(len(src)/maxBlock+1) + 1
+		for from := 0; from < len(src); from += size {
+			b := block{from: from, to: min(from+size, len(src)), recent: e.recent}
+			e.sequences, b.literals = e.sequences[:0], src[from:b.to]
+			switch search.Matches {
+			case Repeats:
+				b.literals = e.findRepeats(src[:b.to], from)
+			case Values:
+				b.literals = e.findValues(src[:b.to], from, search.Spans)
+			}
+			if search.Optimal {
+				b.literals = e.improve(src[:b.to], b)
+			}
+			if e.repeated += b.to - from - len(b.literals); !yield(b) {
+				return
+			}
+		}
+	}
+}
+
+// addLiterals adds src[from:to] to the literals.
+func (e *Encoder) addLiterals(src []byte, from, to int) {
+	const short = 16 // most are, and a copy of fixed size needs no call
+	if n := len(e.literals); to-from <= short && from+short <= len(src) && n+short <= cap(e.literals) {
+		*(*[short]byte)(e.literals[n : n+short]) = [short]byte(src[from:])
+		e.literals = e.literals[:n+to-from]
+		return
+	}
+	e.literals = append(e.literals, src[from:to]...)
+}
+
+// Append appends src, which must not be empty, as one frame.
+func (e *Encoder) Append(dst, src []byte, search Search) []byte {
+	dst = appendFrameHeader(dst, len(src))
+	for b := range e.parseBlocks(src, search) {
 		start := len(dst) + blockHeaderSize
-		dst = e.appendSequences(e.appendLiteralSection(append(dst, 0, 0, 0), literals))
+		dst = e.appendSequences(e.appendLiteralSection(append(dst, 0, 0, 0), b.literals))
 		header := compressedBlock << 1
-		if len(dst)-start >= to-from {
-			dst, header, e.recent = append(dst[:start], src[from:to]...), rawBlock<<1, recent
+		if len(dst)-start >= b.to-b.from {
+			dst, header, e.recent = append(dst[:start], src[b.from:b.to]...), rawBlock<<1, b.recent
 		}
-		if header |= (len(dst) - start) << 3; to == len(src) {
+		if header |= (len(dst) - start) << 3; b.to == len(src) {
 			header |= 1
 		}
 		dst[start-3], dst[start-2], dst[start-1] = byte(header), byte(header>>8), byte(header>>16)

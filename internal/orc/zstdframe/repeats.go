@@ -19,7 +19,7 @@ const (
 // match's offset is a run's period: the length of the value that repeats. The match
 // extends into the next value for as long as that starts with the same bytes.
 func (e *Encoder) findRepeats(src []byte, from int) []byte {
-	literals := e.literals[:0]
+	e.literals = e.literals[:0]
 	for at := from; at+2*word <= len(src); {
 		period := int(e.recent[0])
 		start := nextRepeat(src, max(at, period), min(at+period+word, len(src)-2*word), period)
@@ -37,27 +37,31 @@ func (e *Encoder) findRepeats(src []byte, from int) []byte {
 			start--
 		}
 		length := commonPrefix(src[start:], src[start-period:])
-		literals = append(literals, src[from:start]...)
+		e.addLiterals(src, from, start)
 		e.addSequence(start-from, length, period)
 		from = start + length
 		at = from
 	}
-	e.literals = append(literals, src[from:]...)
+	e.literals = append(e.literals, src[from:]...)
 	return e.literals
 }
 
 // nextRepeat returns the first place, from at to about limit, where minMatch
 // bytes equal those a period earlier, or -1.
 func nextRepeat(src []byte, at, limit, period int) int {
-	const low, high = 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
 	for ; at <= limit; at += word - minMatch + 1 {
-		diff := difference(src, at, period)
-		same := ^(diff&low + low | diff) & high
-		if three := same & (same >> 8) & (same >> 16); three != 0 {
+		if three := equalThrees(difference(src, at, period)); three != 0 {
 			return at + bits.TrailingZeros64(three)/8
 		}
 	}
 	return -1
+}
+
+// equalThrees has a bit in each byte of a difference from which three bytes are zero.
+func equalThrees(diff uint64) uint64 {
+	const low, high = 0x7f7f7f7f7f7f7f7f, 0x8080808080808080
+	same := ^(diff&low + low | diff) & high
+	return same & (same >> 8) & (same >> 16)
 }
 
 // difference compares a word with the one a period earlier.

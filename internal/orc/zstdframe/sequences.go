@@ -62,6 +62,9 @@ func lengthCodes(exact int, extraBits ...uint8) (codes []lengthCode) {
 	return codes
 }
 
+// These are added to the logarithm of a long length, to give its code.
+const longLiterals, longMatch = 19, 36
+
 func codeOf(length int, short []lengthCode, firstLong uint8) lengthCode {
 	if length < len(short) {
 		return short[length]
@@ -71,7 +74,6 @@ func codeOf(length int, short []lengthCode, firstLong uint8) lengthCode {
 }
 
 func (e *Encoder) addSequence(literals, match, offset int) {
-	const longLiterals, longMatch = 19, 36 // added to the logarithm of a long length
 	match -= minMatch
 	l, m := codeOf(literals, literalCodes, longLiterals), codeOf(match, matchCodes, longMatch)
 	value := e.recent.use(uint32(offset), literals)
@@ -111,15 +113,20 @@ func (e *Encoder) appendSequences(dst []byte) []byte {
 	return out
 }
 
+func countCodes(sequences []sequence) (counts [3]histogram) {
+	for i := range sequences {
+		codes := &sequences[i].codes
+		counts[0][codes[0]%maxCodes]++
+		counts[1][codes[1]%maxCodes]++
+		counts[2][codes[2]%maxCodes]++
+	}
+	return counts
+}
+
 // appendCoded appends the tables and the sequences. It also returns how many
 // bytes it wrote from the last table of shares on, or in all if there is none.
 func (e *Encoder) appendCoded(dst []byte, minLog int) (_ []byte, tail int) {
-	var counts [3]histogram
-	for _, s := range e.sequences {
-		counts[0][s.codes[0]%maxCodes]++
-		counts[1][s.codes[1]%maxCodes]++
-		counts[2][s.codes[2]%maxCodes]++
-	}
+	counts := countCodes(e.sequences)
 	modes, lastTable := len(dst), len(dst)
 	dst = append(dst, 0)
 	for field := range e.tables {
