@@ -2,15 +2,12 @@ package textcol
 
 import "github.com/orcsmith/orcsmith/internal/base/budget"
 
-// fewDictionaries are bounded well enough by the limits of each one.
-const fewDictionaries = 32
+// fewDictionaries may take fewDictionariesBytes together, however low the limit.
+const fewDictionaries, fewDictionariesBytes = 32, 2 << 20
 
 // BoundDictionaries keeps the dictionaries of one worker's columns to about limit bytes
 // in all, by giving up those that take more than an equal share. Call it between blocks.
 func BoundDictionaries(columns []*Builder, limit int) {
-	if len(columns) <= fewDictionaries {
-		return
-	}
 	if len(columns) > budget.WideColumns {
 		for _, b := range columns {
 			b.giveUpDictionary()
@@ -24,7 +21,8 @@ func BoundDictionaries(columns []*Builder, limit int) {
 		}
 	}
 	if count <= fewDictionaries {
-		return
+		// These may be large, and the sorter keeps a copy of each.
+		limit = max(limit/2, fewDictionariesBytes)
 	}
 	for _, b := range columns {
 		if memory := b.strings.memory(); total > limit && memory > limit/count {

@@ -8,10 +8,14 @@ import (
 )
 
 func TestLargeDictionariesAreGivenUpAndKeepTheirRows(t *testing.T) {
-	const limit, rows = 256 << 10, 1000
+	t.Run("many", func(t *testing.T) { checkBound(t, 2*fewDictionaries, 1000, 256<<10) })
+	t.Run("few", func(t *testing.T) { checkBound(t, 8, 20_000, fewDictionariesBytes) })
+}
+
+func checkBound(t *testing.T, width, rows, limit int) {
 	// Odd columns never repeat a value, and even ones have two.
 	value := func(c, row int) string { return fmt.Sprint("v", row%(2+c%2*rows)) }
-	columns := make([]*Builder, 2*fewDictionaries)
+	columns := make([]*Builder, width)
 	for c := range columns {
 		columns[c] = New(Spec{Name: fmt.Sprint(c), Text: true})
 	}
