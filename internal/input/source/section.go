@@ -53,6 +53,10 @@ func (t *text) nextSection(w *worker) *section {
 
 func (t *text) cutRange(s *section) {
 	origin, size := t.start, int64(t.chunkBytes())
+	if t.hasBulkyKeys {
+		// Keys take no memory, and chunks of fewer rows would cost more to sort.
+		size *= 2
+	}
 	if t.file.hasher != nil {
 		origin, size = origin/hashBlock*hashBlock, max(1, size/hashBlock)*hashBlock
 	}

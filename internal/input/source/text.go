@@ -24,6 +24,8 @@ type text struct {
 	specs []textcol.Spec
 	// width is about the number of columns, as far as the head shows.
 	width int
+	// hasBulkyKeys says that values are the lesser part of the first JSON record.
+	hasBulkyKeys bool
 
 	// The records are in stream, or else between two offsets of the stored file.
 	stream     io.Reader
@@ -101,7 +103,7 @@ func (f *file) openText(name string, h *head, isStored bool) (*text, error) {
 	if err := t.setColumns(); err != nil {
 		return nil, err
 	}
-	t.width = t.widthIn(lines[min(start, len(lines)):])
+	t.measure(lines[min(start, len(lines)):])
 	t.Forget()
 	f.report.Dialect = strings.Join(append(layers, t.String()), ", ")
 	// Files with CR line ends are streamed, since a range could start between a CR and its LF.

@@ -2,6 +2,7 @@ package source
 
 import (
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -54,12 +55,16 @@ func (s *settings) workersFor(columns int) int {
 	return min(s.Threads, max(1, s.Threads*s.ChunkBytes/(chunkBytesPerColumn*columns)))
 }
 
-// widthIn counts the columns. For JSON those are the keys of the first of the records.
-func (t *text) widthIn(records []byte) int {
-	if !t.JSON {
-		return len(t.specs)
+// measure counts the columns. For JSON those are the keys of the first of the records.
+func (t *text) measure(records []byte) {
+	if t.width = len(t.specs); !t.JSON {
+		return
 	}
-	return max(len(firstKeys(t.Table, records)), len(t.specs))
+	keys := firstKeys(t.Table, records)
+	end, _ := t.Line(records, 0)
+	// A key comes with quotes, a colon and a comma, and its value usually with quotes.
+	keyBytes := len(strings.Join(keys, "")) + len(keys)*len(`"":"",`)
+	t.width, t.hasBulkyKeys = max(len(keys), t.width), 2*keyBytes > end
 }
 
 // chunkBytes gives the workers that remain the share of those that stopped.
