@@ -3,8 +3,6 @@ package source
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -13,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/bench/cdrgen"
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 )
 
@@ -21,20 +20,19 @@ func quoteAll(csv []byte) []byte {
 	return append([]byte(`"`), quoted[:len(quoted)-1]...)
 }
 
-// asJSON returns a function that writes a CSV without quotes as JSON Lines. The format takes a key and a value.
-func asJSON(format, comma string, edit func(members []string) []string) func([]byte) []byte {
+// asJSON returns a function that writes a CSV without quotes as JSON Lines.
+func asJSON(schema *column.Schema, colon, comma string, edit func(members []string) []string) func([]byte) []byte {
 	return func(csv []byte) (lines []byte) {
-		header, records, _ := strings.Cut(string(csv), "\n")
-		keys := strings.Split(header, ",")
+		_, records, _ := strings.Cut(string(csv), "\n")
 		for record := range strings.Lines(records) {
 			members := strings.Split(strings.TrimSpace(record), ",")
 			for i, value := range members {
-				if value == "" {
+				if kind := schema.Fields[i].Type.Kind; value == "" {
 					value = "null"
-				} else if keys[i] == "iccid" || !json.Valid([]byte(value)) {
+				} else if kind == column.String || kind == column.Timestamp {
 					value = `"` + value + `"`
 				}
-				members[i] = fmt.Sprintf(format, keys[i], value)
+				members[i] = `"` + schema.Fields[i].Name + `"` + colon + value
 			}
 			lines = append(lines, "{"+strings.Join(edit(members), comma)+"}\n"...)
 		}
@@ -57,6 +55,7 @@ func BenchmarkRead(b *testing.B) {
 	if err := cdrgen.Write(context.Background(), &dump, cdrgen.Options{Rows: rows, Seed: 1}); err != nil {
 		b.Fatal(err)
 	}
+	schema := readTable(b, Options{}, dump.String()[:bytes.LastIndexByte(dump.Bytes()[:1<<20], '\n')]).schema
 	rng := rand.New(rand.NewPCG(1, 1))
 	shuffled := func(members []string) []string {
 		rng.Shuffle(len(members), func(a, b int) { members[a], members[b] = members[b], members[a] })
@@ -71,13 +70,13 @@ func BenchmarkRead(b *testing.B) {
 		{"quoted", quoteAll, Options{}},
 		{"crlf", func(csv []byte) []byte { return bytes.ReplaceAll(csv, []byte("\n"), []byte("\r\n")) }, Options{}},
 		{"irregular", func(csv []byte) []byte { return bytes.ReplaceAll(csv, []byte(",web,"), []byte(`,w"b,`)) }, Options{}},
-		{"append", bytes.Clone, Options{Table: readTable(b, Options{}, dump.String()[:bytes.LastIndexByte(dump.Bytes()[:1<<20], '\n')]).schema, Hash: true}},
-		{"json", asJSON(`"%s":%s`, ",", slices.Clip), Options{}},
-		{"json-spaced", asJSON(`"%s": %s`, ", ", slices.Clip), Options{}},
-		{"json-omitted", asJSON(`"%s":%s`, ",", withoutNulls), Options{}},
-		{"json-shuffled", asJSON(`"%s":%s`, ",", shuffled), Options{}},
-		{"json-escaped", asJSON(`"%s":%s`, ",", withMember(`"url":"http:\/\/example.com\/caf\u00e9"`)), Options{}},
-		{"json-nested", asJSON(`"%s":%s`, ",", withMember(`"place":{"lat":51.5,"lon":-0.12,"tags":["a","b"]}`)), Options{}},
+		{"append", bytes.Clone, Options{Table: schema, Hash: true}},
+		{"json", asJSON(schema, ":", ",", slices.Clip), Options{}},
+		{"json-spaced", asJSON(schema, ": ", ", ", slices.Clip), Options{}},
+		{"json-omitted", asJSON(schema, ":", ",", withoutNulls), Options{}},
+		{"json-shuffled", asJSON(schema, ":", ",", shuffled), Options{}},
+		{"json-escaped", asJSON(schema, ":", ",", withMember(`"url":"http:\/\/example.com\/caf\u00e9"`)), Options{}},
+		{"json-nested", asJSON(schema, ":", ",", withMember(`"place":{"lat":51.5,"lon":-0.12,"tags":["a","b"]}`)), Options{}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			path, data := filepath.Join(b.TempDir(), "dump.csv"), c.rewrite(dump.Bytes())
