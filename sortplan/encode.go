@@ -2,6 +2,7 @@ package sortplan
 
 import (
 	"io"
+	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
@@ -32,6 +33,11 @@ type encoded struct{ data, index, file int64 }
 
 // encode writes the listed rows of a batch as ORC, and keeps only the sizes.
 func encode(batch *column.Batch, rows []int32, options orcwriter.Options) (encoded, error) {
+	return encodeStripes(batch, rows, max(1, len(rows)), options)
+}
+
+// encodeStripes is encode with at most so many rows in a stripe.
+func encodeStripes(batch *column.Batch, rows []int32, stripeRows int, options orcwriter.Options) (encoded, error) {
 	var size encoded
 	options.OnStripe = func(s orcwriter.Stripe) error {
 		size.data, size.index = size.data+s.DataLength, size.index+s.IndexLength
@@ -42,10 +48,15 @@ func encode(batch *column.Batch, rows []int32, options orcwriter.Options) (encod
 		return size, err
 	}
 	group := column.NewBatch(batch.Schema)
-	for from := 0; from < len(rows); from += orcwriter.DefaultRowGroupRows {
-		group.Reset()
-		group.AppendRows(batch, rows[from:min(from+orcwriter.DefaultRowGroupRows, len(rows))])
-		if err := writer.Write(group); err != nil {
+	for stripe := range slices.Chunk(rows, stripeRows) {
+		for piece := range slices.Chunk(stripe, orcwriter.DefaultRowGroupRows) {
+			group.Reset()
+			group.AppendRows(batch, piece)
+			if err := writer.Write(group); err != nil {
+				return size, err
+			}
+		}
+		if err := writer.EndStripe(); err != nil {
 			return size, err
 		}
 	}

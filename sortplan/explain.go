@@ -37,7 +37,10 @@ func (p *planner) explain(ctx context.Context) error {
 	if p.sample.Rows.Len == 0 || len(stored) == 0 {
 		return nil
 	}
-	return p.predict(ctx, stored)
+	if err := p.predict(ctx, stored); err != nil {
+		return err
+	}
+	return p.costLayouts(ctx, stored)
 }
 
 func describe(name string, v *column.Vector, p *profile) ColumnProfile {

@@ -53,6 +53,8 @@ type Plan struct {
 	TopKeyShare  float64         `json:"top_key_share,omitempty"`
 	Columns      []ColumnProfile `json:"columns,omitempty"`
 	Dependencies []Dependency    `json:"dependencies,omitempty"`
+	// Layouts has the scan layout, and then the lookup layout.
+	Layouts []LayoutCost `json:"layouts,omitempty"`
 }
 
 // ColumnProfile describes a column as the sample shows it.

@@ -24,7 +24,8 @@ func newPlanCommand(a *app) *cobra.Command {
 		Short:   "Show how a rewrite would order the rows, and why",
 		GroupID: groupWrite,
 		Long: `Plan reads the sources and writes nothing. It shows their dialect and schema, which columns
-fix which, the key, sort order and bloom filters that rewrite would choose, and the size to expect.
+fix which, the key, sort order, bloom filters and layout that rewrite would choose, the size to expect,
+and what a key would cost in each layout.
 
 Flags fix parts of the plan. The JSON form can be edited and given to rewrite --plan.`,
 		Example: `  orcsmith plan cdr.csv
@@ -82,11 +83,21 @@ func printPlan(w io.Writer, r *table.PlanReport) {
 	}
 	printChoices(w, "Sort order, starting with the key", r.Sort, r.SortReasons)
 	printChoices(w, "Bloom filters", r.Bloom, r.BloomReasons)
+	printLayouts(w, &r.Plan)
 	if r.Rows > 0 && r.ArrivalBytes > 0 {
 		fmt.Fprintf(w, "Predicted size  %s, against %s in arrival order (%.0f%%); %.1f bytes a row\n", formatBytes(r.PredictedBytes),
 			formatBytes(r.ArrivalBytes), 100*float64(r.PredictedBytes)/float64(r.ArrivalBytes), float64(r.PredictedBytes)/float64(r.Rows))
 		fmt.Fprintf(w, "Largest key     about %s of the rows\n", formatShare(r.TopKeyShare))
 	}
+}
+
+func printLayouts(w io.Writer, plan *sortplan.Plan) {
+	fmt.Fprintf(w, "Layout  %s: %s\n", plan.Layout, plan.LayoutReason)
+	for _, c := range plan.Layouts {
+		fmt.Fprintf(w, "  %-6s  %s (%.0f%%); a key takes %s and %s in each partition\n", c.Layout, formatBytes(c.Bytes),
+			100*float64(c.Bytes)/float64(plan.Layouts[0].Bytes), countOf(c.KeyRequests, "request"), formatBytes(c.KeyBytes))
+	}
+	fmt.Fprintln(w)
 }
 
 func printColumnProfiles(w io.Writer, r *table.PlanReport) {

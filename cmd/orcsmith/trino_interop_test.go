@@ -33,8 +33,9 @@ func TestTrino(t *testing.T) {
 	t.Run("every type", func(t *testing.T) { trinoSession{t, server}.readEveryType() })
 	t.Run("refresh", func(t *testing.T) { trinoSession{t, server}.refresh() })
 	t.Run("schema changes", func(t *testing.T) { trinoSession{t, server}.readSchemaChanges() })
-	t.Run("call records", func(t *testing.T) { trinoSession{t, server}.readCallRecords() })
 	t.Run("recurring values", func(t *testing.T) { trinoSession{t, server}.readRecurringValues() })
+	t.Run("call records", func(t *testing.T) { trinoSession{t, server}.readCallRecords("scan", "imsi", "iccid") })
+	t.Run("lookup layout", func(t *testing.T) { trinoSession{t, server}.readCallRecords("lookup", "msisdn") })
 }
 
 type trinoSession struct {
@@ -179,15 +180,15 @@ func (t trinoSession) readRecurringValues() {
 	}
 }
 
-// readCallRecords covers the encodings that real data gets, and the filters.
-func (t trinoSession) readCallRecords() {
+// readCallRecords covers the encodings that real data gets, and the filters. Trino must skip most rows by the pruning columns.
+func (t trinoSession) readCallRecords(layout string, pruning ...string) {
 	const rows = 200_000
 	dir := t.TempDir()
-	table, dump := filepath.Join(dir, "cdr"), filepath.Join(dir, "dump.csv")
+	table, dump := filepath.Join(dir, "cdr_"+layout), filepath.Join(dir, "dump.csv")
 	if err := os.WriteFile(dump, []byte(mustRun(t, "gen", "--rows", strconv.Itoa(rows))), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	mustRun(t, "rewrite", dump, "--to", table, "--key", "msisdn", "--sort", "session_id,seq_no", "--bloom", "imsi,iccid")
+	mustRun(t, "rewrite", dump, "--to", table, "--key", "msisdn", "--sort", "session_id,seq_no", "--bloom", "imsi,iccid", "--layout", layout)
 	records, err := csv.NewReader(strings.NewReader(mustRun(t, "query", table, "--format", "csv"))).ReadAll()
 	if err != nil {
 		t.Fatal(err)
@@ -213,11 +214,11 @@ func (t trinoSession) readCallRecords() {
 		}
 		columntest.EqualRows(t, got, want)
 
-		for column, quote := range map[string]string{"imsi": "", "iccid": "'"} {
+		for column, quote := range map[string]string{"msisdn": "", "imsi": "", "iccid": "'"} {
 			where := column + " = " + quote + records[rows/2][slices.Index(header, column)] + quote
 			result := t.query("SELECT seq_no FROM %s WHERE %s", name, where)
 			t.Logf("%s, %s: %d rows of %d read", name, column, result.RowsRead, rows)
-			if len(result.Rows) != countWhere(t.T, table, where) || result.RowsRead > rows/4 {
+			if len(result.Rows) != countWhere(t.T, table, where) || slices.Contains(pruning, column) && result.RowsRead > rows/4 {
 				t.Errorf("%s, %s: found %d rows and read %d", name, where, len(result.Rows), result.RowsRead)
 			}
 		}

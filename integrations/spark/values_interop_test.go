@@ -37,7 +37,7 @@ func randomFilters(s session) {
 	s.set("spark.sql.timestampType", "TIMESTAMP_NTZ")
 	dialect := enginetest.Spark
 	dialect.Instant = "TIMESTAMP_LTZ '%sZ'"
-	for kind, filters := range map[string]int{enginetest.AllTypes: 28, enginetest.Zoned: 12, enginetest.Widened: 20, enginetest.Lake: 8, enginetest.Empty: 1} {
+	for kind, filters := range map[string]int{enginetest.AllTypes: 28, enginetest.Zoned: 12, enginetest.Widened: 20, enginetest.Lake: 8, enginetest.Lookup: 10, enginetest.Empty: 1} {
 		s.compare(s.table(kind), route, dialect, filters)
 	}
 }

@@ -21,6 +21,11 @@ const (
 	// LookupRowGroupRows makes all but the narrowest table's stripes one row group.
 	LookupRowGroupRows = 50_000
 
+	// BundleBytes is the most that one request fetches of neighbouring lookup stripes. It leaves a day's file a few tasks for the cores.
+	BundleBytes = 4 << 20
+	// RequestCost is how many bytes cost as much as a request to an object store, in a query of many stripes.
+	RequestCost = 128 << 10
+
 	// lookupBytesPerColumn keeps what a stripe repeats for each column to a few percent.
 	lookupBytesPerColumn = 3 << 10
 	// maxWholeStripe allows for a stripe that comes out above its setting.

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/storage"
@@ -21,7 +22,7 @@ const (
 	localRequestCost  = 16 << 10
 	remoteRequestCost = 64 << 10
 	// queuedRequestCost applies to more than fewStripes, where a request also holds up others.
-	queuedRequestCost = 128 << 10
+	queuedRequestCost = layout.RequestCost
 	// partSize splits a long range, as one connection gives limited throughput.
 	partSize = 8 << 20
 )

@@ -131,7 +131,7 @@ func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, em
 	if len(r.Columns) == 0 && !t.NoPrune {
 		stripes, counted.Len = countWhole(stripes)
 	}
-	most := min(bundleBytes, s.Memory/8)
+	most := min(layout.BundleBytes, s.Memory/8)
 	first := most
 	if r.Limit > 0 {
 		stripes, first = stripes[:EnoughStripes(stripes, r.Limit)], 0

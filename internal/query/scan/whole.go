@@ -3,6 +3,7 @@ package scan
 import (
 	"context"
 
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/storage"
@@ -11,11 +12,10 @@ import (
 // This file reads the stripes of the lookup layout. One request brings such a stripe
 // with its footer, and its neighbours too if they are wanted.
 
-// bundleBytes is the most in one such request. It leaves a day's file a few tasks for the cores.
-const bundleBytes = 4 << 20
-
 // Bundles cuts stripes into those that are best read together. A stripe that is not read whole is alone.
-func Bundles(stripes []Stripe) [][]Stripe { return bundles(stripes, bundleBytes, bundleBytes) }
+func Bundles(stripes []Stripe) [][]Stripe {
+	return bundles(stripes, layout.BundleBytes, layout.BundleBytes)
+}
 
 // bundles lets the first bundle have so many bytes, and later ones more and more, up to most.
 func bundles(stripes []Stripe, bytes, most int64) (all [][]Stripe) {

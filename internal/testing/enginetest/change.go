@@ -68,7 +68,7 @@ func (b *Table) load(t testing.TB, rows int) {
 	}
 	options := table.RewriteOptions{
 		Mode: table.Append, Key: "k", Sort: []string{"id"}, Bloom: append([]string{}, d.bloom...),
-		PartitionBy: d.partitionBy, Timezone: d.timezone, StripeSize: d.stripeSize, Effort: orcwriter.EffortFast,
+		PartitionBy: d.partitionBy, Timezone: d.timezone, Layout: d.layout, StripeSize: d.stripeSize, Effort: orcwriter.EffortFast,
 	}
 	var err error
 	if d.types == nil {

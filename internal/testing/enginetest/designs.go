@@ -1,6 +1,9 @@
 package enginetest
 
-import "github.com/orcsmith/orcsmith/column"
+import (
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/sortplan"
+)
 
 // The kinds of table. All but the empty one have 90,000 rows from two loads, whose ranges of the key
 // overlap. The larger files have several stripes, and those several row groups of 10,000 rows.
@@ -17,12 +20,14 @@ const (
 	WidenedForIceberg = "widened_for_iceberg"
 	// Lake is an adopted folder of Snappy files, with names in mixed case and one with a space.
 	Lake = "lake"
+	// Lookup has the lookup layout, and so dozens of stripes of one row group. serial has a lookup index.
+	Lookup = "lookup_layout"
 	// Empty has had all its rows deleted.
 	Empty = "empty"
 )
 
 // Kinds lists the kinds of table.
-var Kinds = []string{AllTypes, Zoned, Widened, WidenedForIceberg, Lake, Empty}
+var Kinds = []string{AllTypes, Zoned, Widened, WidenedForIceberg, Lake, Lookup, Empty}
 
 const (
 	firstLoads = 2
@@ -34,6 +39,7 @@ type design struct {
 	columns               []source
 	rows                  int
 	stripeSize            int64
+	layout                sortplan.Layout
 	bloom, lookups        []string
 	partitionBy, timezone string
 	derived               []string
@@ -113,6 +119,13 @@ var designs = map[string]design{
 		columns: []source{
 			fixed("CallerName", "string"), fixed("SerialNo", "bigint").from(scattered), fixed("Unit Price", "decimal(9,2)"),
 			fixed("RATIO", "double"), fixed("startedAt", "timestamp"),
+		},
+	},
+	Lookup: {
+		rows: loadRows, layout: sortplan.LookupLayout, bloom: []string{"k", "note"}, lookups: []string{"serial"},
+		columns: []source{
+			fixed("serial", "bigint").from(scattered), fixed("note", "string").from(scattered), fixed("txt", "string"),
+			fixed("price", "decimal(9,2)"), fixed("f64", "double"), fixed("ts", "timestamp"), fixed("numbers", "array<int>"),
 		},
 	},
 	Empty: {rows: 500, columns: []source{fixed("txt", "string"), fixed("f64", "double"), fixed("ts", "timestamp")}},

@@ -12,6 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -200,6 +201,7 @@ func (l *Life) altering() step {
 		options.Types[name] = &column.Type{Kind: column.Timestamp}
 		m.retype(name, timestamp)
 	}
+	options.Layout = pick(l.rng, "", sortplan.LookupLayout, sortplan.LookupLayout, sortplan.ScanLayout)
 	m.dropDuplicates()
 	return step{fmt.Sprintf("alter %v", options), func(store storage.Store) error {
 		_, err := table.Alter(l.Context(), store, options)
