@@ -187,7 +187,11 @@ func (j *Job) divide(ctx context.Context, store storage.Store, runs []extsort.Ru
 		return nil, nil
 	}
 	// Every core gets as many ranges as any other, so that none ends alone.
-	cores := max(1, min(int64(parallelism), size/min(out.Table.StripeSize, out.Table.FileSize)))
+	least := out.Table.StripeSize
+	if out.Table.Layout == layout.Lookup {
+		least = layout.DefaultStripeSize // its stripes are too small for a file each
+	}
+	cores := max(1, min(int64(parallelism), size/min(least, out.Table.FileSize)))
 	for _, r := range histogram.Ranges(cmp.Or(j.Ranges, int(cores*(1+size/(cores*filesPerRange*out.Table.FileSize))))) {
 		name, err := j.save(ctx, store, rangeTask{out.Table, final, r, extsort.Within(runs, r)})
 		if err != nil {

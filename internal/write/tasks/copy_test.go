@@ -3,6 +3,7 @@ package tasks_test
 import (
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/remote"
 	"github.com/orcsmith/orcsmith/internal/testing/remotetest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
@@ -32,5 +33,24 @@ func TestTasksReadTheSnapshotThatTheDriverFound(t *testing.T) {
 	to.Want(calls[1:])
 	if got := to.Latest(); len(got.Definition.Partitions) != 1 || got.Ledger.Runs[0].Records != from.Latest().Ledger.Runs[0].Records {
 		t.Errorf("the copy has %+v and %+v", got.Definition, got.Ledger)
+	}
+}
+
+func TestTasksWriteTheLayout(t *testing.T) {
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 60, 2, 3)
+	spreader := remotetest.Spreader(t, func(_, _ string, attempt remotetest.Attempt) (remote.Reply, error) { return attempt(f.Store) })
+	spreader.PieceSize = 1
+	options := tabletest.CallOptions(table.Append)
+	options.Engine, options.Layout = table.Engine(tasks.Engine(spreader)), layout.Lookup
+	f.Load(options, calls[:30])
+	options.Layout = ""
+	f.Load(options, calls[30:])
+	f.Want(calls)
+	report, err := table.Inspect(t.Context(), f.Store, table.InspectOptions{})
+	f.Must(err)
+	for _, file := range report.Files {
+		if file.RowGroupRows != layout.LookupRowGroupRows {
+			t.Errorf("%s has row groups of %d rows", file.Path, file.RowGroupRows)
+		}
 	}
 }
