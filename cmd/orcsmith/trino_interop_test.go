@@ -103,7 +103,7 @@ func (t trinoSession) readEveryType() {
 	table, batch := filepath.Join(t.TempDir(), "types"), everyType(t.T, 0, 30_000)
 	loadBatch(t.T, table, batch, "--key", "id", "--bloom", "id,tiny,f,d,money,born,raw,code", "--partition-by", "region")
 	for _, name := range t.register(table) {
-		t.wantRows(name, batch)
+		t.wantBatch(name, batch)
 		for _, where := range []string{"id = 77", "tiny = -128", "f = 0", "d = 2.5", "money = -0.10", "code = 'c7'", "region = 'é'", "tiny IS NULL"} {
 			if got, want := len(t.query("SELECT id FROM %s WHERE %s", name, where).Rows), countWhere(t.T, table, where); got != want {
 				t.Errorf("%s, %s: %d rows, want %d", name, where, got, want)
@@ -112,8 +112,8 @@ func (t trinoSession) readEveryType() {
 	}
 }
 
-// wantRows compares a table, in the order of its column id, with a batch.
-func (t trinoSession) wantRows(name string, batch *column.Batch) {
+// wantBatch compares a table, in the order of its column id, with a batch.
+func (t trinoSession) wantBatch(name string, batch *column.Batch) {
 	got := column.NewBatch(batch.Schema)
 	for _, row := range t.query(`SELECT "%s" FROM %s ORDER BY id`, strings.Join(batch.Schema.Names(), `", "`), name).Rows {
 		for i, value := range row {
@@ -168,7 +168,7 @@ func (t trinoSession) readRecurringValues() {
 		table := filepath.Join(t.TempDir(), "recurring_"+effort)
 		loadBatch(t.T, table, batch, "--key", "id", "--sort", "id", "--bloom", "port,cell", "--effort", effort)
 		for _, name := range t.register(table) {
-			t.wantRows(name, batch)
+			t.wantBatch(name, batch)
 			port, cell := string(batch.Columns[2].Format(nil, 45_678)), string(batch.Columns[5].Bytes(61_234))
 			for _, where := range []string{"id BETWEEN 41000 AND 41999", "id = 69999", "port = " + port, "cell = '" + cell + "'"} {
 				result := t.query("SELECT * FROM %s WHERE %s", name, where)
