@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/simd"
@@ -19,10 +20,13 @@ type conversion struct {
 	inPlace func(v *column.Vector, n int) bool
 	// across appends a slot to dst for each row of stored, whose layout is another.
 	across func(dst, stored *column.Vector) bool
+	// bigEndian has fixed bytes read as numbers.
+	bigEndian bool
 }
 
 // conversionTo reports false for the types that are left to the library.
-func conversionTo(t arrow.DataType, physical parquet.Type) (_ conversion, known bool) {
+func conversionTo(t arrow.DataType, leaf *schema.Column) (_ conversion, known bool) {
+	physical := leaf.PhysicalType()
 	isNumber := physical == parquet.Types.Int32 || physical == parquet.Types.Int64
 	switch t := t.(type) {
 	case *arrow.BooleanType, *arrow.Int32Type, *arrow.Int64Type, *arrow.Date32Type, *arrow.Float32Type, *arrow.Float64Type,
@@ -43,8 +47,8 @@ func conversionTo(t arrow.DataType, physical parquet.Type) (_ conversion, known 
 	case *arrow.TimestampType:
 		return conversion{inPlace: func(v *column.Vector, n int) bool { return splitTicks(v, n, t.Unit) }}, true
 	case *arrow.Decimal128Type:
-		if isNumber {
-			return conversion{inPlace: checkDigits}, true
+		if isNumber || physical == parquet.Types.FixedLenByteArray && leaf.TypeLength() <= 8 {
+			return conversion{inPlace: checkDigits, bigEndian: !isNumber}, true
 		}
 		return conversion{across: appendDecimals}, true
 	case arrow.ExtensionType:
@@ -139,14 +143,14 @@ func appendDecimals(dst, stored *column.Vector) bool {
 
 // fromBigEndian takes from 1 to 16 bytes.
 func fromBigEndian(value []byte) column.Int128 {
-	if cap(value) < 8 {
-		value = append(make([]byte, 0, 8), value...)
+	if len(value) > 8 {
+		return column.Int128{Lo: binary.BigEndian.Uint64(value[len(value)-8:]), Hi: int64(binary.BigEndian.Uint64(value)) >> (128 - 8*len(value))}
 	}
-	top := int64(binary.BigEndian.Uint64(value[:8])) >> (uint(-8*len(value)) & 63)
-	if len(value) <= 8 {
-		return column.Int128Of(top)
+	n := int64(int8(value[0]))
+	for _, b := range value[1:] {
+		n = n<<8 | int64(b)
 	}
-	return column.Int128{Lo: binary.BigEndian.Uint64(value[len(value)-8:]), Hi: top}
+	return column.Int128Of(n)
 }
 
 func appendUUIDs(dst, stored *column.Vector) bool {

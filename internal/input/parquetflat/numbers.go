@@ -56,6 +56,11 @@ func (r *Reader) readInts(dst []int64) bool {
 	switch {
 	case src == nil:
 		return false
+	case r.bigEndian:
+		src, width, shift := src[:len(src)+padding], r.width, uint(64-8*r.width)&63
+		for i := range dst {
+			dst[i] = int64(binary.BigEndian.Uint64(src[i*width:i*width+8])) >> shift
+		}
 	case r.width == 4:
 		for i := range dst {
 			dst[i] = int64(int32(binary.LittleEndian.Uint32(src[4*i : 4*i+4])))

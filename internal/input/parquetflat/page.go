@@ -8,8 +8,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 )
 
-// mostPageRows keeps a damaged count from taking memory.
-const mostPageRows = 1 << 26
+// These keep a damaged count of rows, or size of a dictionary, from taking memory.
+const mostPageRows, mostReserved = 1 << 26, 8 << 20
 
 // page is the state of decoding a data page.
 type page struct {
@@ -66,7 +66,7 @@ func (r *Reader) readDictionary(h header) (ok bool) {
 		return r.readFloats(extend(&d.Floats, h.count))
 	}
 	// Consumers know a dictionary by its address, so each is new.
-	r.entries = &column.Strings{Data: make([]byte, 0, min(h.size, mostWholePage)+padding)}
+	r.entries = &column.Strings{Data: make([]byte, 0, min(h.size, mostReserved)+padding)}
 	if !r.readStrings(r.entries, h.count) {
 		return false
 	}
@@ -95,7 +95,7 @@ func (r *Reader) startValues(encoding parquet.Encoding, values int) bool {
 		}
 		return r.dictionary.Type != nil && (empty || width != nil && width[0] <= 32)
 	case encodings.DeltaBinaryPacked:
-		return r.stored.Type == intType && (empty || r.deltas.start(in, values, 8*r.width))
+		return r.stored.Type == intType && !r.bigEndian && (empty || r.deltas.start(in, values, 8*r.width))
 	case encodings.DeltaLengthByteArray:
 		return r.width == 0 && (empty || r.deltas.readLengths(&r.lengths, in, values))
 	case encodings.DeltaByteArray:

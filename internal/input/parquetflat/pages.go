@@ -5,11 +5,12 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
+
+	"github.com/orcsmith/orcsmith/internal/base/unsnappy"
 )
 
-// A page of over mostWholePage bytes is expanded streamStep at a time, if its codec allows.
-// DuckDB makes one page of a column's whole chunk, up to 100 MB.
-const mostWholePage, streamStep = 4 << 20, 128 << 10
+// streamStep is how much of a large page is expanded at a time.
+const streamStep = 128 << 10
 
 // pager expands the pages of a column chunk.
 type pager struct {
@@ -48,13 +49,13 @@ func (p *pager) open(h header) bool {
 	if !h.compressed {
 		kind = compress.Codecs.Uncompressed
 	}
-	if size > mostWholePage && canStream(kind) {
+	if size > mostWhole(kind) {
 		p.stored = io.LimitedReader{R: &p.chunk, N: int64(storedSize)}
 		switch kind {
 		case compress.Codecs.Uncompressed:
 			p.expander = io.NopCloser(&p.stored)
 		case compress.Codecs.Snappy:
-			p.expander = io.NopCloser(newSnappyStream(&p.stored, storedSize, size))
+			p.expander = io.NopCloser(unsnappy.NewReader(&p.stored))
 		default:
 			p.expander = p.codec.(compress.StreamingCodec).NewReader(&p.stored)
 		}
@@ -70,14 +71,26 @@ func (p *pager) open(h header) bool {
 		return size == storedSize
 	}
 	room := p.body.room(size)
-	expanded, err := compress.Decode(p.codec, room, stored)
 	p.body.hold(room)
+	if unsnappy.IsFast && kind == compress.Codecs.Snappy && size > 0 {
+		return unsnappy.Expand(room, stored)
+	}
+	expanded, err := compress.Decode(p.codec, room, stored)
 	return err == nil && len(expanded) == size
 }
 
-func canStream(kind compress.Compression) bool {
-	codecs := &compress.Codecs
-	return kind == codecs.Uncompressed || kind == codecs.Snappy || kind == codecs.Gzip || kind == codecs.Zstd || kind == codecs.Brotli
+// mostWhole is the size above which a page takes less memory as a stream. DuckDB makes one page of
+// a column's whole chunk, up to 100 MB, while other writers end a page at about 1 MiB.
+func mostWhole(kind compress.Compression) int {
+	switch kind {
+	case compress.Codecs.Uncompressed, compress.Codecs.Snappy, compress.Codecs.Gzip:
+		return 3 << 19
+	case compress.Codecs.Zstd, compress.Codecs.Brotli:
+		// Their decoders keep megabytes of history.
+		return 5 << 20
+	default:
+		return mostHeld
+	}
 }
 
 // finish reports whether a streamed page ends where it should. Only there is its checksum tested.
@@ -100,22 +113,16 @@ func (p *pager) release() {
 // Memory estimates what a [Reader] holds of a column chunk, beside the bytes that it fetches at a time.
 // pages is the number of its pages, or 0 if the file does not tell.
 func Memory(chunk *metadata.ColumnChunkMetaData, pages int64) int64 {
-	// A decoder of ZSTD or Brotli keeps megabytes of history.
-	const dictionaryExpansion, usualPage, history = 4, 1 << 20, 6 << 20
+	const dictionaryExpansion = 4
 	size := max(0, chunk.TotalUncompressedSize())
 	var dictionary int64
 	if offset := chunk.DictionaryPageOffset(); offset > 0 {
 		dictionary = min(size, dictionaryExpansion*max(0, chunk.DataPageOffset()-offset))
 	}
-	page := min(size, 2*size/max(1, pages))
-	switch kind := chunk.Compression(); {
-	case page <= mostWholePage || !canStream(kind):
-		page += max(0, min(page, chunk.TotalCompressedSize()/max(1, pages)))
-	case kind == compress.Codecs.Zstd || kind == compress.Codecs.Brotli:
-		page = history
-	default:
-		// Without a count of pages, there may as well be many of the usual size.
-		page = usualPage
+	// Pages differ in size, and a whole one is held both stored and expanded.
+	page, most := min(size, 2*size/max(1, pages)), int64(mostWhole(chunk.Compression()))
+	if page > most {
+		return dictionary + most
 	}
-	return dictionary + page
+	return dictionary + page + max(0, min(page, chunk.TotalCompressedSize()/max(1, pages)))
 }

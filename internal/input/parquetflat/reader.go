@@ -50,7 +50,7 @@ var (
 
 // Takes reports whether a top-level column is flat and, going by its type in Arrow, one that a Reader knows.
 func Takes(leaf *schema.Column, t arrow.DataType) bool {
-	_, known := conversionTo(t, leaf.PhysicalType())
+	_, known := conversionTo(t, leaf)
 	return known && leaf.MaxRepetitionLevel() == 0
 }
 
@@ -58,7 +58,7 @@ func Takes(leaf *schema.Column, t arrow.DataType) bool {
 // The chunk is fetched from source about window bytes at a time.
 func (r *Reader) Reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, leaf *schema.Column, t arrow.DataType, window int) bool {
 	r.physical, r.optional, r.unread = leaf.PhysicalType(), leaf.MaxDefinitionLevel() > 0, chunk.NumValues()
-	r.conversion, _ = conversionTo(t, r.physical)
+	r.conversion, _ = conversionTo(t, leaf)
 	r.row, r.rows, r.entries, r.longestEntry = 0, 0, nil, 0
 	r.dictionary = column.Vector{Ints: r.dictionary.Ints[:0], Floats: r.dictionary.Floats[:0]}
 	r.stored.Type, r.width = intType, r.physical.ByteSize()
@@ -71,7 +71,9 @@ func (r *Reader) Reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, 
 	case parquet.Types.ByteArray:
 		r.stored.Type, r.width = bytesType, 0
 	case parquet.Types.FixedLenByteArray:
-		r.stored.Type, r.width = bytesType, leaf.TypeLength()
+		if r.width = leaf.TypeLength(); !r.bigEndian {
+			r.stored.Type = bytesType
+		}
 	}
 	return r.reset(source, chunk, window) && chunk.CryptoMetadata() == nil
 }

@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/orcsmith/orcsmith/internal/base/unsnappy"
+
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
@@ -119,7 +121,10 @@ func decodeSnappy(dst, src []byte, limit int) ([]byte, error) {
 	if size > limit {
 		return nil, errOverBlockSize
 	}
-	return s2.Decode(slices.Grow(dst, size)[:size], src)
+	if dst = slices.Grow(dst, size)[:size]; unsnappy.IsFast && unsnappy.Expand(dst, src) {
+		return dst, nil
+	}
+	return s2.Decode(dst, src)
 }
 
 func decodeLZ4(dst, src []byte, limit int) ([]byte, error) {
