@@ -12,6 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/value/clock"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 )
 
 // File is an open source. Its parts, which are stripes or row groups, can be
@@ -170,7 +171,8 @@ func batchRows(batchBytes, rowBytes int) int {
 	return min(max(batchBytes/rowBytes, 1), maxBatchRows)
 }
 
-func batchSize(batch *column.Batch) int { return vectorsSize(batch.Columns) }
+// batchSize counts the text that codes stand for, as that may be spelled out later.
+func batchSize(batch *column.Batch) int { return vectorsSize(batch.Columns) + int(coded.Bytes(batch)) }
 
 const slotSize = 8
 

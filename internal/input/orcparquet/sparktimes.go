@@ -72,10 +72,9 @@ func (f *parquetFile) toProleptic(instants []int64) error {
 // decodeInt96 reads nanoseconds and a Julian day, which are both signed.
 func decodeInt96(dst, stored *column.Vector) error {
 	const julianDay1970, secondsPerDay, microsPerDay = 2440588, 24 * 60 * 60, 24 * 60 * 60 * 1_000_000
-	dst.Reset()
+	startTimes(dst, stored)
 	for i := range stored.Len {
 		if stored.IsNull(i) {
-			dst.AppendNulls(1)
 			continue
 		}
 		value := stored.Bytes(i)
@@ -89,9 +88,15 @@ func decodeInt96(dst, stored *column.Vector) error {
 			return fmt.Errorf("an INT96 time is in the year %d, on which engines disagree: "+
 				"correct it, or write the file with spark.sql.parquet.outputTimestampType=TIMESTAMP_MICROS", t.UTC().Year())
 		}
-		dst.AppendTime(t.Unix(), int32(t.Nanosecond()))
+		dst.Ints[i], dst.Nanos[i] = t.Unix(), int32(t.Nanosecond())
 	}
 	return nil
+}
+
+// startTimes gives dst the nulls of stored, and a time of zero in every row.
+func startTimes(dst, stored *column.Vector) {
+	dst.Len, dst.Valid = stored.Len, append(dst.Valid[:0], stored.Valid...)
+	dst.Ints, dst.Nanos = append(dst.Ints[:0], make([]int64, stored.Len)...), append(dst.Nanos[:0], make([]int32, stored.Len)...)
 }
 
 // withNTZAsTime returns an ORC type with a timestamp for each of Spark's timestamp_ntz, which is a
@@ -115,14 +120,10 @@ func decodeNTZ(dst, stored *column.Vector) error {
 	if dst.Type.Kind == stored.Type.Kind {
 		return nil
 	}
-	dst.Reset()
+	startTimes(dst, stored)
 	for i, micros := range stored.Ints[:stored.Len] {
-		if stored.IsNull(i) {
-			dst.AppendNulls(1)
-			continue
-		}
 		t := time.UnixMicro(micros)
-		dst.AppendTime(t.Unix(), int32(t.Nanosecond()))
+		dst.Ints[i], dst.Nanos[i] = t.Unix(), int32(t.Nanosecond())
 	}
 	return nil
 }

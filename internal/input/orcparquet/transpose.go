@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"unsafe"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/wire"
@@ -25,6 +26,8 @@ type band struct {
 	blocks []wire.Extent
 	batch  *column.Batch
 	used   int
+	// rowBytes is the mean size of a row of batch.
+	rowBytes int
 }
 
 // divide puts fields into bands that each cost at most limit, unless one field alone costs more.
@@ -53,10 +56,16 @@ type transposer struct {
 	rows  int64
 	spool wire.Spool
 	bytes []byte
+	plain column.Vector
+	// dictionaries stay in memory, up to about a batch in all. The first is nil.
+	dictionaries    []*column.Strings
+	places          map[*column.Strings]int
+	dictionaryBytes int
 }
 
 func (f *File) transpose(ctx context.Context, p part, rows int64, bands []*band, batchBytes int) (cursor, error) {
 	t := &transposer{file: f, schema: f.shape.Schema(), bands: bands, batchBytes: batchBytes, rows: rows, spool: wire.Spool{Dir: f.SpillDir}}
+	t.dictionaries, t.places = []*column.Strings{nil}, map[*column.Strings]int{}
 	for _, b := range bands {
 		b.batch = column.NewBatch(pick(t.schema, b.fields))
 		if err := t.copyBand(ctx, p, b); err != nil {
@@ -95,10 +104,12 @@ func (t *transposer) next(out *column.Batch, _ int) error {
 		return io.EOF
 	}
 	out.Reset()
-	for size := 0; size <= t.batchBytes/2 && int64(out.Len) < t.rows; size = batchSize(out) {
-		if err := t.appendRows(out); err != nil {
+	for size := 0; size <= t.batchBytes/2 && int64(out.Len) < t.rows; {
+		added, err := t.appendRows(out)
+		if err != nil {
 			return fmt.Errorf("%s: %w", t.file.name, err)
 		}
+		size += added
 	}
 	t.rows -= int64(out.Len)
 	return nil
@@ -114,19 +125,19 @@ func (t *transposer) close() error { return t.spool.Close() }
 func (t *transposer) store(b *band, batch *column.Batch) error {
 	t.bytes = t.bytes[:0]
 	for _, v := range batch.Columns {
-		t.bytes = appendVector(t.bytes, v)
+		t.bytes = t.appendVector(t.bytes, v)
 	}
 	b.blocks = append(b.blocks, t.spool.Add(t.bytes))
 	return t.spool.Err
 }
 
-// appendRows adds up to half a chunk, and stops at the nearest end of a block.
-func (t *transposer) appendRows(out *column.Batch) error {
+// appendRows adds up to half a chunk, and stops at the nearest end of a block. It returns about how many bytes that is.
+func (t *transposer) appendRows(out *column.Batch) (size int, _ error) {
 	n := maxBatchRows
 	for _, b := range t.bands {
 		if b.used == b.batch.Len {
 			if err := t.load(b); err != nil {
-				return err
+				return 0, err
 			}
 		}
 		n = min(n, b.batch.Len-b.used, 1+b.batch.Len/(2*blockChunks))
@@ -135,10 +146,10 @@ func (t *transposer) appendRows(out *column.Batch) error {
 		for i, v := range b.batch.Columns {
 			out.Columns[b.fields[i]].AppendRange(v, b.used, b.used+n)
 		}
-		b.used += n
+		b.used, size = b.used+n, size+n*b.rowBytes
 	}
 	out.Len += n
-	return nil
+	return size, nil
 }
 
 func (t *transposer) load(b *band) (err error) {
@@ -147,56 +158,71 @@ func (t *transposer) load(b *band) (err error) {
 	}
 	rest := t.bytes
 	for _, v := range b.batch.Columns {
-		rest = takeVector(rest, v)
+		rest = t.takeVector(rest, v)
 	}
 	b.blocks, b.batch.Len, b.used = b.blocks[1:], b.batch.Columns[0].Len, 0
+	b.rowBytes = batchSize(b.batch) / b.batch.Len
 	return nil
 }
 
-func appendVector(dst []byte, v *column.Vector) []byte {
-	if v.Dict != nil {
-		v = coded.SpellOut(new(column.Vector), v)
+// placeOf returns the place of a dictionary that is kept, or else 0.
+func (t *transposer) placeOf(dict *column.Strings) int {
+	const overhead = 256
+	if dict == nil || t.places[dict] > 0 {
+		return t.places[dict]
 	}
-	dst = binary.AppendUvarint(dst, uint64(v.Len))
-	dst = appendSlice(appendSlice(appendSlice(dst, v.Valid), v.Ints), v.Nanos)
+	if size := overhead + cap(dict.Data) + 4*cap(dict.Offsets); t.dictionaryBytes+size <= t.batchBytes {
+		t.places[dict], t.dictionaries, t.dictionaryBytes = len(t.dictionaries), append(t.dictionaries, dict), t.dictionaryBytes+size
+	}
+	return t.places[dict]
+}
+
+func (t *transposer) appendVector(dst []byte, v *column.Vector) []byte {
+	place := t.placeOf(v.Dict)
+	if v.Dict != nil && place == 0 {
+		v = coded.SpellOut(&t.plain, v)
+	}
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, uint64(v.Len)), uint64(place))
+	dst = appendSlice(appendSlice(appendSlice(appendSlice(dst, v.Valid), v.Ints), v.Nanos), v.Codes)
 	dst = appendSlice(appendSlice(appendSlice(dst, v.Floats), v.Wide), v.Tags)
 	dst = appendSlice(appendSlice(appendSlice(dst, v.Offsets), v.Strings.Offsets), v.Strings.Data)
 	for _, child := range v.Children {
-		dst = appendVector(dst, child)
+		dst = t.appendVector(dst, child)
 	}
 	return dst
 }
 
-func takeVector(src []byte, v *column.Vector) []byte {
+func (t *transposer) takeVector(src []byte, v *column.Vector) []byte {
 	v.Len, src = takeCount(src)
-	src = takeSlice(takeSlice(takeSlice(src, &v.Valid), &v.Ints), &v.Nanos)
+	place, src := takeCount(src)
+	v.Dict = t.dictionaries[place]
+	src = takeSlice(takeSlice(takeSlice(takeSlice(src, &v.Valid), &v.Ints), &v.Nanos), &v.Codes)
 	src = takeSlice(takeSlice(takeSlice(src, &v.Floats), &v.Wide), &v.Tags)
 	src = takeSlice(takeSlice(takeSlice(src, &v.Offsets), &v.Strings.Offsets), &v.Strings.Data)
 	for _, child := range v.Children {
-		src = takeVector(src, child)
+		src = t.takeVector(src, child)
 	}
 	return src
 }
 
-// fixedSize lists types with which encoding/binary cannot fail.
+// fixedSize lists types that hold no pointer.
 type fixedSize interface {
 	byte | int32 | int64 | float64 | column.Int128
 }
 
+// bytesOf shows values as they are in memory, which will do for a file that only this process reads.
+func bytesOf[T fixedSize](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
+}
+
 func appendSlice[T fixedSize](dst []byte, values []T) []byte {
-	if dst = binary.AppendUvarint(dst, uint64(len(values))); len(values) > 0 {
-		dst, _ = binary.Append(dst, binary.LittleEndian, values)
-	}
-	return dst
+	return append(binary.AppendUvarint(dst, uint64(len(values))), bytesOf(values)...)
 }
 
 func takeSlice[T fixedSize](src []byte, values *[]T) []byte {
 	n, src := takeCount(src)
-	if *values = slices.Grow((*values)[:0], n)[:n]; n == 0 {
-		return src
-	}
-	size, _ := binary.Decode(src, binary.LittleEndian, *values)
-	return src[size:]
+	*values = slices.Grow((*values)[:0], n)[:n]
+	return src[copy(bytesOf(*values), src):]
 }
 
 func takeCount(src []byte) (int, []byte) {
