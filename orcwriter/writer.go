@@ -19,6 +19,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 )
 
+// writeBuffer gathers chunks into writes that are large enough for a file system to take cheaply.
+const writeBuffer = 256 << 10
+
 var errClosed = errors.New("the ORC writer is closed")
 
 // Writer writes one ORC file. It is not safe for concurrent use. After an error
@@ -53,7 +56,7 @@ func New(out io.Writer, schema *column.Schema, options Options) (*Writer, error)
 	return &Writer{
 		options: options,
 		schema:  schema,
-		out:     bufio.NewWriterSize(out, 32<<10),
+		out:     bufio.NewWriterSize(out, writeBuffer),
 		stripe:  newOpenStripe(schema, options, bloom),
 	}, nil
 }

@@ -23,7 +23,7 @@ func (c *compressor) search(holds content, raw []byte, matches zstdframe.Matches
 	if c.spans = c.spans[:0]; matches == zstdframe.Values {
 		c.spans = holds.appendSpans(c.spans, raw)
 	}
-	return zstdframe.Search{Matches: matches, Spans: c.spans}
+	return zstdframe.Search{Matches: matches, Longest: holds.longest(), Spans: c.spans}
 }
 
 // compress returns raw as one chunk, valid until the next call.
@@ -50,12 +50,21 @@ func (c *compressor) estimate(holds content, raw []byte, matches zstdframe.Match
 	return codec.HeaderSize + c.frames.Estimate(raw, c.search(holds, raw, matches))
 }
 
-// best returns the smallest chunk that any method makes of raw. A slower method
-// must win by a margin.
+// best returns raw as a chunk, by the method that makes a sample of it smallest.
 func (c *compressor) best(f *Format, holds content, raw []byte) (chunk []byte, winner method) {
-	if f.Codec.Kind != codec.Zstd {
-		return c.compress(f, holds, raw, winner), winner
+	const sampleBytes = 48 << 10
+	switch {
+	case f.Codec.Kind != codec.Zstd:
+	case len(raw) < 2*sampleBytes || f.Thorough:
+		return c.smallest(f, holds, raw)
+	default:
+		_, winner = c.smallest(f, holds, holds.wholeValues(raw[:sampleBytes]))
 	}
+	return c.compress(f, holds, raw, winner), winner
+}
+
+// smallest tries each method, from fast to slow. A slower one must win by a margin.
+func (c *compressor) smallest(f *Format, holds content, raw []byte) (chunk []byte, winner method) {
 	try := func(m method, charge int) int {
 		size := len(c.compress(f, holds, raw, m))
 		if chunk == nil || size+size/128+charge < len(chunk) {
@@ -71,7 +80,8 @@ func (c *compressor) best(f *Format, holds content, raw []byte) (chunk []byte, w
 		try(method{matches: zstdframe.Values}, slow)
 	}
 	own := winner.matches
-	if holds.text {
+	// The general encoder finds matches within values, of which short ones have few.
+	if holds.text && (own != zstdframe.Values || holds.width > 16 || f.Thorough) {
 		for i, level := range f.Levels {
 			if size := try(method{level: level}, (i+1)*slow); size > len(chunk)+len(chunk)/16 {
 				break // the next level seldom makes up so much

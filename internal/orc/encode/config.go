@@ -8,6 +8,7 @@
 package encode
 
 import (
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
 	"github.com/orcsmith/orcsmith/internal/value/intern"
@@ -50,6 +51,7 @@ type Scratch struct {
 	codes          []int32
 	bytes, trial   []byte
 	slots          []int32
+	expanded       column.Vector
 }
 
 // resize returns buf with n entries, whose content is undefined.

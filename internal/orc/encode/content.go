@@ -16,6 +16,15 @@ type content struct {
 
 var plainBytes = content{width: 1}
 
+// longest returns the longest value whose repeats are worth the search. Bit-packed
+// numbers repeat once they have come back to their place in a byte.
+func (c content) longest() int {
+	if c.text {
+		return 256
+	}
+	return 32
+}
+
 // appendSpans appends where the values of raw lie.
 func (c content) appendSpans(dst []zstdframe.Span, raw []byte) []zstdframe.Span {
 	if !c.runs {

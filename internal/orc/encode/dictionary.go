@@ -1,8 +1,6 @@
 package encode
 
 import (
-	"bytes"
-
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
@@ -98,7 +96,7 @@ func (d *dictionary) recode(s *Scratch, v *column.Vector) (codes []int64, length
 		entry := &d.bySource[theirs[done]]
 		if entry.piece < d.sourceSince {
 			value := v.Dict.At(int(theirs[done]))
-			entry.code, entry.length = d.table.Code(value), int32(len(value))
+			entry.code, entry.length = d.table.CodeAscending(value), int32(len(value))
 		}
 		entry.piece, d.distinct = d.piece, append(d.distinct, entry.code)
 	}
@@ -132,9 +130,11 @@ func (d *dictionary) lookUp(s *Scratch, v *column.Vector) (codes []int64, length
 		if v.IsNull(i) {
 			continue
 		}
-		if value := data[offsets[i]:offsets[i+1]]; code < 0 || !bytes.Equal(value, previous) {
-			code, previous = d.table.Code(value), value
-			d.lastSeen = append(d.lastSeen, make([]uint32, d.table.Len()-len(d.lastSeen))...)
+		if value := data[offsets[i]:offsets[i+1]]; code < 0 || !same(value, previous) {
+			code, previous = d.table.CodeAscending(value), value
+			for int(code) >= len(d.lastSeen) {
+				d.lastSeen = append(d.lastSeen, 0)
+			}
 			if d.lastSeen[code] != d.piece {
 				d.lastSeen[code], d.distinct = d.piece, append(d.distinct, code)
 			}
@@ -201,12 +201,8 @@ func countRuns(codes []int64) (runs int) {
 func (d *dictionary) writeEntries(s *Scratch, from int) {
 	entries := d.table.Dict()
 	offsets := entries.Offsets[from:]
-	lengths := resize(&s.ints, len(offsets)-1)
-	for i := range lengths {
-		lengths[i] = int64(offsets[i+1] - offsets[i])
-	}
 	d.data.writeRaw(s, entries.Data[offsets[0]:])
-	d.lengths.write(s, lengths)
+	d.lengths.write(s, lengthsOf(&s.ints, offsets))
 }
 
 // chooseEncoding also writes the stripe so far without a dictionary, and keeps the
@@ -269,7 +265,17 @@ func (e *texts) rewriteDirect(s *Scratch) error {
 			for s.ints = s.ints[:0]; len(s.ints) < min(left, rewriteValues); {
 				s.ints, encoded = rle.DecodeRun(s.ints, encoded)
 			}
-			writeCodes(e.direct, s, d.table.Dict(), s.ints)
+			codes := resize(&s.codes, len(s.ints))
+			for i, code := range s.ints {
+				codes[i] = int32(code)
+			}
+			err := e.expand(s, d.table.Dict(), codes, func(plain *column.Vector) error {
+				e.direct.write(s, &plain.Strings)
+				return nil
+			})
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -80,6 +80,21 @@ func (s *stats) widenText(text []byte) {
 	s.bounded = true
 }
 
+// countInside counts the leading strings that [stats.widenText] would pass over by their heads.
+func (s *stats) countInside(offsets []int32, data []byte) int {
+	low, high := s.lowHead, s.highHead
+	for i, start := range offsets[:len(offsets)-1] {
+		if int(start)+8 > len(data) {
+			return i
+		}
+		head := binary.BigEndian.Uint64(data[start:]) &^ (math.MaxUint64 >> (8 * uint64(offsets[i+1]-start)))
+		if head <= low || head >= high {
+			return i
+		}
+	}
+	return len(offsets) - 1
+}
+
 // paddedHead returns the first eight bytes of text, as a number that orders as they do.
 func paddedHead(text []byte) (head uint64) {
 	if len(text) >= 8 {

@@ -64,6 +64,35 @@ func TestStatisticsAreTrueAtEveryLevel(t *testing.T) {
 	}
 }
 
+// Bounds are mostly compared by their first eight bytes, padded with zeros.
+func TestBoundsOfStringsThatStartAlikeAreExact(t *testing.T) {
+	for seed := range 100 {
+		rng := newRand(seed)
+		var values []string
+		prefix := strings.Repeat("a", rng.IntN(9))
+		v := generate(t, pick(rng, "string", "varchar(30)"), 2+rng.IntN(2000), func(v *column.Vector, _ int) {
+			value := prefix
+			for range rng.IntN(16) {
+				value += pick(rng, "\x00", "a", "b", "c", "d", "e")
+			}
+			values = append(values, value)
+			v.AppendBytes([]byte(value))
+		})
+		w := newWriter(t, usualConfig(), v.Type, 100, false)
+		w.afterPiece = func() {
+			for _, d := range w.AppendDictionaries(nil, &w.scratch) {
+				check(t, d.Abandon(&w.scratch))
+			}
+		}
+		for g, entry := range w.stripe(v).indexes[1].Entries {
+			group, got := values[100*g:min(100*g+100, len(values))], entry.Statistics.String
+			if got.Min.Value != slices.Min(group) || got.Max.Value != slices.Max(group) {
+				t.Fatalf("seed %d: got %+v for %q", seed, got, group)
+			}
+		}
+	}
+}
+
 func TestStatisticsAreStoredAsEveryReaderNeedsThem(t *testing.T) {
 	type (
 		statistics = meta.Statistics

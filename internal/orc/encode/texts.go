@@ -2,6 +2,7 @@ package encode
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -9,6 +10,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
 )
+
+// expandedBytes is about the most text that codes are turned into at once.
+const expandedBytes = 1 << 20
 
 // texts encodes strings and binary. A stripe of strings starts with a
 // dictionary, and is written again directly if that turns out worse or too large.
@@ -67,6 +71,15 @@ func (e *texts) observe(value []byte) error {
 	return nil
 }
 
+// same is [bytes.Equal] without a call for the usual lengths of ids and phone numbers.
+func same(a, b []byte) bool {
+	if n := len(a); n == len(b) && n >= 8 && n <= 16 {
+		return binary.LittleEndian.Uint64(a[n-8:]) == binary.LittleEndian.Uint64(b[n-8:]) &&
+			binary.LittleEndian.Uint64(a) == binary.LittleEndian.Uint64(b)
+	}
+	return bytes.Equal(a, b)
+}
+
 // characters counts as ORC does: every byte that is not a UTF-8 continuation.
 func characters(text []byte) int {
 	n := 0
@@ -111,67 +124,82 @@ func newDirectTexts(config *Config) *directTexts {
 	}
 }
 
-func (d *directTexts) writeLengths(s *Scratch, lengths []int64) {
-	if d.data.holds.width = 0; len(lengths) > 0 && rle.Constant(lengths) {
+// write appends one value or more.
+func (d *directTexts) write(s *Scratch, values *column.Strings) {
+	lengths := lengthsOf(&s.moreInts, values.Offsets)
+	if d.data.holds.width = 0; rle.Constant(lengths) {
 		d.data.holds.width = int(lengths[0])
 	}
 	d.lengths.write(s, lengths)
+	d.data.writeRaw(s, values.Data[values.Offsets[0]:values.Offsets[len(lengths)]])
 }
 
-// writeCodes appends the dictionary's entry for each code, and returns their
-// total length.
-func writeCodes[T int32 | int64](d *directTexts, s *Scratch, entries *column.Strings, codes []T) (total int64) {
-	lengths, limit := resize(&s.moreInts, len(codes)), d.data.config.Format.Buffer
-	for i, code := range codes {
-		value := entries.At(int(code))
-		lengths[i] = int64(len(value))
-		total += lengths[i]
-		if d.data.buf = append(d.data.buf, value...); len(d.data.buf) >= limit {
-			d.data.compressFull(&s.compressor)
+// expand calls write with the entries that the codes stand for, some at a time.
+func (e *texts) expand(s *Scratch, entries *column.Strings, codes []int32, write func(*column.Vector) error) error {
+	source := column.Vector{Type: e.c.typ, Len: entries.Len(), Strings: *entries}
+	for len(codes) > 0 {
+		n := 0
+		for size := 0; n < len(codes) && size < expandedBytes; n++ {
+			size += int(entries.Offsets[codes[n]+1] - entries.Offsets[codes[n]])
 		}
+		s.expanded.Type = e.c.typ
+		s.expanded.Reset()
+		s.expanded.AppendRows(&source, codes[:n])
+		if err := write(&s.expanded); err != nil {
+			return err
+		}
+		codes = codes[n:]
 	}
-	d.writeLengths(s, lengths)
-	return total
+	return nil
+}
+
+func lengthsOf(buf *[]int64, offsets []int32) []int64 {
+	lengths := resize(buf, len(offsets)-1)
+	for i := range lengths {
+		lengths[i] = int64(offsets[i+1] - offsets[i])
+	}
+	return lengths
 }
 
 func (e *texts) writeDirect(s *Scratch, v *column.Vector) error {
+	write := func(plain *column.Vector) error { return e.writeDirect(s, plain) }
 	if v.Dict != nil {
-		codes := dense(&s.codes, v.Codes[:v.Len], v.Valid)
-		for i, code := range codes {
-			if i > 0 && code == codes[i-1] {
-				continue
-			}
-			if err := e.observe(v.Dict.At(int(code))); err != nil {
-				return err
-			}
+		return e.expand(s, v.Dict, dense(&s.codes, v.Codes[:v.Len], v.Valid), write)
+	}
+	values := &column.Strings{Offsets: v.Strings.Offsets[:v.Len+1], Data: v.Strings.Data}
+	if len(v.Valid) > 0 { // Arrow allows bytes under a null
+		rows := resize(&s.codes, v.Len)
+		for i := range rows {
+			rows[i] = int32(i)
 		}
-		e.c.group.add(column.Int128Of(writeCodes(e.direct, s, v.Dict, codes)))
+		return e.expand(s, values, dense(&s.codes, rows, v.Valid), write)
+	}
+	if err := e.observeAll(values); err != nil {
+		return err
+	}
+	e.c.group.add(column.Int128Of(int64(values.Offsets[v.Len] - values.Offsets[0])))
+	e.direct.write(s, values)
+	return nil
+}
+
+func (e *texts) observeAll(values *column.Strings) error {
+	onlyBounds := e.c.bloom == nil && e.c.typ.Length == 0
+	if onlyBounds && e.c.typ.Kind == column.Binary {
 		return nil
 	}
-
-	lengths, offsets, data := resize(&s.ints, v.Len)[:0], v.Strings.Offsets[:v.Len+1], v.Strings.Data
-	var previous []byte
-	unwritten, total := offsets[0], int64(0)
-	for i := range v.Len {
-		value := data[offsets[i]:offsets[i+1]]
-		if v.IsNull(i) {
-			if len(value) > 0 { // Arrow allows bytes under a null
-				e.direct.data.writeRaw(s, data[unwritten:offsets[i]])
-				unwritten = offsets[i+1]
+	for i := 0; i < values.Len(); i++ {
+		if onlyBounds {
+			if i += e.c.group.countInside(values.Offsets[i:], values.Data); i == values.Len() {
+				break
 			}
+		}
+		if i > 0 && same(values.At(i), values.At(i-1)) {
 			continue
 		}
-		if len(lengths) == 0 || !bytes.Equal(value, previous) {
-			if err := e.observe(value); err != nil {
-				return err
-			}
-			previous = value
+		if err := e.observe(values.At(i)); err != nil {
+			return err
 		}
-		lengths, total = append(lengths, int64(len(value))), total+int64(len(value))
 	}
-	e.direct.data.writeRaw(s, data[unwritten:offsets[v.Len]])
-	e.direct.writeLengths(s, lengths)
-	e.c.group.add(column.Int128Of(total))
 	return nil
 }
 

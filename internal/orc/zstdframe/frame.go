@@ -45,6 +45,8 @@ const (
 // Search says how to find a frame's matches.
 type Search struct {
 	Matches Matches
+	// Longest is the longest value whose [Repeats] are sought.
+	Longest int
 	// Spans say where [Values] lie. They are in order, and any widths give a correct frame.
 	Spans []Span
 	// Optimal takes those matches only as a first guess at what each code costs, and then
@@ -82,11 +84,8 @@ func (e *Encoder) parseBlocks(src []byte, search Search) iter.Seq[block] {
 		e.recent, e.repeated = initialOffsets, 0
 		if search.Matches == Values {
 			values := countValues(search.Spans)
-			e.longKeys.startFrame(len(src), values)
-			e.shortKeys.startFrame(len(src), values)
-		}
-		if search.Optimal {
-			e.optimal.startFrame(len(src))
+			e.longKeys.startFrame(values)
+			e.shortKeys.startFrame(values)
 		}
 		// Blocks are equal, as a short last one would not repay its code tables.
 		size := len(src)/(len(src)/maxBlock+1) + 1
@@ -95,7 +94,7 @@ func (e *Encoder) parseBlocks(src []byte, search Search) iter.Seq[block] {
 			e.sequences, b.literals = e.sequences[:0], src[from:b.to]
 			switch search.Matches {
 			case Repeats:
-				b.literals = e.findRepeats(src[:b.to], from)
+				b.literals = e.findRepeats(src[:b.to], from, search.Longest)
 			case Values:
 				b.literals = e.findValues(src[:b.to], from, search.Spans)
 			}

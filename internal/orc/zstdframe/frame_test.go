@@ -38,9 +38,9 @@ func searches(rng *rand.Rand, size int) []zstdframe.Search {
 		to := min(at+1+rng.IntN(size), size)
 		spans, at = append(spans, zstdframe.Span{From: at, To: to, Width: []int{1, 2, 3, 4, 5, 8, 12, 300}[rng.IntN(8)]}), to
 	}
-	all := []zstdframe.Search{{}, {Matches: zstdframe.Repeats}, {Matches: zstdframe.Values, Spans: spans}}
+	all := []zstdframe.Search{{}, {Matches: zstdframe.Repeats, Longest: 256}, {Matches: zstdframe.Values, Spans: spans}}
 	if rng.IntN(size) < 10_000 {
-		all = append(all, zstdframe.Search{Matches: all[rng.IntN(3)].Matches, Spans: spans, Optimal: true})
+		all = append(all, zstdframe.Search{Matches: all[rng.IntN(3)].Matches, Longest: 32, Spans: spans, Optimal: true})
 	}
 	return all
 }
@@ -131,7 +131,7 @@ func TestRepeatsBeatTheStockEncoderOnRuns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if ours, theirs := len(new(zstdframe.Encoder).Append(nil, src, zstdframe.Search{Matches: zstdframe.Repeats})), len(stock.EncodeAll(src, nil)); ours > theirs*9/10 {
+	if ours, theirs := len(new(zstdframe.Encoder).Append(nil, src, zstdframe.Search{Matches: zstdframe.Repeats, Longest: 256})), len(stock.EncodeAll(src, nil)); ours > theirs*9/10 {
 		t.Errorf("%d bytes against the stock encoder's %d", ours, theirs)
 	}
 }

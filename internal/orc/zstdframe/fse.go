@@ -114,34 +114,28 @@ func (t *fseTable) start(code uint8) uint32 {
 	return uint32(t.states[int32((n<<16-c.bias)>>n)+c.base])
 }
 
-func (t *fseTable) encode(w *bitWriter, state uint32, code uint8) uint32 {
-	c := t.codes[code%maxCodes]
-	n := uint8((state + c.bias) >> 16)
-	w.add(uint64(state), n)
-	return uint32(t.states[(state>>(n&31)+uint32(c.base))%maxStates])
+// encode returns the next state, and the pending bits and their number with those of this step.
+func (t *fseTable) encode(state uint32, code uint8, pending uint64, held uint) (uint32, uint64, uint) {
+	c := &t.codes[code%maxCodes]
+	n := (state + c.bias) >> 16 & 31
+	kept := state >> n
+	return uint32(t.states[(kept+uint32(c.base))%maxStates]), pending | uint64(state-kept<<n)<<(held&63), held + uint(n)
 }
 
-// bitWriter appends bits, lowest first. Up to 56 may be added between flushes.
+// bitWriter appends bits, lowest first.
 type bitWriter struct {
 	out  []byte
 	bits uint64
 	held uint8
 }
 
-func (w *bitWriter) add(value uint64, n uint8) {
+// write takes up to 56 bits.
+func (w *bitWriter) write(value uint64, n uint8) {
 	w.bits |= lowBits(value, n) << (w.held & 63)
 	w.held += n
-}
-
-func (w *bitWriter) flush() {
 	w.out = binary.LittleEndian.AppendUint64(w.out, w.bits)[:len(w.out)+int(w.held/8)]
 	w.bits >>= w.held & 56
 	w.held %= 8
-}
-
-func (w *bitWriter) write(value uint64, n uint8) {
-	w.add(value, n)
-	w.flush()
 }
 
 // finish pads to a whole byte.

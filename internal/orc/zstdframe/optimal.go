@@ -76,12 +76,6 @@ func (e *Encoder) improve(src []byte, b block) []byte {
 	}
 }
 
-func (o *optimalParser) startFrame(size int) {
-	for i := range o.latest {
-		o.latest[i].startFrame(size, 4*size)
-	}
-}
-
 // findPrefixes sets where each prefix of each place in the block src[from:] last occurred.
 // It takes one length at a time, so that the table stays in the cache.
 func (o *optimalParser) findPrefixes(src []byte, from int) {
@@ -90,6 +84,9 @@ func (o *optimalParser) findPrefixes(src []byte, from int) {
 	clear(o.hashes)
 	hashed := 0
 	for i, n := range prefixLengths {
+		if from == 0 {
+			o.latest[i].startFrame(4 * size)
+		}
 		table, shift := o.latest[i], uint(64-8*(n-hashed))&63
 		for at, hash := range o.hashes {
 			if o.earlier[at][i] = -1; from+at+hashed+word <= len(src) {

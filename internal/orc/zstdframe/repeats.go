@@ -8,8 +8,6 @@ import (
 
 const (
 	minMatch = 3
-	// maxPeriod is the longest value whose repeats are found.
-	maxPeriod = 256
 	// periodProof is how many bytes must repeat before a new period is accepted.
 	periodProof = 6
 	word        = 8
@@ -18,7 +16,7 @@ const (
 // findRepeats sets the sequences of the block src[from:], and returns its literals. A
 // match's offset is a run's period: the length of the value that repeats. The match
 // extends into the next value for as long as that starts with the same bytes.
-func (e *Encoder) findRepeats(src []byte, from int) []byte {
+func (e *Encoder) findRepeats(src []byte, from, maxPeriod int) []byte {
 	e.literals = e.literals[:0]
 	for at := from; at+2*word <= len(src); {
 		period := int(e.recent[0])

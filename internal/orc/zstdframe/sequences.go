@@ -1,6 +1,10 @@
 package zstdframe
 
-import "math/bits"
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
 
 // The fields of a sequence, in the order of their tables in a block.
 const (
@@ -24,23 +28,25 @@ type recentOffsets [3]uint32
 
 var initialOffsets = recentOffsets{1, 4, 8}
 
-// use returns the number that stands for an offset, and makes it the newest.
+// use returns the number that stands for an offset, and makes it the newest. Which of the
+// cases holds is a matter of chance, so they are written to need no branches.
 func (r *recentOffsets) use(offset uint32, literals int) uint32 {
 	var shift uint32
 	if literals == 0 {
 		shift = 1 // the newest would have continued the last match, so it has no code
 	}
-	value := offset + 3
-	switch {
-	case offset == r[0] && shift == 0:
-		return 1
-	case offset == r[1]:
-		r[0], r[1] = offset, r[0]
-		return 2 - shift
-	case offset == r[2]:
+	newest, middle, oldest := r[0], r[1], r[2]
+	value, second, third := offset+3, newest, middle
+	if offset == oldest {
 		value = 3 - shift
 	}
-	*r = recentOffsets{offset, r[0], r[1]}
+	if offset == middle {
+		value, third = 2-shift, oldest
+	}
+	if (offset^newest)|shift == 0 {
+		value, second, third = 1, middle, oldest
+	}
+	r[0], r[1], r[2] = offset, second, third
 	return value
 }
 
@@ -79,11 +85,11 @@ func (e *Encoder) addSequence(literals, match, offset int) {
 	value := e.recent.use(uint32(offset), literals)
 	o := uint8(bits.Len32(value) - 1)
 	extra := lowBits(uint64(value), o)<<(m.extraBits&63) | lowBits(uint64(match), m.extraBits)
-	e.sequences = append(e.sequences, sequence{
-		extra:     extra<<(l.extraBits&63) | lowBits(uint64(literals), l.extraBits),
-		extraBits: l.extraBits + m.extraBits + o,
-		codes:     [3]uint8{l.code, o, m.code},
-	})
+	// A sequence that is built first and then copied is read back before its bytes are stored, which stalls.
+	e.sequences = append(e.sequences, sequence{})
+	s := &e.sequences[len(e.sequences)-1]
+	s.extra, s.extraBits = extra<<(l.extraBits&63)|lowBits(uint64(literals), l.extraBits), l.extraBits+m.extraBits+o
+	s.codes[literalsField], s.codes[offsetField], s.codes[matchField] = l.code, o, m.code
 }
 
 func lowBits(v uint64, n uint8) uint64 { return v & (1<<(n&63) - 1) }
@@ -146,17 +152,25 @@ func (e *Encoder) appendBitstream(dst []byte) []byte {
 	literals, offsets, matches := &e.tables[literalsField], &e.tables[offsetField], &e.tables[matchField]
 	last := e.sequences[len(e.sequences)-1]
 	l, o, m := literals.start(last.codes[literalsField]), offsets.start(last.codes[offsetField]), matches.start(last.codes[matchField])
-	w := bitWriter{out: dst}
+	const mostBytes = 12 // of one sequence
+	w := bitWriter{out: slices.Grow(dst, mostBytes*len(e.sequences)+2*word)}
 	w.write(last.extra, last.extraBits)
+	// The loop keeps the writer's fields in registers.
+	out, at, pending, held := w.out[:cap(w.out)], len(w.out), w.bits, uint(w.held)
 	for i := len(e.sequences) - 2; i >= 0; i-- {
 		s := &e.sequences[i]
-		o = offsets.encode(&w, o, s.codes[offsetField])
-		m = matches.encode(&w, m, s.codes[matchField])
-		l = literals.encode(&w, l, s.codes[literalsField])
-		if w.flush(); s.extraBits > 0 {
-			w.write(s.extra, s.extraBits)
+		o, pending, held = offsets.encode(o, s.codes[offsetField], pending, held)
+		m, pending, held = matches.encode(m, s.codes[matchField], pending, held)
+		l, pending, held = literals.encode(l, s.codes[literalsField], pending, held)
+		if held+uint(s.extraBits) >= 64 {
+			binary.LittleEndian.PutUint64(out[at:at+word], pending)
+			at, pending, held = at+int(held/8), pending>>(held&56), held%8
 		}
+		pending, held = pending|s.extra<<(held&63), held+uint(s.extraBits)
+		binary.LittleEndian.PutUint64(out[at:at+word], pending)
+		at, pending, held = at+int(held/8), pending>>(held&56), held%8
 	}
+	w = bitWriter{out[:at], pending, uint8(held)}
 	w.write(uint64(m), matches.log)
 	w.write(uint64(o), offsets.log)
 	w.write(uint64(l), literals.log)

@@ -15,29 +15,29 @@ const (
 // Span is a stretch of bytes that holds values of one width.
 type Span struct{ From, To, Width int }
 
-// valueTable has, by hash, the last place where a value started. Places count on from one
-// frame to the next, so that it needs no clearing.
+// valueTable has, by hash, the last place where a key started.
 type valueTable struct {
-	latest      *[1 << valuesLog]int32
-	base, limit int
+	latest *[1 << valuesLog]int32
 	// shift leaves a hash the bits for the part of latest that this frame uses.
 	shift uint
 }
 
-func (t *valueTable) startFrame(size, keys int) {
-	if t.latest == nil || t.limit > 1<<30 {
-		t.latest, t.limit = new([1 << valuesLog]int32), 1
+// startFrame empties the table for so many keys. That also brings it into the cache, far
+// sooner than lookups would.
+func (t *valueTable) startFrame(keys int) {
+	if t.latest == nil {
+		t.latest = new([1 << valuesLog]int32)
 	}
-	t.base, t.limit = t.limit, t.limit+size
-	t.shift = uint(64 - min(bits.Len(uint(keys)), valuesLog))
+	log := min(bits.Len(uint(keys|1)), valuesLog)
+	t.shift = uint(64 - log)
+	clear(t.latest[:1<<log])
 }
 
-// swap records a place for the key. It returns the one before, or 0 if this frame has none.
-func (t *valueTable) swap(key uint64, at int) int {
+// swap records a place for the key. It returns the one before, or 0 if there is none.
+func (t valueTable) swap(key uint64, at int) int {
 	slot := &t.latest[key*goldenRatio>>(t.shift&63)%(1<<valuesLog)]
-	earlier := int(*slot) - t.base
-	earlier &^= earlier >> 63
-	*slot = int32(at + t.base)
+	earlier := int(*slot)
+	*slot = int32(at)
 	return earlier
 }
 
@@ -66,7 +66,8 @@ func (e *Encoder) findValues(src []byte, from int, spans []Span) []byte {
 	e.literals = e.literals[:0]
 	p := valueParser{Encoder: e, src: src, literalPrice: meanLiteralPrice(src[from:]), last: found{start: from, end: from}, done: from}
 	for _, span := range spans {
-		if span.From < from {
+		// The first value has none before it.
+		if from := max(from, span.Width); span.From < from {
 			span.From += (from - span.From + span.Width - 1) / span.Width * span.Width
 		}
 		p.search(span)
@@ -76,35 +77,53 @@ func (e *Encoder) findValues(src []byte, from int, spans []Span) []byte {
 	return e.literals
 }
 
-// search looks up each value by a long key, which is a word or both ends of a wider value.
-// Failing that it tries the first four bytes, and then the value before.
+// search finds the matches of a span. It looks up a batch of values before it weighs any, so
+// that the lookups need not wait for one another.
 func (p *valueParser) search(span Span) {
-	src, longs, shorts, width, tail := p.src, &p.longKeys, &p.shortKeys, span.Width, max(span.Width-word, 0)
-	for at, end := span.From, min(span.To, len(src)-word-tail+1); at < end; at += width {
-		head := binary.LittleEndian.Uint64(src[at : at+word])
-		long := head
-		if tail > 0 {
-			long = head*goldenRatio>>3 + binary.LittleEndian.Uint64(src[at+tail:])
+	var offsets [32]int32
+	width := span.Width
+	end := min(span.To, len(p.src)-max(width, word)+1)
+	for at := span.From; at < end; {
+		if ahead := p.last.end - at; ahead > 8*width {
+			at += (ahead/width - 4) * width
+			continue
 		}
-		far, near := longs.swap(long, at), shorts.swap(head<<32>>32, at)
-		if ahead := p.last.end - at; ahead >= width {
-			if ahead > 8*width {
-				at += (ahead/width - 4) * width
+		batch := offsets[:min(len(offsets), (end-at+width-1)/width)]
+		p.lookUp(batch, at, width)
+		for _, offset := range batch {
+			if offset != 0 && at+width > p.last.end {
+				p.take(at, int(offset), width)
 			}
-			continue
-		}
-		if at < width || binary.LittleEndian.Uint64(src[far:far+word]) == head && p.take(at, at-far, width) ||
-			binary.LittleEndian.Uint32(src[near:near+4]) == uint32(head) && p.take(at, at-near, width) {
-			continue
-		}
-		if (binary.LittleEndian.Uint32(src[at-width:at-width+4])^uint32(head))<<8 == 0 {
-			p.take(at, width, width)
+			at += width
 		}
 	}
 }
 
+// lookUp sets the offset of a match, or 0, for each value from at on. It prefers a match of
+// the long key, which is a word or both ends of a wider value, then one of the first four
+// bytes, and then one with the value before.
+func (p *valueParser) lookUp(offsets []int32, at, width int) {
+	src, longKeys, shortKeys, tail := p.src, p.longKeys, p.shortKeys, max(width-word, 0)
+	for i := range offsets {
+		head := binary.LittleEndian.Uint64(src[at : at+word])
+		far := longKeys.swap(head*goldenRatio>>3+binary.LittleEndian.Uint64(src[at+tail:at+tail+word]), at)
+		near := shortKeys.swap(head<<32>>32, at)
+		offset := 0
+		if (binary.LittleEndian.Uint32(src[at-width:at-width+4])^uint32(head))<<8 == 0 {
+			offset = width
+		}
+		if binary.LittleEndian.Uint32(src[near:near+4]) == uint32(head) {
+			offset = at - near
+		}
+		if binary.LittleEndian.Uint64(src[far:far+word]) == head {
+			offset = at - far
+		}
+		offsets[i], at = int32(offset), at+width
+	}
+}
+
 // take accepts the match at a value, if that is cheaper than literals.
-func (p *valueParser) take(at, offset, width int) bool {
+func (p *valueParser) take(at, offset, width int) {
 	src, last := p.src, &p.last
 	start, end := at, at+bits.TrailingZeros64(difference(src, at, offset))/8
 	if end == at+word {
@@ -125,12 +144,11 @@ func (p *valueParser) take(at, offset, width int) bool {
 		start = last.end
 	}
 	if saved*p.literalPrice <= price || end-start < minMatch {
-		return false
+		return
 	}
 	last.end = min(last.end, start)
 	p.addLast()
-	*last = found{start: start, end: end, offset: offset}
-	return true
+	last.start, last.end, last.offset = start, end, offset
 }
 
 func (p *valueParser) addLast() {

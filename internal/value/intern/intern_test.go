@@ -92,3 +92,20 @@ func BenchmarkCodes(b *testing.B) {
 		})
 	}
 }
+
+func TestAscendingStringsGetTheSameCodes(t *testing.T) {
+	rng, ascending, hashed := rand.New(rand.NewPCG(7, 6)), New(), New()
+	for range 200 {
+		ascending.Reset()
+		hashed.Reset()
+		for n := 0; n < 500; n += rng.IntN(3) {
+			text := fmt.Appendf(nil, "%03d", n)
+			if rng.IntN(300) == 0 {
+				text = fmt.Appendf(nil, "%03d", rng.IntN(500))
+			}
+			if got, want := ascending.CodeAscending(text), hashed.Code(text); got != want || string(ascending.Dict().At(int(got))) != string(text) {
+				t.Fatalf("%s: got code %d, want %d", text, got, want)
+			}
+		}
+	}
+}

@@ -34,6 +34,8 @@ type Table struct {
 	slots []slot
 	// sparseBelow is the number of slots below which the table stays nearly empty.
 	sparseBelow int
+	// unordered says that [Table.CodeAscending] has had to fill the slots.
+	unordered bool
 }
 
 // New returns an empty table.
@@ -60,7 +62,7 @@ func (t *Table) Memory() int {
 
 // Reset empties the table. The old dictionary stays valid for whoever holds it.
 func (t *Table) Reset() {
-	t.dict = &column.Strings{}
+	t.dict, t.unordered = &column.Strings{}, false
 	clear(t.slots)
 }
 
