@@ -13,7 +13,7 @@ import (
 var hasAssembly = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
 
 // maxTries is how many labels the assembly compares before it leaves a key to Go's map.
-const maxTries = 48
+const maxTries = 48 //nolint:unused // The assembly reads it.
 
 // findCommas lists the commas, within strings too. They only tell the processor early where the next member may start, so that it
 // works on several at once. Members past the list's end are taken one after another.
