@@ -73,6 +73,9 @@ func (b Budget) ChunkBytes() int {
 	return int(min(max(b.Memory/32/int64(b.Threads), minChunk), maxChunk))
 }
 
+// DecodeBytes is what one thread may hold of the dictionaries and blocks of an ORC or Parquet file.
+func (b Budget) DecodeBytes() int64 { return b.Memory / 4 / int64(b.Threads) }
+
 // RuntimeLimit is the limit for Go's runtime that keeps the process within the budget.
 func (b Budget) RuntimeLimit() int64 { return max(b.Memory-codeMemory, leastLimit) }
 

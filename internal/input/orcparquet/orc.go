@@ -101,10 +101,10 @@ type stripeReader struct {
 
 var stripeReaders = sync.Pool{New: func() any { return new(stripeReader) }}
 
-func (s stripe) open(fields []int, batchBytes int) (cursor, error) {
+func (s stripe) open(fields []int, sizes sizes) (cursor, error) {
 	r := stripeReaders.Get().(*stripeReader)
-	r.final, r.batchRows = pick(s.file.schema, fields), batchRows(batchBytes, s.file.RowBytes(fields))
-	return r, r.start(s, fields, batchBytes)
+	r.final, r.batchRows = pick(s.file.schema, fields), batchRows(sizes.batch, s.file.RowBytes(fields))
+	return r, r.start(s, fields, sizes)
 }
 
 func (r *stripeReader) schemas() (stored, final *column.Schema) { return r.stored, r.final }
@@ -124,10 +124,10 @@ func (r *stripeReader) close() error {
 
 const leastWindow = 4 << 10
 
-// start fetches the fields in one request if they fit in two batches. Otherwise it divides that much
+// start fetches the fields in one request if they fit in twice sizes.fetch. Otherwise it divides that much
 // buffer among their streams.
-func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
-	budget := 2 * batchBytes
+func (r *stripeReader) start(s stripe, fields []int, sizes sizes) error {
+	budget := 2 * sizes.fetch
 	plan, err := decode.NewPlan(s.Stripe, decode.Selection{Fields: fields})
 	if err != nil {
 		return err
@@ -143,7 +143,7 @@ func (r *stripeReader) start(s stripe, fields []int, batchBytes int) error {
 		source = fetched
 	}
 	streams := len(s.Footer.Streams) / 2 * len(fields) / max(1, len(s.Layout.FieldIDs))
-	r.decoder.Window, r.decoder.BatchBytes = max(leastWindow, budget/max(1, streams)), batchBytes
+	r.decoder.Window, r.decoder.BatchBytes = max(leastWindow, budget/max(1, streams)), sizes.batch
 	r.decoder.Zone, r.decoder.AsStored = s.file.zone, s.file.asStored
 	r.decoder.Reset(plan, source)
 	r.stored = plan.Schema()

@@ -20,6 +20,10 @@ import (
 type File struct {
 	// SpillDir holds the temporary file that a very wide part needs. It is the system's by default.
 	SpillDir string
+	// BufferBytes, if set, is what a thread may use for a part's dictionaries and blocks, in place of bufferChunks.
+	BufferBytes int64
+	// SpareThreads is how many threads, for each part, have no part of their own. A part may use their memory.
+	SpareThreads int
 
 	name   string
 	format format
@@ -41,8 +45,15 @@ type format interface {
 type part interface {
 	// costs estimates the memory that reading each field needs.
 	costs() []int64
-	// open starts to read some fields in batches of about batchBytes.
-	open(fields []int, batchBytes int) (cursor, error)
+	open(fields []int, sizes sizes) (cursor, error)
+}
+
+// sizes are the bytes that a cursor may use, beside the costs of its fields.
+type sizes struct {
+	// batch is about the size of a batch, and fetch that of the stored bytes which are held of all fields.
+	batch, fetch int
+	// spare may be used to gain speed.
+	spare int64
 }
 
 // cursor gives the rows of a part.

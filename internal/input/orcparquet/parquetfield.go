@@ -35,7 +35,7 @@ type fieldReader struct {
 func (r *groupReader) newFieldReader(field int, flat *parquetflat.Reader) fieldReader {
 	f := fieldReader{group: r, field: field, place: r.place() + ": column " + r.stored.Fields[field].Name}
 	if chunk := r.flatChunks[field]; chunk != nil &&
-		flat.Reset(io.NewSectionReader(r.source, 0, r.size), chunk, r.meta.Schema.Column(r.firstLeaves[field]), r.arrowFields[field].Type, r.window) {
+		flat.Reset(io.NewSectionReader(r.source, 0, r.size), chunk, r.meta.Schema.Column(r.firstLeaves[field]), r.arrowFields[field].Type, r.buffers) {
 		f.flat = flat
 	}
 	return f

@@ -1,6 +1,7 @@
 package orcparquet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -35,7 +36,7 @@ type Reading struct {
 }
 
 // Begin prepares to read a part in chunks of about chunkBytes. Each goroutine uses about three times that in
-// memory. Together they use up to bufferChunks times that for dictionaries and blocks, unless one column alone needs more.
+// memory. Together they use up to BufferBytes for dictionaries and blocks, unless one column alone needs more.
 func (f *File) Begin(number, chunkBytes int) *Reading {
 	return &Reading{file: f, number: number, chunkBytes: chunkBytes, row: f.starts[number]}
 }
@@ -104,11 +105,17 @@ func (r *Reading) open(ctx context.Context) (cursor, error) {
 	if err != nil {
 		return nil, err
 	}
-	bands := divide(p.costs(), max(bufferChunks*int64(r.chunkBytes), leastBufferBytes))
+	costs, chunk := p.costs(), r.chunkBytes
+	limit := max(cmp.Or(r.file.BufferBytes, bufferChunks*int64(chunk))*int64(1+r.file.SpareThreads), leastBufferBytes)
+	bands := divide(costs, limit)
 	if len(bands) > 1 {
-		return r.file.transpose(ctx, p, rows, bands, r.chunkBytes)
+		return r.file.transpose(ctx, p, rows, bands, chunk)
 	}
-	return p.open(bands[0].fields, r.chunkBytes)
+	for _, cost := range costs {
+		limit -= cost
+	}
+	// A chunk of text becomes about half as much again in values, and the sorter's pages are sized for that.
+	return p.open(bands[0].fields, sizes{batch: chunk + chunk/2, fetch: chunk, spare: limit})
 }
 
 // takeTurn fills a batch, and returns the number of its first row.

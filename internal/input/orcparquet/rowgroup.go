@@ -58,7 +58,8 @@ func (g *rowGroup) costs() []int64 {
 			for _, stats := range g.meta.RowGroups[g.number].Columns[g.firstLeaves[field]].MetaData.EncodingStats {
 				count += int64(stats.Count)
 			}
-			costs[field] = buffers + parquetflat.Memory(chunk, count)
+			// The limit is meant for guesses as generous as the others, which are about twice the truth.
+			costs[field] = buffers + 2*parquetflat.Memory(chunk, count)
 			continue
 		}
 		for _, size := range g.leaves(field) {
@@ -86,8 +87,7 @@ type groupReader struct {
 	storedSchema, finalSchema *column.Schema
 	fields                    []fieldReader
 	batchBytes                int
-	// window is how much of a leaf is fetched at a time.
-	window int
+	buffers                   parquetflat.Buffers
 	// library is opened for the first field that needs it.
 	library func() (*pqarrow.FileReader, error)
 	flat    *[]parquetflat.Reader
@@ -98,10 +98,10 @@ type groupReader struct {
 
 var flatReaders = sync.Pool{New: func() any { return new([]parquetflat.Reader) }}
 
-func (g *rowGroup) open(fields []int, batchBytes int) (cursor, error) {
+func (g *rowGroup) open(fields []int, sizes sizes) (cursor, error) {
 	r := &groupReader{
-		rowGroup: g, storedSchema: pick(g.stored, fields), finalSchema: pick(g.schema, fields), batchBytes: batchBytes,
-		flat: flatReaders.Get().(*[]parquetflat.Reader), step: 1, mostStep: g.mostRowsAtOnce(fields, batchBytes),
+		rowGroup: g, storedSchema: pick(g.stored, fields), finalSchema: pick(g.schema, fields), batchBytes: sizes.batch,
+		flat: flatReaders.Get().(*[]parquetflat.Reader), step: 1, mostStep: g.mostRowsAtOnce(fields, sizes.batch),
 	}
 	if len(*r.flat) != len(fields) {
 		*r.flat = make([]parquetflat.Reader, len(fields))
@@ -110,8 +110,8 @@ func (g *rowGroup) open(fields []int, batchBytes int) (cursor, error) {
 	for _, field := range fields {
 		leaves += len(g.leaves(field))
 	}
-	r.window = max(batchBytes/max(1, leaves), leastParquetWindow)
-	r.library = sync.OnceValues(func() (*pqarrow.FileReader, error) { return g.newReader(r.window) })
+	r.buffers = parquetflat.Buffers{Window: max(sizes.fetch/max(1, leaves), leastParquetWindow), Spare: sizes.spare / int64(max(1, leaves))}
+	r.library = sync.OnceValues(func() (*pqarrow.FileReader, error) { return g.newReader(r.buffers.Window) })
 	for i, field := range fields {
 		r.fields = append(r.fields, r.newFieldReader(field, &(*r.flat)[i]))
 	}

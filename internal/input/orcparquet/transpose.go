@@ -43,7 +43,7 @@ func divide(costs []int64, limit int64) []*band {
 	return bands
 }
 
-// blockChunks sizes the blocks: one from each band adds up to this many chunks.
+// blockChunks sizes the blocks: one from each band adds up to at most this many chunks.
 const blockChunks = 4
 
 // transposer is the cursor of a part that has been copied.
@@ -77,14 +77,15 @@ func (f *File) transpose(ctx context.Context, p part, rows int64, bands []*band,
 }
 
 func (t *transposer) copyBand(ctx context.Context, p part, b *band) error {
-	c, err := p.open(b.fields, max(1, blockChunks*t.batchBytes/max(blockChunks, len(t.bands))/2))
+	block := max(1, blockChunks*t.batchBytes/max(blockChunks, len(t.bands)))
+	c, err := p.open(b.fields, sizes{batch: min(block, 1+t.batchBytes/4), fetch: block})
 	if err != nil {
 		return err
 	}
 	defer c.close()
 	var own batches
 	for own.fit(c); err == nil; {
-		if err = c.next(own.stored, 1); errors.Is(err, io.EOF) {
+		if err = c.next(own.stored, 1+t.file.SpareThreads); errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err == nil {
@@ -131,7 +132,7 @@ func (t *transposer) store(b *band, batch *column.Batch) error {
 	return t.spool.Err
 }
 
-// appendRows adds up to half a chunk, and stops at the nearest end of a block. It returns about how many bytes that is.
+// appendRows adds at most half a chunk, and stops at the nearest end of a block. It returns about how many bytes that is.
 func (t *transposer) appendRows(out *column.Batch) (size int, _ error) {
 	n := maxBatchRows
 	for _, b := range t.bands {

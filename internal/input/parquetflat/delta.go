@@ -56,7 +56,8 @@ func (d *deltas) nextMiniblock() bool {
 	}
 	width := int(d.widths[d.next])
 	packed := d.in.take(len(d.miniblock) / 8 * width)
-	if packed == nil || width > d.bits || d.left == 0 {
+	// DuckDB does not let the differences of 32-bit numbers wrap around, and so may need a bit more.
+	if packed == nil || width > d.bits+1 || width > 64 || d.left == 0 {
 		return false
 	}
 	unpack(d.miniblock, packed, width)

@@ -34,6 +34,7 @@ func (r *Reader) nextPage() bool {
 		return false
 	}
 	if h.kind == file.PageTypeDictionaryPage {
+		defer r.shrink()
 		return r.dictionary.Type == nil && r.open(h) && r.readDictionary(h) && r.finish()
 	}
 	r.row, r.rows, r.unread, r.pageValid = 0, h.count, r.unread-int64(h.count), r.pageValid[:0]

@@ -12,12 +12,22 @@ import (
 // streamStep is how much of a large page is expanded at a time.
 const streamStep = 128 << 10
 
+// Buffers are the bytes that a [Reader] may hold beside its [Memory].
+type Buffers struct {
+	// Window is how much it fetches at a time.
+	Window int
+	// Spare lets it hold larger pages whole, as a stream costs two more copies.
+	Spare int64
+}
+
 // pager expands the pages of a column chunk.
 type pager struct {
 	chunk   window
 	headers headerParser
 	kind    compress.Compression
 	codec   compress.Codec
+	// spare is the size up to which any page is held whole.
+	spare int
 
 	// body shows the current page. If that is streamed, expander fills it from stored.
 	body     window
@@ -25,7 +35,7 @@ type pager struct {
 	expander io.ReadCloser
 }
 
-func (p *pager) reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, step int) bool {
+func (p *pager) reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, buffers Buffers) bool {
 	start, size := chunk.DataPageOffset(), chunk.TotalCompressedSize()
 	if dictionary := chunk.DictionaryPageOffset(); dictionary > 0 {
 		start = min(start, dictionary)
@@ -36,9 +46,11 @@ func (p *pager) reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, s
 			w.buffer = nil
 		}
 	}
-	p.chunk.stream(io.NewSectionReader(source, start, size), size, step)
+	p.chunk.stream(io.NewSectionReader(source, start, size), size, buffers.Window)
+	// This much covers short strings in DuckDB's default row groups. Larger pages would only miss the cache.
+	const mostSpare = 4 << 20
 	var err error
-	p.kind = chunk.Compression()
+	p.kind, p.spare = chunk.Compression(), int(min(buffers.Spare/4, mostSpare))
 	p.codec, err = compress.GetCodec(p.kind)
 	return err == nil && start >= 0 && size >= 0
 }
@@ -49,7 +61,7 @@ func (p *pager) open(h header) bool {
 	if !h.compressed {
 		kind = compress.Codecs.Uncompressed
 	}
-	if size > mostWhole(kind) {
+	if size > max(mostWhole(kind), p.spare) {
 		p.stored = io.LimitedReader{R: &p.chunk, N: int64(storedSize)}
 		switch kind {
 		case compress.Codecs.Uncompressed:
@@ -101,6 +113,17 @@ func (p *pager) finish() bool {
 	defer p.release()
 	unread, err := io.Copy(io.Discard, io.LimitReader(p.expander, p.body.left+1))
 	return err == nil && unread == p.body.left && p.stored.N == 0
+}
+
+// shrink frees the buffers that a large dictionary has grown, since its codes need far less.
+func (p *pager) shrink() {
+	if cap(p.body.buffer) > max(p.chunk.step, p.spare) {
+		p.body.buffer, p.body.data = nil, nil
+	}
+	if rest := p.chunk.data; cap(p.chunk.buffer) > max(2*p.chunk.step, p.spare) {
+		p.chunk.buffer = nil
+		p.chunk.data = append(p.chunk.room(len(rest))[:0], rest...)
+	}
 }
 
 func (p *pager) release() {

@@ -55,8 +55,7 @@ func Takes(leaf *schema.Column, t arrow.DataType) bool {
 }
 
 // Reset starts on a chunk of a column that [Takes] accepts, and reports whether it could.
-// The chunk is fetched from source about window bytes at a time.
-func (r *Reader) Reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, leaf *schema.Column, t arrow.DataType, window int) bool {
+func (r *Reader) Reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, leaf *schema.Column, t arrow.DataType, buffers Buffers) bool {
 	r.physical, r.optional, r.unread = leaf.PhysicalType(), leaf.MaxDefinitionLevel() > 0, chunk.NumValues()
 	r.conversion, _ = conversionTo(t, leaf)
 	r.row, r.rows, r.entries, r.longestEntry = 0, 0, nil, 0
@@ -75,7 +74,7 @@ func (r *Reader) Reset(source io.ReaderAt, chunk *metadata.ColumnChunkMetaData, 
 			r.stored.Type = bytesType
 		}
 	}
-	return r.reset(source, chunk, window) && chunk.CryptoMetadata() == nil
+	return r.reset(source, chunk, buffers) && chunk.CryptoMetadata() == nil
 }
 
 // Close lets go of the chunk and its dictionary.

@@ -41,6 +41,9 @@ func (f *file) nextColumnarTask() task {
 	}
 	if f.nextPart++; part == 0 {
 		source.SetZone(clock.In(f.run.Zone))
+		if source.BufferBytes = f.run.DecodeBytes; len(f.run.pieces) == 1 {
+			source.SpareThreads = max(0, f.run.Threads/source.Parts()-1)
+		}
 	}
 	reading := source.Begin(part, f.run.ChunkBytes)
 	f.readings = append(f.readings, reading)

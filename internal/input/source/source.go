@@ -50,6 +50,8 @@ type Options struct {
 	// ChunkBytes is about how much input becomes one chunk. Reading takes about
 	// three times this for each worker.
 	ChunkBytes int
+	// DecodeBytes is what a thread may hold of the dictionaries and blocks of ORC or Parquet. 0 means eight chunks.
+	DecodeBytes int64
 	// Zone is the table's, to which times with an offset are converted. Nil is UTC.
 	Zone *time.Location
 	// Table is the schema of the table being appended to. Its columns keep their

@@ -84,7 +84,7 @@ func (g *group) findStripes(ctx context.Context, store storage.Store, files []se
 			if err != nil {
 				return err
 			}
-			file.SpillDir = b.SpillDir
+			file.SpillDir, file.BufferBytes = b.SpillDir, b.DecodeBytes()
 			for i := range file.Parts() {
 				select {
 				case stripes <- stripeToRead{file, i, f.Size / int64(file.Parts())}:

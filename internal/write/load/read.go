@@ -33,7 +33,7 @@ func (l *Load) Reading() (source.Options, error) {
 			options.Target.Given = &l.Settings.UserFlags
 		}
 	}
-	options.OpenTableFile = openTableFile
+	options.OpenTableFile, options.DecodeBytes = openTableFile, budget.DecodeBytes()
 	var err error
 	options.Zone, err = l.Config.Table.Zone()
 	return options, err
