@@ -33,7 +33,7 @@ const (
 	// EffortDefault tries all encodings on samples and keeps the winner while
 	// the data stays alike.
 	EffortDefault Effort = "default"
-	// EffortMax tries all encodings on every row group and compresses harder.
+	// EffortMax tries more encodings, more often, and weighs every match that ZSTD could use.
 	EffortMax Effort = "max"
 )
 

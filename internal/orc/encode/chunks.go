@@ -16,6 +16,8 @@ const (
 	// halves by the share doublingSaving.
 	maxChunkTarget = 56 << 10
 	doublingSaving = 0.05
+	// thoroughSaving replaces it in a thorough format, where only the buffer limits a chunk.
+	thoroughSaving = 0.007
 	// frameOverhead is what a chunk costs however little it holds.
 	frameOverhead = 13
 )
@@ -144,20 +146,24 @@ func (s *chunkedStream) addChunk(c *compressor, raw []byte) {
 // fitTarget lengthens chunks if they gain much by it. Each spells out a value before it can
 // point to it, which for thousands of recurring values takes much of a short chunk.
 func (s *chunkedStream) fitTarget(c *compressor, raw []byte, size int) {
-	switch {
-	case s.method.optimal:
-		s.target = s.format.Buffer
-	case s.method.matches != zstdframe.Values:
+	if s.method.matches != zstdframe.Values && !s.method.optimal {
 		s.target = chunkTarget
-	case size >= chunkTarget/2:
-		first := s.holds.wholeValues(raw[:len(raw)/2])
-		halves := c.estimate(s.holds, first, zstdframe.Values) + c.estimate(s.holds, raw[len(first):], zstdframe.Values)
-		saving, longer := 1-float64(size)/float64(halves), min(size*3/2, maxChunkTarget)
-		if saving < doublingSaving/2 {
-			s.target = max(s.target/2, chunkTarget)
-		} else if saving > doublingSaving && longer > s.target {
-			s.target, s.trials = longer, schedule{}
-		}
+		return
+	}
+	if size < chunkTarget/2 {
+		return
+	}
+	enough, longer := doublingSaving, min(size*3/2, maxChunkTarget)
+	if s.format.Thorough {
+		enough, longer = thoroughSaving, 6*size
+	}
+	estimate := func(part []byte) float64 { return float64(c.estimate(s.holds, part, zstdframe.Values)) }
+	first := s.holds.wholeValues(raw[:len(raw)/2])
+	switch saving := 1 - estimate(raw)/(estimate(first)+estimate(raw[len(first):])); {
+	case saving < enough/2:
+		s.target = max(min(s.target, size)/2, chunkTarget)
+	case saving > enough && longer > s.target:
+		s.target, s.trials = longer, schedule{}
 	}
 }
 

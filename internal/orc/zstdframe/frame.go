@@ -88,7 +88,11 @@ func (e *Encoder) parseBlocks(src []byte, search Search) iter.Seq[block] {
 			e.shortKeys.startFrame(values)
 		}
 		// Blocks are equal, as a short last one would not repay its code tables.
-		size := len(src)/(len(src)/maxBlock+1) + 1
+		most := maxBlock
+		if search.Optimal {
+			most = optimalBlock
+		}
+		size := len(src)/(len(src)/most+1) + 1
 		for from := 0; from < len(src); from += size {
 			b := block{from: from, to: min(from+size, len(src)), recent: e.recent}
 			e.sequences, b.literals = e.sequences[:0], src[from:b.to]

@@ -9,8 +9,10 @@ import (
 const (
 	// longEnough is the length from which a match is taken without weighing others.
 	longEnough = 96
-	// passes is how often a block is parsed. A third pass gains about 0.1%.
-	passes = 2
+	// passes is how often a block is parsed. A further pass gains under 0.1%.
+	passes = 3
+	// optimalBlock is short, so that prices follow the data and the parser needs little memory.
+	optimalBlock = 64 << 10
 )
 
 // prefixLengths are the lengths for which the nearest match is looked up. Each adds at most a word.
@@ -38,7 +40,8 @@ const (
 // optimalParser finds the sequences that cost least at given prices.
 type optimalParser struct {
 	// latest has, for each prefix length, the last place of each prefix.
-	latest  [len(prefixLengths)]valueTable
+	latest [len(prefixLengths)]valueTable
+	// hashes and earlier have, for each place, the hash of its prefix so far, and where each prefix last was.
 	hashes  []uint64
 	earlier [][len(prefixLengths)]int32
 	// matches has those of each place, shortest and nearest first, and firstMatch indexes it.
@@ -85,7 +88,7 @@ func (o *optimalParser) findPrefixes(src []byte, from int) {
 	hashed := 0
 	for i, n := range prefixLengths {
 		if from == 0 {
-			o.latest[i].startFrame(4 * size)
+			o.latest[i].startFrame(16 * size)
 		}
 		table, shift := o.latest[i], uint(64-8*(n-hashed))&63
 		for at, hash := range o.hashes {
