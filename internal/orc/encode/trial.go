@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/orcsmith/orcsmith/internal/orc/codec"
 	"github.com/orcsmith/orcsmith/internal/orc/rle"
 	"github.com/orcsmith/orcsmith/internal/orc/zstdframe"
@@ -64,6 +66,7 @@ func (p *pricer) cost(raw []byte) int { return p.size(raw) + len(raw)/p.format.R
 // pricedPlan is a plan, and what the pricer said of it.
 type pricedPlan struct {
 	rle.Plan
+	hash          uint64 // of the encoded sample
 	cost, distant int
 	matches       zstdframe.Matches
 }
@@ -75,20 +78,18 @@ type planTrial struct {
 	*intStream
 	scratch *Scratch
 	pricer  *pricer
+	plans   []pricedPlan
 }
 
 // run returns the plan to use, and whether the one in use was much worse.
 func (t *planTrial) run(values []int64, first bool) (winner rle.Plan, overturned bool) {
 	sample := values[:sampleLength(values, t.config.SampleChanges)]
-	var plans []pricedPlan
-	rle.Search(sample, t.format.Thorough, func(plan rle.Plan) int {
-		plans = append(plans, t.price(plan, sample))
-		return plans[len(plans)-1].cost
-	})
+	rle.Search(sample, t.format.Thorough, func(plan rle.Plan) int { return t.price(plan, sample) })
 	inUse := func(p pricedPlan) bool { return !first && p.Plan == t.plan }
-	if !first && !slices.ContainsFunc(plans, inUse) {
-		plans = append(plans, t.price(t.plan, sample))
+	if !first && !slices.ContainsFunc(t.plans, inUse) {
+		t.price(t.plan, sample)
 	}
+	plans := t.plans
 	slices.SortStableFunc(plans, byCost)
 	if finalists := t.finalists(plans, inUse); len(finalists) > 1 {
 		for i, p := range finalists {
@@ -107,12 +108,22 @@ func (t *planTrial) run(values []int64, first bool) (winner rle.Plan, overturned
 	}
 }
 
-func (t *planTrial) price(plan rle.Plan, values []int64) pricedPlan {
+// price adds a plan to those tried, and returns its cost.
+func (t *planTrial) price(plan rle.Plan, values []int64) int {
 	s := t.scratch
 	s.trial = s.rle.Append(s.trial[:0], values, t.signed, plan)
+	// Plans often differ only in cases that these values lack.
+	hash := xxh3.Hash(s.trial)
+	if twin := slices.IndexFunc(t.plans, func(p pricedPlan) bool { return p.hash == hash }); twin >= 0 {
+		priced := t.plans[twin]
+		priced.Plan = plan
+		t.plans = append(t.plans, priced)
+		return priced.cost
+	}
 	t.pricer.unlike = plan.Shape == rle.Delta || plan.Floor > 0 || plan.MinRepeat == 1
 	cost := t.pricer.cost(s.trial)
-	return pricedPlan{plan, cost, t.pricer.distant, t.pricer.won}
+	t.plans = append(t.plans, pricedPlan{plan, hash, cost, t.pricer.distant, t.pricer.won})
+	return cost
 }
 
 // finalists returns the plans, of those given by cost, that a second round may rank otherwise.
@@ -131,7 +142,7 @@ func (t *planTrial) finalists(plans []pricedPlan, inUse func(pricedPlan) bool) [
 		}
 		switch {
 		case p.cost > best.cost+best.cost/6:
-		case room > 0 && mayWin && p.cost != plans[i].cost: // plans of one cost are mostly one encoding
+		case room > 0 && mayWin && p.hash != plans[i].hash:
 			finalists, room = append(finalists, p), room-1
 		case inUse(p):
 			current = append(current, p)
