@@ -4,13 +4,8 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 	"github.com/orcsmith/orcsmith/internal/value/intern"
-)
-
-// A dictionary is given up past these sizes, where it no longer stays in the CPU's cache.
-const (
-	maxDictionaryEntries = 32 << 10
-	maxDictionaryBytes   = 512 << 10
 )
 
 // dictionary adds text to vectors as codes, for as long as values are few.
@@ -39,7 +34,7 @@ func (d *dictionary) add(v *column.Vector, values Values) {
 	v.Codes = slices.Grow(v.Codes, len(values.Spans))[:v.Len+len(values.Spans)]
 	intern.Codes(d.table, v.Codes[v.Len:], values.Data, values.Spans)
 	extend(v, values.Spans, values.HasNulls)
-	if v.Dict.Len() > maxDictionaryEntries || len(v.Dict.Data) > maxDictionaryBytes {
+	if coded.IsLarge(v.Dict) {
 		*d = dictionary{full: true}
 		expand(v)
 	}

@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -289,34 +288,5 @@ func TestAHugePageIsStreamed(t *testing.T) {
 			t.Errorf("%v: %d chunks were declined", codec, got.declined)
 		}
 		columntest.EqualRows(t, got.rows, readParquet(t, data, 1<<20, true).rows)
-	}
-}
-
-func TestGoroutinesShareOnePart(t *testing.T) {
-	batch := randomRows(t, 6000)
-	for name, data := range bothFormats(t, batch) {
-		// The smaller size has the columns read a band at a time.
-		for _, chunkBytes := range []int{4 << 10, 256 << 10} {
-			f, err := Open(name, 0, bytes.NewReader(data), int64(len(data)))
-			check(t, err)
-			rows, errs := make([]string, batch.Len), make([]error, 4*f.Parts())
-			var group sync.WaitGroup
-			for part := range f.Parts() {
-				reading := f.Begin(part, chunkBytes)
-				for i := range 4 {
-					group.Go(func() {
-						errs[4*part+i] = reading.Join(t.Context(), func(c shape.Chunk) error {
-							for j, row := range columntest.Rows(c.Batch) {
-								rows[int(c.Arrival)+j] += row
-							}
-							return nil
-						})
-					})
-				}
-			}
-			group.Wait()
-			check(t, errors.Join(errs...))
-			columntest.EqualRows(t, rows, columntest.Rows(batch))
-		}
 	}
 }

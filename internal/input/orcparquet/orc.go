@@ -109,7 +109,8 @@ func (s stripe) open(fields []int, sizes sizes) (cursor, error) {
 
 func (r *stripeReader) schemas() (stored, final *column.Schema) { return r.stored, r.final }
 
-func (r *stripeReader) next(stored *column.Batch, _ int) error {
+func (r *stripeReader) next(stored *column.Batch, threads int) error {
+	r.decoder.Threads = threads
 	return r.decoder.Next(stored, r.batchRows)
 }
 

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"io"
 	"sync"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/input/parquetflat"
 )
 
@@ -147,18 +147,7 @@ func (r *groupReader) next(stored *column.Batch, threads int) error {
 
 // appendRows returns about how many bytes it added.
 func (r *groupReader) appendRows(batch *column.Batch, n, threads int) (size int, err error) {
-	var taken atomic.Int32
-	work := func() {
-		for i := int(taken.Add(1)) - 1; i < len(r.fields); i = int(taken.Add(1)) - 1 {
-			r.fields[i].appendRows(batch.Columns[i], n)
-		}
-	}
-	var helpers sync.WaitGroup
-	for range min(threads, len(r.fields)) - 1 {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
+	budget.Each(threads, len(r.fields), func(_, i int) { r.fields[i].appendRows(batch.Columns[i], n) })
 	for i := range r.fields {
 		size, err = size+r.fields[i].added, cmp.Or(err, r.fields[i].err)
 	}

@@ -32,6 +32,9 @@ type Decoder struct {
 	// BatchBytes, if set, ends a batch early where strings and lists
 	// would take more than about this much.
 	BatchBytes int
+	// Threads, with BatchBytes, is how many fields the next batch may decode at once.
+	// The source must then be safe for concurrent use.
+	Threads int
 	// Zone, if set, asks for [clock.SecondPass] on top-level timestamps. A stripe can
 	// give it only if it was written in that zone.
 	Zone *clock.Zone
@@ -44,12 +47,13 @@ type Decoder struct {
 	root   *columnReader
 	fields []*columnReader
 	// discards take the rows that are decoded only to get past them.
-	discards []*column.Vector
-	streams  []*stream
-	buffers  []*buffers
-	scratch  scratch
-	passes   []secondPass
-	err      error
+	discards      []*column.Vector
+	streams       []*stream
+	buffers       []*buffers
+	scratch       scratch
+	threadScratch []scratch
+	passes        []secondPass
+	err           error
 
 	// span is the current span, row the next row to decode, and batchRow the
 	// first row of the last batch.
@@ -111,7 +115,11 @@ func (d *Decoder) Next(batch *column.Batch, maxRows int) error {
 	n := int(d.available(int64(max(maxRows, 1))))
 	if d.err == nil {
 		d.batchRow, n = d.row, d.fitting(n)
-		d.decode(batch.Columns, n, false)
+		if d.mayUseThreads(n) {
+			d.decodeOnThreads(batch.Columns, n)
+		} else {
+			d.decode(batch.Columns, n, false)
+		}
 	}
 	if d.err != nil {
 		batch.Reset()

@@ -2,12 +2,7 @@
 // may become gigabytes once it loses its dictionaries.
 package coded
 
-import (
-	"slices"
-
-	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/base/bitmap"
-)
+import "github.com/orcsmith/orcsmith/column"
 
 // InPieces calls visit with consecutive parts of a batch, so small that their dictionary
 // codes stand for a few megabytes of text, or else of one row.
@@ -63,29 +58,4 @@ func textBytes(vectors []*column.Vector, from, to int) (total int64) {
 func IsLarge(dict *column.Strings) bool {
 	const maxEntries, maxBytes = 32 << 10, 512 << 10
 	return dict.Len() > maxEntries || len(dict.Data) > maxBytes
-}
-
-// SpellOut replaces the rows of dst with the strings that v has as codes, and returns it.
-func SpellOut(dst, v *column.Vector) *column.Vector {
-	dst.Reset()
-	dst.Type = v.Type
-	entries := column.Vector{Type: v.Type, Len: v.Dict.Len(), Strings: *v.Dict}
-	if len(v.Valid) == 0 {
-		dst.AppendRows(&entries, v.Codes[:v.Len])
-		return dst
-	}
-	dst.Strings.Offsets = append(dst.Strings.Offsets, 0)
-	var codes [512]int32
-	for row := 0; row < v.Len; {
-		n := 0
-		for end := min(row+len(codes), v.Len); row < end; row++ {
-			codes[n] = v.Codes[row]
-			n += int(v.Valid[row>>3] >> (row & 7) & 1)
-		}
-		dst.AppendRows(&entries, codes[:n])
-	}
-	dst.Strings.Offsets = slices.Grow(dst.Strings.Offsets, v.Len-dst.Len)[:v.Len+1]
-	bitmap.SpreadEnds(dst.Strings.Offsets, v.Valid, dst.Len)
-	dst.Len, dst.Valid = v.Len, append(dst.Valid, v.Valid...)
-	return dst
 }

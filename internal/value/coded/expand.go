@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 )
 
 // stride is how many bytes are copied for any shorter string. A copy of a fixed size needs no call and no branch.
@@ -19,18 +20,36 @@ func Expand(dst *column.Strings, v *column.Vector) bool {
 		expandShort(dst, v, longest)
 		return true
 	}
-	size := textBytes([]*column.Vector{v}, 0, v.Len)
-	if size > math.MaxInt32 {
+	if textBytes([]*column.Vector{v}, 0, v.Len) > math.MaxInt32 {
 		return false
 	}
-	dst.Data = slices.Grow(dst.Data[:0], int(size))
-	for i := range v.Len {
-		if !v.IsNull(i) {
-			dst.Data = append(dst.Data, v.Bytes(i)...)
-		}
-		dst.Offsets[i+1] = int32(len(dst.Data))
-	}
+	plain := column.Vector{Strings: *dst}
+	*dst = SpellOut(&plain, v).Strings
 	return true
+}
+
+// SpellOut replaces the rows of dst with the strings that v has as codes, and returns it. They must fit in 2 GiB.
+func SpellOut(dst, v *column.Vector) *column.Vector {
+	dst.Reset()
+	dst.Type, dst.Strings.Offsets = v.Type, append(dst.Strings.Offsets, 0)
+	entries := column.Vector{Type: v.Type, Len: v.Dict.Len(), Strings: *v.Dict}
+	if len(v.Valid) == 0 {
+		dst.AppendRows(&entries, v.Codes[:v.Len])
+		return dst
+	}
+	var codes [512]int32
+	for row := 0; row < v.Len; {
+		n := 0
+		for end := min(row+len(codes), v.Len); row < end; row++ {
+			codes[n] = v.Codes[row]
+			n += int(v.Valid[row>>3] >> (row & 7) & 1)
+		}
+		dst.AppendRows(&entries, codes[:n])
+	}
+	dst.Strings.Offsets = slices.Grow(dst.Strings.Offsets, v.Len-dst.Len)[:v.Len+1]
+	bitmap.SpreadEnds(dst.Strings.Offsets, v.Valid, dst.Len)
+	dst.Len, dst.Valid = v.Len, append(dst.Valid, v.Valid...)
+	return dst
 }
 
 // longestEntry returns the length of the longest string in v's dictionary. If it is quicker to look at
