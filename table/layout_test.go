@@ -23,8 +23,8 @@ const lookupDir = "testdata/lookup"
 
 var createLookup = flag.Bool("create-lookup", false, "create "+lookupDir+", which must not exist")
 
-func inLayout(mode table.Mode, layout sortplan.Layout) table.RewriteOptions {
-	options := tabletest.CallOptions(mode)
+func inLayout(layout sortplan.Layout) table.RewriteOptions {
+	options := tabletest.CallOptions(table.Create)
 	options.Layout = layout
 	return options
 }
@@ -48,7 +48,7 @@ func wantLayout(f tabletest.Fixture, want sortplan.Layout) *table.InspectReport 
 func TestTheLayoutIsRemembered(t *testing.T) {
 	f := tabletest.NewFixture(t)
 	first, second := tabletest.Calls(0, 200, 2, 3), tabletest.Calls(200, 100, 3)
-	f.Load(inLayout(table.Create, sortplan.LookupLayout), first)
+	f.Load(inLayout(sortplan.LookupLayout), first)
 	f.Append(second)
 	wantLayout(f, sortplan.LookupLayout)
 	f.Compact()
@@ -72,7 +72,7 @@ func TestTheLayoutIsRemembered(t *testing.T) {
 
 func TestAlterSwitchesTheLayout(t *testing.T) {
 	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 200, 2, 3)
-	f.Load(inLayout(table.Create, sortplan.ScanLayout), calls)
+	f.Load(inLayout(sortplan.ScanLayout), calls)
 	if s := f.Latest(); s.Definition.Layout != "" || slices.Contains(s.Features, snapshot.FeatureLookupLayout) {
 		t.Errorf("the scan layout is stored as %q, and needs %q", s.Definition.Layout, s.Features)
 	}
@@ -94,7 +94,7 @@ func TestAlterSwitchesTheLayout(t *testing.T) {
 func TestLayoutsThatAreRefused(t *testing.T) {
 	f := tabletest.NewFixture(t)
 	calls := tabletest.Calls(0, 20, 2)
-	f.Load(inLayout(table.Create, sortplan.LookupLayout), calls)
+	f.Load(inLayout(sortplan.LookupLayout), calls)
 	for words, options := range map[string]table.RewriteOptions{
 		"unknown layout": {Mode: table.Overwrite, Layout: "seek"},
 		"at most 1MiB":   {Mode: table.Overwrite, Layout: sortplan.LookupLayout, StripeSize: 2 << 20},
@@ -184,7 +184,7 @@ func TestTheStoredLookupTableIsReadAndWrittenTo(t *testing.T) {
 	f.Must(err)
 	if *createLookup {
 		f.Must(os.Mkdir(lookupDir, 0o750))
-		options := inLayout(table.Create, sortplan.LookupLayout)
+		options := inLayout(sortplan.LookupLayout)
 		// Standard input leaves no path in the ledger.
 		options.StripeSize, options.Input.Stdin = 1<<10, strings.NewReader(tabletest.CSV(stored))
 		_, err = table.Rewrite(t.Context(), store, []string{"-"}, options)

@@ -80,14 +80,17 @@ func (d *Definition) ReadsWhole(stripeBytes int64) bool {
 	return d.ForLookups() && stripeBytes <= maxWholeStripe
 }
 
-// FilterFPP returns the false-positive rate of a column's filters in the index. The lookup layout has far more
-// stripes to be wrong about, but not for the key, whose bounds leave one.
+// FilterFPP returns the false-positive rate of a column's filters in the index. In the lookup layout, a
+// value is tested against far more stripes, but a key against just one, where a mistake costs one small request.
 func (d *Definition) FilterFPP(name string) float64 {
-	fpp := cmp.Or(d.IndexFPP, DefaultIndexFPP)
-	if d.Layout == Lookup && name != d.Key {
+	switch fpp := cmp.Or(d.IndexFPP, DefaultIndexFPP); {
+	case d.Layout != Lookup:
+		return fpp
+	case name == d.Key:
+		return max(fpp, min(fpp*10, DefaultFPP))
+	default:
 		return max(fpp/10, leastIndexFPP)
 	}
-	return fpp
 }
 
 // CheckLayout refuses an unknown layout, and stripes that would defeat the lookup layout.

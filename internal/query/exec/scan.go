@@ -56,7 +56,7 @@ func ScanSnapshot(ctx context.Context, store storage.Store, v *prune.View, noPru
 	s := newScan(store, v.Snapshot.Definition, noPrune)
 	s.table.Store, s.snapshot, s.totals = snapshot.FindingReplaced(s.counter), v.Snapshot.Number, v.Totals
 	if !noPrune {
-		s.table.Source = scan.Indexed{View: v.Through(s.counter)}
+		s.table.Source = scan.Indexed{View: v.Through(s.counter), Remote: scan.IsRemote(store)}
 		return s, nil
 	}
 	var files []*scan.File

@@ -51,6 +51,15 @@ func (d *disk) place(key string) (*shard, string) {
 	return &d.shards[hash[0]>>4], filepath.Join(d.dir, name[:1], name+diskSuffix)
 }
 
+func (d *disk) has(key string) bool {
+	if d == nil {
+		return false
+	}
+	_, path := d.place(key)
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 func (d *disk) get(key string) []byte {
 	if d == nil {
 		return nil

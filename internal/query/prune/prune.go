@@ -98,6 +98,10 @@ func (t *test) narrow(in spans, top bool, leaf func(t *test, in spans, top bool)
 // Prune returns the stripes that may hold a row that passes the filter, ordered
 // by partition, key range, file and offset.
 func (v *View) Prune(ctx context.Context, f *filter.Node) ([]Stripe, error) {
+	return v.prune(ctx, f, false)
+}
+
+func (v *View) prune(ctx context.Context, f *filter.Node, toRead bool) ([]Stripe, error) {
 	t := v.prepare(f)
 	candidates, err := t.narrow(spans(nil).add(0, len(v.parts)), true, func(t *test, in spans, _ bool) (spans, error) {
 		if outline := v.outline[t.Leaf.Column]; outline != nil {
@@ -114,7 +118,7 @@ func (v *View) Prune(ctx context.Context, f *filter.Node) ([]Stripe, error) {
 	pruners := make([]pruner, 0, candidates.count())
 	for _, s := range candidates {
 		for i := s.from; i < s.to; i++ {
-			pruners = append(pruners, pruner{ctx: ctx, cache: v.cache, part: &v.parts[i], test: t})
+			pruners = append(pruners, pruner{ctx: ctx, cache: v.cache, part: &v.parts[i], test: t, toRead: toRead})
 		}
 	}
 	if err := runAll(ctx, pruners); err != nil {
@@ -155,6 +159,9 @@ type pruner struct {
 	// wait allows loading what is not in memory.
 	wait   bool
 	passed spans
+	// toRead allows passing stripes unprobed, where that saves a request.
+	toRead   bool
+	unprobed spans
 }
 
 // run tries the bounds of every column before it loads a filter of any.
@@ -216,6 +223,8 @@ func (p *pruner) byFilters(t *test, in spans, top bool) (_ spans, err error) {
 	if len(open) == 0 || c == nil || !c.FiltersServe(t.Leaf.Type) {
 		return in, nil
 	}
+	unprobed, open := p.withoutKeyPages(c, open)
+	sure = union(sure, unprobed)
 	passed, err := p.probe(t.Leaf, t.probes, c, open)
 	if err == nil && p.part.StoresFloats(field) {
 		sure = union(sure, passed)
@@ -256,6 +265,7 @@ func (p *pruner) appendStripes(dst []Stripe, found map[*filter.Leaf]*found) []St
 				files = files[sort.Search(len(files), func(f int) bool { return files[f].First > i })-1:]
 			}
 			stripe := Stripe{File: &files[0], Number: i - files[0].First, part: p.part, cache: p.cache, found: found}
+			stripe.unprobed = len(p.unprobed) > 0 && len(intersect(p.unprobed, spans{{i, i + 1}})) > 0
 			if found != nil {
 				groups, known := p.test.groups(p.part, i)
 				if known && len(groups) == 0 {

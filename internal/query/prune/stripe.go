@@ -27,6 +27,8 @@ type Stripe struct {
 	cache *Cache
 	// found has the answers of lookup indexes, or is nil.
 	found map[*filter.Leaf]*found
+	// unprobed is set if the filter of its keys was not consulted.
+	unprobed bool
 }
 
 // Info returns the stripe's place in its file, and its rows.

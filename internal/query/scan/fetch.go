@@ -37,7 +37,10 @@ type fetcher struct {
 	fetched     []decode.Range // sorted and apart
 }
 
-func (s *scanner) isRemote() bool { return !filepath.IsAbs(s.Store.Location()) }
+// IsRemote reports whether a store is anything but a local disk.
+func IsRemote(store storage.Store) bool { return !filepath.IsAbs(store.Location()) }
+
+func (s *scanner) isRemote() bool { return IsRemote(s.Store) }
 
 // costOfRequest returns that in a scan of so many stripes.
 func (s *scanner) costOfRequest(stripes int) int64 {

@@ -20,11 +20,19 @@ const fewStripes = maxRequests / 32
 const AnyGuesses = math.MaxInt
 
 // Indexed is the [Source] of a snapshot whose index is in the hot cache.
-type Indexed struct{ View *prune.View }
+type Indexed struct {
+	View *prune.View
+	// Remote is set by a query that reads the stripes itself, from an object store. See [prune.View.PruneToRead].
+	Remote bool
+}
 
 // Stripes implements [Source].
 func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) {
-	pruned, err := s.View.Prune(ctx, f)
+	find := s.View.Prune
+	if s.Remote {
+		find = s.View.PruneToRead
+	}
+	pruned, err := find(ctx, f)
 	if err != nil {
 		return nil, err
 	}

@@ -85,3 +85,22 @@ func TestEachBranchOfAnOrUsesItsOwnIndex(t *testing.T) {
 		}
 	}
 }
+
+func TestAKeyNeedsNoFilterUntilOneIsAbsent(t *testing.T) {
+	f, rows := tabletest.NewFixture(t), column.NewBatch(columntest.Batch(t, "struct<caller:bigint>").Schema)
+	for rows.Len = 0; rows.Len < 150_000; rows.Len++ { // so many that the filters do not come with the segment's head
+		rows.Columns[0].AppendInt(2 * int64(rows.Len))
+	}
+	d := layout.Definition{Key: "caller", Bloom: []string{"caller"}, Layout: layout.Lookup}
+	tabletest.Append(t, f.Store, d, rows, tabletest.Sizes{File: rows.Len, Stripe: 5000, Group: 5000})
+	opened := tabletest.Open(t, f.Store)
+	for _, step := range []struct {
+		caller, rows int
+		requests     int64
+	}{{1000, 1, 1}, {200_000, 1, 1}, {1001, 0, 2}, {200_001, 0, 0}, {1002, 1, 1}} {
+		got, stats := tabletest.Scan(t, opened, table.Query{Where: tabletest.Where(t, fmt.Sprint("caller = ", step.caller))})
+		if len(got) != step.rows || stats.Requests != step.requests {
+			t.Errorf("%+v: got %q; %+v", step, got, stats)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -51,23 +52,31 @@ func (s *scanner) readBundle(ctx context.Context, bundle []Stripe, out *Output) 
 	}
 	reading := s.startReading(fetcher, out)
 	defer reading.end()
-	name := storage.Locate(s.Store, fetcher.file.Path)
 	for i := 0; i < len(bundle) && reading.wanted > 0; i++ {
-		stripe := bundle[i]
-		stripe.Metadata = inMemory(name, stripe, &fetcher.Fetched)
-		r, err := s.openStripe(ctx, stripe)
-		if err != nil {
-			return err
-		}
-		groups, err := r.chooseGroups(ctx)
-		if r.reading = reading; err == nil && len(groups) > 0 {
-			err = r.readGroups(ctx, groups)
+		before := reading.wanted
+		err := s.readFetched(ctx, bundle[i], reading)
+		if index, ok := bundle[i].Metadata.(*prune.Stripe); ok && err == nil && reading.wanted == before {
+			err = index.Missed(ctx)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *scanner) readFetched(ctx context.Context, stripe Stripe, reading *reading) error {
+	stripe.Metadata = inMemory(storage.Locate(s.Store, stripe.File.Path), stripe, &reading.fetcher.Fetched)
+	r, err := s.openStripe(ctx, stripe)
+	if err != nil {
+		return err
+	}
+	groups, err := r.chooseGroups(ctx)
+	if err != nil || len(groups) == 0 {
+		return err
+	}
+	r.reading = reading
+	return r.readGroups(ctx, groups)
 }
 
 // inMemory returns the metadata of a stripe whose bytes have been fetched.

@@ -34,11 +34,9 @@ func (p *planner) firstRuns(stripes []scan.Stripe, planned int) (runs []run, res
 		switch {
 		case indexOf(stripes[0]).File.Layout.Columns[0].Type.Kind != column.Struct:
 			count, cut = 1, true // Only a cut can put a struct around such a file's one column.
-		case stripes[0].Whole && !(stripes[0].MatchesWhole() && (!p.Excerpts || len(p.columns) == 0)):
-			// A cut would cost the server a request for the footer, and save the engine none.
 		case stripes[0].MatchesWhole() && (!p.Excerpts || len(p.columns) == 0 || planned > largePlan && !isSmall(stripes[0])):
 			count = neighbours(stripes, p.SplitBytes, scan.Stripe.MatchesWhole)
-		case count < denseRun:
+		case count < denseRun && !stripes[0].Whole: // Its footer would cost the server a request, and save the engine none.
 			count, cut = 1, true
 		}
 		runs, stripes = append(runs, run{stripes[:count], cut}), stripes[count:]
