@@ -77,6 +77,9 @@ func (s *chunkedStream) compressFull(c *compressor) {
 	done, limit := 0, s.format.Buffer
 	for len(s.buf)-done >= limit {
 		raw := s.holds.wholeValues(s.buf[done : done+limit])
+		if n := len(s.marks); n > 0 && s.marks[n-1].chunk == s.size && s.marks[n-1].offset >= len(raw) {
+			raw = s.buf[done : done+limit] // the chunk must hold the start of the last row group
+		}
 		s.addChunk(c, raw)
 		done += len(raw)
 	}

@@ -150,6 +150,34 @@ func TestChunksEndWithRowGroups(t *testing.T) {
 	}
 }
 
+// A full buffer is cut after a whole value or run, which must not leave a row group's start behind.
+func TestEveryRowGroupStartsWithinItsChunk(t *testing.T) {
+	const groupRows = 7
+	for seed := range 20 {
+		rng, bits := newRand(seed), 0
+		v := generate(t, pick(rng, "bigint", "binary"), 7000, func(v *column.Vector, row int) {
+			if row%groupRows == 0 {
+				bits = pick(rng, 1, 1, 1, 1, 62)
+			}
+			if v.Type.Kind == column.Binary {
+				v.AppendBytes(make([]byte, bits))
+			} else {
+				v.AppendInt(rng.Int64N(1 << bits))
+			}
+		})
+		config := newConfig(codec.Zstd, 1<<10)
+		s := newWriter(t, config, v.Type, groupRows, false).stripe(v)
+		for g, entry := range s.indexes[1].Entries {
+			chunk := s.data[entry.Positions[0]:]
+			raw, err := config.Format.Codec.Decompress(chunk[:codec.HeaderSize+(int(chunk[0])|int(chunk[1])<<8)>>1], 1<<10)
+			if check(t, err); int(entry.Positions[1]) >= len(raw) {
+				t.Fatalf("seed %d: group %d starts at %d in a chunk of %d bytes", seed, g, entry.Positions[1], len(raw))
+			}
+		}
+		s.wantRows(rowsOf(v))
+	}
+}
+
 func TestSmallRowGroupsShareAChunk(t *testing.T) {
 	s := encodeStripe(t, noise(t, 1000), 10)
 	if first := codec.ChunkSize(s.data); first != len(s.data) {
