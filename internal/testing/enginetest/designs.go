@@ -91,7 +91,7 @@ var designs = map[string]design{
 		},
 	},
 	Zoned: {
-		rows: loadRows, stripeSize: 128 << 10, bloom: []string{"note"}, timezone: "Europe/London",
+		rows: loadRows, stripeSize: 104 << 10, bloom: []string{"note"}, timezone: "Europe/London",
 		partitionBy: "region,day(ts)", derived: []string{"day"},
 		types: map[string]*column.Type{"ts": {Kind: column.Timestamp}, "ended": {Kind: column.Timestamp}},
 		columns: []source{
