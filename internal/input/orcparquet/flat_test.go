@@ -223,7 +223,12 @@ func TestFlatColumnsGiveWhatTheLibraryGives(t *testing.T) {
 // Parquet has no checksum here, so damage may also give other values.
 func TestDamagedFlatPagesGiveWhatTheLibraryGives(t *testing.T) {
 	failures := 0
+	// These damage what is seldom hit: the length of a header's statistics, and the start of deltas.
+	seeds := []uint64{2511, 7121, 10671, 16536}
 	for seed := range uint64(1000) {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 2))
 		types := flatTypes()[seed%uint64(len(flatTypes())):][:1]
 		data := randomFlatFile(t, rng, types, 1+rng.IntN(60), codecs[rng.IntN(2)])

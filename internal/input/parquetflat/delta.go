@@ -23,7 +23,7 @@ func (d *deltas) start(in *window, count, bits int) bool {
 	miniblocks, _ := in.uvarint()
 	total, _ := in.uvarint()
 	first, ok := in.varint()
-	if !ok || total != uint64(count) || block > largestBlock || block%blockUnit != 0 ||
+	if !ok || !fits(first, bits) || total != uint64(count) || block > largestBlock || block%blockUnit != 0 ||
 		miniblocks == 0 || miniblocks > block || block%(miniblocks*miniblockUnit) != 0 {
 		return false
 	}
@@ -33,6 +33,9 @@ func (d *deltas) start(in *window, count, bits int) bool {
 	d.miniblock[0] = first
 	return true
 }
+
+// fits reports whether n can be a number of so many bits, signed or not, or the difference of two.
+func fits(n int64, bits int) bool { return bits == 64 || -1<<bits < n && n < 1<<bits }
 
 // read may give 32-bit numbers with any upper half, as their differences wrap around.
 func (d *deltas) read(dst []int64) bool {
@@ -57,7 +60,7 @@ func (d *deltas) nextMiniblock() bool {
 	width := int(d.widths[d.next])
 	packed := d.in.take(len(d.miniblock) / 8 * width)
 	// DuckDB does not let the differences of 32-bit numbers wrap around, and so may need a bit more.
-	if packed == nil || width > d.bits+1 || width > 64 || d.left == 0 {
+	if packed == nil || width > d.bits+1 || width > 64 || !fits(d.least, d.bits) || d.left == 0 {
 		return false
 	}
 	unpack(d.miniblock, packed, width)

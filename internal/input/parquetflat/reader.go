@@ -104,7 +104,8 @@ func (r *Reader) Append(dst *column.Vector, n int) (text int, ok bool) {
 			return 0, false
 		}
 	}
-	return text, true
+	// Bytes that are left over show that a damaged header has shifted the pages.
+	return text, r.unread > 0 || r.row < r.rows || r.chunk.remaining() == 0
 }
 
 // appendConverted adds n rows of the current page.
