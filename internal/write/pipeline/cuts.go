@@ -171,7 +171,8 @@ func (c *cutter) write(s span, from, to int) error {
 		c.rowBytes = max(c.stripe, 1) / float64(c.stripeRows)
 	}
 	fileTarget, stripeTarget := c.targets()
-	if c.stripe < stripeTarget*nearlyFull && c.stripeRows < maxStripeRows {
+	restFits := c.rowsLeft > 0 && c.stripe+float64(c.rowsLeft)*c.rowBytes <= stripeTarget
+	if (c.stripe < stripeTarget*nearlyFull || restFits) && c.stripeRows < maxStripeRows {
 		return nil
 	}
 	start, end := s.keyAround(to - 1)
