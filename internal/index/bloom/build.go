@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/bits-and-blooms/bloom/v3"
 
@@ -13,8 +14,9 @@ import (
 )
 
 const (
-	maxHashes = 20
-	minSlots  = 1 << 10
+	maxHashes     = 20
+	minSlots      = 1 << 10
+	touchedAtOnce = 256
 )
 
 // Builder collects the distinct codes of one stripe at a time.
@@ -41,12 +43,30 @@ func NewBuilder(fpp float64, memory int64) *Builder {
 
 // Add adds codes to the open stripe.
 func (b *Builder) Add(codes []uint64) {
-	for _, code := range codes {
-		if b.count*4 >= len(b.slots)*3 {
-			b.makeRoom()
+	for some := range slices.Chunk(codes, touchedAtOnce) {
+		touch(b.slots, some)
+		for _, code := range some {
+			if b.count*4 >= len(b.slots)*3 {
+				b.makeRoom()
+			}
+			b.insert(code)
 		}
-		b.insert(code)
 	}
+}
+
+// touch brings the codes' first slots into the cache, many at once. Its result only keeps
+// the compiler from dropping the reads.
+//
+//go:noinline
+func touch(slots, codes []uint64) (sum uint64) {
+	for _, code := range codes {
+		sum += slots[firstSlot(code, len(slots))]
+	}
+	return sum
+}
+
+func firstSlot(code uint64, slots int) uint64 {
+	return (code ^ code>>32) * 0x9e3779b97f4a7c15 >> (bits.LeadingZeros64(uint64(slots-1)) & 63)
 }
 
 func (b *Builder) insert(code uint64) {
@@ -55,7 +75,7 @@ func (b *Builder) insert(code uint64) {
 		return
 	}
 	mask := uint64(len(b.slots) - 1)
-	for i := (code ^ code>>32) * 0x9e3779b97f4a7c15 >> bits.LeadingZeros64(mask); b.slots[i] != code; i = (i + 1) & mask {
+	for i := firstSlot(code, len(b.slots)); b.slots[i] != code; i = (i + 1) & mask {
 		if b.slots[i] == 0 {
 			b.slots[i] = code
 			b.count++
@@ -72,6 +92,7 @@ func (b *Builder) makeRoom() {
 	}
 	old := b.slots
 	b.slots, b.count = make([]uint64, 2*len(old)), 0
+	clear(b.slots) // Fresh memory that is read before it is written takes two page faults.
 	for _, code := range old {
 		if code != 0 {
 			b.insert(code)
@@ -86,18 +107,23 @@ func (b *Builder) flush() {
 	size, _ := bloom.EstimateParameters(uint(b.count+1), fpp)
 	words := make([]uint64, sizeClass((size+63)/64))
 	hashes := min(max(1, uint(math.Round(-math.Log2(fpp)))), maxHashes)
-	filter := bloom.FromWithM(words, uint(len(words))*64, hashes)
-	if b.hasZero {
-		Add(filter, 0)
-	}
-	for _, code := range b.slots {
-		if code != 0 {
-			Add(filter, code)
-		}
-	}
-	b.encoded = AppendPart(b.encoded, filter)
+	setBits(words, hashes, b.takeCodes())
+	b.encoded = AppendPart(b.encoded, bloom.FromWithM(words, uint(len(words))*64, hashes))
 	clear(b.slots)
 	b.count, b.hasZero = 0, false
+}
+
+// takeCodes moves the codes to the start of the slots, which are then no longer a set.
+func (b *Builder) takeCodes() []uint64 {
+	n := 0
+	for _, code := range b.slots {
+		b.slots[n] = code
+		n += int((code | -code) >> 63)
+	}
+	if b.hasZero {
+		return append(b.slots[:n], 0)
+	}
+	return b.slots[:n]
 }
 
 // sizeClass rounds a small filter's words up by at most a sixteenth, so that

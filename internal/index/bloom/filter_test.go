@@ -60,6 +60,21 @@ func TestStripeWithoutAFilterMayHoldAnything(t *testing.T) {
 	}
 }
 
+func TestBitsAreSetAsTheLibrarySetsThem(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 1))
+	for range 300 {
+		words, hashes := make([]uint64, 1+rng.IntN(1<<rng.IntN(12))), uint(1+rng.IntN(maxHashes))
+		want, codes := bloom.New(uint(64*len(words)), hashes), make([]uint64, 1+len(words))
+		for i := range codes {
+			codes[i] = rng.Uint64() >> rng.IntN(65)
+			Add(want, codes[i])
+		}
+		if setBits(words, hashes, codes); !slices.Equal(words, want.BitSet().Words()) {
+			t.Fatalf("%d words with %d hashes differ", len(words), hashes)
+		}
+	}
+}
+
 // Stored filters are of use only while the library hashes as it did.
 func TestHashingIsUnchanged(t *testing.T) {
 	filter := bloom.New(64, 3)

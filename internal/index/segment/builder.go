@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/bloom"
 	"github.com/orcsmith/orcsmith/internal/index/lookup"
@@ -35,6 +36,8 @@ type Options struct {
 	SpillDir string
 	// RowGroupRows must be the ORC writer's: 10,000 by default.
 	RowGroupRows int
+	// Threads is how many filters are made at once.
+	Threads int
 }
 
 // Builder indexes data files, one after another, as they are written. For each
@@ -48,6 +51,7 @@ type Builder struct {
 	filters  []*filterColumn
 	lookups  []*lookupColumn
 	codes    []uint64
+	threads  int
 	err      error
 
 	covered []lookup.File
@@ -85,7 +89,7 @@ type rawStripe struct {
 func NewBuilder(def *layout.Definition, options Options) *Builder {
 	b := &Builder{
 		def: def, draft: NewDraft(def, options.SpillDir), rawSpool: wire.Spool{Dir: options.SpillDir},
-		stride: int64(cmp.Or(options.RowGroupRows, defaultRowGroupRows)),
+		stride: int64(cmp.Or(options.RowGroupRows, defaultRowGroupRows)), threads: options.Threads,
 	}
 	share := cmp.Or(options.Memory, defaultMemory) / int64(max(1, len(def.Bloom)+len(def.Lookups)))
 	for col, field := range b.draft.columns {
@@ -149,8 +153,10 @@ func (b *Builder) openFile() *DraftFile {
 }
 
 func (b *Builder) endRows() error {
-	for _, c := range b.filters {
-		b.openFile().AddFilter(c.col, c.builder.EndStripe())
+	encoded := make([][]byte, len(b.filters))
+	budget.Each(b.threads, len(b.filters), func(_, i int) { encoded[i] = b.filters[i].builder.EndStripe() })
+	for i, c := range b.filters {
+		b.openFile().AddFilter(c.col, encoded[i])
 		c.coder.Forget()
 	}
 	groups := (b.rows + b.stride - 1) / b.stride

@@ -10,6 +10,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -69,7 +70,8 @@ func newFileWriter(ctx context.Context, store storage.Store, table *layout.Defin
 		w.options.Bloom = nil // the index has a filter of the very same rows
 	}
 	w.index = segment.NewBuilder(table, segment.Options{
-		Memory: config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir, RowGroupRows: w.options.RowGroupRows,
+		Threads: threads,
+		Memory:  config.Budget.Memory / indexShare, SpillDir: config.Budget.SpillDir, RowGroupRows: w.options.RowGroupRows,
 	})
 	w.passes = passRecorder{zone: table.Clock(), merged: config.MergedHours}
 	w.options.StripeNote = w.passes.endStripe
@@ -112,11 +114,20 @@ func (w *fileWriter) write(rows *column.Batch) error {
 			return err
 		}
 	}
-	if w.index != nil {
-		rows = w.passes.record(rows)
-		w.index.Observe(rows)
+	if w.index == nil {
+		return w.orc.Write(rows)
 	}
-	return w.orc.Write(rows)
+	rows = w.passes.record(rows)
+	// The index hears of a stripe only in endStripe, so it can take in rows beside the writer.
+	var err error
+	budget.Each(w.options.Concurrency, 2, func(_, job int) {
+		if job == 0 {
+			err = w.orc.Write(rows)
+		} else {
+			w.index.Observe(rows)
+		}
+	})
+	return err
 }
 
 func (w *fileWriter) endStripe() error { return w.orc.EndStripe() }
