@@ -7,6 +7,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/simd"
+	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
 // Most string columns with too many values for a dictionary hold digits: SIM and phone
@@ -123,12 +124,7 @@ func rankDigits(dst, v *column.Vector) *column.Vector {
 }
 
 // joinNibbles returns the low halves of a word's bytes, with the first as the highest.
-func joinNibbles(word uint64) uint64 {
-	word = bits.ReverseBytes64(word & lowNibbles)
-	word = (word | word>>4) & 0x00ff00ff00ff00ff
-	word = (word | word>>8) & 0x0000ffff0000ffff
-	return (word | word>>16) & 0xffffffff
-}
+func joinNibbles(word uint64) uint64 { return sortkey.JoinNibbles(bits.ReverseBytes64(word)) }
 
 // lastDigits returns the characters after the sixteenth, one in each byte.
 func lastDigits(tail int32) uint64 {

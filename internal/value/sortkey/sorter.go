@@ -44,7 +44,7 @@ func newLevel(c Column) level {
 
 func (l *level) hasNextWord(depth int, word uint64) bool {
 	if l.layout == column.LayoutBytes && !l.ByCode {
-		return byte(word) > wordBytes
+		return word&0xf > wordBytes
 	}
 	return depth+1 < l.words
 }
@@ -199,4 +199,31 @@ func loadStringWords(items []item, texts *column.Strings, depth int) {
 		}
 		items[i].word = word&^(math.MaxUint64>>(8*min(rest, wordBytes)&63)) | uint64(rest)
 	}
+	if len(items) > insertionLimit {
+		squeezeDigits(items)
+	}
+}
+
+// squeezeDigits drops the high half of each byte, if that keeps the words' order. A radix
+// pass then takes twice as many characters. It does for digits, and the zeros that pad them: a
+// shorter string that now ties with a longer one is still first by its length.
+func squeezeDigits(items []item) {
+	const highHalves, digitHalves = 0xf0f0f0f0f0f0f0f0, 0x3030303030303030
+	for _, it := range items {
+		text := ^(uint64(math.MaxUint64) >> (8 * min(it.word&0xf, wordBytes) & 63))
+		if it.word&highHalves != digitHalves&text {
+			return
+		}
+	}
+	for i, it := range items {
+		items[i].word = JoinNibbles(it.word)
+	}
+}
+
+// JoinNibbles returns the low halves of a word's bytes side by side.
+func JoinNibbles(word uint64) uint64 {
+	word &= 0x0f0f0f0f0f0f0f0f
+	word = (word | word>>4) & 0x00ff00ff00ff00ff
+	word = (word | word>>8) & 0x0000ffff0000ffff
+	return (word | word>>16) & 0xffffffff
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
@@ -26,6 +27,27 @@ func TestTheOrder(t *testing.T) {
 	zeros := columntest.Batch(t, "struct<v:double>", "-0", "0").Columns[0]
 	if Compare(zeros, 0, zeros, 1) != 0 {
 		t.Error("the zeros differ")
+	}
+}
+
+func TestStringsOfDigitsSortAsBytes(t *testing.T) {
+	var sorter Sorter
+	for seed := range uint64(200) {
+		rng, texts := rand.New(rand.NewPCG(seed, 9)), make([]string, 400)
+		alphabet := []string{"0", "0001?", "0123456789", "00000000001/A"}[seed%4]
+		for i := range texts {
+			for range 1 + rng.IntN(18) {
+				texts[i] += string(alphabet[rng.IntN(len(alphabet))])
+			}
+		}
+		v, descending := columntest.Batch(t, "struct<v:string>", texts...).Columns[0], rng.IntN(2) == 0
+		order := sorter.Sort(nil, v.Len, []Column{{Vector: v, Descending: descending}})
+		if descending {
+			slices.Reverse(order)
+		}
+		if !slices.IsSortedFunc(order, func(a, b int32) int { return strings.Compare(texts[a], texts[b]) }) {
+			t.Fatalf("seed %d: the strings are out of order", seed)
+		}
 	}
 }
 
