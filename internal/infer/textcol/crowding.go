@@ -1,6 +1,9 @@
 package textcol
 
-import "github.com/orcsmith/orcsmith/internal/base/budget"
+import (
+	"github.com/orcsmith/orcsmith/internal/base/budget"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
+)
 
 // fewDictionaries may take fewDictionariesBytes together, however low the limit.
 const fewDictionaries, fewDictionariesBytes = 32, 2 << 20
@@ -43,7 +46,6 @@ func (b *Builder) giveUpDictionary() {
 	if b.strings.full {
 		return
 	}
-	if b.strings = (dictionary{full: true}); b.vector.Dict != nil {
-		expand(b.vector)
-	}
+	b.strings = dictionary{full: true}
+	coded.DropDictionary(b.vector)
 }

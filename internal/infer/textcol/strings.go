@@ -36,20 +36,8 @@ func (d *dictionary) add(v *column.Vector, values Values) {
 	extend(v, values.Spans, values.HasNulls)
 	if coded.IsLarge(v.Dict) {
 		*d = dictionary{full: true}
-		expand(v)
+		coded.DropDictionary(v)
 	}
-}
-
-// expand replaces a vector's codes with its strings.
-func expand(v *column.Vector) {
-	for i := range v.Len {
-		if v.IsNull(i) {
-			v.Strings.Append(nil)
-		} else {
-			v.Strings.Append(v.Bytes(i))
-		}
-	}
-	v.Dict, v.Codes = nil, nil
 }
 
 func addPlain(dst *column.Strings, values Values) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/budget"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 )
 
 // store copies rows to the end of their tag's piece, and adds their entries.
@@ -72,23 +73,7 @@ func dropDictionaries(v *column.Vector) {
 	for _, child := range v.Children {
 		dropDictionaries(child)
 	}
-	if v.Dict == nil {
-		return
-	}
-	size := 0
-	for i := range v.Len {
-		if !v.IsNull(i) {
-			size += len(v.Bytes(i))
-		}
-	}
-	plain := column.Strings{Offsets: make([]int32, v.Len+1), Data: make([]byte, 0, size)}
-	for i := range v.Len {
-		if !v.IsNull(i) {
-			plain.Data = append(plain.Data, v.Bytes(i)...)
-		}
-		plain.Offsets[i+1] = int32(len(plain.Data))
-	}
-	v.Strings, v.Dict, v.Codes = plain, nil, nil
+	coded.DropDictionary(v)
 }
 
 func batchMemory(batch *column.Batch) (bytes int) {

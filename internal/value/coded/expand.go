@@ -52,6 +52,13 @@ func SpellOut(dst, v *column.Vector) *column.Vector {
 	return dst
 }
 
+// DropDictionary replaces v's codes, if it has any, with their strings. They must fit in 2 GiB.
+func DropDictionary(v *column.Vector) {
+	if v.Dict != nil {
+		*v = *SpellOut(&column.Vector{Type: v.Type, Strings: v.Strings}, v)
+	}
+}
+
 // longestEntry returns the length of the longest string in v's dictionary. If it is quicker to look at
 // each row instead, it returns the most that a string can have.
 func longestEntry(v *column.Vector) int {
