@@ -14,8 +14,6 @@ const (
 )
 
 const (
-	// LookupStripeSize is the default in the lookup layout.
-	LookupStripeSize = 100 << 10
 	// MaxLookupStripeSize is the most that is worth reading whole for one key.
 	MaxLookupStripeSize = 1 << 20
 	// LookupRowGroupRows makes all but the narrowest table's stripes one row group.
@@ -26,6 +24,8 @@ const (
 	// RequestCost is how many bytes cost as much as a request to an object store, in a query of many stripes.
 	RequestCost = 128 << 10
 
+	// lookupStripeSize is the default in the lookup layout.
+	lookupStripeSize = 100 << 10
 	// lookupBytesPerColumn keeps what a stripe repeats for each column to a few percent.
 	lookupBytesPerColumn = 3 << 10
 	// maxWholeStripe allows for a stripe that comes out above its setting.
@@ -46,7 +46,7 @@ func (d *Definition) SetLayout(name string) {
 }
 
 func (d *Definition) fillStripes() {
-	size := int64(LookupStripeSize)
+	size := int64(lookupStripeSize)
 	if d.Layout != Lookup {
 		d.Layout, size = "", DefaultStripeSize
 	}
@@ -57,7 +57,7 @@ func (d *Definition) fillStripes() {
 
 // StripeTarget returns the size at which stripes are to end. In the lookup layout, the default grows with the columns.
 func (d *Definition) StripeTarget() int64 {
-	if d.Layout != Lookup || d.StripeSize != LookupStripeSize {
+	if d.Layout != Lookup || d.StripeSize != lookupStripeSize {
 		return d.StripeSize
 	}
 	return min(max(d.StripeSize, lookupBytesPerColumn*countColumns(d.FileSchema().Fields)), DefaultStripeSize)

@@ -13,9 +13,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/orcsmith/orcsmith/internal/base/unsnappy"
-
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/unsnappy"
 )
 
 var errOverBlockSize = errors.New("it expands beyond the block size")
