@@ -126,6 +126,43 @@ func TestAWorkloadChoosesTheLayout(t *testing.T) {
 	}
 }
 
+func keyLookups(f tabletest.Fixture, key string) *sortplan.Workload {
+	workload, err := sortplan.ParseWorkload("SELECT * FROM t WHERE " + key + " = 101")
+	f.Must(err)
+	return workload
+}
+
+// Scripts that were written before there were layouts give these options.
+func TestAWorkloadOrAPlanLeavesATableItsLayout(t *testing.T) {
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 50, 2)
+	planned, err := table.Plan(t.Context(), f.Dump(calls), table.PlanOptions{Key: "caller", Sort: []string{}, Workload: keyLookups(f, "caller")})
+	if f.Must(err); planned.Layout != sortplan.LookupLayout {
+		t.Fatalf("planned the layout %q", planned.Layout)
+	}
+	for i, options := range []table.RewriteOptions{
+		{Plan: &planned.Plan, StripeSize: 4 << 20},
+		{Mode: table.Append, Plan: &planned.Plan},
+		{Mode: table.Overwrite, Workload: keyLookups(f, "caller")},
+	} {
+		f.Load(options, tabletest.Calls(50*i, 50, 2))
+		wantLayout(f, sortplan.ScanLayout)
+	}
+}
+
+func TestAWorkloadChoosesOnlyALakesFirstLayout(t *testing.T) {
+	for want, optimizedBefore := range map[sortplan.Layout]bool{sortplan.LookupLayout: false, sortplan.ScanLayout: true} {
+		f, options := tabletest.NewFixture(t), tabletest.Optimizing()
+		f.FillLake(2)
+		f.Index()
+		if optimizedBefore {
+			f.Optimize(options)
+		}
+		options.Workload = keyLookups(f, options.Key)
+		f.Optimize(options)
+		wantLayout(f, want)
+	}
+}
+
 func TestOptimizeTakesTheLayout(t *testing.T) {
 	f, options := tabletest.NewFixture(t), tabletest.Optimizing()
 	f.FillLake(2)

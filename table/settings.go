@@ -38,6 +38,7 @@ func (o *RewriteOptions) settings() (s load.Settings, err error) {
 	if s.Asked, err = o.definition(); err != nil {
 		return s, err
 	}
+	s.LayoutFromPlan = o.Layout == "" && s.Asked.Layout != ""
 	_, zoneErr := s.Asked.Zone()
 	switch {
 	case zoneErr != nil, o.Timezone == "Local":
@@ -65,7 +66,9 @@ func (o *RewriteOptions) definition() (def layout.Definition, err error) {
 	spec := o.PartitionBy
 	if plan := o.Plan; plan != nil {
 		def.Key, spec = cmp.Or(def.Key, plan.Key), cmp.Or(spec, strings.Join(plan.PartitionBy, ","))
-		def.Layout = cmp.Or(def.Layout, string(plan.Layout))
+		if o.StripeSize <= layout.MaxLookupStripeSize { // a larger size overrules the plan, as any flag does
+			def.Layout = cmp.Or(def.Layout, string(plan.Layout))
+		}
 		if def.Sort == nil {
 			def.Sort = plan.Sort
 		}

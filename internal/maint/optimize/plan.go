@@ -27,11 +27,19 @@ const (
 	mergeShare = 5
 )
 
+// storedPlan returns nil for a lake that was never optimized.
+func (r *run) storedPlan() *layout.LakePlan {
+	if r.base == nil {
+		return nil
+	}
+	return r.base.Definition.Optimized
+}
+
 // askedOverStored returns the lake's plan with the user's choices. It may still be open.
 func (r *run) askedOverStored() layout.LakePlan {
 	plan, asked := layout.LakePlan{}, r.Asked
-	if r.base != nil && r.base.Definition.Optimized != nil {
-		plan = *r.base.Definition.Optimized
+	if stored := r.storedPlan(); stored != nil {
+		plan = *stored
 		// A stored plan is whole, but JSON has dropped its empty lists.
 		plan.Sort, plan.Bloom = append([]string{}, plan.Sort...), append([]string{}, plan.Bloom...)
 	}
@@ -125,10 +133,6 @@ func (r *run) completePlan(ctx context.Context, todo []*partition) (layout.LakeP
 			}
 		}
 		config := pipeline.Config{Table: plan.Definition(), Workload: r.Workload, Budget: r.Budget}
-		followsWorkload := r.Workload != nil && r.Asked.Layout == "" && plan.StripeSize == 0
-		if followsWorkload {
-			config.Table.Layout = ""
-		}
 		var key sortplan.Key
 		config.OnKey = func(chosen sortplan.Key) { key = chosen }
 		chosen, err := pipeline.Choose(ctx, g.firstRows(r.store, planSampleBytes), config)
@@ -137,7 +141,7 @@ func (r *run) completePlan(ctx context.Context, todo []*partition) (layout.LakeP
 				r.OnKey(key)
 			}
 			plan.Key, plan.Sort, plan.Bloom = chosen.Key, append([]string{}, chosen.Sort...), append([]string{}, chosen.Bloom...)
-			if followsWorkload {
+			if r.Workload != nil && plan.StripeSize == 0 && r.storedPlan() == nil { // a later change would rewrite the whole lake
 				plan.Layout = string(chosen.Layout)
 			}
 			return plan, err

@@ -75,7 +75,9 @@ func (all origins) settings(s Settings, base *snapshot.Snapshot) Settings {
 	}
 	def.Timezone = cmp.Or(def.Timezone, all[0].Snapshot.Definition.Timezone)
 	def.IndexFPP = all.agreed(func(d *layout.Definition) any { return d.IndexFPP }).IndexFPP
-	s.inheritLayout(def, all.agreed(func(d *layout.Definition) any { return d.Layout }))
+	if def.Layout == "" && def.StripeSize == 0 && s.Workload == nil {
+		def.Layout = all.agreed(func(d *layout.Definition) any { return d.Layout }).Layout
+	}
 	def.Partitions = s.partitionsLike(inheritedPartitions(all.agreed(func(d *layout.Definition) any { return specs(d) })))
 	if from := all.agreed(func(d *layout.Definition) any { return []any{d.RecordKey, d.Precombine} }); def.Precombine == "" {
 		def.RecordKey, def.Precombine = from.RecordKey, from.Precombine

@@ -25,6 +25,8 @@ type Settings struct {
 	// Asked has the parts of a definition that the user gave. What is zero or nil is
 	// left to the table or the planner.
 	Asked layout.Definition `json:"asked"`
+	// LayoutFromPlan says that a saved plan gave Asked.Layout. A table that is extended then keeps its own.
+	LayoutFromPlan bool `json:"layout_from_plan,omitempty"`
 	// Unpartitioned asks for no partitions, where none in Asked would mean the table's.
 	Unpartitioned bool               `json:"unpartitioned,omitempty"`
 	Workload      *sortplan.Workload `json:"workload,omitempty"`
@@ -61,7 +63,9 @@ func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err 
 			def.Partitions = base.Definition.Partitions
 		}
 		def.Timezone, def.Lookups = cmp.Or(def.Timezone, base.Definition.Timezone), base.Definition.Lookups
-		s.inheritLayout(def, base.Definition)
+		if def.Layout == "" && def.StripeSize == 0 && len(base.Definition.Columns) > 0 {
+			def.Layout = base.Definition.LayoutName() // a workload chooses only for a new table
+		}
 	}
 	if !config.Planned {
 		if config.Table.StripeSize != 0 {
@@ -86,13 +90,6 @@ func (s *Settings) extend(table layout.Definition, asked *layout.Definition) (la
 	}
 	setWriting(&table, asked)
 	return table, table.CheckLayout()
-}
-
-// inheritLayout gives a table that is defined anew the layout of another, unless the user's choices bear on it.
-func (s *Settings) inheritLayout(def, from *layout.Definition) {
-	if def.Layout == "" && def.StripeSize == 0 && s.Workload == nil {
-		def.Layout = from.Layout
-	}
 }
 
 // setWriting copies the settings that may differ from file to file, where from has them.
@@ -125,7 +122,10 @@ func (s *Settings) checkRepeats(table, asked *layout.Definition) error {
 			"--partition-by", (asked.Partitions != nil || s.Unpartitioned) && !sameNames(specs(asked), specs(table)), specs(table),
 			[]string{"--partition-by", cmp.Or(strings.Join(specs(asked), ","), "none")},
 		},
-		{"--layout", asked.Layout != "" && asked.Layout != table.LayoutName(), []string{table.LayoutName()}, []string{"--layout", asked.Layout}},
+		{
+			"--layout", asked.Layout != "" && !s.LayoutFromPlan && asked.Layout != table.LayoutName(), []string{table.LayoutName()},
+			[]string{"--layout", asked.Layout},
+		},
 		{"--timezone", asked.Timezone != "" && asked.Timezone != cmp.Or(table.Timezone, "UTC"), []string{cmp.Or(table.Timezone, "UTC")}, []string{"--timezone", asked.Timezone}},
 		{"--record-key", asked.Precombine != "" && table.Precombine != "" && !sameNames(asked.RecordKey, table.RecordKey), table.RecordKey, recordKey},
 		{"--precombine", asked.Precombine != "" && table.Precombine != "" && !strings.EqualFold(asked.Precombine, table.Precombine), []string{table.Precombine}, recordKey},
