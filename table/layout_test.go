@@ -157,7 +157,7 @@ func TestAWorkloadChoosesOnlyALakesFirstLayout(t *testing.T) {
 		if optimizedBefore {
 			f.Optimize(options)
 		}
-		options.Workload = keyLookups(f, options.Key)
+		options.Workload, options.Bloom = keyLookups(f, options.Key), nil
 		f.Optimize(options)
 		wantLayout(f, want)
 	}
