@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,6 +40,8 @@ type Skip struct {
 type Table struct {
 	Syntax
 	JSON bool
+	// MayBeJSON means that the header of delimited text could also be a bad first line of JSON Lines.
+	MayBeJSON bool
 	// DoubleSpaced means that an empty line follows each record, and is never a null.
 	DoubleSpaced bool
 	// Comment starts the lines to skip, if it is not empty.
@@ -103,6 +104,8 @@ func Detect(data []byte, final bool, o *Options) (*Table, error) {
 	if !o.Delimited && wholeJSON().Match(data[t.Start:]) {
 		return nil, fault.Data("this is one JSON document, not one object a line: convert it with jq -c '.[]' if it is an array, or else jq -c .")
 	}
+	asJSON := *t
+	t.MayBeJSON = !o.Delimited && !o.Header && t.objectsFollow(data)
 	if end, next := t.Line(data, t.Start); separatorLine().Match(data[t.Start:end]) {
 		if t.Delimiter == 0 {
 			t.Delimiter = separatorLine().FindSubmatch(data[t.Start:end])[1][0]
@@ -110,28 +113,13 @@ func Detect(data []byte, final bool, o *Options) (*Table, error) {
 		t.skipTo(data, next, "separator")
 	}
 	err := t.readTable(&sample{data: data, at: t.Start, final: final})
+	if asJSON.JSON = t.MayBeJSON && !t.keepsObjectsWhole(); asJSON.JSON {
+		return &asJSON, nil
+	}
 	if err == nil && len(t.Names) > MaxColumns {
 		err = fault.Data("there are more than %d columns, which is the limit", MaxColumns)
 	}
 	return t, err
-}
-
-func (t *Table) looksLikeJSON(data []byte) bool {
-	for at, tried := t.Start, 0; at < len(data) && tried < 5; {
-		end, next := t.Line(data, at)
-		line := bytes.TrimSpace(data[at:end])
-		if bytes.HasPrefix(line, []byte("{")) && (json.Valid(line) || tried == 0 && bytes.HasPrefix(line, []byte(`{"`))) {
-			// Only comments and broken objects come before the first; any other line is a header.
-			return true
-		}
-		if len(line) > 0 && !bytes.ContainsAny(line[:1], "{#/`") {
-			return false
-		}
-		if at = next; len(line) > 0 && line[0] != '#' {
-			tried++
-		}
-	}
-	return false
 }
 
 // skipTo moves the start of the records, and notes each line that it passes.
@@ -253,7 +241,9 @@ func (t *Table) noteSyntax(s *sample) {
 	if !o.Trim && t.Trim {
 		t.notef("spaces around fields are dropped as padding; use --no-trim to keep them")
 	}
-	if o.Syntax.Delimiter == 0 && len(t.Names) == 1 && most(t.body, func(r row) bool {
+	if t.MayBeJSON {
+		t.notef("each object is read as the text of one column, which --input-format csv confirms; %s", JSONAdvice)
+	} else if o.Syntax.Delimiter == 0 && len(t.Names) == 1 && most(t.body, func(r row) bool {
 		return !r.faulty && !r.fields[0].Quoted && strings.ContainsAny(r.value(0), " \t;|:^~") && !isTyped(r.value(0))
 	}) {
 		t.notef("each line is read as one column; if it has several, name the --delimiter")

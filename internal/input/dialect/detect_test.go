@@ -169,6 +169,29 @@ func TestWhatTheSampleShows(t *testing.T) {
 	}
 }
 
+func TestABadFirstLineOfJSONLines(t *testing.T) {
+	const objects = "{\"a\":1,\"b\":\"x\"}\n{\"a\":2,\"b\":\"y\"}\n"
+	for _, c := range []struct {
+		text    string
+		options Options
+		isJSON  bool
+	}{
+		{text: "garbage\n" + objects, isJSON: true},
+		{text: "0,\"b\":\"w\"}\n" + objects, isJSON: true},
+		{text: "#w\"}\nmore garbage\n" + objects, isJSON: true},
+		{text: "0, \"b\": 1}\n{\"a\": 1, \"b\": 2}\n", isJSON: true},
+		{text: "payload\n{\"a\":1}\n{\"a\":2}\n"},
+		{text: "payload\n\"{\"\"a\"\":1,\"\"b\"\":2}\"\n"},
+		{text: "payload\n" + objects, options: Options{Syntax: Syntax{Delimiter: '\t'}}},
+		{text: "payload\n" + objects, options: Options{Header: true}},
+		{text: "payload\n" + objects, options: Options{Delimited: true}},
+	} {
+		if table, err := detect(c.text, c.options); err != nil || table.JSON != c.isJSON || c.isJSON && table.Start != 0 {
+			t.Errorf("%q gave %s, %v", c.text, table, err)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	for _, c := range []struct {
 		text  string

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -50,7 +51,11 @@ func (p *parser) reportPending(ctx context.Context) error {
 		p.bad[i].Line += first
 	}
 	if run := p.worker.run; len(p.bad) > 0 {
-		err = run.rejects.add(run.settings, p.file.Location, p.bad, p.advice)
+		advice := p.advice
+		if p.MayBeJSON {
+			advice = dialect.JSONAdvice
+		}
+		err = run.rejects.add(run.settings, p.file.Location, p.bad, advice)
 		if p.advice != "" {
 			run.warnings.addOnce(p.name, p.advice, "a value does not fit its column; "+p.advice, false)
 		}

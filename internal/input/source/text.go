@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -222,7 +223,11 @@ func (t *text) setColumns() error {
 			}
 		}
 	}
-	return run.sawColumns(t.file, t.Names, !t.JSON)
+	err := run.sawColumns(t.file, t.Names, !t.JSON)
+	if err != nil && t.MayBeJSON {
+		return fmt.Errorf("%w\n%s", err, dialect.JSONAdvice)
+	}
+	return err
 }
 
 // takeDeclaredNames names by position the columns of a file that has no header, or
