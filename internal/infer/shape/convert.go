@@ -99,7 +99,7 @@ func settle(parts []part, ended bool) (Form, error) {
 	if form.Type, err = chooseType(typed, &inferred, part{form, origin}); err != nil {
 		return form, err
 	}
-	if isTime := form.Type.Kind == column.Date || form.Type.Layout() == column.LayoutTime; !isTime || all.IsEmpty() {
+	if !isTime(form.Type) || all.IsEmpty() {
 		return form, nil
 	}
 	if all.MonthFirst() {

@@ -100,8 +100,24 @@ func joinTypes(parts []part) (*column.Type, error) {
 
 // adviseOnFiles names the way out of a clash between two files. One with the table has others.
 func adviseOnFiles(a, b part) string {
-	if a.origin == "" || b.origin == "" || a.Type.Nested() || b.Type.Nested() {
-		return ""
+	const convertBoth = "; convert both to one type, as with "
+	flag := func(typeName string) string { return fault.Command("--type", b.Name+"="+typeName) }
+	if a.Type.Kind == column.String {
+		a, b = b, a
 	}
-	return "; convert both to one type, as with " + fault.Command("--type", b.Name+"=string")
+	switch hasText := b.Type.Kind == column.String; {
+	case a.origin == "" || b.origin == "":
+		return ""
+	case a.Type.Nested() && hasText:
+		return "; if the text is JSON of that type, read it with " + flag(a.Type.String())
+	case a.Type.Nested() || b.Type.Nested():
+		return ""
+	case isTime(a.Type) && isTime(b.Type):
+		return convertBoth + flag("timestamp")
+	case isTime(a.Type) && hasText:
+		return convertBoth + flag(a.Type.String()) + " or " + flag("string")
+	}
+	return convertBoth + flag("string")
 }
+
+func isTime(t *column.Type) bool { return t.Kind == column.Date || t.Layout() == column.LayoutTime }

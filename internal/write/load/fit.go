@@ -98,7 +98,11 @@ func (l *Load) adviseOnClash(err error, shapes []*shape.Shape) error {
 				continue
 			}
 			was := table.Fields[at]
-			if _, fits := widen.Join(was.Type, form.Type); !fits && !was.Type.Nested() && !form.Type.Nested() {
+			switch _, fits := widen.Join(was.Type, form.Type); {
+			case fits:
+			case was.Type.Kind == column.String && form.Type.Nested():
+				return fmt.Errorf("%w: if the table's text is JSON of that type, convert it with: %s", err, l.retypeCommand(was.Name, form.Type))
+			case !was.Type.Nested() && !form.Type.Nested():
 				return fmt.Errorf("%w: convert the input with %s, or the table with: %s",
 					err, fault.Command("--type", was.Name+"="+was.Type.String()), l.retypeCommand(was.Name, form.Type))
 			}

@@ -119,7 +119,7 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 		return new(Result), ctx.Err()
 	}
 	if err != nil {
-		return nil, err
+		return nil, Explain(err, &intake.Report)
 	}
 	return l.Commit(ctx, out, []Intake{*intake}, record)
 }

@@ -40,6 +40,9 @@ func Plan(ctx context.Context, sources []string, settings Settings, events Event
 		p.Read, err = source.Read(ctx, pieces, options, emit)
 		return err
 	}, config)
+	if p.Read != nil {
+		err = Explain(err, p.Read)
+	}
 	if asked.Key == "" && settings.Asked.Key != "" {
 		markInherited(p.Plan.SortReasons)
 		if asked.Bloom == nil {

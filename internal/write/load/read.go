@@ -2,8 +2,11 @@ package load
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
@@ -66,6 +69,17 @@ func (l *Load) readInto(ctx context.Context, intake *Intake, options source.Opti
 	}
 	intake.Report = *report
 	intake.Contents, err = survey.contents(intake.Pieces)
+	return err
+}
+
+// Explain adds the input's warnings to an error which says that the flags do not suit what was read.
+// They tell why, as with the value that has kept a column of times as text.
+func Explain(err error, read *source.Report) error {
+	if errors.Is(err, fault.ErrUsage) {
+		for _, warning := range read.Warnings {
+			err = fmt.Errorf("%w\n  %s", err, warning)
+		}
+	}
 	return err
 }
 

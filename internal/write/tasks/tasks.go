@@ -130,6 +130,9 @@ func (d driver) run(ctx context.Context, l *load.Load, job *Job, tasks []Task) (
 	}
 	out, ranges, err := pipeline.PlanRanges(ctx, l.Txn.Store(), job.Pipeline, runs, d.Slots)
 	if err != nil {
+		for _, intake := range intakes {
+			err = load.Explain(err, &intake.Report)
+		}
 		return nil, nil, err
 	}
 	tasks = make([]Task, len(ranges))
