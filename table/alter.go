@@ -24,8 +24,10 @@ type AlterOptions struct {
 	// Sort is the order after the key, and Bloom all the columns with filters.
 	// A list that is empty but not nil asks for none.
 	Sort, Bloom []string
-	// Layout, if it is not the table's, rewrites every file with that layout's default size of stripes.
-	Layout sortplan.Layout
+	// Layout, if it is not the table's, rewrites every file, and so does StripeSize, which is
+	// as in [RewriteOptions]. A new Layout without a StripeSize brings its default size.
+	Layout     sortplan.Layout
+	StripeSize int64
 	// PartitionBy is as in [RewriteOptions].
 	PartitionBy string
 	// Timezone converts the timestamps to another zone. Each stays the same instant.
@@ -121,7 +123,7 @@ func adviseOnZeros(err error, location string) error {
 
 func (o *AlterOptions) alteration() (_ *edit.Alteration, err error) {
 	// These go through the checks of a load.
-	plan := RewriteOptions{Layout: o.Layout, PartitionBy: o.PartitionBy, Timezone: o.Timezone, Resources: o.Resources}
+	plan := RewriteOptions{Layout: o.Layout, StripeSize: o.StripeSize, PartitionBy: o.PartitionBy, Timezone: o.Timezone, Resources: o.Resources}
 	settings, err := plan.settings()
 	if err == nil {
 		err = source.Input(o.Input).ValidateForTable()
@@ -129,6 +131,6 @@ func (o *AlterOptions) alteration() (_ *edit.Alteration, err error) {
 	return &edit.Alteration{
 		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Partitions: settings.Asked.Partitions, Repartition: o.PartitionBy != "",
 		Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine, Types: o.Types, Rename: o.Rename, Drop: o.Drop,
-		Layout: string(o.Layout), Input: source.Input(o.Input),
+		Layout: string(o.Layout), StripeSize: o.StripeSize, Input: source.Input(o.Input),
 	}, err
 }

@@ -91,6 +91,27 @@ func TestAlterSwitchesTheLayout(t *testing.T) {
 	wantLayout(f, sortplan.LookupLayout)
 }
 
+func TestAlterSetsTheStripeSize(t *testing.T) {
+	f, calls := tabletest.NewFixture(t), tabletest.Calls(0, 200, 2, 3)
+	f.Load(inLayout(sortplan.ScanLayout), calls)
+	for _, step := range []struct {
+		options   table.AlterOptions
+		rewritten int
+	}{
+		{table.AlterOptions{Layout: sortplan.LookupLayout, StripeSize: 512 << 10}, 2},
+		{table.AlterOptions{StripeSize: 512 << 10}, 0},
+		{table.AlterOptions{StripeSize: 256 << 10}, 2},
+	} {
+		report, err := table.Alter(t.Context(), f.Store, step.options)
+		if f.Must(err); report.FilesRewritten != step.rewritten || f.Latest().Definition.StripeSize != step.options.StripeSize {
+			t.Errorf("%+v: %+v", step.options, report)
+		}
+		f.Want(calls)
+	}
+	_, err := table.Alter(t.Context(), f.Store, table.AlterOptions{StripeSize: 2 << 20})
+	f.WantError(err, table.ErrUsage, "at most 1MiB")
+}
+
 func TestLayoutsThatAreRefused(t *testing.T) {
 	f := tabletest.NewFixture(t)
 	calls := tabletest.Calls(0, 20, 2)

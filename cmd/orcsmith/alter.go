@@ -62,6 +62,7 @@ func alterFlags(cmd *cobra.Command, o *table.AlterOptions) {
 	flags.Func("sort", "sort by `COL,...` after the key, or none (default: planned, if the key changes)", columnList(&o.Sort))
 	flags.Func("bloom", "give just `COL,...` bloom filters, or none", columnList(&o.Bloom))
 	layoutFlag(cmd, &o.Layout)
+	sizeFlag(cmd, &o.StripeSize, "stripe-size", "aim at stripes of this compressed size (default: the table's, or that of a new --layout)")
 	flags.Func("partition-by", "make folders by `SPEC`: COL, or [NAME=]day(COL), hour(COL) or month(COL), with commas between; or none", partitionList(&o.PartitionBy))
 	flags.StringVar(&o.Timezone, "timezone", "", "convert the timestamps to `ZONE`")
 	flags.Func("record-key", "keep one row of a partition for each value of `COL,...`, or none", columnList(&o.RecordKey))

@@ -18,6 +18,7 @@ type Alteration struct {
 	Key         string
 	Sort, Bloom []string
 	Layout      string
+	StripeSize  int64
 	// Partitions counts only with Repartition.
 	Partitions  []layout.Partition
 	Repartition bool
@@ -125,7 +126,11 @@ func (r *redefinition) setLayout() error {
 		r.next.SetLayout(name)
 		r.note("layout: %s", name)
 	}
-	return nil
+	if size := r.asked.StripeSize; size != 0 && size != r.next.StripeSize {
+		r.next.StripeSize = size
+		r.note("stripe size: %d bytes", size)
+	}
+	return r.next.CheckLayout()
 }
 
 func (r *redefinition) setPartitions() (err error) {

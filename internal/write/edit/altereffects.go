@@ -66,7 +66,7 @@ func (r *redefinition) reordersKeys() bool {
 func (r *redefinition) outdated() func(file *column.Schema) bool {
 	order := r.surviving(r.old.Sort)
 	resorted := len(r.next.Sort) > len(order) || !slices.Equal(order[:len(r.next.Sort)], r.next.Sort)
-	if resorted || r.movesRows() || r.reordersKeys() || r.next.Layout != r.old.Layout {
+	if resorted || r.movesRows() || r.reordersKeys() || r.next.Layout != r.old.Layout || r.next.StripeSize != r.old.StripeSize {
 		return func(*column.Schema) bool { return true }
 	}
 	var changed []string
