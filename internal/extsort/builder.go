@@ -14,6 +14,8 @@ const (
 	// A dictionary beyond these sizes misses the cache more than its codes save.
 	maxDictionaryEntries = 1 << 16
 	maxDictionaryBytes   = 5 << 20
+	// Nor may one take more than a share of a worker's memory, or the rows would have too little.
+	dictionaryShare = 16
 	// pagesPerDoubling is how many pages are made before their size doubles. With
 	// thousands of small pages, a unit would get only a few rows from each.
 	pagesPerDoubling = 24
@@ -119,6 +121,7 @@ func plainBytes(v *column.Vector) int {
 // recode sets b.incoming to the vectors, changed so that none refers to its producer's
 // dictionary.
 func (b *builder) recode(vectors []*column.Vector) {
+	limit := min(maxDictionaryBytes, b.sizes.resident/dictionaryShare)
 	for i, v := range vectors {
 		if b.incoming[i] = v; v.Dict == nil {
 			if b.mayPackDigits(i, v) && packDigits(&b.views[i], v) {
@@ -128,11 +131,11 @@ func (b *builder) recode(vectors []*column.Vector) {
 		}
 		r, view := &b.recoders[i], reuse(&b.views[i], v.Type)
 		view.Len, view.Valid, b.incoming[i] = v.Len, append(view.Valid, v.Valid...), view
-		if isWide(b.shape) || v.Dict.Len() > maxDictionaryEntries || r.table != nil && r.table.Memory() > maxDictionaryBytes {
+		if isWide(b.shape) || v.Dict.Len() > maxDictionaryEntries || r.table != nil && r.table.Memory() > limit {
 			spellOut(&view.Strings, v)
 			continue
 		}
-		r.startBatch(maxDictionaryBytes)
+		r.startBatch(limit)
 		view.Codes = r.appendCodes(view.Codes, v)
 		view.Dict = r.table.Dict()
 	}
@@ -201,6 +204,7 @@ func (b *builder) pack(vectors []*column.Vector) {
 // spillResident writes out all rows in memory, as one run for each shape.
 func (b *builder) spillResident(ctx context.Context) error {
 	b.flush()
+	clear(b.recoders)
 	rest := b.resident
 	b.resident, b.residentBytes = nil, 0
 	for len(rest) > 0 {
@@ -213,7 +217,6 @@ func (b *builder) spillResident(ctx context.Context) error {
 		b.spilled = append(b.spilled, run)
 		rest = slices.DeleteFunc(rest, func(r Run) bool { return !other(r) })
 	}
-	clear(b.recoders)
 	return nil
 }
 

@@ -77,7 +77,8 @@ func (b Budget) ChunkBytes() int {
 func (b Budget) DecodeBytes() int64 { return b.Memory / 4 / int64(b.Threads) }
 
 // RuntimeLimit is the limit for Go's runtime that keeps the process within the budget.
-func (b Budget) RuntimeLimit() int64 { return max(b.Memory-codeMemory, leastLimit) }
+// The runtime may pass it a little while it collects.
+func (b Budget) RuntimeLimit() int64 { return max(b.Memory-b.Memory/32-codeMemory, leastLimit) }
 
 // Buffers is what the run's own buffers may take. The rest is for the program, and
 // for garbage between collections.
