@@ -3,8 +3,8 @@ package pipeline
 import "github.com/orcsmith/orcsmith/internal/base/budget"
 
 const (
-	// chunksPerReader is the memory of a reading worker, in chunks.
-	chunksPerReader = 3
+	// chunksPerReader is the memory of a reading worker, in chunks: its input, its rows and its dictionaries.
+	chunksPerReader = 6
 	maxSampleMemory = 32 << 20
 )
 
