@@ -7,6 +7,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
@@ -132,22 +133,12 @@ func (b *builder) recode(vectors []*column.Vector) {
 		r, view := &b.recoders[i], reuse(&b.views[i], v.Type)
 		view.Len, view.Valid, b.incoming[i] = v.Len, append(view.Valid, v.Valid...), view
 		if isWide(b.shape) || v.Dict.Len() > maxDictionaryEntries || r.table != nil && r.table.Memory() > limit {
-			spellOut(&view.Strings, v)
+			coded.SpellOut(view, v)
 			continue
 		}
 		r.startBatch(limit)
 		view.Codes = r.appendCodes(view.Codes, v)
 		view.Dict = r.table.Dict()
-	}
-}
-
-func spellOut(dst *column.Strings, v *column.Vector) {
-	for i := range v.Len {
-		if v.IsNull(i) {
-			dst.Append(nil)
-		} else {
-			dst.Append(v.Bytes(i))
-		}
 	}
 }
 

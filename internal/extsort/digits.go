@@ -7,6 +7,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/simd"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
@@ -46,13 +47,12 @@ var digitMasks = func() (masks [maxDigits + 1][3]uint64) {
 // packDigits replaces dst with the strings of src, packed. It reports whether all of
 // them could be.
 func packDigits(dst, src *column.Vector) bool {
-	reuse(dst, digitsType)
-	offsets, data := src.Strings.Offsets, src.Strings.Data
+	texts := src.Strings
 	if src.Dict != nil {
-		spellOut(&dst.Strings, src)
-		offsets, data = dst.Strings.Offsets, dst.Strings.Data
-		defer dst.Strings.Reset()
+		texts = coded.SpellOut(dst, src).Strings // their bytes outlast the reset below
 	}
+	reuse(dst, digitsType)
+	offsets, data := texts.Offsets, texts.Data
 	heads, tails := slices.Grow(dst.Ints, src.Len)[:src.Len], slices.Grow(dst.Nanos, src.Len)[:src.Len]
 	var last [digitWindow]byte
 	for i := range heads {

@@ -142,10 +142,6 @@ func (s *chunkedStream) addChunk(c *compressor, raw []byte) {
 	s.chunks = append(s.chunks, slices.Clone(chunk))
 	s.end = mark{s.size, len(raw)}
 	s.size += len(chunk)
-	// A full chunk ends between values, which may leave the starts of groups to the next one.
-	for i := len(s.marks) - 1; i >= 0 && s.marks[i].chunk == s.end.chunk && s.marks[i].offset > len(raw); i-- {
-		s.marks[i] = mark{s.size, s.marks[i].offset - len(raw)}
-	}
 	s.ratio = float64(len(chunk)) / float64(len(raw))
 	s.measured.raw = 0
 }
