@@ -10,7 +10,8 @@ func setBits(words []uint64, hashes uint, codes []uint64) {
 	set := func(location uint64) {
 		quotient, _ := bits.Mul64(location, inverse)
 		bit := location - quotient*size
-		bit = min(bit, bit-size) // the quotient may be one too low
+		// The quotient may be one too low. Here min would compile to a branch, often mispredicted.
+		bit -= size &^ uint64(int64(bit-size)>>63)
 		words[bit>>6] |= 1 << (bit & 63)
 	}
 	for _, code := range codes {
