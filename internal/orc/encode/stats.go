@@ -42,7 +42,7 @@ type stats struct {
 
 	// The text bounds are cut to just over maxBoundBytes.
 	lowText, highText []byte
-	lowHead, highHead uint64
+	lowHead, highHead head
 }
 
 func (s *stats) reset() { *s = stats{lowText: s.lowText[:0], highText: s.highText[:0]} }
@@ -65,9 +65,9 @@ func (s *stats) widenFloat(low, high float64) {
 }
 
 func (s *stats) widenText(text []byte) {
-	// Most values lie between the bounds by their first eight bytes, which are quick to compare.
-	head := paddedHead(text)
-	if head > s.lowHead && head < s.highHead {
+	// Most values lie between the bounds by their heads, which are quick to compare.
+	head := headOf(text)
+	if s.lowHead.before(head)&head.before(s.highHead) != 0 {
 		return
 	}
 	text = text[:min(len(text), maxBoundBytes+1)]
@@ -80,9 +80,9 @@ func (s *stats) widenText(text []byte) {
 	s.bounded = true
 }
 
-// countInside counts the leading strings that [stats.widenText] would pass over by their heads.
+// countInside counts the leading strings whose first eight bytes put them between the bounds.
 func (s *stats) countInside(offsets []int32, data []byte) int {
-	low, high := s.lowHead, s.highHead
+	low, high := s.lowHead.first, s.highHead.first
 	for i, start := range offsets[:len(offsets)-1] {
 		if int(start)+8 > len(data) {
 			return i
@@ -95,11 +95,28 @@ func (s *stats) countInside(offsets []int32, data []byte) int {
 	return len(offsets) - 1
 }
 
-// paddedHead returns the first eight bytes of text, as a number that orders as they do.
-func paddedHead(text []byte) (head uint64) {
-	if len(text) >= 8 {
-		return binary.BigEndian.Uint64(text)
+// head is the first sixteen bytes of a text. Phone numbers, SIMs and cells often share their first eight.
+type head struct{ first, second uint64 }
+
+func headOf(text []byte) head {
+	switch n := len(text); {
+	case n >= 16:
+		return head{binary.BigEndian.Uint64(text), binary.BigEndian.Uint64(text[8:])}
+	case n >= 8:
+		return head{binary.BigEndian.Uint64(text), binary.BigEndian.Uint64(text[n-8:]) << (8 * uint(16-n))}
 	}
+	return head{first: shortHead(text)}
+}
+
+// before returns 1 if h is less than other, and else 0.
+func (h head) before(other head) uint64 {
+	_, borrow := bits.Sub64(h.second, other.second, 0)
+	_, borrow = bits.Sub64(h.first, other.first, borrow)
+	return borrow
+}
+
+// shortHead returns fewer than eight bytes as a number that orders as they do.
+func shortHead(text []byte) (head uint64) {
 	for i, b := range text {
 		head |= uint64(b) << ((56 - 8*i) & 63)
 	}

@@ -69,7 +69,7 @@ func TestBoundsOfStringsThatStartAlikeAreExact(t *testing.T) {
 	for seed := range 100 {
 		rng := newRand(seed)
 		var values []string
-		prefix := strings.Repeat("a", rng.IntN(9))
+		prefix := strings.Repeat("a", rng.IntN(15))
 		v := generate(t, pick(rng, "string", "varchar(30)"), 2+rng.IntN(2000), func(v *column.Vector, _ int) {
 			value := prefix
 			for range rng.IntN(16) {
