@@ -42,7 +42,10 @@ func ChooseKey(prefix *column.Batch, options Options) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	}
-	entities := newEntities(richest(flat(profiles, f)))
+	entities, err := newEntities(richest(flat(profiles, f)), options.Threads)
+	if err != nil {
+		return Key{}, err
+	}
 
 	var key Key
 	chosen := -1
@@ -99,7 +102,7 @@ type entity struct {
 	bits float64
 }
 
-func newEntities(columns []*profile) []*entity {
+func newEntities(columns []*profile, threads int) ([]*entity, error) {
 	entities := make([]*entity, len(columns))
 	for i, p := range columns {
 		entities[i] = &entity{profile: p}
@@ -112,7 +115,8 @@ func newEntities(columns []*profile) []*entity {
 			rowHashes[row] = keysample.Mix(rowHashes[row] + uint64(rank))
 		}
 	}
-	for _, e := range entities {
+	err := parallel(context.Background(), threads, len(entities), func(_, i int) error {
+		e := entities[i]
 		evidence := repeats(e.profile)
 		repeated := len(evidence)
 		evidence = slices.DeleteFunc(evidence, func(r repeat) bool { return rowHashes[r.row] == rowHashes[r.earlier] })
@@ -124,9 +128,10 @@ func newEntities(columns []*profile) []*entity {
 				e.bits += other.entropy
 			}
 		}
-	}
+		return nil
+	})
 	favourAddresses(entities)
-	return entities
+	return entities, err
 }
 
 // beyondBursts returns the repeats that lie far apart, if there are enough. A port
