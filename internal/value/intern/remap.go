@@ -15,13 +15,15 @@ type Remap struct {
 	// The first known entries have all been translated, and the first same entries keep
 	// their codes.
 	known, same int
+	// asked are entries that wait to be looked up together, so that their cache misses overlap.
+	asked []int32
 }
 
 // Append appends to dst the code in t of each row of v, which has a dictionary.
 // A null row gets 0.
 func (r *Remap) Append(dst []int32, t *Table, v *column.Vector) []int32 {
 	if r.from != v.Dict || r.to != t.dict {
-		*r = Remap{from: v.Dict, to: t.dict, next: r.next[:0]}
+		*r = Remap{from: v.Dict, to: t.dict, next: r.next[:0], asked: r.asked}
 	}
 	entries := v.Dict.Len()
 	// A null row's code is 0 even if the dictionary is empty.
@@ -38,9 +40,10 @@ func (r *Remap) Append(dst []int32, t *Table, v *column.Vector) []int32 {
 	if r.known < entries {
 		for i, code := range codes {
 			if next[code] == 0 && !v.IsNull(i) {
-				next[code] = t.Code(v.Dict.At(int(code))) + 1
+				r.ask(t, code)
 			}
 		}
+		r.answer(t)
 	}
 	for i, code := range codes {
 		out[i] = next[code] - 1
@@ -68,13 +71,39 @@ const rowsPerEntry = 2
 func (r *Remap) learnAll(t *Table) {
 	for ; r.known < r.from.Len(); r.known++ {
 		if r.next[r.known] == 0 {
-			r.next[r.known] = t.Code(r.from.At(r.known)) + 1
+			r.ask(t, int32(r.known))
 		}
-		if r.same == r.known && int(r.next[r.known]) == r.known+1 {
-			r.same++
-		}
+	}
+	r.answer(t)
+	for r.same < r.known && int(r.next[r.same]) == r.same+1 {
+		r.same++
 	}
 }
 
+func (r *Remap) ask(t *Table, entry int32) {
+	r.next[entry] = -1 // so that it is asked for once
+	if r.asked = append(r.asked, entry); len(r.asked) == batchRows {
+		r.answer(t)
+	}
+}
+
+// answer translates the entries that were asked for.
+func (r *Remap) answer(t *Table) {
+	if len(r.asked) == 0 {
+		return
+	}
+	var spans [batchRows]span
+	var codes [batchRows]int32
+	for i, entry := range r.asked {
+		start := r.from.Offsets[entry]
+		spans[i] = span{Start: start, Len: r.from.Offsets[entry+1] - start}
+	}
+	t.codes(codes[:], r.from.Data, spans[:len(r.asked)])
+	for i, entry := range r.asked {
+		r.next[entry] = codes[i] + 1
+	}
+	r.asked = r.asked[:0]
+}
+
 // Memory returns the bytes that the remap holds.
-func (r *Remap) Memory() int { return 4 * cap(r.next) }
+func (r *Remap) Memory() int { return 4 * (cap(r.next) + cap(r.asked)) }
