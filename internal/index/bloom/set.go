@@ -1,6 +1,10 @@
 package bloom
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/orcsmith/orcsmith/internal/base/murmur"
+)
 
 // setBits adds codes to a filter's words, exactly as [Add] does. It is four times as fast, since
 // it knows the length of a code and does not divide.
@@ -16,7 +20,7 @@ func setBits(words []uint64, hashes uint, codes []uint64) {
 	}
 	for _, code := range codes {
 		// The library hashes the code, and the code with a byte 1 after it.
-		low := bits.RotateLeft64(code*murmur1, 31) * murmur2
+		low := murmur.MixLow(code)
 		a, b := finishMurmur(low, 0, 8)
 		c, d := finishMurmur(low, murmurOfOne, 9)
 		starts, steps := [2]uint64{a, b}, [4]uint64{c, d, d, c}
@@ -26,20 +30,11 @@ func setBits(words []uint64, hashes uint, codes []uint64) {
 	}
 }
 
-// The multipliers of the 128-bit MurmurHash3.
-const murmur1, murmur2 uint64 = 0x87c37b91114253d5, 0x4cf5ad432745937f
-
-var murmurOfOne = bits.RotateLeft64(murmur2, 33) * murmur1
+var murmurOfOne = murmur.MixHigh(1)
 
 func finishMurmur(low, high, length uint64) (uint64, uint64) {
 	low, high = low^length, high^length
 	low += high
-	low, high = avalanche(low), avalanche(high+low)
+	low, high = murmur.Avalanche(low), murmur.Avalanche(high+low)
 	return low + high, low + 2*high
-}
-
-func avalanche(x uint64) uint64 {
-	x = (x ^ x>>33) * 0xff51afd7ed558ccd
-	x = (x ^ x>>33) * 0xc4ceb9fe1a85ec53
-	return x ^ x>>33
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/dectext"
+	"github.com/orcsmith/orcsmith/internal/base/murmur"
 )
 
 const (
@@ -20,23 +21,16 @@ const (
 func HashBytes(b []byte) uint64 {
 	h, length := uint64(murmurSeed), uint64(len(b))
 	for ; len(b) >= 8; b = b[8:] {
-		h = bits.RotateLeft64(h^mix(binary.LittleEndian.Uint64(b)), 27)*5 + 0x52dce729
+		h = bits.RotateLeft64(h^murmur.MixLow(binary.LittleEndian.Uint64(b)), 27)*5 + 0x52dce729
 	}
 	if len(b) > 0 {
 		var tail uint64
 		for i, c := range b {
 			tail |= uint64(c) << (8 * i)
 		}
-		h ^= mix(tail)
+		h ^= murmur.MixLow(tail)
 	}
-	h ^= length
-	h = (h ^ h>>33) * 0xff51afd7ed558ccd
-	h = (h ^ h>>33) * 0xc4ceb9fe1a85ec53
-	return h ^ h>>33
-}
-
-func mix(k uint64) uint64 {
-	return bits.RotateLeft64(k*0x87c37b91114253d5, 31) * 0x4cf5ad432745937f
+	return murmur.Avalanche(h ^ length)
 }
 
 // HashInt hashes an integer of any width, a date's day number, or a
