@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/orc/encode"
 )
 
@@ -35,22 +35,16 @@ func newColumnWorkers(columns, workers int) columnWorkers {
 
 // run returns once all jobs have, with the error of the first column that failed.
 func (c *columnWorkers) run(job func(scratch *encode.Scratch, column int) error) error {
-	var next atomic.Int64
-	work := func() {
-		scratch := getScratch()
-		defer scratchPool.Put(scratch)
-		for n := int(next.Add(1)); n <= len(c.order); n = int(next.Add(1)) {
-			i, start := c.order[n-1], time.Now()
-			c.errs[i] = job(scratch, i)
-			c.took[i] = (3*c.took[i] + time.Since(start)) / 4
-		}
+	scratches := make([]*encode.Scratch, max(1, c.count))
+	for thread := range scratches {
+		scratches[thread] = getScratch()
+		defer scratchPool.Put(scratches[thread])
 	}
-	var others sync.WaitGroup
-	for range c.count - 1 {
-		others.Go(work)
-	}
-	work()
-	others.Wait()
+	budget.Each(c.count, len(c.order), func(thread, n int) {
+		i, start := c.order[n], time.Now()
+		c.errs[i] = job(scratches[thread], i)
+		c.took[i] = (3*c.took[i] + time.Since(start)) / 4
+	})
 	if c.count > 1 {
 		slices.SortFunc(c.order, func(a, b int) int { return cmp.Compare(c.took[b], c.took[a]) })
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/plan/keysample"
 )
@@ -42,10 +43,7 @@ func ChooseKey(prefix *column.Batch, options Options) (Key, error) {
 	if err != nil {
 		return Key{}, err
 	}
-	entities, err := newEntities(richest(flat(profiles, f)), options.Threads)
-	if err != nil {
-		return Key{}, err
-	}
+	entities := newEntities(richest(flat(profiles, f)), options.Threads)
 
 	var key Key
 	chosen := -1
@@ -102,7 +100,7 @@ type entity struct {
 	bits float64
 }
 
-func newEntities(columns []*profile, threads int) ([]*entity, error) {
+func newEntities(columns []*profile, threads int) []*entity {
 	entities := make([]*entity, len(columns))
 	for i, p := range columns {
 		entities[i] = &entity{profile: p}
@@ -115,7 +113,7 @@ func newEntities(columns []*profile, threads int) ([]*entity, error) {
 			rowHashes[row] = keysample.Mix(rowHashes[row] + uint64(rank))
 		}
 	}
-	err := parallel(context.Background(), threads, len(entities), func(_, i int) error {
+	budget.Each(workers(threads), len(entities), func(_, i int) {
 		e := entities[i]
 		evidence := repeats(e.profile)
 		repeated := len(evidence)
@@ -128,10 +126,9 @@ func newEntities(columns []*profile, threads int) ([]*entity, error) {
 				e.bits += other.entropy
 			}
 		}
-		return nil
 	})
 	favourAddresses(entities)
-	return entities, err
+	return entities
 }
 
 // beyondBursts returns the repeats that lie far apart, if there are enough. A port
