@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/orc/rle"
 )
 
 // rankSorter orders rows by ranked columns, keeping ties in arrival order.
@@ -120,19 +121,10 @@ func (m *columnModel) bits(order []int32, scratch []int64) float64 {
 		steps := countSteps(values)
 		best, changes = min(best, steps.bits+float64(steps.turns)*(m.valueBits+restartBits)), rows-float64(steps.sizes[0])
 	} else {
-		changes = float64(countRuns(values))
+		changes = float64(rle.Stretches(values))
 	}
 	runs := changes*m.valueBits + runOverhead*flagBits(changes, rows)
 	return nullBits + min(best, runs) + changes*m.extraBits
-}
-
-func countRuns(values []int64) int64 {
-	runs := int64(1)
-	for i := 1; i < len(values); i++ {
-		step := values[i] - values[i-1]
-		runs -= (step | -step) >> 63
-	}
-	return runs
 }
 
 func (m *columnModel) withoutNulls(order []int32, scratch []int64) (values []int64, nullBits float64) {

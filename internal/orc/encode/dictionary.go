@@ -178,23 +178,12 @@ func (e *texts) writeCoded(s *Scratch, v *column.Vector) error {
 
 func (d *dictionary) writeCodes(s *Scratch, codes []int64, group int) {
 	if !d.chosen {
-		d.runs += countRuns(codes)
+		d.runs += rle.Stretches(codes)
 	}
 	d.codes.write(s, codes)
 	d.groupValues = append(d.groupValues, make([]int, group+1-len(d.groupValues))...)
 	d.groupValues[group] += len(codes)
 	d.values += len(codes)
-}
-
-func countRuns(codes []int64) (runs int) {
-	previous := int64(-1)
-	for _, code := range codes {
-		if code != previous {
-			runs++
-		}
-		previous = code
-	}
-	return runs
 }
 
 // writeEntries writes the entries from code from on.

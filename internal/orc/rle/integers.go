@@ -59,6 +59,16 @@ func (e *Encoder) AppendRepeat(dst []byte, value int64, count int, signed bool) 
 // Constant reports whether all values are equal.
 func Constant(values []int64) bool { return len(values) == 0 || repeats(values) == len(values) }
 
+// Stretches counts the stretches of equal values.
+func Stretches(values []int64) int {
+	count := min(1, len(values))
+	for i := 1; i < len(values); i++ {
+		step := values[i] - values[i-1]
+		count -= int((step | -step) >> 63)
+	}
+	return count
+}
+
 // repeats counts the leading values that equal the first.
 func repeats(values []int64) int {
 	first := values[0]
