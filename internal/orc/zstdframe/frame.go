@@ -62,13 +62,9 @@ type Encoder struct {
 	sequences           []sequence
 	recent              recentOffsets
 	tables              [3]fseTable
-	repeated            int
 	longKeys, shortKeys valueTable
 	optimal             optimalParser
 }
-
-// Repeated returns how many bytes of the last frame or estimate were in matches.
-func (e *Encoder) Repeated() int { return e.repeated }
 
 // block is the part src[from:to] of a frame.
 type block struct {
@@ -81,7 +77,7 @@ type block struct {
 // parseBlocks yields each block, while e.sequences has its sequences.
 func (e *Encoder) parseBlocks(src []byte, search Search) iter.Seq[block] {
 	return func(yield func(block) bool) {
-		e.recent, e.repeated = initialOffsets, 0
+		e.recent = initialOffsets
 		if search.Matches == Values {
 			values := countValues(search.Spans)
 			e.longKeys.startFrame(values)
@@ -105,7 +101,7 @@ func (e *Encoder) parseBlocks(src []byte, search Search) iter.Seq[block] {
 			if search.Optimal {
 				b.literals = e.improve(src[:b.to], b)
 			}
-			if e.repeated += b.to - from - len(b.literals); !yield(b) {
+			if !yield(b) {
 				return
 			}
 		}

@@ -104,6 +104,3 @@ func (r *Remap) answer(t *Table) {
 	}
 	r.asked = r.asked[:0]
 }
-
-// Memory returns the bytes that the remap holds.
-func (r *Remap) Memory() int { return 4 * (cap(r.next) + cap(r.asked)) }

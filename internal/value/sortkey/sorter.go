@@ -143,15 +143,13 @@ func (s *Sorter) sortValues(items []item, by []level, depth int) {
 
 func (l *level) loadWords(items []item, depth int) {
 	switch v, layout := l.Vector, l.layout; {
-	case l.ByCode:
-		for i := range items {
-			items[i].word = uint64(v.Codes[items[i].row])
-		}
 	case layout == column.LayoutBytes && v.Dict != nil:
 		for i := range items {
 			items[i].word = uint64(v.Codes[items[i].row])
 		}
-		loadStringWords(items, v.Dict, depth)
+		if !l.ByCode {
+			loadStringWords(items, v.Dict, depth)
+		}
 	case layout == column.LayoutBytes:
 		for i := range items {
 			items[i].word = uint64(items[i].row)
