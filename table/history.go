@@ -88,7 +88,7 @@ type SourceFile struct {
 func describeSource(e ledger.Entry) SourceFile {
 	return SourceFile{
 		File: e.File, Status: string(e.Status), Note: e.Note, Size: e.Size, Hash: e.Hash,
-		Read: e.Written + e.Rejected, Written: e.Written, Rejected: e.Rejected, Snapshot: e.Snapshot,
+		Read: e.Read(), Written: e.Written, Rejected: e.Rejected, Snapshot: e.Snapshot,
 	}
 }
 

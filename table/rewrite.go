@@ -116,8 +116,8 @@ type RewriteOptions struct {
 	Warn func(message string)
 }
 
-// RewriteReport says what a rewrite did. RecordsRead is always RowsWritten plus
-// Quarantined plus Outdated.
+// RewriteReport says what a rewrite did. RecordsRead plus ExtraRows is always
+// RowsWritten plus Quarantined plus Outdated plus Rowless.
 type RewriteReport struct {
 	// Snapshot holds the rows. It is 0 if there was nothing to commit.
 	Snapshot int64 `json:"snapshot"`
@@ -130,6 +130,9 @@ type RewriteReport struct {
 	// Outdated counts the input's rows that lost to another with their record key, or that
 	// [IngestOptions.ReplaceChanged] left out because they had been deleted.
 	Outdated int64 `json:"outdated"`
+	// Rowless counts the sound records that gave no row, and ExtraRows the rows beyond the first of their record.
+	Rowless   int64 `json:"rowless,omitempty"`
+	ExtraRows int64 `json:"extra_rows,omitempty"`
 	// Replaced counts the table's rows that lost so, or were overwritten or replaced.
 	Replaced     int64 `json:"replaced"`
 	SkippedLines int64 `json:"skipped_lines"`
@@ -170,7 +173,9 @@ func Rewrite(ctx context.Context, store storage.Store, sources []string, options
 
 // add counts one more commit of a run that began at start.
 func (r *RewriteReport) add(result *load.Result, start time.Time) {
-	r.RecordsRead += result.Rows + result.Quarantined
+	r.RecordsRead += result.Records(result.Rows, result.Quarantined)
+	r.Rowless += result.Rowless
+	r.ExtraRows += result.Extra
 	r.RowsWritten += result.Rows - result.Outdated
 	r.Quarantined += result.Quarantined
 	r.Outdated += result.Outdated

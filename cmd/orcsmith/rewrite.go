@@ -156,7 +156,14 @@ func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
 	}
 	fmt.Fprintf(w, "Wrote %s to %s in %s (snapshot %d)\n", countOf(r.RowsWritten, "row"), to, formatDuration(r.Elapsed), r.Snapshot)
 	line := func(label, text string) { fmt.Fprintf(w, "  %-8s %s\n", label, text) }
-	balance := fmt.Sprintf("%s read = %s written + %s quarantined", formatCount(r.RecordsRead), formatCount(r.RowsWritten), formatCount(r.Quarantined))
+	balance := formatCount(r.RecordsRead) + " read"
+	if r.ExtraRows > 0 {
+		balance += " + " + countOf(r.ExtraRows, "further row") + " in them"
+	}
+	balance += fmt.Sprintf(" = %s written + %s quarantined", formatCount(r.RowsWritten), formatCount(r.Quarantined))
+	if r.Rowless > 0 {
+		balance += fmt.Sprintf(" + %s without a row", formatCount(r.Rowless))
+	}
 	if r.Outdated > 0 {
 		balance += fmt.Sprintf(" + %s outdated", formatCount(r.Outdated))
 	}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -24,8 +25,7 @@ type block struct {
 	// reasons says why each row is refused, if any is.
 	reasons []string
 	kept    []int32
-	spans   []spelling.Span
-	strings []bool
+	sound   someRows
 	// Lines have been counted up to the offset counted, and there were countedLines.
 	counted, countedLines int
 }
@@ -61,7 +61,8 @@ func (p *parser) convert(r records, rows, present int) {
 	}
 	kept := p.check(r, rows, present)
 	if kept != nil {
-		rows = len(kept)
+		p.block.sound.all, p.block.sound.rows = r, kept
+		r, rows = &p.block.sound, len(kept)
 	}
 	for c, b := range p.columns {
 		switch {
@@ -70,10 +71,10 @@ func (p *parser) convert(r records, rows, present int) {
 		case b.Checks():
 			b.Accept(kept)
 		default:
-			p.add(b, r, p.valuesOf(r, c), kept)
+			p.add(b, r, p.valuesOf(r, c))
 		}
 	}
-	p.rows += int64(rows - p.dropUnstorable(r, rows, kept))
+	p.rows += int64(rows - p.dropUnstorable(r, rows))
 	p.boundDictionaries()
 }
 
@@ -98,16 +99,47 @@ func (p *parser) check(r records, rows, present int) []int32 {
 	if p.block.reasons = reasons; len(reasons) == 0 {
 		return nil
 	}
-	kept := slices.Grow(p.block.kept[:0], rows)
-	for row, reason := range reasons {
-		if e := r.extent(row); reason != "" {
+	p.block.kept = p.refuse(r, reasons, slices.Grow(p.block.kept[:0], rows))
+	return p.block.kept
+}
+
+// refuse rejects each record with a row that has a reason, and appends the rows of the others to kept.
+func (p *parser) refuse(r records, reasons []string, kept []int32) []int32 {
+	for from, to := 0, 0; from < len(reasons); from = to {
+		e := r.extent(from)
+		for to++; to < len(reasons) && r.extent(to) == e; {
+			to++
+		}
+		if reason := cmp.Or(reasons[from:to]...); reason != "" {
 			p.reject(p.lineAt(int(e.start)), p.buf[e.start:e.end], reason)
-		} else {
+			p.extra -= int64(to - from - 1)
+			continue
+		}
+		for row := from; row < to; row++ {
 			kept = append(kept, int32(row))
 		}
 	}
-	p.block.kept = kept
 	return kept
+}
+
+// someRows are the listed rows of a block.
+type someRows struct {
+	all     records
+	rows    []int32
+	spans   []spelling.Span
+	strings []bool
+}
+
+func (s *someRows) extent(row int) extent { return s.all.extent(int(s.rows[row])) }
+
+func (s *someRows) values(column int) textcol.Values {
+	values := s.all.values(column)
+	s.spans = pick(s.spans[:0], values.Spans, s.rows)
+	if values.Spans = s.spans; len(values.Strings) > 0 {
+		s.strings = pick(s.strings[:0], values.Strings, s.rows)
+		values.Strings = s.strings
+	}
+	return values
 }
 
 // adviseOn notes the first column that has refused a value.
@@ -117,22 +149,12 @@ func (p *parser) adviseOn(name string) {
 	}
 }
 
-func (p *parser) add(b *textcol.Builder, r records, values textcol.Values, kept []int32) {
-	if kept != nil {
-		p.block.spans = pick(p.block.spans[:0], values.Spans, kept)
-		if values.Spans = p.block.spans; len(values.Strings) > 0 {
-			p.block.strings = pick(p.block.strings[:0], values.Strings, kept)
-			values.Strings = p.block.strings
-		}
-	}
+func (p *parser) add(b *textcol.Builder, r records, values textcol.Values) {
 	row := b.Add(values)
 	if row < 0 {
 		return
 	}
 	value := dialect.Excerpt(values.Spans[row].Of(values.Data))
-	if kept != nil {
-		row = int(kept[row])
-	}
 	p.warnAt("text "+b.Name(), p.lineAt(int(r.extent(row).start)), fmt.Sprintf("column %q is kept as text, since line ", b.Name()),
 		fmt.Sprintf(" has %s; to convert it and refuse what does not fit, use --type '%s=TYPE'", value, b.Name()))
 }

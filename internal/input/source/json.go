@@ -63,6 +63,9 @@ func (p *parser) parseJSON(n int) int {
 	if j.byName == nil {
 		j.begin(p)
 	}
+	if p.worker.run.NewDecoder != nil {
+		return p.parseShapedJSON(n)
+	}
 	data, at := p.buf[:n], 0
 	lines := p.CountLines(data)
 	j.size = n
@@ -75,7 +78,7 @@ func (p *parser) parseJSON(n int) int {
 		if at, p.buf = j.scanner.Scan(p.buf, at, scannable); at == n || j.scanner.IsFull() {
 			break
 		}
-		at = p.takeLine(data, at, decode)
+		at = p.takeLine(data, at, decode, p.takeObject)
 	}
 	p.convert(j, j.scanner.Rows(), len(p.columns))
 	if at < n {
@@ -103,38 +106,37 @@ func (p *parser) scannableEnd(data []byte, at int, decode bool) int {
 }
 
 // takeLine is the general path. It returns the start of the next line.
-func (p *parser) takeLine(data []byte, at int, decode bool) int {
+func (p *parser) takeLine(data []byte, at int, decode bool, take func(extent, spelling.Span) (reason string)) int {
 	end, next := p.Line(data, at)
-	if line := data[at:end]; p.IsBlank(line) {
+	switch line, text := data[at:end], (spelling.Span{Start: int32(at), Len: int32(end - at)}); {
+	case p.IsBlank(line):
 		p.skipLine(p.lineAt(at), "blank")
-	} else if dialect.IsComment(line, p.Comment) {
+	case dialect.IsComment(line, p.Comment):
 		p.skipLine(p.lineAt(at), "comment")
-	} else if reason := p.takeObject(extent{int32(at), int32(end)}, decode); reason != "" {
-		p.reject(p.lineAt(at), line[:min(len(line), dialect.MaxRecordBytes)], reason)
+	case len(line) > dialect.MaxRecordBytes:
+		p.reject(p.lineAt(at), line[:dialect.MaxRecordBytes], "column 1: the record is longer than the limit")
+	default:
+		if decode {
+			text = p.decodeJSON(text)
+		}
+		if reason := take(extent{int32(at), int32(end)}, text); reason != "" {
+			p.reject(p.lineAt(at), line, reason)
+		}
 	}
 	return next
 }
 
-// takeObject adds the object on a line, or says why it cannot.
-func (p *parser) takeObject(e extent, decode bool) (reason string) {
+// takeObject adds the object at e, whose decoded text is line, or says why it cannot.
+func (p *parser) takeObject(e extent, line spelling.Span) (reason string) {
 	j := &p.json
-	line := spelling.Span{Start: e.start, Len: e.end - e.start}
-	if line.Len > dialect.MaxRecordBytes {
-		return "column 1: the record is longer than the limit"
-	}
-	if decode {
-		line = p.decodeJSON(line)
-	}
 	var err error
 	if j.members, p.buf, err = jsonline.Split(j.members[:0], p.buf, int(line.Start), int(line.Start+line.Len), dialect.MaxNesting); err != nil {
 		return err.Error()
 	}
-	if !j.hasLastKeys(p.buf) {
-		if reason := p.findColumns(); reason != "" {
-			j.order = j.order[:0]
-			return reason
-		}
+	if reason := p.matchColumns(j.members); reason != "" {
+		return reason
 	}
+	j.scanner.Widen(len(p.columns))
 	for i := range j.members {
 		j.scanner.Set(j.order[i], &j.members[i])
 	}
@@ -142,15 +144,14 @@ func (p *parser) takeObject(e extent, decode bool) (reason string) {
 	return ""
 }
 
-func (j *jsonParser) hasLastKeys(data []byte) bool {
-	return slices.EqualFunc(j.members, j.order, func(m jsonline.Member, c int) bool { return string(data[m.KeyStart:m.KeyEnd]) == j.keys[c] })
-}
-
-// findColumns sets the order to the columns of the members, adding any that are new.
-func (p *parser) findColumns() (reason string) {
+// matchColumns sets the order to the columns of the members, adding any that are new.
+func (p *parser) matchColumns(members []jsonline.Member) (reason string) {
 	j, run := &p.json, p.worker.run
-	seen, added := make(map[string]bool, len(j.members)), 0
-	for _, m := range j.members {
+	if slices.EqualFunc(members, j.order, func(m jsonline.Member, c int) bool { return string(p.buf[m.KeyStart:m.KeyEnd]) == j.keys[c] }) {
+		return ""
+	}
+	seen, added := make(map[string]bool, len(members)), 0
+	for _, m := range members {
 		key := p.buf[m.KeyStart:m.KeyEnd]
 		folded := string(bytes.ToLower(key))
 		_, known := j.byName[folded]
@@ -168,10 +169,9 @@ func (p *parser) findColumns() (reason string) {
 		return fmt.Sprintf("column %d: there are more distinct keys than the limit", dialect.MaxColumns+1)
 	}
 	j.order = j.order[:0]
-	for _, m := range j.members {
+	for _, m := range members {
 		j.order = append(j.order, p.columnFor(string(p.buf[m.KeyStart:m.KeyEnd])))
 	}
-	j.scanner.Widen(len(p.columns))
 	return ""
 }
 
@@ -180,7 +180,11 @@ func (p *parser) columnFor(key string) int {
 	c, known := j.byName[strings.ToLower(key)]
 	if !known {
 		name := cmp.Or(key, "_col")
-		b := p.worker.builder(run.spec(name, p.Table, func() []string { return nil }))
+		spec := run.spec(name, p.Table, func() []string { return nil })
+		if declared := p.shaped.objects.Type(key); declared != nil && spec.Type == nil {
+			spec.Type, spec.Widens, spec.Rules.Exact = declared, true, true
+		}
+		b := p.worker.builder(spec)
 		b.AddNulls(int(p.rows))
 		c, j.byName[strings.ToLower(key)] = len(p.columns), len(p.columns)
 		p.columns, j.keys = append(p.columns, b), append(j.keys, "")

@@ -35,12 +35,14 @@ type lineWarning struct {
 // pending is what has been parsed but not yet reported or emitted. Its line numbers count from 0, as
 // the lines before it may not be counted yet.
 type pending struct {
-	rows, lines  int64
-	bad          []quarantine.Record
-	badBytes     int
-	skips        []dialect.Skip
-	lineWarnings []lineWarning
-	notes        []string
+	rows, lines int64
+	// rowless counts the records that gave no row, and extra the rows beyond the first of their record.
+	rowless, extra int64
+	bad            []quarantine.Record
+	badBytes       int
+	skips          []dialect.Skip
+	lineWarnings   []lineWarning
+	notes          []string
 	// advice says how the table could take some of the bad records.
 	advice string
 }
@@ -60,6 +62,7 @@ type parser struct {
 	block     block
 	delimited delimitedParser
 	json      jsonParser
+	shaped    shapedJSON
 	forms     []shape.Form
 	vectors   []*column.Vector
 }

@@ -61,7 +61,9 @@ func (p *parser) reportPending(ctx context.Context) error {
 		}
 	}
 	p.file.report.Rejected += int64(len(p.bad))
-	p.text.lines, p.records = p.text.lines+p.lines, p.records+int64(len(p.bad))
+	p.file.report.Rowless += p.rowless
+	p.file.report.Extra += p.extra
+	p.text.lines, p.records = p.text.lines+p.lines, p.records+int64(len(p.bad))+p.rowless-p.extra
 	p.pending = pending{rows: p.rows}
 	return err
 }

@@ -161,10 +161,11 @@ func (r *run) finish() error {
 		r.report.Rows += f.Rows
 		r.report.Rejected += f.Rejected
 		r.report.SkippedLines += f.SkippedLines
+		r.report.Add(f.Balance)
 	}
 	r.report.Warnings = r.warnings.list()
 	if err := r.checkMentioned(); err != nil {
 		return err
 	}
-	return r.rejects.checkShare(r.settings, r.report.Rows)
+	return r.rejects.checkShare(r.settings, r.report.Records(r.report.Rows, r.report.Rejected))
 }

@@ -89,7 +89,7 @@ func (s *settings) checkChoices() error {
 func (s *settings) setDialect() error {
 	d := dialect.Options{
 		FixedQuote: s.Quote != "", FixedEscape: s.Escape != "", FixedCR: s.LineEnd != "", FixedComment: s.Comment != "",
-		JSON: s.Format == "json", Delimited: s.Format == "csv" || s.Delimiter != "" && s.Format == "",
+		JSON: s.Format == "json" || s.NewDecoder != nil, Delimited: s.Format == "csv" || s.Delimiter != "" && s.Format == "",
 		Header: s.Header, NoHeader: s.NoHeader, Trim: s.Trim, NoTrim: s.NoTrim, PadRows: s.PadRows, CheckTrailer: s.CheckTrailer,
 		KeepEmptyRows: s.EmptyRows == "keep", NoEmptyRows: s.EmptyRows == "skip", SkipHead: s.SkipHead, SkipTail: s.SkipTail, Nulls: s.Nulls,
 		KeepTypesRow: s.TypesRow == "keep", SkipTypesRow: s.TypesRow == "skip", FixedMark: s.DecimalMark != "",

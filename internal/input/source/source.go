@@ -16,6 +16,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/input/reshape"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 )
 
@@ -58,6 +59,8 @@ type Options struct {
 	// types or widen without loss, and any other value is a bad record.
 	Table  *column.Schema
 	Target Target
+	// NewDecoder, if set, makes a worker's decoder of JSON records. Text is then taken for JSON Lines.
+	NewDecoder func() reshape.Decoder
 	// SpillDir holds a pipe's bytes, if their format is read from its end. Empty is the system's.
 	SpillDir string
 	// Hash asks for [FileReport.Hash].
@@ -80,12 +83,12 @@ type Emit func(worker int, chunk shape.Chunk) error
 type Report struct {
 	// Files has one entry for each piece, in order.
 	Files []FileReport `json:"files"`
-	// Bytes, Rows, Rejected and SkippedLines are sums over the files. The records
-	// read are Rows plus Rejected.
+	// These are sums over the files.
 	Bytes        int64 `json:"bytes"`
 	Rows         int64 `json:"rows"`
 	Rejected     int64 `json:"rejected"`
 	SkippedLines int64 `json:"skipped_lines"`
+	Balance
 	// Warnings are for the user: skipped lines, and choices that a flag can
 	// change. Their number is bounded.
 	Warnings []string `json:"warnings,omitempty"`
@@ -101,9 +104,27 @@ type FileReport struct {
 	Rows         int64 `json:"rows"`
 	Rejected     int64 `json:"rejected"`
 	SkippedLines int64 `json:"skipped_lines"`
+	Balance
 	// Hash identifies a whole file's bytes, once they are decompressed.
 	Hash string `json:"hash,omitempty"`
 }
+
+// Balance is what shaping puts between the records read and the rows and bad records that they gave.
+type Balance struct {
+	// Rowless counts the sound records that gave no row.
+	Rowless int64 `json:"rowless,omitempty"`
+	// Extra counts the rows beyond the first of their record.
+	Extra int64 `json:"extra,omitempty"`
+}
+
+// Add adds another's counts.
+func (b *Balance) Add(other Balance) {
+	b.Rowless += other.Rowless
+	b.Extra += other.Extra
+}
+
+// Records returns how many records gave so many rows and bad records.
+func (b Balance) Records(rows, rejected int64) int64 { return rows - b.Extra + rejected + b.Rowless }
 
 // FileError is the error of [Read] when one file is at fault.
 type FileError struct {

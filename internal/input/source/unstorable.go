@@ -87,9 +87,8 @@ func findFarYears(v *column.Vector, from int, refuse refuser) {
 	}
 }
 
-// dropUnstorable rejects those of the rows just added that cannot be stored, and returns
-// their number. kept lists the block's rows that were added, or is nil for all.
-func (p *parser) dropUnstorable(r records, rows int, kept []int32) int {
+// dropUnstorable rejects those of the rows just added that cannot be stored, and returns their number.
+func (p *parser) dropUnstorable(r records, rows int) int {
 	var reasons []string
 	run, first := p.worker.run, int(p.rows)
 	for c, b := range p.columns {
@@ -109,17 +108,9 @@ func (p *parser) dropUnstorable(r records, rows int, kept []int32) int {
 	if reasons == nil {
 		return 0
 	}
-	var sound []int32
-	for row, reason := range reasons {
-		if reason == "" {
-			sound = append(sound, int32(first+row))
-			continue
-		}
-		if kept != nil {
-			row = int(kept[row])
-		}
-		e := r.extent(row)
-		p.reject(p.lineAt(int(e.start)), p.buf[e.start:e.end], reason)
+	sound := p.refuse(r, reasons, nil)
+	for i := range sound {
+		sound[i] += int32(first)
 	}
 	for _, b := range p.columns {
 		b.Keep(first, sound)

@@ -116,11 +116,11 @@ func (r *rejects) add(s *settings, location string, records []quarantine.Record,
 	return nil
 }
 
-func (r *rejects) checkShare(s *settings, rows int64) error {
-	if s.MaxBadPercent == 0 || float64(r.count)*100 <= s.MaxBadPercent*float64(r.count+rows) {
+func (r *rejects) checkShare(s *settings, records int64) error {
+	if s.MaxBadPercent == 0 || float64(r.count)*100 <= s.MaxBadPercent*float64(records) {
 		return nil
 	}
-	return r.failure(r.location, fmt.Sprintf("%d of %d records are bad, more than --max-bad %g%% allows", r.count, r.count+rows, s.MaxBadPercent))
+	return r.failure(r.location, fmt.Sprintf("%d of %d records are bad, more than --max-bad %g%% allows", r.count, records, s.MaxBadPercent))
 }
 
 func (r *rejects) failure(location, summary string) error {

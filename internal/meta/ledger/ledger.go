@@ -6,6 +6,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -90,6 +91,8 @@ type Entry struct {
 	Note     string `json:"note,omitempty"`
 	Written  int64  `json:"written,omitempty"`
 	Rejected int64  `json:"rejected,omitempty"`
+	// Records is how many were read, if shaping has made that differ from Written plus Rejected.
+	Records int64 `json:"records,omitempty"`
 	// Snapshot is set by Add, if it is 0.
 	Snapshot int64 `json:"snapshot"`
 	// Partitions names those that the file's rows went to and that no overwrite has emptied.
@@ -112,7 +115,10 @@ func WordsOf(names []string) Words { return Words(strings.Join(names, " ")) }
 func (w Words) List() []string { return strings.Fields(string(w)) }
 
 // HadRecords reports whether any record was read from the file, good or bad.
-func (e Entry) HadRecords() bool { return e.Written+e.Rejected > 0 }
+func (e Entry) HadRecords() bool { return e.Read() > 0 }
+
+// Read returns the number of the file's records.
+func (e Entry) Read() int64 { return cmp.Or(e.Records, e.Written+e.Rejected) }
 
 // HasRows reports whether the table may hold rows from the file.
 func (e Entry) HasRows() bool { return e.Written > 0 && e.Status != Replaced }

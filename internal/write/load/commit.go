@@ -8,6 +8,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
@@ -33,8 +34,9 @@ type Result struct {
 	// Sources has an entry for each source that is a file.
 	Sources []ledger.Entry
 
-	// Rows and Quarantined add up to the records read.
+	// Rows and Quarantined add up to the records read, but for the balance.
 	BytesRead, Rows, Quarantined, SkippedLines int64
+	source.Balance
 	// Outdated rows, of the input, lost to others with their record key.
 	// Replaced rows, of the table, lost so or were overwritten.
 	Outdated, Replaced int64
@@ -69,6 +71,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 		result.BytesRead += intake.Report.Bytes
 		result.Quarantined += intake.Report.Rejected
 		result.SkippedLines += intake.Report.SkippedLines
+		result.Add(intake.Report.Balance)
 		c.quarantine = append(c.quarantine, intake.Quarantine...)
 		for _, warning := range intake.Report.Warnings {
 			l.events.warnf("%s", warning)
@@ -167,8 +170,11 @@ func sourceEntries(intakes []Intake) []ledger.Entry {
 				entries = append(entries, ledger.Entry{File: piece.Location, Size: piece.Size, Version: piece.Version, Status: ledger.Loaded})
 			}
 			entry, file := &entries[at[piece.Location]], intake.Report.Files[i]
+			entry.Records = entry.Read() + file.Records(file.Rows, file.Rejected)
 			entry.Written += file.Rows
-			entry.Rejected += file.Rejected
+			if entry.Rejected += file.Rejected; entry.Records == entry.Written+entry.Rejected {
+				entry.Records = 0
+			}
 			if file.Hash != "" {
 				entry.Hash = file.Hash
 			}
