@@ -36,6 +36,9 @@ type AlterOptions struct {
 	// are dropped. A RecordKey that is empty but not nil takes the record key away.
 	RecordKey  []string
 	Precombine string
+	// WriteMode changes how later updates and deletes are written. [CopyMode] also
+	// rewrites the files that have deletion vectors.
+	WriteMode WriteMode
 
 	// Types gives columns other types. A value that the new type would change is an
 	// error of class [ErrData].
@@ -123,7 +126,7 @@ func adviseOnZeros(err error, location string) error {
 
 func (o *AlterOptions) alteration() (_ *edit.Alteration, err error) {
 	// These go through the checks of a load.
-	plan := RewriteOptions{Layout: o.Layout, StripeSize: o.StripeSize, PartitionBy: o.PartitionBy, Timezone: o.Timezone, Resources: o.Resources}
+	plan := RewriteOptions{Layout: o.Layout, StripeSize: o.StripeSize, PartitionBy: o.PartitionBy, Timezone: o.Timezone, WriteMode: o.WriteMode, Resources: o.Resources}
 	settings, err := plan.settings()
 	if err == nil {
 		err = source.Input(o.Input).ValidateForTable()
@@ -131,6 +134,6 @@ func (o *AlterOptions) alteration() (_ *edit.Alteration, err error) {
 	return &edit.Alteration{
 		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Partitions: settings.Asked.Partitions, Repartition: o.PartitionBy != "",
 		Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine, Types: o.Types, Rename: o.Rename, Drop: o.Drop,
-		Layout: string(o.Layout), StripeSize: o.StripeSize, Input: source.Input(o.Input),
+		Layout: string(o.Layout), StripeSize: o.StripeSize, WriteMode: string(o.WriteMode), Input: source.Input(o.Input),
 	}, err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/budget"
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/remote"
 	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/orcwriter"
@@ -27,6 +28,18 @@ const (
 	Overwrite
 	// OverwritePartitions replaces the partitions that the input has rows for.
 	OverwritePartitions
+)
+
+// WriteMode says how updates and deletes take rows out of a table's files.
+type WriteMode string
+
+// The write modes.
+const (
+	// CopyMode writes a file again without the rows.
+	CopyMode WriteMode = layout.Copy
+	// MergeMode records the rows in deletion vectors, which [Compact] folds in. Until then,
+	// engines that list the table's folder still see the rows.
+	MergeMode WriteMode = layout.Merge
 )
 
 // Stage names what a progress report counts.
@@ -61,7 +74,7 @@ func (e Engine) spreader(r Resources) *remote.Spreader {
 }
 
 // RewriteOptions configure [Rewrite]. The zero value creates a table, and leaves
-// every choice to the planner. For an existing table, Key to Precombine may only
+// every choice to the planner. For an existing table, Key to WriteMode may only
 // repeat its plan, and FPP to BloomSizing hold for this run alone.
 type RewriteOptions struct {
 	Mode Mode
@@ -87,6 +100,8 @@ type RewriteOptions struct {
 	// key all stay. A table that has no record key may be given one.
 	RecordKey  []string
 	Precombine string
+	// WriteMode is the table's. It is [CopyMode] by default, and [Overwrite] keeps it unless it is given.
+	WriteMode WriteMode
 
 	// FPP is the false-positive rate of the files' bloom filters: 0.01 by default.
 	FPP float64

@@ -50,7 +50,7 @@ func (o *RewriteOptions) settings() (s load.Settings, err error) {
 	case o.Memory < 0, o.Threads < 0:
 		return s, fault.Usage("--memory and --threads cannot be negative")
 	}
-	if err := cmp.Or(s.Asked.CheckLayout(), s.Input.ValidateForTable()); err != nil {
+	if err := cmp.Or(s.Asked.CheckLayout(), layout.CheckWriteMode(s.Asked.WriteMode), s.Input.ValidateForTable()); err != nil {
 		return s, err
 	}
 	return s, pipeline.WriterOptions(&s.Asked).Validate()
@@ -60,7 +60,7 @@ func (o *RewriteOptions) settings() (s load.Settings, err error) {
 func (o *RewriteOptions) definition() (def layout.Definition, err error) {
 	def = layout.Definition{
 		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine,
-		FPP: o.FPP, FileSize: o.FileSize, StripeSize: o.StripeSize, Layout: string(o.Layout),
+		FPP: o.FPP, FileSize: o.FileSize, StripeSize: o.StripeSize, Layout: string(o.Layout), WriteMode: string(o.WriteMode),
 		Compression: string(o.Compression), Effort: string(o.Effort), BloomSizing: string(o.BloomSizing),
 	}
 	spec := o.PartitionBy

@@ -67,6 +67,7 @@ func alterFlags(cmd *cobra.Command, o *table.AlterOptions) {
 	flags.StringVar(&o.Timezone, "timezone", "", "convert the timestamps to `ZONE`")
 	flags.Func("record-key", "keep one row of a partition for each value of `COL,...`, or none", columnList(&o.RecordKey))
 	flags.StringVar(&o.Precombine, "precombine", "", "of the rows with one record key, keep that with the greatest `COL`")
+	writeModeFlag(cmd, &o.WriteMode)
 	flags.Func("rename", "rename a column: `OLD=NEW`; may be repeated", func(text string) error {
 		from, to, _ := strings.Cut(text, "=")
 		if _, twice := o.Rename[from]; twice || from == "" || to == "" {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/orcwriter"
 	"github.com/orcsmith/orcsmith/sortplan"
+	"github.com/orcsmith/orcsmith/table"
 )
 
 // The flags in this file serve plan, rewrite, ingest and optimize alike.
@@ -22,6 +23,10 @@ func orderFlags(cmd *cobra.Command, key *string, sort, bloom *[]string, workload
 
 func layoutFlag(cmd *cobra.Command, layout *sortplan.Layout) {
 	cmd.Flags().StringVar((*string)(layout), "layout", "", "cut stripes to suit `USE`: scan, or lookup, in which a key costs one request in each partition")
+}
+
+func writeModeFlag(cmd *cobra.Command, mode *table.WriteMode) {
+	cmd.Flags().StringVar((*string)(mode), "write-mode", "", "update and delete rows by `MODE`: copy, which rewrites their files, or merge, which writes deletion vectors")
 }
 
 func planFileFlag(cmd *cobra.Command, plan **sortplan.Plan) {

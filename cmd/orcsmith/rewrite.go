@@ -110,6 +110,7 @@ func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	placementFlags(cmd, &options.PartitionBy, &options.Timezone)
 	flags.Func("record-key", "keep one row for each value of `COL,...` in a partition", columnList(&options.RecordKey))
 	flags.StringVar(&options.Precombine, "precombine", "", "of rows with one record key, keep that with the greatest `COL`")
+	writeModeFlag(cmd, &options.WriteMode)
 }
 
 func fileFlags(cmd *cobra.Command, options *table.RewriteOptions) {

@@ -55,6 +55,8 @@ type Definition struct {
 	RecordKey  []string `json:"record_key,omitempty"`
 	Precombine string   `json:"precombine,omitempty"`
 	Timezone   string   `json:"timezone,omitempty"`
+	// WriteMode is Merge if rows leave their files by deletion vectors.
+	WriteMode string `json:"write_mode,omitempty"`
 	// Input is nil if the table remembers no input flag.
 	Input *Input `json:"input,omitempty"`
 

@@ -66,7 +66,7 @@ func (p mergePolicy) groups(sizes []int64, fresh int) [][]int {
 // paths and then adds others. It merges the new objects, and old ones that have
 // piled up. def is the definition after the commit.
 //
-// A path that is not live is a conflict. Apply deletes nothing that it is
+// A dropped file loses its vector. A path that is not live is a conflict. Apply deletes nothing that it is
 // given, merged or not.
 func Apply(ctx context.Context, store storage.Store, state State, def *layout.Definition, added []Added, dropped []string) (State, error) {
 	fresh, err := gather(ctx, store, def, added, maxFanIn)
@@ -80,8 +80,7 @@ func Apply(ctx context.Context, store storage.Store, state State, def *layout.De
 	if err := e.addMerging(ctx, fresh); err != nil {
 		return State{}, err
 	}
-	err = e.purge(ctx, Ref.listsTooMany)
-	return e.State, err
+	return e.finish(ctx, concat(added), dropped)
 }
 
 // Replace is [Apply] that merges no old object. It therefore seldom changes one that
@@ -96,16 +95,29 @@ func Replace(ctx context.Context, store storage.Store, state State, def *layout.
 		return State{}, err
 	}
 	e.Segments, e.Lookups = append(e.Segments, fresh.Segments...), append(e.Lookups, fresh.Lookups...)
-	err = e.purge(ctx, Ref.listsTooMany)
+	return e.finish(ctx, concat(added), dropped)
+}
+
+// finish tidies the segments, and brings the vectors in line with an edit.
+func (e *editor) finish(ctx context.Context, added Added, dropped []string) (_ State, err error) {
+	if err := e.purge(ctx, Ref.listsTooMany); err != nil {
+		return State{}, err
+	}
+	e.Vectors, err = EditVectors(ctx, e.store, slices.Concat(e.Vectors, added.Vectors), added.Marks, dropped)
 	return e.State, err
+}
+
+func concat(added []Added) (all Added) {
+	for _, a := range added {
+		all.Segments, all.Lookups = append(all.Segments, a.Segments...), append(all.Lookups, a.Lookups...)
+		all.Vectors, all.Marks = append(all.Vectors, a.Vectors...), append(all.Marks, a.Marks...)
+	}
+	return all
 }
 
 // gather merges new objects, in rounds, down to so many segments if their sizes allow.
 func gather(ctx context.Context, store storage.Store, def *layout.Definition, added []Added, segments int) (State, error) {
-	var all State
-	for _, a := range added {
-		all.Segments, all.Lookups = append(all.Segments, a.Segments...), append(all.Lookups, a.Lookups...)
-	}
+	all := concat(added)
 	for len(all.Segments) > segments {
 		e := newEditor(store, State{}, def)
 		if err := e.addMerging(ctx, all); err != nil || len(e.Segments) == len(all.Segments) {
@@ -188,7 +200,8 @@ type editor struct {
 }
 
 func newEditor(store storage.Store, state State, def *layout.Definition) *editor {
-	return &editor{State: State{slices.Clone(state.Segments), slices.Clone(state.Lookups)}, store: store, def: def, gone: map[uint64]bool{}}
+	state.Segments, state.Lookups = slices.Clone(state.Segments), slices.Clone(state.Lookups)
+	return &editor{State: state, store: store, def: def, gone: map[uint64]bool{}}
 }
 
 func (e *editor) segmentSizes() []int64 {

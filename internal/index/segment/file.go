@@ -35,8 +35,11 @@ type Source struct {
 type File struct {
 	Source
 	// ID is how lookup runs name the file. Indexing it again gives it a new one.
-	ID   uint64
+	ID uint64
+	// Rows includes the deleted ones.
 	Rows int64
+	// Deleted depends on the snapshot. It is set by [Files] and by a view, and never in a [Segment].
+	Deleted Vector
 	// Layout has the file's own schema. Files of a segment that were written
 	// alike share one.
 	Layout  *meta.Layout

@@ -132,10 +132,15 @@ func Files(ctx context.Context, store storage.Store, state State, def *layout.De
 	if err != nil {
 		return nil, err
 	}
+	vectors, err := Vectors(ctx, store, state)
+	if err != nil {
+		return nil, err
+	}
 	var files []File
 	for i, s := range segments {
 		for _, f := range s.Live(state.Segments[i]) {
 			files = append(files, *f)
+			files[len(files)-1].Deleted = vectors[f.Path]
 		}
 	}
 	slices.SortFunc(files, func(a, b File) int { return Compare(&a, &b) })

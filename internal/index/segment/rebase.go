@@ -4,7 +4,7 @@ import "slices"
 
 // Rebase makes the edit that turned before into after on a newer state instead. It
 // reads nothing, so a slow edit need not race with other writers. It fails if newer
-// has changed an object that the edit changed.
+// has changed an object that the edit changed. The vectors are newer's: see [EditVectors].
 func Rebase(before, after, newer State) (State, bool) {
 	type version struct {
 		id      string
@@ -13,7 +13,7 @@ func Rebase(before, after, newer State) (State, bool) {
 	}
 	segments, segmentsFit := rebase(before.Segments, after.Segments, newer.Segments, func(r Ref) version { return version{r.ID, len(r.Dropped), r.Digest} })
 	runs, runsFit := rebase(before.Lookups, after.Lookups, newer.Lookups, func(r LookupRef) string { return r.ID })
-	return State{segments, runs}, segmentsFit && runsFit
+	return State{Segments: segments, Lookups: runs, Vectors: newer.Vectors}, segmentsFit && runsFit
 }
 
 func rebase[R any, K comparable](before, after, newer []R, key func(R) K) ([]R, bool) {

@@ -1,5 +1,5 @@
 // Package segment writes, reads and merges a table's index: the segments that
-// describe its files and stripes, and the runs of its lookup indexes.
+// describe its files and stripes, and the runs of its lookup indexes and deletion vectors.
 // docs/format-index.md gives the bytes.
 package segment
 
@@ -15,6 +15,7 @@ const (
 	segmentSuffix = ".seg"
 	spareSuffix   = ".head"
 	lookupSuffix  = ".lookup"
+	vectorSuffix  = ".vectors"
 )
 
 // State is the index of one snapshot. The zero value is an empty table. Nothing
@@ -22,9 +23,12 @@ const (
 type State struct {
 	Segments []Ref       `json:"segments,omitempty"`
 	Lookups  []LookupRef `json:"lookups,omitempty"`
+	Vectors  []VectorRef `json:"vectors,omitempty"`
+	// Marks are only in an [Added]. [Apply] stores them as vectors.
+	Marks []Mark `json:"-"`
 }
 
-// Added is the index of files that are written but not yet committed.
+// Added is the index of files that are written but not yet committed, and of rows that are to be deleted.
 type Added = State
 
 // Totals count what is live.
@@ -91,15 +95,20 @@ func (s State) Objects() []string {
 	for _, ref := range s.Lookups {
 		names = append(names, ref.Object())
 	}
+	for _, ref := range s.Vectors {
+		names = append(names, ref.Object())
+	}
 	return names
 }
 
-// Totals counts the live files.
+// Totals counts the live files, and those of their rows that are not deleted.
 func (s State) Totals() Totals {
 	var t Totals
 	for _, ref := range s.Segments {
 		t.add(ref.Live)
 	}
+	deleted, _ := s.Deleted()
+	t.Rows -= deleted
 	return t
 }
 
@@ -112,6 +121,9 @@ func (s State) Size() int64 {
 	for _, ref := range s.Lookups {
 		size += ref.Size
 	}
+	for _, ref := range s.Vectors {
+		size += ref.Size
+	}
 	return size
 }
 
@@ -119,7 +131,7 @@ func (s State) Size() int64 {
 func IsObject(name string) bool {
 	base, inFolder := strings.CutPrefix(name, Folder)
 	id, suffix, _ := strings.Cut(base, ".")
-	return inFolder && validID(id) && slices.Contains([]string{segmentSuffix, spareSuffix, lookupSuffix}, "."+suffix)
+	return inFolder && validID(id) && slices.Contains([]string{segmentSuffix, spareSuffix, lookupSuffix, vectorSuffix}, "."+suffix)
 }
 
 const idLength = 32

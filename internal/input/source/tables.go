@@ -34,6 +34,8 @@ type TableFile struct {
 	// Path is empty for a table without files, which still has its columns to give.
 	Path      string        `json:"path,omitempty"`
 	Partition layout.Values `json:"partition,omitempty"`
+	// Deleted says which of the file's rows the table no longer has.
+	Deleted segment.Vector `json:"deleted,omitzero"`
 	// Adopted is set for another engine's file, which ingest would take too.
 	Adopted bool `json:"adopted,omitempty"`
 }
@@ -233,7 +235,7 @@ func (d *Finder) replace(ctx context.Context, f *folder, under string, listed []
 			isLive[under+rest] = true
 			live = append(live, named{under + rest, Piece{
 				Location: storage.Locate(table.Store, file.Path), Size: file.Size, Version: file.Version, Folders: folders,
-				Table: &TableFile{Of: table, Path: file.Path, Partition: file.Partition, Adopted: table.Snapshot.Definition.Adopted},
+				Table: &TableFile{Of: table, Path: file.Path, Partition: file.Partition, Deleted: file.Deleted, Adopted: table.Snapshot.Definition.Adopted},
 			}})
 		}
 	}

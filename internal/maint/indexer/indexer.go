@@ -100,7 +100,10 @@ func Run(ctx context.Context, txn *commit.Txn, options Options) (*Outcome, error
 			return err
 		}
 		a.Next.Definition = j.def
-		a.Next.Index, err = segment.Apply(ctx, j.store, state, j.def, added, j.dropped)
+		// A file that is indexed again keeps its deleted rows.
+		vectors := a.Next.Index.Vectors
+		a.Next.Index, err = segment.Apply(ctx, j.store, state.WithoutVectors(), j.def, added, j.dropped)
+		a.Next.Index.Vectors = vectors
 		return err
 	})
 	j.Committed = true

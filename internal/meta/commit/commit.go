@@ -123,13 +123,18 @@ type Attempt struct {
 	// Next starts with Base's content, for the change to alter. Its Definition
 	// is shared: replace it, do not change it.
 	Next  *snapshot.Snapshot
+	began *snapshot.Snapshot
 	store storage.Store
 }
 
 // Apply adds files to the index and drops others, which move aside after the
 // commit. Set Next.Definition first. To change the index and move nothing, set
-// Next.Index instead.
+// Next.Index instead. It is a conflict if a file that loses rows has changed since
+// the transaction began.
 func (a *Attempt) Apply(ctx context.Context, added []segment.Added, dropped []string) (err error) {
+	if err := a.checkUnchanged(ctx, added, dropped); err != nil {
+		return err
+	}
 	a.Next.Index, err = segment.Apply(ctx, a.store, a.Next.Index, a.Next.Definition, added, dropped)
 	if errors.Is(err, fault.ErrConflict) {
 		return Overtaken("%v", err)
@@ -203,7 +208,7 @@ func (t *Txn) try(ctx context.Context, base *snapshot.Snapshot, change func(*Att
 			return nil, err
 		}
 	}
-	attempt := &Attempt{Base: base, Next: base.Next(t.operation, time.Now()), store: t.written}
+	attempt := &Attempt{Base: base, Next: base.Next(t.operation, time.Now()), began: t.Base, store: t.written}
 	if err := change(attempt); err != nil {
 		return nil, err
 	}

@@ -34,3 +34,15 @@ func Except(files, others []segment.File) []segment.File {
 	}
 	return slices.DeleteFunc(slices.Clone(files), func(f segment.File) bool { return other[f.Path] })
 }
+
+// Differing returns the files that are not among others with the same deleted rows.
+func Differing(files, others []segment.File) []segment.File {
+	other := make(map[string]segment.Vector, len(others))
+	for i := range others {
+		other[others[i].Path] = others[i].Deleted
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(f segment.File) bool {
+		deleted, has := other[f.Path]
+		return has && deleted.Same(f.Deleted)
+	})
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"reflect"
+	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
@@ -26,6 +27,7 @@ func Restarting(ctx context.Context, work func() error) error {
 }
 
 // Since returns the files that other writers have added and dropped since began.
+// A file whose deleted rows have changed is among both.
 func (a *Attempt) Since(ctx context.Context, began *snapshot.Snapshot) (added, dropped []segment.File, err error) {
 	if a.Base == began || began != nil && reflect.DeepEqual(a.Base.Index, began.Index) {
 		return nil, nil, nil
@@ -35,7 +37,27 @@ func (a *Attempt) Since(ctx context.Context, began *snapshot.Snapshot) (added, d
 		return nil, nil, err
 	}
 	now, err := Files(ctx, a.store, a.Base)
-	return Except(now, then), Except(then, now), err
+	return Differing(now, then), Differing(then, now), err
+}
+
+// checkUnchanged keeps a change from reviving rows that a rival has deleted, and from
+// deleting rows in a file that a rival has replaced.
+func (a *Attempt) checkUnchanged(ctx context.Context, added []segment.Added, dropped []string) error {
+	if a.Base == a.began || a.Base.Definition.WriteMode != layout.Merge && (a.began == nil || a.began.Definition.WriteMode != layout.Merge) {
+		return nil
+	}
+	paths, err := segment.Marked(ctx, a.store, added)
+	if paths = append(paths, dropped...); err != nil || len(paths) == 0 {
+		return err
+	}
+	_, changed, err := a.Since(ctx, a.began)
+	slices.Sort(paths)
+	for _, file := range changed {
+		if _, ours := slices.BinarySearch(paths, file.Path); ours {
+			return Overtaken("it changed rows of %s", file.Path)
+		}
+	}
+	return err
 }
 
 // Define sets the next definition to one under which both the base's files and ours can

@@ -13,6 +13,8 @@ import (
 const (
 	// FeatureColumnIDs is the definition's record of ids whose columns have gone.
 	FeatureColumnIDs = "column-ids"
+	// FeatureDeletionVectors is the definition's write mode, and the index's record of deleted rows.
+	FeatureDeletionVectors = "deletion-vectors"
 	// FeatureInput is the definition's record of input flags.
 	FeatureInput = "input"
 	// FeatureLookupLayout is the definition's layout, and the index's empty blocks for stripes that are read whole.
@@ -30,7 +32,7 @@ const (
 )
 
 var knownFeatures = []string{
-	FeatureColumnIDs, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
+	FeatureColumnIDs, FeatureDeletionVectors, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
 }
 
 // Format returns the version in which s is stored. A table stays at 1, which
@@ -60,6 +62,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 	def := s.Definition
 	for feature, needed := range map[string]bool{
 		FeatureColumnIDs:       def.LastColumnID > 0,
+		FeatureDeletionVectors: def.WriteMode == layout.Merge,
 		FeatureInput:           def.Input != nil,
 		FeatureLookupLayout:    def.ForLookups(),
 		FeatureSwaps:           def.Optimized != nil,

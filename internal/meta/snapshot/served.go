@@ -29,7 +29,7 @@ func (s *Snapshot) SplitExports() (served, manual []Pin) {
 }
 
 // Fingerprint is the same for contents that an export describes alike: those with the same
-// files, columns, partitions and order.
+// files, deleted rows, columns, partitions and order.
 func (c *Content) Fingerprint() string {
 	var paths uint64
 	for _, ref := range c.Index.Segments {
@@ -39,6 +39,9 @@ func (c *Content) Fingerprint() string {
 	parts := []any{paths, c.Index.Totals(), def.Columns, def.Partitions, def.Sort}
 	if def.Adopted { // another engine may write new rows under an old name
 		parts = append(parts, c.Index.Segments)
+	}
+	if rows, digest := c.Index.Deleted(); rows > 0 {
+		parts = append(parts, digest)
 	}
 	return Hash(parts...)
 }

@@ -51,7 +51,7 @@ func ScanFiles(store storage.Store, definition *layout.Definition, footers scan.
 }
 
 // ScanSnapshot returns a scan of a view. With noPrune it takes only the list of
-// files from the index, and reads their footers now.
+// files and their deleted rows from the index, and reads their footers now.
 func ScanSnapshot(ctx context.Context, store storage.Store, v *prune.View, noPrune bool) (*Scan, error) {
 	s := newScan(store, v.Snapshot.Definition, noPrune)
 	s.table.Store, s.snapshot, s.totals = snapshot.FindingReplaced(s.counter), v.Snapshot.Number, v.Totals
@@ -59,9 +59,15 @@ func ScanSnapshot(ctx context.Context, store storage.Store, v *prune.View, noPru
 		s.table.Source = scan.Indexed{View: v.Through(s.counter), Remote: scan.IsRemote(store)}
 		return s, nil
 	}
-	var files []*scan.File
-	for _, f := range v.Files() {
-		files = append(files, scan.FileOf(f.Source))
+	live := v.Files()
+	deleted, err := v.Through(s.counter).DeletedIn(ctx, live)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]*scan.File, len(live))
+	for i, f := range live {
+		files[i] = scan.FileOf(f.Source)
+		files[i].Deleted = deleted[f.Path]
 	}
 	footers, err := scan.ReadFooters(ctx, s.table.Store, s.table.Definition, files)
 	footers.NoPrune = true
@@ -79,7 +85,7 @@ func (s *Scan) Schema() *column.Schema { return s.schema }
 func (s *Scan) Estimate(ctx context.Context, f *filter.Node) (rows int64, err error) {
 	stripes, err := s.table.Source.Stripes(ctx, f)
 	for _, stripe := range stripes {
-		rows += stripe.Info.Rows
+		rows += stripe.LiveRows()
 	}
 	return rows, err
 }

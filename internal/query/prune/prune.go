@@ -264,7 +264,7 @@ func (p *pruner) appendStripes(dst []Stripe, found map[*filter.Leaf]*found) []St
 			if files[0].First+len(files[0].Stripes) <= i {
 				files = files[sort.Search(len(files), func(f int) bool { return files[f].First > i })-1:]
 			}
-			stripe := Stripe{File: &files[0], Number: i - files[0].First, part: p.part, cache: p.cache, found: found}
+			stripe := Stripe{File: p.part.file(&files[0]), Number: i - files[0].First, part: p.part, cache: p.cache, found: found}
 			stripe.unprobed = len(p.unprobed) > 0 && len(intersect(p.unprobed, spans{{i, i + 1}})) > 0
 			if found != nil {
 				groups, known := p.test.groups(p.part, i)

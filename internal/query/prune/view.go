@@ -34,6 +34,8 @@ type View struct {
 	runs  map[string]*run
 	// lookups is nil for a column without a lookup index.
 	lookups []*lazy[lookupIndex]
+	// vectorRuns are the runs of deletion vectors, by id.
+	vectorRuns map[string]segment.VectorRun
 }
 
 // part is a segment as one snapshot sees it.
@@ -42,6 +44,8 @@ type part struct {
 	ref segment.Ref
 	// live has the stripes of the files that are not dropped.
 	live spans
+	// marked has a copy, with its vector, of each file that has deleted rows.
+	marked map[*segment.File]*segment.File
 }
 
 // resident is what stays in memory of a segment. Views with the same columns share it.
@@ -81,10 +85,12 @@ func (c *Cache) Open(ctx context.Context, s *snapshot.Snapshot) (*View, error) {
 			})
 		}
 	}
+	v.openVectors(ctx, group, previous)
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
 	v.arrange()
+	v.markFiles()
 	v.addLookups(previous)
 	return v, nil
 }
@@ -218,7 +224,9 @@ func (r *resident) payload(ctx context.Context, cache *Cache, e wire.Extent) (pa
 func (v *View) Files() []*segment.File {
 	var files []*segment.File
 	for _, p := range v.parts {
-		files = append(files, p.Live(p.ref)...)
+		for _, file := range p.Live(p.ref) {
+			files = append(files, p.file(file))
+		}
 	}
 	slices.SortFunc(files, segment.Compare)
 	return files

@@ -65,19 +65,30 @@ func startsAsORC(file fileReader) bool {
 	return err != nil || string(head) == meta.Magic
 }
 
-// FileOf returns the file that an index describes.
+// FileOf returns the file that an index describes, without its deleted rows' positions.
 func FileOf(s segment.Source) *File {
 	return &File{Path: s.Path, Size: s.Size, Version: s.Version, Partition: s.Partition}
 }
 
+// ReadDeleted sets the file's deleted rows from its vector, past any cache.
+func (f *File) ReadDeleted(ctx context.Context, store storage.Store, v segment.Vector) (err error) {
+	if v.Rows > 0 {
+		f.Deleted, err = v.Read(ctx, store, segment.Direct(store))
+	}
+	return err
+}
+
 // ReadFiles scans some files of a snapshot, in the order given and wherever
-// they now lie. It uses their own footers, and skips nothing.
+// they now lie. It uses their own footers, and skips only deleted rows.
 func ReadFiles(ctx context.Context, store storage.Store, d *layout.Definition, files []segment.File, r Request, emit func(*column.Batch) error) error {
 	store = snapshot.FindingReplaced(store)
 	for part := range slices.Chunk(files, maxStripes) {
 		described := make([]*File, len(part))
 		for i, f := range part {
 			described[i] = FileOf(f.Source)
+			if err := described[i].ReadDeleted(ctx, store, f.Deleted); err != nil {
+				return err
+			}
 		}
 		source, err := ReadFooters(ctx, store, d, described)
 		if err != nil {
@@ -189,16 +200,18 @@ func (s Footers) Stripes(_ context.Context, f *filter.Node) ([]Stripe, error) {
 		open := func(ctx context.Context) *decode.File {
 			return &decode.File{Tail: file.tail, Name: storage.Locate(s.store, file.Path), Source: fileReader{ctx, s.store, file.File}}
 		}
+		var first int64
 		for i, info := range file.tail.Footer.Stripes {
 			if rest := reduce(i); rest != filter.None && info.Rows > 0 {
 				stripes = append(stripes, Stripe{
-					File: file.File, Number: i, Info: info, Layout: file.tail.Layout, Whole: s.definition.ReadsWhole(info.Length()),
+					File: file.File, Number: i, First: first, Info: info, Layout: file.tail.Layout, Whole: s.definition.ReadsWhole(info.Length()),
 					Filter: rest, Metadata: inFile{i, info, open},
 				})
 			}
+			first += info.Rows
 		}
 	}
-	return stripes, nil
+	return slices.DeleteFunc(stripes, Stripe.allDeleted), nil
 }
 
 // reducer returns a function that reduces a filter by the statistics of one of a file's stripes.

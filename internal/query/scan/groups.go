@@ -48,7 +48,7 @@ func (r *stripeReader) chooseGroups(ctx context.Context) ([]group, error) {
 	predictor := groupPredictor{stripeReader: r, ctx: ctx, blooms: map[int]*meta.BloomIndex{}}
 	var groups []group
 	for _, g := range numbers {
-		if g >= r.groupCount() {
+		if g >= r.groupCount() || r.stripe.File.Deleted != nil && r.deletedIn(g) == r.groupRows(g) {
 			continue
 		}
 		predictor.group, predictor.confirmed = g, r.stripe.Likely

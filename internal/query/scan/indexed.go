@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 )
 
@@ -36,26 +37,42 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 	if err != nil {
 		return nil, err
 	}
+	var files []*segment.File
+	for i := range pruned {
+		if i == 0 || pruned[i].File != pruned[i-1].File {
+			files = append(files, pruned[i].File)
+		}
+	}
+	deleted, err := s.View.DeletedIn(ctx, files)
+	if err != nil {
+		return nil, err
+	}
 	stripes := make([]Stripe, len(pruned))
 	likely, guesses := s.trustIn(f)
 	if guesses == fewGuesses && len(pruned) > fewStripes {
 		guesses = 0
 	}
 	var file *File
+	var first int64
+	passed := 0 // the stripes of the file that first counts
 	for i := range pruned {
 		p := &pruned[i]
 		if file == nil || file.Path != p.File.Path {
-			file = FileOf(p.File.Source)
+			file, first, passed = FileOf(p.File.Source), 0, 0
+			file.Deleted = deleted[file.Path]
+		}
+		for ; passed < p.Number; passed++ {
+			first += p.File.Stripes[passed].Rows
 		}
 		stripes[i] = Stripe{
-			File: file, Number: p.Number, Info: p.Info(), Layout: p.File.Layout, Whole: p.Whole(), Groups: p.Groups,
+			File: file, Number: p.Number, First: first, Info: p.Info(), Layout: p.File.Layout, Whole: p.Whole(), Groups: p.Groups,
 			Likely: likely || p.Groups != nil, Guesses: guesses, Filter: p.Reduce(f), Metadata: p,
 		}
 		if p.Groups != nil {
 			stripes[i].Guesses = AnyGuesses // a lookup index is exact
 		}
 	}
-	return stripes, nil
+	return slices.DeleteFunc(stripes, Stripe.allDeleted), nil
 }
 
 // trustIn returns the Likely and Guesses of the stripes that pruning left. They are set

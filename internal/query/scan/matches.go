@@ -8,7 +8,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 )
 
-// findMatches returns the numbers, within the stripe, of the rows of some
+// findMatches returns the numbers, within the stripe, of the live rows of some
 // groups that pass the filter. It reads only the filter's columns.
 func (r *stripeReader) findMatches(ctx context.Context, groups []int) ([]int32, error) {
 	columns := r.stripe.Filter.Columns()
@@ -26,10 +26,11 @@ func (r *stripeReader) findMatches(ctx context.Context, groups []int) ([]int32, 
 		if err := r.next(ctx, p, batch, 0, maxBatchRows); err != nil {
 			return matches, ignoreEnd(err)
 		}
-		first := int32(r.decoder.Row())
+		first, known := int32(r.decoder.Row()), len(matches)
 		for _, row := range evaluator.Select(r.stripe.Filter, vectors, batch.Len) {
 			matches = append(matches, first+row)
 		}
+		matches = matches[:known+len(r.stripe.withoutDeleted(matches[known:]))]
 	}
 	return matches, nil
 }
@@ -51,6 +52,9 @@ func (r *stripeReader) runsOf(groups []group, matches []int32) []run {
 		if !g.matchesWhole {
 			n, _ := slices.BinarySearch(matches, int32(int64(g.number)*r.stride()+next.count))
 			next.rows, next.count, matches = matches[:n], int64(n), matches[n:]
+		} else if deleted := r.deletedIn(g.number); deleted > 0 {
+			next.count -= deleted
+			next.rows = r.liveRowsOf(g.number, next.count)
 		}
 		if next.count = min(next.count, left); next.count > 0 {
 			runs, left = append(runs, next), left-next.count
@@ -61,6 +65,9 @@ func (r *stripeReader) runsOf(groups []group, matches []int32) []run {
 
 // sendMatches reads the output's columns for the groups that hold a match.
 func (r *stripeReader) sendMatches(ctx context.Context, runs []run) error {
+	if r.finding != nil {
+		r.finding.add(r, runs)
+	}
 	var total int64
 	groups := make([]int, len(runs))
 	for i, run := range runs {

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/layout"
@@ -39,6 +41,8 @@ type File struct {
 	// Version, if set, pins every read to that version of the object.
 	Version   string
 	Partition layout.Values
+	// Deleted, unless nil, has the positions of the rows that a scan leaves out. It must not be changed.
+	Deleted *roaring64.Bitmap
 
 	// listed marks a file that no index describes.
 	listed bool
@@ -48,6 +52,9 @@ type File struct {
 type Stripe struct {
 	File   *File
 	Number int
+	// First is the position in the file of its first row.
+	First int64
+	// Info counts the deleted rows too.
 	Info   meta.StripeInfo
 	Layout *meta.Layout
 	// Whole is set if one request should fetch all of it, its metadata included.
@@ -103,6 +110,8 @@ type Request struct {
 	Threads int
 	// BatchRows, if set, is the most rows in a batch. The default keeps a batch in the processor's cache.
 	BatchRows int
+
+	finding *finding
 }
 
 // Project returns a schema of some columns of another.
@@ -161,7 +170,7 @@ func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, em
 func countWhole(stripes []Stripe) (rest []Stripe, rows int) {
 	for _, s := range stripes {
 		if s.MatchesWhole() {
-			rows += int(s.Info.Rows)
+			rows += int(s.LiveRows())
 		} else {
 			rest = append(rest, s)
 		}
@@ -173,7 +182,7 @@ func countWhole(stripes []Stripe) (rest []Stripe, rows int) {
 func EnoughStripes(stripes []Stripe, limit int64) int {
 	for i, s := range stripes {
 		if s.MatchesWhole() {
-			limit -= s.Info.Rows
+			limit -= s.LiveRows()
 		}
 		if limit <= 0 {
 			return i + 1
@@ -182,7 +191,7 @@ func EnoughStripes(stripes []Stripe, limit int64) int {
 	return len(stripes)
 }
 
-// MatchesWhole reports whether the index shows that every row of the stripe passes.
+// MatchesWhole reports whether the index shows that every live row of the stripe passes.
 func (s Stripe) MatchesWhole() bool { return s.Filter == filter.All && s.Groups == nil }
 
 var errEnough = errors.New("the limit is reached")

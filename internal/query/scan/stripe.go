@@ -154,7 +154,7 @@ func (r *stripeReader) planSteps(groups int) (step int, memory int64) {
 		}
 	}
 	perGroup := 1 + data/int64(r.groupCount())
-	if r.stripe.Filter != filter.All {
+	if r.stripe.Filter != filter.All || r.stripe.File.Deleted != nil {
 		perGroup += 4 * r.stride() // the numbers of the matching rows
 	}
 	step = int(min(int64(groups), max(1, r.Memory/4/perGroup)))
@@ -240,10 +240,15 @@ func (r *stripeReader) send(b *column.Batch) error {
 
 func (r *stripeReader) readGroups(ctx context.Context, groups []group) error {
 	var all, undecided []int
+	byRow := r.finding != nil
 	for _, g := range groups {
+		byRow = byRow || r.deletedIn(g.number) > 0
 		if all = append(all, g.number); !g.matchesWhole {
 			undecided = append(undecided, g.number)
 		}
+	}
+	if len(undecided) == 0 && byRow {
+		return r.sendMatches(ctx, r.runsOf(groups, nil))
 	}
 	if len(undecided) == 0 {
 		return r.sendGroups(ctx, all)

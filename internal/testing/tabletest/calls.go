@@ -89,6 +89,13 @@ func CallOptions(mode table.Mode) table.RewriteOptions {
 	}
 }
 
+// Merging is [Correcting] in merge mode.
+func Merging() table.RewriteOptions {
+	options := Correcting()
+	options.WriteMode = table.MergeMode
+	return options
+}
+
 // Correcting is [CallOptions] for an append with the record key id.
 func Correcting() table.RewriteOptions {
 	options := CallOptions(table.Append)

@@ -144,7 +144,8 @@ func (a *alterer) planRuns(partitions [][]*segment.File) {
 	var smallBytes int64
 	for _, files := range partitions {
 		chosen := slices.DeleteFunc(slices.Clone(files), func(f *segment.File) bool {
-			return a.losers[f.Path].count == 0 && !outdated(f.Layout.Schema)
+			keepsVector := f.Deleted.Rows == 0 || a.next.WriteMode == layout.Merge
+			return keepsVector && a.losers[f.Path].count == 0 && !outdated(f.Layout.Schema)
 		})
 		bytes := totalsOf(files).Bytes
 		whole := movesRows || a.reordersKeys() || len(chosen) == len(files) && bytes <= a.old.FileSize

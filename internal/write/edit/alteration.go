@@ -25,6 +25,7 @@ type Alteration struct {
 	RecordKey   []string
 	Precombine  string
 	Timezone    string
+	WriteMode   string
 	Types       map[string]*column.Type
 	Rename      map[string]string
 	Drop        []string
@@ -48,7 +49,7 @@ func unchanged(def *layout.Definition) *redefinition { return &redefinition{old:
 // redefine checks an alteration. If it names a new key and no order, the order is left to the planner.
 func redefine(old *layout.Definition, asked *Alteration) (*redefinition, error) {
 	r := &redefinition{asked: asked, old: old, next: new(*old)}
-	for _, step := range []func() error{r.setColumns, r.setTypes, r.setInput, r.setZone, r.setPartitions, r.setOrder, r.setFilters, r.setLayout, r.setRecordKey} {
+	for _, step := range []func() error{r.setColumns, r.setTypes, r.setInput, r.setZone, r.setPartitions, r.setOrder, r.setFilters, r.setLayout, r.setRecordKey, r.setWriteMode} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -117,6 +118,14 @@ func (r *redefinition) setZone() error {
 	if zone := r.asked.Timezone; zone != "" && zone != cmp.Or(r.old.Timezone, "UTC") {
 		r.next.Timezone = zone
 		r.note("time zone: %s", zone)
+	}
+	return nil
+}
+
+func (r *redefinition) setWriteMode() error {
+	if name := r.asked.WriteMode; name != "" && name != r.old.WriteModeName() {
+		r.next.SetWriteMode(name)
+		r.note("write mode: %s", name)
 	}
 	return nil
 }

@@ -131,7 +131,17 @@ func (b *batch) commit(ctx context.Context, contested bool) (err error) {
 			return errIndexMoved
 		}
 		a.Next.Dropped = dropped
-		return nil
+		vectors, err := segment.Vectors(ctx, store, a.Base.Index)
+		if err != nil {
+			return err
+		}
+		for _, m := range b.merges {
+			if slices.ContainsFunc(m.before, func(f *segment.File) bool { return !f.Deleted.Same(vectors[f.Path]) }) {
+				return commit.Overtaken("it deleted rows of files that were being merged")
+			}
+		}
+		a.Next.Index.Vectors, err = segment.EditVectors(ctx, store, a.Base.Index.Vectors, nil, dropped)
+		return err
 	})
 	if err != nil {
 		return err
@@ -191,7 +201,7 @@ func (b *batch) nextIndex(ctx context.Context, store storage.Store, contested bo
 	if contested {
 		apply = segment.Replace
 	}
-	index, changed := b.newest.Index, len(dropped) > 0
+	index, changed := b.newest.Index.WithoutVectors(), len(dropped) > 0
 	if changed {
 		index, err = apply(ctx, store, index, b.newest.Definition, []segment.Added{b.fresh}, dropped)
 	}

@@ -40,10 +40,12 @@ type merge struct {
 
 func (m *merge) place() string { return m.before[0].Place }
 
+func hasVector(f *segment.File) bool { return f.Deleted.Rows > 0 }
+
 // gains reports whether the new files are better than the old. Very common keys and inexact
 // bounds can make the best layout look poor, and each compaction would then replace it.
 func (m *merge) gains(def *layout.Definition) bool {
-	return m.behind > 0 || len(m.after) < len(m.before) || overlaps(m.after, def) < overlaps(m.before, def)
+	return m.behind > 0 || slices.ContainsFunc(m.before, hasVector) || len(m.after) < len(m.before) || overlaps(m.after, def) < overlaps(m.before, def)
 }
 
 // PlanCompact returns what is to be done to the partitions of base that may hold
@@ -74,7 +76,7 @@ func (e *editor) planCompact(ctx context.Context, where syntax.Expr) ([]*merge, 
 		if !slices.ContainsFunc(files, func(f *segment.File) bool { return len(candidates[f.Path]) > 0 }) {
 			continue
 		}
-		for _, group := range mergeGroups(files, e.def, isBehind) {
+		for _, group := range mergeGroups(files, e.def, func(f *segment.File) bool { return isBehind(f) || hasVector(f) }) {
 			current := slices.DeleteFunc(slices.Clone(group), isBehind)
 			plan = append(plan, &merge{before: group, behind: len(group) - len(current)})
 		}

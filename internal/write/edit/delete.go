@@ -8,6 +8,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
@@ -44,6 +45,27 @@ func Delete(ctx context.Context, txn *commit.Txn, where syntax.Expr, options Opt
 	defer e.close()
 	d, f, err := e.findMatches(ctx, where)
 	if err != nil || d.Rows == 0 {
+		return d, err
+	}
+	if e.def.WriteMode == layout.Merge {
+		stripes, err := e.table.Source.Stripes(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		found, err := e.table.Find(ctx, stripes, e.request(f, nil))
+		if err != nil {
+			return nil, err
+		}
+		var added []segment.Added
+		for _, file := range d.Partial {
+			added = append(added, marking(file, found[file.Path]))
+		}
+		d.Committed, err = txn.Commit(ctx, func(a *commit.Attempt) error {
+			if err := checkNoNewMatch(ctx, txn, a, where, options); err != nil {
+				return err
+			}
+			return replace(ctx, a, base, added, pathsOf(d.Whole))
+		})
 		return d, err
 	}
 	var added []segment.Added
@@ -88,7 +110,7 @@ func (e *editor) findMatches(ctx context.Context, where syntax.Expr) (*Deletion,
 		if err != nil {
 			return nil, nil, err
 		}
-		if d.Rows += matches; matches == file.Rows {
+		if d.Rows += matches; matches == file.LiveRows() {
 			d.Whole = append(d.Whole, file)
 		} else if matches > 0 {
 			d.Partial = append(d.Partial, file)
@@ -101,8 +123,8 @@ func (e *editor) findMatches(ctx context.Context, where syntax.Expr) (*Deletion,
 func (e *editor) count(ctx context.Context, f *filter.Node, stripes []scan.Stripe) (rows int64, err error) {
 	var unsettled []scan.Stripe
 	for _, stripe := range stripes {
-		if stripe.Filter == filter.All && stripe.Groups == nil {
-			rows += stripe.Info.Rows
+		if stripe.MatchesWhole() {
+			rows += stripe.LiveRows()
 		} else {
 			unsettled = append(unsettled, stripe)
 		}

@@ -73,10 +73,10 @@ func (r *rewriter) duplicatesIn(ctx context.Context, store storage.Store, groups
 		}
 		var start uint
 		for _, file := range files {
-			if count := set.OnesBetween(start, start+uint(file.Rows)); count > 0 {
+			if count := set.OnesBetween(start, start+uint(file.LiveRows())); count > 0 {
 				found[file.Path] = losers{set, start, int64(count)}
 			}
-			start += uint(file.Rows)
+			start += uint(file.LiveRows())
 		}
 	}
 	return found, nil
@@ -119,8 +119,8 @@ func dropLosers(files []*segment.File, all map[string]losers) dropper {
 	var before int64 // the rows of the files that have been passed
 	return func(b *column.Batch, first int64) []int32 {
 		// A batch has rows of one file.
-		for first >= before+files[0].Rows {
-			before, files = before+files[0].Rows, files[1:]
+		for first >= before+files[0].LiveRows() {
+			before, files = before+files[0].LiveRows(), files[1:]
 		}
 		if l, has := all[files[0].Path]; has {
 			return dropListed(l.set, l.start)(b, first-before)

@@ -108,7 +108,7 @@ func (e *editor) request(f *filter.Node, columns []int) scan.Request {
 	return scan.Request{Filter: f, Columns: columns, Memory: e.Budget.Memory / scanShare, Threads: e.Budget.Threads}
 }
 
-// read passes on some columns of every row of the files, in order. first
+// read passes on some columns of every live row of the files, in order. first
 // counts the rows before the batch.
 func (e *editor) read(ctx context.Context, files []*segment.File, columns []int, emit func(b *column.Batch, first int64) error) (err error) {
 	if e.whole == nil {
@@ -133,7 +133,7 @@ func (e *editor) read(ctx context.Context, files []*segment.File, columns []int,
 
 func rowsOf(files []*segment.File) (rows int64) {
 	for _, file := range files {
-		rows += file.Rows
+		rows += file.LiveRows()
 	}
 	return rows
 }

@@ -11,11 +11,9 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/extsort"
-	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/value/clock"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
-	"github.com/orcsmith/orcsmith/storage"
 )
 
 // addRows is how rows reach [findLosers].
@@ -89,25 +87,6 @@ func (f *loserFinder) add(b *column.Batch) error {
 		f.undecided = append(f.undecided, numbers[row])
 	}
 	return nil
-}
-
-// rewriteWithout writes those of the files anew that have a marked row. Their rows are numbered from start.
-func (e *editor) rewriteWithout(ctx context.Context, store storage.Store, files []*segment.File, marked *bitset.BitSet, start uint) (added []segment.Added, dropped []string, _ error) {
-	for _, file := range files {
-		lost := int64(marked.OnesBetween(start, start+uint(file.Rows)))
-		if lost > 0 {
-			dropped = append(dropped, file.Path)
-		}
-		if lost > 0 && lost < file.Rows {
-			out, err := e.rewrite(ctx, store, []*segment.File{file}, dropListed(marked, start))
-			if err != nil {
-				return nil, nil, err
-			}
-			added = append(added, out.Added...)
-		}
-		start += uint(file.Rows)
-	}
-	return added, dropped, nil
 }
 
 // dropListed drops the rows of a file whose first row has the number start.

@@ -42,7 +42,7 @@ func MergeRecords(ctx context.Context, store storage.Store, def *layout.Definiti
 		return nil, err
 	}
 	defer m.old.close()
-	if m.fresh, err = newEditor(ctx, store, def, fresh, options); err != nil {
+	if m.fresh, err = newFreshEditor(ctx, store, def, fresh, options); err != nil {
 		return nil, err
 	}
 	defer m.fresh.close()

@@ -24,7 +24,7 @@ func runCost(files []*segment.File) (cost int64) {
 func tooLarge(files []*segment.File, piece int64) bool { return runCost(files) > piece+piece/2 }
 
 func (r *rewriter) newJob() *job {
-	j := &job{Old: r.old, Segments: r.view.Snapshot.Index.Segments, ID: snapshot.NewID()}
+	j := &job{Old: r.old, Segments: r.view.Snapshot.Index.Segments, Vectors: r.view.Snapshot.Index.Vectors, ID: snapshot.NewID()}
 	if r.next != r.old {
 		j.Next, j.From = r.next, r.from
 	}

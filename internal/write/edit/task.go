@@ -24,9 +24,10 @@ var taskKind = remote.NewKind("edit", runTask)
 type job struct {
 	Old *layout.Definition `json:"old"`
 	// Next is nil in a compaction.
-	Next     *layout.Definition `json:"next,omitempty"`
-	From     []int              `json:"from,omitempty"`
-	Segments []segment.Ref      `json:"segments"`
+	Next     *layout.Definition  `json:"next,omitempty"`
+	From     []int               `json:"from,omitempty"`
+	Segments []segment.Ref       `json:"segments"`
+	Vectors  []segment.VectorRef `json:"vectors,omitempty"`
 	// ID names the scratch folder of the runs that are divided.
 	ID string `json:"id,omitempty"`
 }
@@ -74,7 +75,7 @@ type outcome struct {
 }
 
 func runTask(ctx context.Context, store storage.Store, b budget.Budget, j *job, t task) (out outcome, err error) {
-	var index segment.State
+	index := segment.State{Vectors: j.Vectors}
 	for _, at := range t.Segments {
 		index.Segments = append(index.Segments, j.Segments[at])
 	}

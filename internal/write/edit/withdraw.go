@@ -58,7 +58,7 @@ func Withdraw(ctx context.Context, store storage.Store, def *layout.Definition, 
 		return nil, err
 	}
 	defer old.close()
-	recent, err := newEditor(ctx, store, def, fresh, options)
+	recent, err := newFreshEditor(ctx, store, def, fresh, options)
 	if err != nil {
 		return nil, err
 	}

@@ -23,7 +23,7 @@ func (l *Load) definition(written layout.Definition) (*layout.Definition, error)
 	}
 	if len(def.Columns) == 0 {
 		// An input without columns decides nothing, and the next load plans afresh.
-		return &layout.Definition{Timezone: def.Timezone, LastColumnID: def.LastColumnID}, nil
+		return &layout.Definition{Timezone: def.Timezone, WriteMode: def.WriteMode, LastColumnID: def.LastColumnID}, nil
 	}
 	def.Input = l.toRemember()
 	def.Lookups = slices.DeleteFunc(slices.Clone(def.Lookups), func(name string) bool {

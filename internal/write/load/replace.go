@@ -114,7 +114,7 @@ func (l *Load) overwrite(ctx context.Context, c *change, result *Result) error {
 	c.dropped, c.overwritten = commit.Paths(files), make(map[string]bool)
 	for _, file := range files {
 		c.overwritten[partitionName(file.Partition)] = true
-		c.overwrittenRows += file.Rows
+		c.overwrittenRows += file.LiveRows()
 	}
 	result.Replaced += c.overwrittenRows
 	return nil

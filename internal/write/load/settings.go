@@ -63,6 +63,7 @@ func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err 
 			def.Partitions = base.Definition.Partitions
 		}
 		def.Timezone, def.Lookups = cmp.Or(def.Timezone, base.Definition.Timezone), base.Definition.Lookups
+		def.WriteMode = cmp.Or(def.WriteMode, base.Definition.WriteMode)
 		if def.Layout == "" && def.StripeSize == 0 && len(base.Definition.Columns) > 0 {
 			def.Layout = base.Definition.LayoutName() // a workload chooses only for a new table
 		}
@@ -72,6 +73,7 @@ func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err 
 			config.Table.Layout = config.Table.LayoutName() // a workload does not overrule the size
 		}
 		config.Table.NameFoldersAnew()
+		config.Table.SetWriteMode(config.Table.WriteMode)
 	}
 	if err == nil && s.Operation == snapshot.OverwritePartitions && len(config.Table.Partitions) == 0 {
 		err = fault.Usage("--overwrite-partitions needs a table with partitions; to replace all rows use --overwrite")
@@ -126,6 +128,7 @@ func (s *Settings) checkRepeats(table, asked *layout.Definition) error {
 			"--layout", asked.Layout != "" && !s.LayoutFromPlan && asked.Layout != table.LayoutName(), []string{table.LayoutName()},
 			[]string{"--layout", asked.Layout},
 		},
+		{"--write-mode", asked.WriteMode != "" && asked.WriteMode != table.WriteModeName(), []string{table.WriteModeName()}, []string{"--write-mode", asked.WriteMode}},
 		{"--timezone", asked.Timezone != "" && asked.Timezone != cmp.Or(table.Timezone, "UTC"), []string{cmp.Or(table.Timezone, "UTC")}, []string{"--timezone", asked.Timezone}},
 		{"--record-key", asked.Precombine != "" && table.Precombine != "" && !sameNames(asked.RecordKey, table.RecordKey), table.RecordKey, recordKey},
 		{"--precombine", asked.Precombine != "" && table.Precombine != "" && !strings.EqualFold(asked.Precombine, table.Precombine), []string{table.Precombine}, recordKey},

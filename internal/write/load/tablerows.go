@@ -35,6 +35,9 @@ func openTableFile(ctx context.Context, piece source.Piece, options source.Optio
 		def.Timezone = clock.In(options.Zone).String()
 	}
 	file := &scan.File{Path: piece.Table.Path, Size: piece.Size, Version: piece.Version, Partition: piece.Table.Partition}
+	if err := file.ReadDeleted(ctx, store, piece.Table.Deleted); err != nil {
+		return nil, err
+	}
 	footers, err := scan.ReadFooters(ctx, store, def, []*scan.File{file})
 	if err != nil {
 		return nil, err
@@ -64,7 +67,7 @@ func (t *tableStripes) Rows() []int64 {
 	rows := make([]int64, len(t.bundles))
 	for i, bundle := range t.bundles {
 		for _, stripe := range bundle {
-			rows[i] += stripe.Info.Rows
+			rows[i] += stripe.LiveRows()
 		}
 	}
 	return rows
