@@ -16,10 +16,10 @@ const (
 	growth = 16
 )
 
-// Add returns s with the entries and the token, which may be empty, recorded as
-// of the given snapshot. It writes one run, named by id.
-func (r *Reader) Add(ctx context.Context, s State, id string, snapshot int64, entries []Entry, token string) (State, error) {
-	fresh, err := recordsOf(snapshot, entries, token)
+// Add returns s with the entries, the token, which may be empty, and the notes recorded
+// as of the given snapshot. It writes one run, named by id.
+func (r *Reader) Add(ctx context.Context, s State, id string, snapshot int64, entries []Entry, token string, notes ...Note) (State, error) {
+	fresh, err := recordsOf(snapshot, entries, token, notes)
 	if err != nil || len(fresh) == 0 {
 		return s, err
 	}
@@ -55,8 +55,11 @@ func (r *Reader) writeRun(ctx context.Context, id string, fill func(add func(rec
 	return writer.finish()
 }
 
-func recordsOf(snapshot int64, entries []Entry, token string) ([]record, error) {
+func recordsOf(snapshot int64, entries []Entry, token string, notes []Note) ([]record, error) {
 	var records []record
+	for _, note := range notes {
+		records = append(records, record{string(note.Kind) + note.Name, []byte(note.Value)})
+	}
 	for _, entry := range entries {
 		entry.Snapshot = cmp.Or(entry.Snapshot, snapshot)
 		value, err := json.Marshal(entry)

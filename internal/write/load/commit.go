@@ -18,10 +18,11 @@ import (
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
-// Record is what an ingest adds to the ledger besides the files that it loads.
+// Record is what a load adds to the ledger besides the files that it loads.
 type Record struct {
 	Entries    []ledger.Entry              `json:"entries,omitempty"`
 	Watermarks map[string]ledger.Watermark `json:"watermarks,omitempty"`
+	Notes      []ledger.Note               `json:"notes,omitempty"`
 }
 
 // Result says what a load did.
@@ -214,7 +215,7 @@ func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err err
 	}
 	next.Positions = overlay(next.Positions, l.Settings.Positions)
 	next.Ledger.Watermarks = overlay(next.Ledger.Watermarks, c.Watermarks)
-	next.Ledger, err = l.Ledger.Add(ctx, next.Ledger, snapshot.NewID(), next.Number, c.Entries, l.Settings.Token)
+	next.Ledger, err = l.Ledger.Add(ctx, next.Ledger, snapshot.NewID(), next.Number, c.Entries, l.Settings.Token, c.Notes...)
 	return err
 }
 
