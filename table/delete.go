@@ -36,12 +36,14 @@ type DeleteReport struct {
 	// FilesDropped held no other row. FilesRewritten did.
 	FilesDropped   int `json:"files_dropped"`
 	FilesRewritten int `json:"files_rewritten"`
+	// FilesMarked got a deletion vector instead of being rewritten, in [MergeMode].
+	FilesMarked int `json:"files_marked,omitempty"`
 }
 
 // Delete removes, in one commit, the rows for which where is true. The zero
 // condition is true of all. A file that the index shows to match whole, as in an
 // old partition, goes without being read. Earlier snapshots hold the rows until
-// [Vacuum] expires them.
+// [Vacuum] expires them. In [MergeMode] the data files do, until [Compact].
 func Delete(ctx context.Context, store storage.Store, where predicate.Expr, options UpkeepOptions) (*DeleteReport, error) {
 	var d *edit.Deletion
 	err := commit.Restarting(ctx, func() error {
@@ -62,7 +64,7 @@ func Delete(ctx context.Context, store storage.Store, where predicate.Expr, opti
 	if err != nil {
 		return nil, err
 	}
-	report := &DeleteReport{Rows: d.Rows, FilesDropped: len(d.Whole), FilesRewritten: len(d.Partial)}
+	report := &DeleteReport{Rows: d.Rows, FilesDropped: d.Dropped, FilesRewritten: d.Rewritten, FilesMarked: d.Marked}
 	if d.Committed != nil {
 		report.Snapshot = d.Committed.Number
 	}

@@ -19,7 +19,8 @@ func newDeleteCommand(a *app) *cobra.Command {
 		GroupID: groupMaintain,
 		Short:   "Remove the rows that match a condition",
 		Long: `Remove the rows that match, in one commit. Whole partitions go without being
-read; otherwise only the files that hold a match are rewritten.
+read; otherwise only the files that hold a match are rewritten. In a table with
+--write-mode merge they get deletion vectors instead.
 
 Earlier snapshots still hold the rows. To erase them for good, go on with
 "compact" and "vacuum --older-than 0s", and see to the quarantine.`,
@@ -65,13 +66,16 @@ func (a *app) upkeepFlags(cmd *cobra.Command) *table.UpkeepOptions {
 }
 
 func printDelete(w io.Writer, r *table.DeleteReport) {
-	rows, dropped, rewritten := countOf(r.Rows, "row"), countOf(r.FilesDropped, "file"), formatCount(int64(r.FilesRewritten))
+	rows, dropped, others := countOf(r.Rows, "row"), countOf(r.FilesDropped, "file"), formatCount(int64(r.FilesRewritten))+" rewritten"
+	if r.FilesMarked > 0 {
+		others = formatCount(int64(r.FilesMarked)) + " given deletion vectors"
+	}
 	switch {
 	case r.Rows == 0:
 		fmt.Fprintln(w, "Nothing to delete: no row matches.")
 	case r.Snapshot == 0:
-		fmt.Fprintf(w, "Would delete %s: %s dropped whole, %s rewritten.\n", rows, dropped, rewritten)
+		fmt.Fprintf(w, "Would delete %s: %s dropped whole, %s.\n", rows, dropped, others)
 	default:
-		fmt.Fprintf(w, "Deleted %s (snapshot %d): %s dropped whole, %s rewritten.\n", rows, r.Snapshot, dropped, rewritten)
+		fmt.Fprintf(w, "Deleted %s (snapshot %d): %s dropped whole, %s.\n", rows, r.Snapshot, dropped, others)
 	}
 }

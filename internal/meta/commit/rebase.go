@@ -40,6 +40,9 @@ func (a *Attempt) Since(ctx context.Context, began *snapshot.Snapshot) (added, d
 	return Differing(now, then), Differing(then, now), err
 }
 
+// WorkedFrom says that the change rests on the files of another snapshot than the transaction began at.
+func (a *Attempt) WorkedFrom(s *snapshot.Snapshot) { a.began = s }
+
 // checkUnchanged keeps a change from reviving rows that a rival has deleted, and from
 // deleting rows in a file that a rival has replaced.
 func (a *Attempt) checkUnchanged(ctx context.Context, added []segment.Added, dropped []string) error {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
@@ -47,6 +49,11 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 	if err != nil {
 		return nil, err
 	}
+	return s.Describe(pruned, f, deleted), nil
+}
+
+// Describe returns the stripes that pruning with f has left, for a scan. deleted has, by path, the rows to leave out.
+func (s Indexed) Describe(pruned []prune.Stripe, f *filter.Node, deleted map[string]*roaring64.Bitmap) []Stripe {
 	stripes := make([]Stripe, len(pruned))
 	likely, guesses := s.trustIn(f)
 	if guesses == fewGuesses && len(pruned) > fewStripes {
@@ -72,7 +79,7 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 			stripes[i].Guesses = AnyGuesses // a lookup index is exact
 		}
 	}
-	return slices.DeleteFunc(stripes, Stripe.allDeleted), nil
+	return slices.DeleteFunc(stripes, Stripe.allDeleted)
 }
 
 // trustIn returns the Likely and Guesses of the stripes that pruning left. They are set

@@ -2,16 +2,17 @@ package edit
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
 
-	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
-	"github.com/orcsmith/orcsmith/internal/query/scan"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -20,151 +21,173 @@ type Deletion struct {
 	// Committed is nil if nothing was.
 	Committed *snapshot.Snapshot
 	Rows      int64
-	// Whole files have no other row, and Partial ones are rewritten.
-	Whole, Partial []*segment.File
+	// Dropped files have no other row. The others are Rewritten or, in merge mode, Marked.
+	Dropped, Rewritten, Marked int
+}
+
+// deleter has the rows of one snapshot that pass.
+type deleter struct {
+	*editor
+	where syntax.Expr
+	base  *snapshot.Snapshot
+	// found has their positions, by path.
+	found map[string]*roaring64.Bitmap
+}
+
+func newDeleter(ctx context.Context, store storage.Store, base *snapshot.Snapshot, where syntax.Expr, options Options) (*deleter, error) {
+	e, err := newEditor(ctx, store, base.Definition, base.Index, options)
+	if err != nil {
+		return nil, err
+	}
+	d := &deleter{editor: e, where: where, base: base}
+	f, err := e.bind(where)
+	if err == nil {
+		d.found, err = e.find(ctx, e.view.Files(), f)
+	}
+	if err != nil {
+		e.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *deleter) summary() *Deletion {
+	sum := new(Deletion)
+	for _, file := range d.view.Files() {
+		rows := countOf(d.found[file.Path])
+		switch sum.Rows += rows; {
+		case rows == file.LiveRows():
+			sum.Dropped++
+		case rows == 0:
+		case d.def.WriteMode == layout.Merge:
+			sum.Marked++
+		default:
+			sum.Rewritten++
+		}
+	}
+	return sum
 }
 
 // PlanDelete finds the rows of base that pass, and changes nothing.
 func PlanDelete(ctx context.Context, store storage.Store, base *snapshot.Snapshot, where syntax.Expr, options Options) (*Deletion, error) {
-	e, err := newEditor(ctx, store, base.Definition, base.Index, options)
+	d, err := newDeleter(ctx, store, base, where, options)
 	if err != nil {
 		return nil, err
 	}
-	defer e.close()
-	d, _, err := e.findMatches(ctx, where)
-	return d, err
+	defer d.close()
+	return d.summary(), nil
 }
 
 // Delete removes the rows that pass, in one commit.
 func Delete(ctx context.Context, txn *commit.Txn, where syntax.Expr, options Options) (*Deletion, error) {
-	store, base := txn.Store(), txn.Base
-	e, err := newEditor(ctx, store, base.Definition, base.Index, options)
+	store := txn.Store()
+	d, err := newDeleter(ctx, store, txn.Base, where, options)
 	if err != nil {
 		return nil, err
 	}
-	defer e.close()
-	d, f, err := e.findMatches(ctx, where)
-	if err != nil || d.Rows == 0 {
-		return d, err
+	defer func() { d.close() }()
+	if sum := d.summary(); sum.Rows == 0 {
+		return sum, nil
 	}
-	if e.def.WriteMode == layout.Merge {
-		stripes, err := e.table.Source.Stripes(ctx, f)
-		if err != nil {
-			return nil, err
-		}
-		found, err := e.table.Find(ctx, stripes, e.request(f, nil))
-		if err != nil {
-			return nil, err
-		}
-		var added []segment.Added
-		for _, file := range d.Partial {
-			added = append(added, marking(file, found[file.Path]))
-		}
-		d.Committed, err = txn.Commit(ctx, func(a *commit.Attempt) error {
-			if err := checkNoNewMatch(ctx, txn, a, where, options); err != nil {
-				return err
-			}
-			return replace(ctx, a, base, added, pathsOf(d.Whole))
-		})
-		return d, err
+	r, err := d.removeFound(ctx, store)
+	if err != nil {
+		return nil, err
 	}
-	var added []segment.Added
-	var evaluator filter.Evaluator
-	done, total := int64(0), rowsOf(d.Partial)
-	for _, file := range d.Partial {
-		out, err := e.rewrite(ctx, store, []*segment.File{file}, func(b *column.Batch, _ int64) []int32 {
-			done += int64(b.Len)
-			e.progress(done, total)
-			return evaluator.Select(f, b.Columns, b.Len)
-		})
-		if err != nil {
-			return nil, err
-		}
-		added = append(added, out.Added...)
-	}
-	dropped := pathsOf(slices.Concat(d.Whole, d.Partial))
-	d.Committed, err = txn.Commit(ctx, func(a *commit.Attempt) error {
-		if err := checkNoNewMatch(ctx, txn, a, where, options); err != nil {
+	committed, err := txn.Commit(ctx, func(a *commit.Attempt) (err error) {
+		if err := a.Define(txn.Base, txn.Base.Definition); err != nil {
 			return err
 		}
-		if err := replace(ctx, a, base, added, dropped); err != nil {
+		if a.Base != d.base {
+			if r, err = d.meetRivals(ctx, store, a, r); err != nil {
+				return err
+			}
+		}
+		if len(r.added)+len(r.dropped) == 0 {
+			return commit.ErrNothing
+		}
+		a.WorkedFrom(d.base)
+		if err := a.Apply(ctx, r.added, r.dropped); err != nil || len(r.dropped) == 0 {
 			return err
 		}
 		return forgetDropped(ctx, store, a.Next)
 	})
-	return d, err
+	if errors.Is(err, commit.ErrNothing) {
+		err = nil // a rival has deleted the same rows
+	}
+	sum := d.summary()
+	sum.Committed = committed
+	return sum, err
 }
 
-func (e *editor) findMatches(ctx context.Context, where syntax.Expr) (*Deletion, *filter.Node, error) {
-	f, err := e.bind(where)
-	if err != nil {
-		return nil, nil, err
+func (d *deleter) removeFound(ctx context.Context, store storage.Store) (r removal, _ error) {
+	files := d.view.Files()
+	var done, total int64
+	for _, file := range files {
+		if lost := countOf(d.found[file.Path]); lost > 0 {
+			total += file.LiveRows() - lost
+		}
 	}
-	candidates, err := e.candidates(ctx, f)
-	if err != nil {
-		return nil, nil, err
+	progress := func(rows int64) {
+		done += rows
+		d.progress(done, total)
 	}
-	d := new(Deletion)
-	for _, file := range e.view.Files() {
-		matches, err := e.count(ctx, f, candidates[file.Path])
+	for _, file := range files {
+		if lost := d.found[file.Path]; countOf(lost) > 0 || file.Rows == 0 {
+			if err := d.remove(ctx, store, &r, file, lost, progress); err != nil {
+				return r, err
+			}
+		}
+	}
+	return r, nil
+}
+
+// meetRivals makes sure that the delete's snapshot holds no row that passes. In merge mode nothing
+// has been written yet, so it takes in what others have changed. It could otherwise never end on a
+// table whose rows are being updated.
+func (d *deleter) meetRivals(ctx context.Context, store storage.Store, a *commit.Attempt, planned removal) (removal, error) {
+	changed, gone, err := a.Since(ctx, d.base)
+	if err != nil || len(changed)+len(gone) == 0 {
+		return planned, err
+	}
+	e, err := newEditor(ctx, store, a.Base.Definition, a.Base.Index, d.Options)
+	if err != nil {
+		return planned, err
+	}
+	defer func() { e.close() }()
+	f, err := e.bind(d.where)
+	if err != nil {
+		return planned, commit.Overtaken("the table's columns changed meanwhile")
+	}
+	// Only a rollback brings back rows of a file that has been searched.
+	unsearched := changed
+	if a.Base.LastRollback <= d.base.Number {
+		unsearched = commit.Except(changed, gone)
+	}
+	late, err := e.find(ctx, e.filesAt(commit.Paths(unsearched)), f)
+	if err != nil {
+		return planned, err
+	}
+	if d.def.WriteMode != layout.Merge {
+		if slices.ContainsFunc(unsearched, func(file segment.File) bool { return countOf(late[file.Path]) > 0 }) {
+			err = commit.Overtaken("it added rows that this delete would match")
+		}
+		return planned, err
+	}
+	found := maps.Clone(d.found)
+	maps.Copy(found, late)
+	for _, file := range e.filesAt(commit.Paths(changed)) {
+		if found[file.Path] == nil {
+			continue
+		}
+		live, err := e.rowsIn(ctx, file)
 		if err != nil {
-			return nil, nil, err
+			return planned, err
 		}
-		if d.Rows += matches; matches == file.LiveRows() {
-			d.Whole = append(d.Whole, file)
-		} else if matches > 0 {
-			d.Partial = append(d.Partial, file)
-		}
+		found[file.Path] = roaring64.And(found[file.Path], live)
 	}
-	return d, f, nil
-}
-
-// count reads only the stripes for which the index cannot give the number of matches.
-func (e *editor) count(ctx context.Context, f *filter.Node, stripes []scan.Stripe) (rows int64, err error) {
-	var unsettled []scan.Stripe
-	for _, stripe := range stripes {
-		if stripe.MatchesWhole() {
-			rows += stripe.LiveRows()
-		} else {
-			unsettled = append(unsettled, stripe)
-		}
-	}
-	if len(unsettled) > 0 {
-		err = e.table.ScanStripes(ctx, unsettled, e.request(f, nil), func(b *column.Batch) error {
-			rows += int64(b.Len)
-			return nil
-		})
-	}
-	return rows, err
-}
-
-// checkNoNewMatch makes sure that the delete's snapshot holds no row that passes.
-func checkNoNewMatch(ctx context.Context, txn *commit.Txn, a *commit.Attempt, where syntax.Expr, options Options) error {
-	added, _, err := a.Since(ctx, txn.Base)
-	if err != nil || len(added) == 0 {
-		return err
-	}
-	e, err := newEditor(ctx, txn.Store(), a.Base.Definition, a.Base.Index, options)
-	if err != nil {
-		return err
-	}
-	defer e.close()
-	f, err := e.bind(where)
-	if err != nil {
-		return commit.Overtaken("the table's columns changed meanwhile")
-	}
-	candidates, err := e.candidates(ctx, f)
-	if err != nil {
-		return err
-	}
-	for _, file := range added {
-		if matches, err := e.count(ctx, f, candidates[file.Path]); err != nil {
-			return err
-		} else if matches > 0 {
-			return commit.Overtaken("it added rows that this delete would match")
-		}
-	}
-	return nil
+	d.editor, e = e, d.editor
+	d.base, d.found = a.Base, found
+	return d.removeFound(ctx, store)
 }
 
 // forgetDropped takes the bounds and filters of dropped files out of the index.
@@ -175,14 +198,6 @@ func forgetDropped(ctx context.Context, store storage.Store, next *snapshot.Snap
 		next.Index.Segments = purged.Segments
 	}
 	return err
-}
-
-// replace swaps old files, which were read as of snapshot began, for their rewritten ones.
-func replace(ctx context.Context, a *commit.Attempt, began *snapshot.Snapshot, added []segment.Added, dropped []string) error {
-	if err := a.Define(began, began.Definition); err != nil {
-		return err
-	}
-	return a.Apply(ctx, added, dropped)
 }
 
 func pathsOf(files []*segment.File) []string {

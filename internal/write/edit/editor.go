@@ -5,6 +5,7 @@ package edit
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/budget"
@@ -57,7 +58,9 @@ type editor struct {
 	view  *prune.View
 	table scan.Table
 	// whole holds every file's stripes, by path, once any is read whole.
-	whole  map[string][]scan.Stripe
+	whole map[string][]prune.Stripe
+	// parts are by the files that stand in for them.
+	parts  map[*segment.File]part
 	merged *scan.MergedHours
 }
 
@@ -73,7 +76,7 @@ func newEditor(ctx context.Context, store storage.Store, def *layout.Definition,
 		return nil, err
 	}
 	table := scan.Table{Store: store, Definition: def, Source: scan.Indexed{View: view}}
-	return &editor{Options: options, def: def, cache: cache, view: view, table: table}, nil
+	return &editor{Options: options, def: def, cache: cache, view: view, table: table, parts: map[*segment.File]part{}}, nil
 }
 
 func (e *editor) close() { e.cache.Close() }
@@ -83,13 +86,22 @@ func (e *editor) bind(where syntax.Expr) (*filter.Node, error) {
 }
 
 // candidates returns, by path, the stripes that may hold a row that passes.
-func (e *editor) candidates(ctx context.Context, f *filter.Node) (map[string][]scan.Stripe, error) {
-	stripes, err := e.table.Source.Stripes(ctx, f)
-	byPath := make(map[string][]scan.Stripe)
+func (e *editor) candidates(ctx context.Context, f *filter.Node) (map[string][]prune.Stripe, error) {
+	stripes, err := e.view.Prune(ctx, f)
+	byPath := make(map[string][]prune.Stripe)
 	for _, stripe := range stripes {
 		byPath[stripe.File.Path] = append(byPath[stripe.File.Path], stripe)
 	}
 	return byPath, err
+}
+
+// filesAt returns the live files that have one of the paths.
+func (e *editor) filesAt(paths []string) []*segment.File {
+	paths = slices.Sorted(slices.Values(paths))
+	return slices.DeleteFunc(e.view.Files(), func(f *segment.File) bool {
+		_, wanted := slices.BinarySearch(paths, f.Path)
+		return !wanted
+	})
 }
 
 // partitions returns the live files of each partition.
@@ -116,9 +128,9 @@ func (e *editor) read(ctx context.Context, files []*segment.File, columns []int,
 			return err
 		}
 	}
-	var stripes []scan.Stripe
-	for _, file := range files {
-		stripes = append(stripes, e.whole[file.Path]...)
+	stripes, err := e.stripesOf(ctx, files, e.whole, filter.All)
+	if err != nil {
+		return err
 	}
 	var rows int64
 	err = e.table.ScanStripes(ctx, stripes, e.request(filter.All, columns), func(b *column.Batch) error {
@@ -138,18 +150,18 @@ func rowsOf(files []*segment.File) (rows int64) {
 	return rows
 }
 
-// dropper returns, in order, the rows of a batch to leave out. The batch has
-// every column that a query can name.
+// dropper returns, in order, the rows of a batch to leave out.
 type dropper func(b *column.Batch, first int64) []int32
 
-// rewrite writes the files' rows to store as new files. Rows that tie keep their order.
-func (e *editor) rewrite(ctx context.Context, store storage.Store, files []*segment.File, drop dropper) (*pipeline.Output, error) {
-	columns := allColumns(len(e.view.Schema.Fields))
-	out, err := e.rewriteAs(ctx, store, e.def, files, e.feed(e.def.Schema(), files, columns, func(chunks *chunker, b *column.Batch, first int64) error {
-		return chunks.add(b, drop(b, first))
+// rewrite writes a file's live rows to store as new files. Rows that tie keep their order.
+func (e *editor) rewrite(ctx context.Context, store storage.Store, file *segment.File, progress func(rows int64)) (*pipeline.Output, error) {
+	files := []*segment.File{file}
+	out, err := e.rewriteAs(ctx, store, e.def, files, e.feed(e.def.Schema(), files, allColumns(len(e.def.Columns)), func(chunks *chunker, b *column.Batch, _ int64) error {
+		progress(int64(b.Len))
+		return chunks.add(b, nil)
 	}))
 	if err != nil {
-		return nil, fmt.Errorf("rewrite %s: %w", files[0].Path, err)
+		return nil, fmt.Errorf("rewrite %s: %w", file.Path, err)
 	}
 	return out, nil
 }

@@ -2,27 +2,21 @@ package edit
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/bits-and-blooms/bitset"
 
-	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
-	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// probeRows is how many record keys are looked up in the index at once.
-const probeRows = 1 << 15
-
 // Merged is the outcome of [MergeRecords].
 type Merged struct {
-	// Added replaces the index of the fresh files, and Dropped are the table's files to drop.
+	// Added replaces the index of the fresh files, and has any deletion vectors.
+	// Dropped are the table's files to drop.
 	Added   []segment.Added
 	Dropped []string
 	// Outdated counts the fresh rows that lost, and Replaced the table's.
@@ -31,7 +25,7 @@ type Merged struct {
 
 // MergeRecords leaves one row for each record key of the fresh files, which are
 // not committed yet. Only the record key and the precombine column are sorted.
-// Then the files that hold a loser, fresh or of the table, are written without it.
+// Then the losers are taken out of their files, fresh or of the table.
 func MergeRecords(ctx context.Context, store storage.Store, def *layout.Definition, table, fresh segment.State, options Options) (*Merged, error) {
 	m := merger{store: store}
 	for _, name := range append(slices.Clone(def.RecordKey), def.Precombine) {
@@ -98,55 +92,9 @@ func (m *merger) mergePartition(ctx context.Context, old, fresh []*segment.File)
 	return nil
 }
 
-var errAllTouched = errors.New("every file is touched")
-
-// touched returns the old files that, by the index, may hold a record key of the fresh ones.
+// touched returns the old files, or the parts of them, that may hold a record key of the fresh ones.
 func (m *merger) touched(ctx context.Context, old, fresh []*segment.File) ([]*segment.File, error) {
-	if len(old) == 0 {
-		return nil, nil
-	}
-	keyColumns := m.columns[:len(m.columns)-1]
-	points, pending := make([][]filter.Range, len(keyColumns)), 0
-	untouched := slices.Clone(old)
-	probe := func() error {
-		tests := make([]*filter.Node, len(keyColumns))
-		for i, col := range keyColumns {
-			tests[i] = filter.Within(col, m.old.view.Schema.Fields[col].Type, points[i], false)
-			points[i] = nil
-		}
-		pending = 0
-		candidates, err := m.old.candidates(ctx, filter.AllOf(append(tests, m.old.inPartitionOf(old[0]))...))
-		untouched = slices.DeleteFunc(untouched, func(f *segment.File) bool { return len(candidates[f.Path]) > 0 })
-		if err == nil && len(untouched) == 0 {
-			return errAllTouched
-		}
-		return err
-	}
-	err := m.fresh.read(ctx, fresh, keyColumns, func(b *column.Batch, _ int64) error {
-		for i, v := range b.Columns {
-			points[i] = appendPoints(points[i], v)
-		}
-		if pending += b.Len; pending < probeRows {
-			return nil
-		}
-		return probe()
-	})
-	if err == nil {
-		err = probe()
-	}
-	if err != nil && !errors.Is(err, errAllTouched) {
-		return nil, err
-	}
-	return slices.DeleteFunc(slices.Clone(old), func(f *segment.File) bool { return slices.Contains(untouched, f) }), nil
-}
-
-func appendPoints(points []filter.Range, v *column.Vector) []filter.Range {
-	for row := range v.Len {
-		if !v.IsNull(row) && (row == 0 || sortkey.Compare(v, row-1, v, row) != 0) {
-			points = append(points, filter.Point(v.Type, filter.At(v, row)))
-		}
-	}
-	return points
+	return m.old.sharing(ctx, old, sample{from: m.fresh, files: fresh, columns: m.columns[:len(m.columns)-1]})
 }
 
 func (m *merger) findLosers(ctx context.Context, old, fresh []*segment.File) (*bitset.BitSet, error) {

@@ -11,6 +11,8 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
+// This file is the one way in which rows are taken out of files, in either write mode.
+
 // newFreshEditor returns an editor of files that are not committed yet. It takes rows out by
 // writing such a file again, so that a row which was never in the table is never published.
 func newFreshEditor(ctx context.Context, store storage.Store, def *layout.Definition, fresh segment.State, options Options) (*editor, error) {
@@ -19,52 +21,64 @@ func newFreshEditor(ctx context.Context, store storage.Store, def *layout.Defini
 	return newEditor(ctx, store, &copying, fresh, options)
 }
 
-// rewriteWithout takes the marked rows out of the files. Those are numbered from start, as read
-// gives them. A file that loses all its rows is dropped. Any other gets a deletion vector in
-// merge mode, and is otherwise dropped and written anew.
+// rewriteWithout takes the marked rows out of the files. Those are numbered from start, as read gives them.
 func (e *editor) rewriteWithout(ctx context.Context, store storage.Store, files []*segment.File, marked *bitset.BitSet, start uint) (added []segment.Added, dropped []string, _ error) {
+	var r removal
 	for _, file := range files {
 		first := start
-		start += uint(file.LiveRows())
-		lost := int64(marked.OnesBetween(first, start))
-		switch {
-		case lost == 0:
-		case lost == file.LiveRows():
-			dropped = append(dropped, file.Path)
-		case e.def.WriteMode == layout.Merge:
-			deleted, err := e.view.Deleted(ctx, file)
-			if err != nil {
-				return nil, nil, err
+		if start += uint(file.LiveRows()); marked.OnesBetween(first, start) == 0 {
+			continue
+		}
+		read, err := e.rowsIn(ctx, file)
+		if err != nil {
+			return nil, nil, err
+		}
+		lost := roaring64.New()
+		for row := range roaring64.Values(read) {
+			if marked.Test(first) {
+				lost.Add(row)
 			}
-			added = append(added, marking(file, positionsOf(marked, first, start, deleted)))
-		default:
-			out, err := e.rewrite(ctx, store, []*segment.File{file}, dropListed(marked, first))
-			if err != nil {
-				return nil, nil, err
-			}
-			added, dropped = append(added, out.Added...), append(dropped, file.Path)
+			first++
+		}
+		if err := e.remove(ctx, store, &r, e.wholeOf(file), lost, noProgress); err != nil {
+			return nil, nil, err
 		}
 	}
-	return added, dropped, nil
+	return r.added, r.dropped, nil
 }
 
-func marking(file *segment.File, rows *roaring64.Bitmap) segment.Added {
-	return segment.Added{Marks: []segment.Mark{{Path: file.Path, Rows: rows}}}
+// removal is what taking rows out does to an index.
+type removal struct {
+	added   []segment.Added
+	dropped []string
 }
 
-// positionsOf returns where the marked rows lie in a file. Its rows are numbered from start
-// to end, leaving out the skipped ones, which may be nil.
-func positionsOf(marked *bitset.BitSet, start, end uint, skipped *roaring64.Bitmap) *roaring64.Bitmap {
-	if skipped == nil {
-		skipped = roaring64.New()
-	}
-	positions, gaps, passed := roaring64.New(), skipped.Iterator(), uint64(0)
-	for number, ok := marked.NextSet(start); ok && number < end; number, ok = marked.NextSet(number + 1) {
-		for gaps.HasNext() && gaps.PeekNext() <= uint64(number-start)+passed {
-			gaps.Next()
-			passed++
+// remove takes out the live rows at some positions. A file that loses all is dropped. Any other
+// gets a deletion vector in merge mode, and is otherwise dropped and written anew.
+func (e *editor) remove(ctx context.Context, store storage.Store, r *removal, file *segment.File, lost *roaring64.Bitmap, progress func(rows int64)) error {
+	switch {
+	case countOf(lost) == file.LiveRows():
+	case e.def.WriteMode == layout.Merge:
+		r.added = append(r.added, segment.Added{Marks: []segment.Mark{{Path: file.Path, Rows: lost}}})
+		return nil
+	default:
+		live, err := e.rowsIn(ctx, file)
+		if err != nil {
+			return err
 		}
-		positions.Add(uint64(number-start) + passed)
+		out, err := e.rewrite(ctx, store, e.partOf(file, roaring64.AndNot(live, lost)), progress)
+		if err != nil {
+			return err
+		}
+		r.added = append(r.added, out.Added...)
 	}
-	return positions
+	r.dropped = append(r.dropped, file.Path)
+	return nil
+}
+
+func countOf(rows *roaring64.Bitmap) int64 {
+	if rows == nil {
+		return 0
+	}
+	return int64(rows.GetCardinality())
 }

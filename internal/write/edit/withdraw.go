@@ -39,7 +39,8 @@ type Earlier struct {
 
 // Withdrawn is the outcome of [Withdraw].
 type Withdrawn struct {
-	// Dropped are the table's files to drop, and Rest is the index of those that hold their other rows.
+	// Dropped are the table's files to drop, and Rest is the index of those that hold their
+	// other rows or, in merge mode, of the deletion vectors.
 	Dropped []string
 	Rest    segment.State
 	// Fresh replaces the index of the fresh files.
@@ -92,19 +93,14 @@ func Withdraw(ctx context.Context, store storage.Store, def *layout.Definition, 
 	return w, commit.ForEach(ctx, discarded, store.Delete)
 }
 
-// ReadFiles passes on every row of some of an index's files.
+// ReadFiles passes on every live row of some of an index's files.
 func ReadFiles(ctx context.Context, store storage.Store, def *layout.Definition, index segment.State, paths []string, options Options, emit func(*column.Batch) error) error {
 	e, err := newEditor(ctx, store, def, index, options)
 	if err != nil {
 		return err
 	}
 	defer e.close()
-	paths = slices.Sorted(slices.Values(paths))
-	files := slices.DeleteFunc(slices.Clone(e.view.Files()), func(f *segment.File) bool {
-		_, wanted := slices.BinarySearch(paths, f.Path)
-		return !wanted
-	})
-	return e.read(ctx, files, allColumns(len(e.def.Columns)), func(b *column.Batch, _ int64) error { return emit(b) })
+	return e.read(ctx, e.filesAt(paths), allColumns(len(e.def.Columns)), func(b *column.Batch, _ int64) error { return emit(b) })
 }
 
 // matchRows sorts the sum's rows, the old files' and the fresh ones by hash, and pairs them.

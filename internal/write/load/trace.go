@@ -122,6 +122,9 @@ func (t *tracer) feedCommit(ctx context.Context, then, before *snapshot.Snapshot
 	if parts := t.earlier[0].Parts.List(); len(parts) > 0 {
 		added, rewritten = slices.DeleteFunc(added, func(f segment.File) bool { return !slices.Contains(parts, snapshot.WriterOf(f.Path)) }), nil
 	}
+	if then.Definition.WriteMode == layout.Merge {
+		rewritten = nil // no new file holds an old row
+	}
 	columns := t.def.Columns
 	if isAltered(then.Definition, t.def) {
 		columns, sum = then.Definition.Columns, converting(then.Definition, t.def, sum)
