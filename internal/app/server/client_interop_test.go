@@ -78,8 +78,8 @@ func testClientFaults(t *testing.T, probe func(args ...string) []string) {
 		reply func(request, reply string) (int, string)
 	}{
 		{"30 rows", func(_, reply string) (int, string) { return http.StatusOK, reply }},
-		{"needs a newer orcsmith connector: this one lacks [deleted-rows]", func(_, reply string) (int, string) {
-			return http.StatusOK, strings.Replace(reply, `"requires":[]`, `"requires":["deleted-rows"]`, 1)
+		{"needs a newer orcsmith connector: this one lacks [masked-rows]", func(_, reply string) (int, string) {
+			return http.StatusOK, strings.Replace(reply, `"requires":[]`, `"requires":["deleted-rows","masked-rows"]`, 1)
 		}},
 		{"answered 500: the store failed", func(_, reply string) (int, string) {
 			if strings.Contains(reply, "next_page") {

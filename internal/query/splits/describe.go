@@ -24,6 +24,7 @@ type Split struct {
 	Length    int64              `json:"length"`
 	RowGroups []int              `json:"row_groups,omitempty"`
 	Rows      int64              `json:"rows"`
+	Deleted   []byte             `json:"deleted,omitempty"`
 	Constants map[string]*string `json:"constants"`
 	Excerpt   *Excerpt           `json:"excerpt,omitempty"`
 }
@@ -69,6 +70,21 @@ func (p *planner) fileOf(ctx context.Context, s scan.Stripe) func() (*dataFile, 
 
 // describe returns a run's split, which has no rows if none can match.
 func (p *planner) describe(ctx context.Context, f *dataFile, r run) (Split, error) {
+	split, err := p.locate(ctx, f, r)
+	if err != nil || split.Rows == 0 || r.stripes[0].File.Deleted == nil {
+		return split, err
+	}
+	lengths, deleted := deletionsOf(r.stripes, split.RowGroups)
+	if p.Excerpts && split.Excerpt == nil { // Its rows are all alike, and the client reads none.
+		split.Rows -= deleted
+	} else {
+		split.Deleted = lengths
+	}
+	return split, nil
+}
+
+// locate returns a run's split, with the deleted rows still in it.
+func (p *planner) locate(ctx context.Context, f *dataFile, r run) (Split, error) {
 	split, infos := f.common, make([]meta.StripeInfo, len(r.stripes))
 	for i, s := range r.stripes {
 		infos[i] = s.Info

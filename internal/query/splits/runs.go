@@ -29,7 +29,8 @@ type run struct {
 
 // firstRuns returns the runs of one page, and the stripes that are left. planned counts those of all pages.
 func (p *planner) firstRuns(stripes []scan.Stripe, planned int) (runs []run, rest []scan.Stripe) {
-	for len(stripes) > 0 && len(runs) < p.PageSize {
+	var deleted int64
+	for len(stripes) > 0 && len(runs) < p.PageSize && deleted < maxPageDeleted {
 		count, cut := neighbours(stripes, min(p.SplitBytes, denseBytes), isSmall), false
 		switch {
 		case indexOf(stripes[0]).File.Layout.Columns[0].Type.Kind != column.Struct:
@@ -38,6 +39,9 @@ func (p *planner) firstRuns(stripes []scan.Stripe, planned int) (runs []run, res
 			count = neighbours(stripes, p.SplitBytes, scan.Stripe.MatchesWhole)
 		case count < denseRun && !stripes[0].Whole: // Its footer would cost the server a request, and save the engine none.
 			count, cut = 1, true
+		}
+		for _, s := range stripes[:count] {
+			deleted += s.Info.Rows - s.LiveRows()
 		}
 		runs, stripes = append(runs, run{stripes[:count], cut}), stripes[count:]
 	}

@@ -46,14 +46,14 @@ type Request struct {
 // Reply is one page of splits.
 type Reply struct {
 	Snapshot int64 `json:"snapshot"`
-	// Requires names what a client must understand, or else fail. It is the place for deleted rows.
+	// Requires names what a client must understand, or else fail.
 	Requires []string `json:"requires"`
 	Estimate Estimate `json:"estimate"`
 	Splits   []Split  `json:"splits"`
 	NextPage string   `json:"next_page,omitempty"`
 }
 
-// Estimate is the size of the stripes that may match.
+// Estimate is the size of the stripes that may match. Their deleted rows do not count.
 type Estimate struct {
 	Rows  int64 `json:"rows"`
 	Bytes int64 `json:"bytes"`
@@ -94,8 +94,11 @@ func Plan(ctx context.Context, store storage.Store, v *prune.View, r Request) (*
 		stripes = stripes[:scan.EnoughStripes(stripes, r.Limit)]
 	}
 	reply := &Reply{Snapshot: v.Snapshot.Number, Requires: []string{}, Splits: []Split{}}
+	if deleted, _ := v.Snapshot.Index.Deleted(); deleted > 0 {
+		reply.Requires = append(reply.Requires, deletedRows)
+	}
 	for _, s := range stripes {
-		reply.Estimate.Rows += s.Info.Rows
+		reply.Estimate.Rows += s.LiveRows()
 		reply.Estimate.Bytes += s.Info.Length()
 	}
 	if r.EstimateOnly {

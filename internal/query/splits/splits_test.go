@@ -140,19 +140,20 @@ func (e engine) read(r splits.Request) (*column.Batch, []splits.Split) {
 				e.t.Fatalf("a split of %d rows gave %d", s.Rows, stored.Len)
 			}
 		}
+		live := liveRows(s)
 		for i, v := range rows.Columns {
 			switch value, constant := s.Constants[r.Columns[i]]; {
 			case !constant:
-				v.AppendRows(stored.Columns[stored.Schema.Index(fmt.Sprint("c", i))], firstRows(stored.Len))
+				v.AppendRows(stored.Columns[stored.Schema.Index(fmt.Sprint("c", i))], live)
 			case value == nil:
-				v.AppendNulls(int(s.Rows))
+				v.AppendNulls(len(live))
 			default:
-				for range s.Rows {
+				for range live {
 					tabletest.Check(e.t, layout.AppendValue(v, *value))
 				}
 			}
 		}
-		rows.Len += int(s.Rows)
+		rows.Len += len(live)
 	}
 	return rows, planned
 }

@@ -116,9 +116,10 @@ public final class Server {
       body.remove("limit");
       return ask(table, body);
     }
-    if (!page.requires().isEmpty()) {
+    List<String> lacking = page.requires().stream().filter(name -> !name.equals(LiveRows.REQUIREMENT)).toList();
+    if (!lacking.isEmpty()) {
       throw new OrcsmithException(
-          0, "table " + table.name() + " needs a newer orcsmith connector: this one lacks " + page.requires(), null);
+          0, "table " + table.name() + " needs a newer orcsmith connector: this one lacks " + lacking, null);
     }
     return page;
   }

@@ -12,7 +12,8 @@ import java.util.Map;
  *
  * @param locations absolute paths or URLs, with nothing percent-encoded
  * @param rowGroups null, or the groups that a reader must select with {@link Excerpt#WANTED}
- * @param rows exactly as many as a reader must give
+ * @param rows exactly as many as a reader must give, the deleted ones included
+ * @param deleted null, or those of the rows that {@link LiveRows} must take out
  * @param constants the wanted columns that the file does not store: a partition's value, or null
  * @param excerpt null if every wanted column is a constant, so that nothing need be read
  */
@@ -24,6 +25,7 @@ public record Split(
     long length,
     List<Integer> rowGroups,
     long rows,
+    byte[] deleted,
     Map<String, String> constants,
     Recipe excerpt)
     implements Serializable {

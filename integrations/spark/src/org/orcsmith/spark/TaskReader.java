@@ -10,6 +10,7 @@ import org.apache.spark.sql.types.StructField;
 import org.apache.spark.sql.vectorized.ColumnVector;
 import org.apache.spark.sql.vectorized.ColumnarBatch;
 import org.orcsmith.client.Excerpt;
+import org.orcsmith.client.LiveRows;
 import org.orcsmith.client.ReadAhead;
 import org.orcsmith.client.Split;
 
@@ -19,12 +20,18 @@ final class TaskReader implements PartitionReader<ColumnarBatch> {
   private final WallClock clock;
   private final HadoopStorage storage;
   private final ReadAhead excerpts;
+  /** The live rows of the batch, if its split has deleted ones. */
+  private final int[] positions;
+
   private long splitsRead;
   private StoredColumns stored;
 
   private Excerpt excerpt;
   /** Null if the split has only constants. */
   private RecordReader records;
+
+  /** Null if the split has no deleted rows. */
+  private LiveRows live;
 
   private long rowsRead;
   private ColumnarBatch batch;
@@ -34,6 +41,7 @@ final class TaskReader implements PartitionReader<ColumnarBatch> {
     clock = new WallClock(reading.zone());
     storage = new HadoopStorage(reading.hadoop().value().value());
     excerpts = new ReadAhead(splits, storage);
+    positions = new int[reading.batchRows()];
   }
 
   @Override
@@ -68,6 +76,7 @@ final class TaskReader implements PartitionReader<ColumnarBatch> {
         throw unreadable(e);
       }
     }
+    live = LiveRows.of(excerpt.split());
     StructField[] columns = reading.columns().fields();
     ColumnVector[] vectors = new ColumnVector[columns.length];
     for (int i = 0; i < columns.length; i++) {
@@ -76,14 +85,29 @@ final class TaskReader implements PartitionReader<ColumnarBatch> {
           constants.containsKey(name)
               ? Constants.vector(
                   constants.get(name), reading.types().get(i), columns[i].dataType(), reading.batchRows(), clock)
-              : stored.vector(i);
+              : withoutDeleted(stored.vector(i));
     }
     batch = new ColumnarBatch(vectors);
     rowsRead = 0;
     splitsRead++;
   }
 
+  private ColumnVector withoutDeleted(ColumnVector all) {
+    return live == null ? all : new SelectedRows(all, positions, () -> batch.numRows());
+  }
+
+  /** Reads on to the split's next batch that has a live row, if there is one. */
   private boolean readBatch() throws IOException {
+    for (int rows = readRows(); rows > 0; rows = readRows()) {
+      batch.setNumRows(live == null ? rows : live.select(rows, positions));
+      if (batch.numRows() > 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private int readRows() throws IOException {
     int rows;
     try {
       rows = records == null ? (int) Math.min(reading.batchRows(), excerpt.split().rows() - rowsRead) : stored.read(records);
@@ -94,8 +118,7 @@ final class TaskReader implements PartitionReader<ColumnarBatch> {
       excerpt.checkRows(rowsRead);
     }
     rowsRead += rows;
-    batch.setNumRows(rows);
-    return rows > 0;
+    return rows;
   }
 
   // ORC's messages name only the excerpt, and bury the store's.

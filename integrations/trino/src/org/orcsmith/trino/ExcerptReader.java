@@ -23,8 +23,9 @@ import java.util.Map;
 import java.util.function.Function;
 import org.joda.time.DateTimeZone;
 import org.orcsmith.client.Excerpt;
+import org.orcsmith.client.LiveRows;
 
-/** Reads one excerpt with Trino's ORC reader, and adds its constants. */
+/** Reads one excerpt with Trino's ORC reader, adds its constants, and leaves out its deleted rows. */
 final class ExcerptReader {
   /** Trino would start at one row, which makes many small pages of a small excerpt. */
   private static final int FIRST_PAGE_ROWS = 1024;
@@ -33,6 +34,8 @@ final class ExcerptReader {
   private final AggregatedMemoryContext memory;
   /** For each column, how to get its block from a page of the ORC reader. */
   private final List<Function<Page, Block>> blocks = new ArrayList<>();
+  /** Null if the split has no deleted rows. */
+  private final LiveRows live;
   /** These are null if every column is a constant. */
   private OrcDataSource source;
 
@@ -43,6 +46,7 @@ final class ExcerptReader {
       throws IOException {
     this.excerpt = excerpt;
     this.memory = memory.newAggregatedMemoryContext();
+    live = LiveRows.of(excerpt.split());
     Map<String, String> constants = excerpt.split().constants();
     List<Column> stored = columns.stream().filter(column -> !constants.containsKey(column.name())).distinct().toList();
     List<Conversion> conversions = stored.isEmpty() ? List.of() : open(stored, requested, types);
@@ -93,7 +97,7 @@ final class ExcerptReader {
     return file.getRootColumn().getNestedColumns().get(position);
   }
 
-  /** Returns a page whose blocks are decoded only if they are used, or null at the end. */
+  /** Returns a page whose blocks are decoded only if they are used, or null at the end. It may have no rows. */
   Page nextPage() throws IOException {
     Page read = records == null ? nextBlankPage() : records.nextPage();
     if (read == null) {
@@ -101,7 +105,14 @@ final class ExcerptReader {
       return null;
     }
     rows += read.getPositionCount();
-    return new Page(read.getPositionCount(), blocks.stream().map(block -> block.apply(read)).toArray(Block[]::new));
+    Page all = new Page(read.getPositionCount(), blocks.stream().map(block -> block.apply(read)).toArray(Block[]::new));
+    return live == null ? all : withoutDeleted(all);
+  }
+
+  private Page withoutDeleted(Page all) {
+    int[] positions = new int[all.getPositionCount()]; // The page keeps it.
+    int count = live.select(positions.length, positions);
+    return count == positions.length ? all : all.getPositions(positions, 0, count);
   }
 
   private Page nextBlankPage() {

@@ -33,10 +33,11 @@ final class PageSource implements ConnectorPageSource {
     try {
       while (!finished) {
         Page page = reader == null ? null : reader.nextPage();
-        if (page != null) {
+        if (page == null) {
+          openNext();
+        } else if (page.getPositionCount() > 0) {
           return page;
         }
-        openNext();
       }
       return null;
     } catch (IOException | RuntimeException e) {
