@@ -267,3 +267,29 @@ func TestAPlanFailsIfAnotherEngineChangedAFile(t *testing.T) {
 	tabletest.Put(t, store, "a.orc", tabletest.Ints("id", 5, func(i int64) []int64 { return []int64{-i} }))
 	c.want(t, planCalls+"{}", http.StatusInternalServerError, "stale index")
 }
+
+func TestAPlanNamesDeleteFilesOrFails(t *testing.T) {
+	f := tabletest.NewFixture(t)
+	f.Load(tabletest.Merging(), tabletest.Calls(0, 20, 2, 3))
+	c := start(t, f.Store, catalogOnly)
+	before := c.load(t, 20)
+	f.Delete("id = 3")
+	c.load(t, 20) // Iceberg counts a deleted row among the records.
+	if plan := c.want(t, planCalls+"{}", http.StatusOK, `"content":"position-deletes"`); strings.Count(plan, `"delete-file-references":[0]`) != 1 {
+		t.Errorf("the plan is %s", plan)
+	}
+	if plan := c.want(t, planCalls+fmt.Sprintf(`{"snapshot-id":%d}`, before), http.StatusOK, "data-file"); strings.Contains(plan, "delete-file") {
+		t.Errorf("the plan from before the delete is %s", plan)
+	}
+	for _, name := range f.Latest().Exports[0].Objects {
+		if snapshot.DeleteFiles(name) != nil {
+			f.Must(f.Store.Delete(t.Context(), name))
+		}
+	}
+	c.want(t, planCalls+"{}", http.StatusInternalServerError, "is missing or damaged: remove")
+	for _, name := range f.Names(snapshot.ServedFolder) {
+		f.Must(f.Store.Delete(t.Context(), name))
+	}
+	c.load(t, 20)
+	c.want(t, planCalls+"{}", http.StatusOK, "delete-file-references")
+}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +25,7 @@ const filesPerManifest = 4096
 type Result struct {
 	// Metadata is the object that readers start from.
 	Metadata string
-	// Objects are all that the export needs, and Files the data files that they name.
+	// Objects are as in [snapshot.Pin], and Files are the data files that they name.
 	Objects, Files []string
 	// SnapshotID is the new snapshot's id in Iceberg.
 	SnapshotID int64
@@ -69,7 +70,7 @@ func Export(ctx context.Context, store storage.Store, s *snapshot.Snapshot, now 
 	if err != nil {
 		return nil, err
 	}
-	e.addSnapshot(1+rand.Int64N(1<<63-1), now, func(old tableSnapshot) bool {
+	e.addSnapshot(1+rand.Int64N(1<<63-1), now, manifests, func(old tableSnapshot) bool {
 		return slices.ContainsFunc(earlier, func(pin snapshot.Pin) bool { return slices.Contains(pin.Objects, e.nameOf(old.ManifestList)) })
 	})
 	return &e.result, e.finish(ctx, manifests, "")
@@ -105,10 +106,27 @@ func (e *export) object(format string, args ...any) string {
 
 func (e *export) nameOf(url string) string { return strings.TrimPrefix(url, e.root+"/") }
 
-func (e *export) addSnapshot(id int64, now time.Time, kept func(tableSnapshot) bool) {
-	totals := e.source.Index.Totals()
-	totals.Files = len(e.result.Files)
-	e.metadata.addSnapshot(id, e.root+"/"+e.object("snap-%s.avro", e.id), now, totals, e.source.Number, kept)
+func (e *export) addSnapshot(id int64, now time.Time, manifests []manifestFile, kept func(tableSnapshot) bool) {
+	e.metadata.addSnapshot(id, e.root+"/"+e.object("snap-%s.avro", e.id), now, e.summary(manifests), kept)
+}
+
+// summary counts as Iceberg does: a deleted row is among the records too.
+func (e *export) summary(manifests []manifestFile) map[string]string {
+	var files, rows [contentDeletes + 1]int64
+	for _, m := range manifests {
+		files[m.Content] += int64(m.AddedFiles)
+		rows[m.Content] += m.AddedRows
+	}
+	count := func(n int64) string { return strconv.FormatInt(n, 10) }
+	operation := "overwrite"
+	if e.metadata.CurrentSnapshotID == 0 && files[contentDeletes] == 0 {
+		operation = "append"
+	}
+	return map[string]string{
+		"operation": operation, "orcsmith.snapshot": count(e.source.Number), "total-files-size": count(e.source.Index.Totals().Bytes),
+		"total-data-files": count(files[contentData]), "total-records": count(rows[contentData]),
+		"total-delete-files": count(files[contentDeletes]), "total-position-deletes": count(rows[contentDeletes]), "total-equality-deletes": "0",
+	}
 }
 
 // finish writes the current snapshot's list of manifests, and then the metadata, with tags in its name.
@@ -153,7 +171,7 @@ func readNewest(ctx context.Context, store storage.Store, exports []snapshot.Pin
 	return &m, nil
 }
 
-// writeManifests returns the manifests of all files. It writes those that are not among the existing ones.
+// writeManifests returns the manifests of all files and deleted rows. It writes those that are not among the existing ones.
 func (e *export) writeManifests(ctx context.Context, existing []manifestFile) (all []manifestFile, err error) {
 	byName := make(map[string]manifestFile, len(existing))
 	for _, m := range existing {
@@ -163,7 +181,7 @@ func (e *export) writeManifests(ctx context.Context, existing []manifestFile) (a
 	for _, g := range e.groups {
 		// The name stands for all that decides the content.
 		key := snapshot.Hash(g.ref.ID, g.ref.Dropped, e.def.Columns, e.def.Partitions, e.metadata.schema(), e.root)
-		var described []dataFile
+		var described []entry
 		for from := 0; from < len(g.files); from += filesPerManifest {
 			name := fmt.Sprintf("%s-m%d.avro", key, from/filesPerManifest)
 			m, exists := byName[name]
@@ -171,7 +189,7 @@ func (e *export) writeManifests(ctx context.Context, existing []manifestFile) (a
 				described, err = e.describe(ctx, g)
 			}
 			if !exists && err == nil {
-				m, err = e.writeManifest(ctx, e.object("%s-%s", e.id, name), described[from:min(from+filesPerManifest, len(described))])
+				m, err = e.writeManifest(ctx, e.object("%s-%s", e.id, name), contentData, described[from:min(from+filesPerManifest, len(described))])
 			}
 			if err != nil {
 				return nil, err
@@ -179,17 +197,18 @@ func (e *export) writeManifests(ctx context.Context, existing []manifestFile) (a
 			all = append(all, m)
 		}
 	}
-	return all, nil
+	deletes, err := e.writeDeletes(ctx, byName)
+	return append(all, deletes...), err
 }
 
-func (e *export) writeManifest(ctx context.Context, name string, files []dataFile) (manifestFile, error) {
-	data, err := e.manifest(files)
+func (e *export) writeManifest(ctx context.Context, name string, kind content, files []entry) (manifestFile, error) {
+	data, err := e.manifest(kind, files)
 	if err != nil {
 		return manifestFile{}, err
 	}
-	m := manifestFile{Path: e.root + "/" + name, Length: int64(len(data)), AddedFiles: int32(len(files))}
+	m := manifestFile{Path: e.root + "/" + name, Length: int64(len(data)), Content: kind, AddedFiles: int32(len(files))}
 	for _, file := range files {
-		m.AddedRows += file.Rows
+		m.AddedRows += file.metrics.Rows
 	}
 	return m, e.store.Put(ctx, name, data)
 }

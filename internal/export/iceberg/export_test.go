@@ -59,6 +59,7 @@ type (
 	manifest struct {
 		Path     string `avro:"manifest_path"`
 		Length   int64  `avro:"manifest_length"`
+		Content  int    `avro:"content"`
 		Snapshot int64  `avro:"added_snapshot_id"`
 		Files    int    `avro:"added_files_count"`
 		Rows     int64  `avro:"added_rows_count"`
@@ -68,6 +69,7 @@ type (
 		File   dataFile `avro:"data_file"`
 	}
 	dataFile struct {
+		Content   int             `avro:"content"`
 		Path      string          `avro:"file_path"`
 		Format    string          `avro:"file_format"`
 		Partition map[string]any  `avro:"partition"`
@@ -151,14 +153,20 @@ func readAvro[T any](f fixture, url string) (records []T) {
 	return records
 }
 
-// files returns the newest snapshot's data files, and checks the manifest list against them.
-func (f fixture) files(m metadata) (files []dataFile) {
+// files returns the newest snapshot's data files.
+func (f fixture) files(m metadata) []dataFile { return f.listed(m, 0) }
+
+// listed returns the newest snapshot's files of some content, and checks the manifest list against them.
+func (f fixture) listed(m metadata, content int) (files []dataFile) {
 	f.Helper()
 	current := m.Snapshots[len(m.Snapshots)-1]
 	for _, listed := range readAvro[manifest](f, current.List) {
-		want := manifest{Path: listed.Path, Length: int64(len(f.read(listed.Path))), Snapshot: current.ID}
+		if listed.Content != content {
+			continue
+		}
+		want := manifest{Content: content, Path: listed.Path, Length: int64(len(f.read(listed.Path))), Snapshot: current.ID}
 		for _, e := range readAvro[entry](f, listed.Path) {
-			if e.Status != 1 || e.File.Format != "ORC" {
+			if e.Status != 1 || e.File.Content != content || e.File.Format != "ORC" {
 				f.Fatalf("not an added ORC file: %+v", e)
 			}
 			files, want.Files, want.Rows = append(files, e.File), want.Files+1, want.Rows+e.File.Rows

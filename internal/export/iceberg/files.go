@@ -48,7 +48,7 @@ func openGroups(ctx context.Context, store storage.Store, s *snapshot.Snapshot) 
 }
 
 // describe takes bounds from the index, which has left out those that their writer may have got wrong.
-func (e *export) describe(ctx context.Context, g group) ([]dataFile, error) {
+func (e *export) describe(ctx context.Context, g group) ([]entry, error) {
 	files := make([]dataFile, len(g.files))
 	for i, file := range g.files {
 		files[i].File = file
@@ -66,7 +66,14 @@ func (e *export) describe(ctx context.Context, g group) ([]dataFile, error) {
 		}
 		readers.Go(func() error { return countNulls(ctx, e.store, e.def, &files[i]) })
 	}
-	return files, readers.Wait()
+	if err := readers.Wait(); err != nil {
+		return nil, err
+	}
+	entries := make([]entry, len(files))
+	for i := range files {
+		entries[i] = entry{files[i].Path, files[i].File, e.fileMetrics(&files[i])}
+	}
+	return entries, nil
 }
 
 // addBounds adds the bounds of the next column to some files of one segment.

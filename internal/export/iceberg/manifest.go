@@ -20,6 +20,24 @@ import (
 // statusAdded marks a manifest entry whose file came with its snapshot.
 const statusAdded = 1
 
+// content says what a manifest lists. Its values are Iceberg's, for manifests and for files.
+type content int32
+
+const (
+	contentData content = iota
+	contentDeletes
+)
+
+func (c content) String() string { return [...]string{"data", "deletes"}[c] }
+
+// entry is a file of a manifest.
+type entry struct {
+	path string
+	// data is the file itself or, for a delete file, one of those that it names. It gives the partition.
+	data    *segment.File
+	metrics fileMetrics
+}
+
 // object is part of an Avro schema. Readers find fields by "field-id".
 type object = map[string]any
 
@@ -152,8 +170,8 @@ func PartitionOf(def *layout.Definition, file *segment.File) ([]PartitionValue, 
 
 // writePartition writes the members of a partition record, whose types are known
 // only now.
-func writePartition(w *avro.Writer, def *layout.Definition, file *dataFile) error {
-	values, err := PartitionOf(def, file.File)
+func writePartition(w *avro.Writer, def *layout.Definition, file *segment.File) error {
+	values, err := PartitionOf(def, file)
 	for _, p := range values {
 		if p.Value == nil {
 			w.WriteInt(0) // the union's null branch
@@ -211,28 +229,28 @@ func (e *export) fileMetrics(file *dataFile) fileMetrics {
 	return fileMetrics{file.Rows, file.Size, &values, &nulls, &lowers, &uppers, &offsets}
 }
 
-// manifest returns the Avro file that lists some data files.
-func (e *export) manifest(files []dataFile) ([]byte, error) {
+// manifest returns the Avro file that lists some files.
+func (e *export) manifest(kind content, files []entry) ([]byte, error) {
 	metricsSchema, err := parseSchema(avroRecord("tail", fileMetricsFields...))
 	if err != nil {
 		return nil, err
 	}
 	header := map[string]string{
 		"schema": toJSON(e.metadata.schema()), "schema-id": strconv.Itoa(e.metadata.CurrentSchemaID),
-		"partition-spec": toJSON(e.metadata.Specs[0].Fields), "partition-spec-id": "0", "content": "data",
+		"partition-spec": toJSON(e.metadata.Specs[0].Fields), "partition-spec-id": "0", "content": kind.String(),
 	}
 	return writeAvro(e.entrySchema(), header, func(out *ocf.Encoder) error {
-		for i := range files {
+		for _, file := range files {
 			w := avro.NewWriter(nil, 1024)
 			w.WriteInt(statusAdded)
 			w.Write([]byte{0, 0, 0}) // null snapshot and sequence numbers, which are inherited
-			w.WriteInt(0)            // data, not deletes
-			w.WriteString(e.root + "/" + files[i].Path)
+			w.WriteInt(int32(kind))
+			w.WriteString(e.root + "/" + file.path)
 			w.WriteString("ORC")
-			if err := writePartition(w, e.def, &files[i]); err != nil {
+			if err := writePartition(w, e.def, file.data); err != nil {
 				return err
 			}
-			if w.WriteVal(metricsSchema, e.fileMetrics(&files[i])); w.Error != nil {
+			if w.WriteVal(metricsSchema, file.metrics); w.Error != nil {
 				return w.Error
 			}
 			if _, err := out.Write(w.Buffer()); err != nil {
@@ -245,19 +263,19 @@ func (e *export) manifest(files []dataFile) ([]byte, error) {
 
 // manifestFile is an entry of a manifest list.
 type manifestFile struct {
-	Path              string `avro:"manifest_path"`
-	Length            int64  `avro:"manifest_length"`
-	SpecID            int32  `avro:"partition_spec_id"`
-	Content           int32  `avro:"content"`
-	SequenceNumber    int64  `avro:"sequence_number"`
-	MinSequenceNumber int64  `avro:"min_sequence_number"`
-	SnapshotID        int64  `avro:"added_snapshot_id"`
-	AddedFiles        int32  `avro:"added_files_count"`
-	ExistingFiles     int32  `avro:"existing_files_count"`
-	DeletedFiles      int32  `avro:"deleted_files_count"`
-	AddedRows         int64  `avro:"added_rows_count"`
-	ExistingRows      int64  `avro:"existing_rows_count"`
-	DeletedRows       int64  `avro:"deleted_rows_count"`
+	Path              string  `avro:"manifest_path"`
+	Length            int64   `avro:"manifest_length"`
+	SpecID            int32   `avro:"partition_spec_id"`
+	Content           content `avro:"content"`
+	SequenceNumber    int64   `avro:"sequence_number"`
+	MinSequenceNumber int64   `avro:"min_sequence_number"`
+	SnapshotID        int64   `avro:"added_snapshot_id"`
+	AddedFiles        int32   `avro:"added_files_count"`
+	ExistingFiles     int32   `avro:"existing_files_count"`
+	DeletedFiles      int32   `avro:"deleted_files_count"`
+	AddedRows         int64   `avro:"added_rows_count"`
+	ExistingRows      int64   `avro:"existing_rows_count"`
+	DeletedRows       int64   `avro:"deleted_rows_count"`
 }
 
 var manifestFileSchema = avroRecord("manifest_file",
@@ -288,20 +306,20 @@ func manifestList(s tableSnapshot, manifests []manifestFile) ([]byte, error) {
 	})
 }
 
-// parseManifestList returns nothing of a damaged list.
-func parseManifestList(data []byte) (manifests []manifestFile) {
+// readAvro returns nothing of a file with a damaged record.
+func readAvro[T any](data []byte) (records []T) {
 	in, err := ocf.NewDecoder(bytes.NewReader(data), ocf.WithDecoderSchemaCache(new(avro.SchemaCache)))
 	if err != nil {
 		return nil
 	}
 	for in.HasNext() {
-		var m manifestFile
-		if in.Decode(&m) != nil {
+		var record T
+		if in.Decode(&record) != nil {
 			return nil
 		}
-		manifests = append(manifests, m)
+		records = append(records, record)
 	}
-	return manifests
+	return records
 }
 
 // toJSON is for values of this package's own types, which always marshal.

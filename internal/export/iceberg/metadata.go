@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -222,21 +221,12 @@ func (m *metadata) mapNames(def *layout.Definition, files []*segment.File) error
 
 // addSnapshot makes a snapshot of all files the current one. Of the earlier
 // ones it keeps those for which kept is true.
-func (m *metadata) addSnapshot(id int64, manifestList string, now time.Time, totals segment.Totals, source int64, kept func(tableSnapshot) bool) {
-	count := func(n int64) string { return strconv.FormatInt(n, 10) }
+func (m *metadata) addSnapshot(id int64, manifestList string, now time.Time, summary map[string]string, kept func(tableSnapshot) bool) {
 	m.LastSequenceNumber++
 	m.LastUpdated = max(now.UnixMilli(), m.LastUpdated+1) // readers refuse a log that runs backwards
 	s := tableSnapshot{
 		ID: id, ParentID: m.CurrentSnapshotID, SequenceNumber: m.LastSequenceNumber,
-		Time: m.LastUpdated, ManifestList: manifestList, SchemaID: m.CurrentSchemaID,
-		Summary: map[string]string{
-			"operation": "overwrite", "orcsmith.snapshot": count(source),
-			"total-records": count(totals.Rows), "total-files-size": count(totals.Bytes), "total-data-files": count(int64(totals.Files)),
-			"total-delete-files": "0", "total-position-deletes": "0", "total-equality-deletes": "0",
-		},
-	}
-	if s.ParentID == 0 {
-		s.Summary["operation"] = "append"
+		Time: m.LastUpdated, ManifestList: manifestList, SchemaID: m.CurrentSchemaID, Summary: summary,
 	}
 	m.Snapshots = append(slices.DeleteFunc(slices.Clone(m.Snapshots), func(old tableSnapshot) bool { return !kept(old) }), s)
 	m.CurrentSnapshotID, m.Refs, m.SnapshotLog = s.ID, map[string]ref{"main": {s.ID, "branch"}}, nil

@@ -104,7 +104,7 @@ func draftServed(ctx context.Context, store storage.Store, s *snapshot.Snapshot,
 	return &draft{e, manifests}, err
 }
 
-// intactManifests leaves out an export's lost manifests, which every later export would otherwise name too.
+// intactManifests leaves out an export's manifests that are lost, or whose delete files are, which every later export would otherwise name too.
 func (e *export) intactManifests(ctx context.Context, m *metadata) ([]manifestFile, error) {
 	list, err := storage.ReadAll(ctx, e.store, e.nameOf(m.current().ManifestList))
 	if err != nil && !errors.Is(err, storage.ErrNotFound) {
@@ -115,14 +115,17 @@ func (e *export) intactManifests(ctx context.Context, m *metadata) ([]manifestFi
 		sizes[object.Name] = object.Size
 		return nil
 	})
-	return slices.DeleteFunc(parseManifestList(list), func(m manifestFile) bool { return sizes[e.nameOf(m.Path)] != m.Length }), err
+	return slices.DeleteFunc(readAvro[manifestFile](list), func(m manifestFile) bool {
+		name := e.nameOf(m.Path)
+		return sizes[name] != m.Length || slices.ContainsFunc(snapshot.DeleteFiles(name), func(file string) bool { return sizes[file] == 0 })
+	}), err
 }
 
 // pin finishes the export, and adds it to the commit.
 func (d *draft) pin(ctx context.Context, a *commit.Attempt) error {
 	// Only states that a client asked for are exported. With a history or a log of
 	// those, a query as of some time would silently read the wrong one.
-	d.addSnapshot(a.Base.Number, a.Next.Time, func(tableSnapshot) bool { return false })
+	d.addSnapshot(a.Base.Number, a.Next.Time, d.manifests, func(tableSnapshot) bool { return false })
 	d.metadata.SnapshotLog = []logEntry{}
 	// Clients refuse to refresh a table whose UUID has changed, as it would with each new history.
 	d.metadata.UUID = uuidOf(snapshot.Hash(d.root) + snapshot.Hash(d.root, d.folder))

@@ -51,15 +51,21 @@ func ParseScan(body []byte, userAgent string) (*Scan, error) {
 
 // Plan is the files that may hold a match.
 type Plan struct {
-	files []dataFile
+	tasks   []task
+	deletes []contentFile
 	// residual is what the client has still to test in each, which is the whole filter.
 	// Without it, pyiceberg counts every row of a file as a match.
 	residual []byte
 }
 
-// dataFile is what a client needs to read a file. Deleted rows would go in its task's
-// delete-file-references, which every client that plans so either applies or refuses.
-type dataFile struct {
+type task struct {
+	file contentFile
+	// deletes are positions among the plan's.
+	deletes []int
+}
+
+// contentFile is what a client needs to read a data file or a delete file.
+type contentFile struct {
 	Content   string  `json:"content"`
 	Path      string  `json:"file-path"`
 	Format    string  `json:"file-format"`
@@ -67,7 +73,7 @@ type dataFile struct {
 	Partition []any   `json:"partition"`
 	Size      int64   `json:"file-size-in-bytes"`
 	Rows      int64   `json:"record-count"`
-	Offsets   []int64 `json:"split-offsets"`
+	Offsets   []int64 `json:"split-offsets,omitempty"`
 }
 
 // Plan prunes a view, which a served export must describe, or its files might move.
@@ -90,6 +96,10 @@ func (s *Scan) Plan(ctx context.Context, store storage.Store, v *prune.View) (*P
 		return nil, err
 	}
 	plan, seen := &Plan{}, map[*segment.File]bool{}
+	deletes, err := findDeletes(ctx, store, v.Snapshot, stripes)
+	if err != nil {
+		return nil, err
+	}
 	for _, stripe := range stripes {
 		file := stripe.File
 		if seen[file] || file.Rows == 0 {
@@ -108,8 +118,15 @@ func (s *Scan) Plan(ctx context.Context, store storage.Store, v *prune.View) (*P
 			}
 			described.Partition = append(described.Partition, value)
 		}
-		plan.files = append(plan.files, described)
+		next := task{file: described}
+		if file.Deleted.Rows > 0 {
+			if next.deletes, err = deletes.refer(described); err != nil {
+				return nil, err
+			}
+		}
+		plan.tasks = append(plan.tasks, next)
 	}
+	plan.deletes = deletes.referred
 	plan.residual, err = json.Marshal(withoutNulls(s.Filter))
 	return plan, err
 }
@@ -141,8 +158,8 @@ func (s *Scan) bind(t *translator, v *prune.View) (*filter.Node, error) {
 	return filter.Binder{Schema: v.Schema}.Bind(condition)
 }
 
-func describe(store storage.Store, file *segment.File) dataFile {
-	described := dataFile{Content: "data", Path: urlOf(store, file.Path), Format: "orc", Partition: []any{}, Size: file.Size, Rows: file.Rows}
+func describe(store storage.Store, file *segment.File) contentFile {
+	described := contentFile{Content: "data", Path: urlOf(store, file.Path), Format: "orc", Partition: []any{}, Size: file.Size, Rows: file.Rows}
 	for _, stripe := range file.Stripes {
 		described.Offsets = append(described.Offsets, stripe.Offset)
 	}
@@ -152,18 +169,38 @@ func describe(store storage.Store, file *segment.File) dataFile {
 // Write streams the reply, as each task repeats the filter, which may be long.
 func (p *Plan) Write(to io.Writer) error {
 	out := bufio.NewWriter(to)
-	fmt.Fprintf(out, `{"status":"completed","plan-id":%q,"file-scan-tasks":[`, snapshot.NewID())
+	fmt.Fprintf(out, `{"status":"completed","plan-id":%q,`, snapshot.NewID())
+	if err := writeList(out, "delete-files", p.deletes); err != nil {
+		return err
+	}
+	fmt.Fprint(out, `"file-scan-tasks":[`)
 	separator := ""
-	for _, file := range p.files {
-		text, err := json.Marshal(file)
+	for _, t := range p.tasks {
+		text, err := json.Marshal(t.file)
 		if err != nil {
 			return err
 		}
-		if _, err := fmt.Fprintf(out, `%s{"data-file":%s,"residual-filter":%s}`, separator, text, p.residual); err != nil {
+		fmt.Fprintf(out, `%s{"data-file":%s,`, separator, text)
+		if err := writeList(out, "delete-file-references", t.deletes); err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(out, `"residual-filter":%s}`, p.residual); err != nil {
 			return err
 		}
 		separator = ","
 	}
 	fmt.Fprintln(out, "]}")
 	return out.Flush()
+}
+
+// writeList writes a member and a comma, unless the list is empty.
+func writeList[T any](out io.Writer, name string, list []T) error {
+	if len(list) == 0 {
+		return nil
+	}
+	text, err := json.Marshal(list)
+	if err == nil {
+		_, err = fmt.Fprintf(out, "%q:%s,", name, text)
+	}
+	return err
 }

@@ -96,14 +96,20 @@ type Pin struct {
 	Time     time.Time `json:"time"`
 	// Metadata is the object that readers of the export start from.
 	Metadata string `json:"metadata"`
-	// Objects are all the objects under [ExportFolder] that the export needs.
+	// Objects are all the objects under [ExportFolder] that the export needs, but for [DeleteFiles].
 	Objects []string `json:"objects"`
 	// Files is the object that lists the data files. The commit writes it.
 	Files string `json:"files"`
 }
 
 // Needs names the objects that the export needs, apart from data files.
-func (p Pin) Needs() []string { return append([]string{p.Files, p.Metadata}, p.Objects...) }
+func (p Pin) Needs() []string {
+	names := append([]string{p.Files, p.Metadata}, p.Objects...)
+	for _, object := range p.Objects {
+		names = append(names, DeleteFiles(object)...)
+	}
+	return names
+}
 
 // Cutoff bounds what vacuums have deleted, or are about to.
 type Cutoff struct {
