@@ -34,6 +34,13 @@ func ParseEngine(name string) (Engine, error) {
 	}
 }
 
+// MergeNote is an SQL comment for a table in merge mode. It has no quote or semicolon, by which engines cut up a script.
+const MergeNote = `-- This table uses --write-mode merge, which engines that list the folder cannot honour:
+-- they show deleted rows and old versions of updated rows until the next orcsmith compact.
+-- Read it through orcsmith serve (the Spark catalog, the Trino connector or --iceberg),
+-- or run orcsmith alter TABLE --write-mode copy.
+`
+
 // Statements returns the CREATE TABLE statement for the table at a folder or URL
 // and, if it is partitioned, the one that finds its partitions. Each ends with a
 // semicolon. The table is named after its folder.
