@@ -6,17 +6,14 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-import pyarrow as pa
 from pyspark.sql.datasource import DataSource, DataSourceReader, Filter, InputPartition
-from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructType
 
-from . import binary, clock, filters
-from .binary import EXIT_USAGE, Message, OrcsmithError
+from . import clock, filters, scan
+from .binary import EXIT_USAGE, OrcsmithError
 from .table import Table
 
 NAME = "orcsmith"
-_PARTITION_BYTES = 32 << 20
 
 
 def open_table(options: Mapping[str, str]) -> Table:
@@ -53,33 +50,20 @@ class _Reader(DataSourceReader):
     def __init__(self, table: Table, schema: StructType, options: Mapping[str, str]) -> None:
         self.table = table
         self.schema = schema
-        self.columns = [table.column(name) for name in schema.names]
+        for name in schema.names:  # An unknown one fails now, and not in a task.
+            table.column(name)
         self.zone = options["timezone"]
-        self.partition_bytes = int(options.get("partition_bytes", _PARTITION_BYTES))
+        self.partition_bytes = int(options.get("partition_bytes", scan.PARTITION_BYTES))
         self.conditions = [f"({options['where']})"] if options.get("where", "").strip() else []
 
     def partitions(self) -> list[InputPartition]:
-        """Joins the stripes of each file into partitions of about partition_bytes."""
-        groups: list[list[Message]] = []
-        size = 0
-        for split in self.table.splits(" AND ".join(self.conditions)):
-            size += split["length"]
-            if not groups or groups[-1][0]["file"] != split["file"] or size > self.partition_bytes:
-                groups.append([])
-                size = split["length"]
-            groups[-1].append(split)
-        return [InputPartition(group) for group in groups]
+        splits = self.table.splits(" AND ".join(self.conditions))
+        return [InputPartition(group) for group in scan.join_splits(splits, self.partition_bytes)]
 
     def read(self, partition: InputPartition | None) -> Iterator[Any]:
-        if partition is None:  # Spark's stand-in for no partitions
-            return
-        request = self.table.request(" AND ".join(self.conditions))
-        request.update(splits=partition.value, columns=[column["name"] for column in self.columns])
-        target = to_arrow_schema(self.schema)
-        with binary.stream(binary.find(self.table.binary), "scan", request, self.table.flags) as output:
-            for batch in pa.ipc.open_stream(output):
-                arrays = [clock.to_instants(batch[i], c, self.zone) for i, c in enumerate(self.columns)]
-                yield pa.RecordBatch.from_arrays(arrays, names=target.names).cast(target)
+        if partition is not None:  # None is Spark's stand-in for no partitions
+            where = " AND ".join(self.conditions)
+            yield from scan.batches(self.table, partition.value, where, self.schema, self.zone)
 
 
 class _PruningReader(_Reader):

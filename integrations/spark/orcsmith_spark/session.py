@@ -24,16 +24,20 @@ def register(spark: SparkSession) -> None:
         )
     from .datasource import OrcsmithDataSource  # older versions cannot import it
 
-    jvm: Any = spark._jvm
-    zone = jvm.java.time.ZoneId.systemDefault().normalized().getId()
-
     class InJvmZone(OrcsmithDataSource):
-        default_zone = "UTC" if zone == "Z" else zone
+        default_zone = jvm_zone(spark)
 
     spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
     spark.dataSource.register(InJvmZone)
     if not hasattr(DataFrameReader.load, "_orcsmith"):
         DataFrameReader.load = _wrap(DataFrameReader.load)  # type: ignore[method-assign]
+
+
+def jvm_zone(spark: SparkSession) -> str:
+    """Returns the zone in which Spark's own reader takes stored times to be."""
+    jvm: Any = spark._jvm
+    zone: str = jvm.java.time.ZoneId.systemDefault().normalized().getId()
+    return "UTC" if zone == "Z" else zone
 
 
 def _wrap(load: Callable[..., DataFrame]) -> Callable[..., DataFrame]:

@@ -61,9 +61,10 @@ class Table:
         return {"table": self.location, "as_of": str(self.snapshot), "where": where}
 
     def splits(self, where: str) -> list[Message]:
-        """Returns the stripes that may hold matching rows."""
-        splits: list[Message] = binary.call(self.binary, "splits", self.request(where), self.flags)["splits"]
-        return splits
+        """Returns the stripes that may hold matching rows. Those of a file with deleted rows are `marked`."""
+        reply = binary.call(self.binary, "splits", {**self.request(where), "knows_deleted": True}, self.flags)
+        marked = set(reply.get("with_deleted", ()))
+        return [{**split, "marked": split["path"] in marked} for split in reply["splits"]]
 
 
 def _spark_type(column: Message, top: str) -> types.DataType:

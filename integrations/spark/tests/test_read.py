@@ -11,7 +11,7 @@ import pytest
 from pyspark.sql import DataFrame, SparkSession
 from support import Orcsmith
 
-from orcsmith_spark import OrcsmithError, read_pruned
+from orcsmith_spark import OrcsmithError, binary, read_pruned
 
 SCHEMA = "struct<id:bigint,name:string,cost:decimal(9,4),ratio:float,at:timestamp,born:date,ok:boolean>"
 NAMES = ["", '""', "Al", "O'Neil", "50%", "a_b", "é"]
@@ -146,6 +146,32 @@ def test_read_pruned(spark: SparkSession, table: str, theirs: DataFrame) -> None
     assert read_pruned(spark, table, "id = -1", ["cost"]).schema == theirs.select("cost").schema
     with pytest.raises(OrcsmithError, match='did you mean "id"'):
         read_pruned(spark, table, "idd = 1")
+
+
+def test_deleted_rows_are_left_out(spark: SparkSession, orcsmith: Orcsmith, tmp_path: Path) -> None:
+    table, source = str(tmp_path / "t"), tmp_path / "rows.csv"
+
+    def load(ids: range, version: int, *flags: str) -> None:
+        lines = [f"{n},{version},2026-07-0{1 + n // 50} 12:00:00" for n in ids]
+        source.write_text("\n".join(["id,version,at", *lines]) + "\n")
+        orcsmith("rewrite", source, "--to", table, *flags)
+
+    merging = ["--write-mode", "merge", "--record-key", "id", "--precombine", "version"]
+    load(range(100), 1, "--key", "id", "--partition-by", "day(at)", *merging)
+    load(range(5), 2, "--append")
+    orcsmith("delete", table, "--where", "id >= 40 AND id < 50")
+    live = [(n, 2 if n < 5 else 1) for n in range(100) if not 40 <= n < 50]
+
+    source_rows = spark.read.format("orcsmith").load(table, columns="id,version,at,day").collect()
+    assert sorted((row.id, row.version) for row in source_rows) == live
+    pruned = read_pruned(spark, table, "", ["id", "version", "at", "day"])
+    assert rows(pruned) == Counter(map(repr, source_rows))
+    assert [row.version for row in read_pruned(spark, table, "id IN (3, 45)", ["version"]).collect()] == [2]
+    assert spark.read.format("orcsmith").load(table, as_of=1).count() == 100
+
+    # An older package would give such files to Spark's own reader.
+    with pytest.raises(OrcsmithError, match="has deleted rows"):
+        binary.call(str(orcsmith.path), "splits", {"table": table})
 
 
 def test_missing_file_fails_the_query(spark: SparkSession, orcsmith: Orcsmith, tmp_path: Path) -> None:

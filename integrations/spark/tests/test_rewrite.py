@@ -201,6 +201,7 @@ assert rewrite(spark.sparkContext, sys.argv[3:]) == 0
 assert run(spark.sparkContext, "index", ["t", "--lookup", "imsi"]) == 0
 found = read_pruned(spark, "t", sys.argv[2])
 print("RESULT", spark.version[:3], len(found.inputFiles()), found.count(), spark.read.orc("t").count())
+print("LIVE", sorted(row.id for row in read_pruned(spark, "merged", "id < 3").collect()))
 """
 
 
@@ -210,5 +211,10 @@ def test_driver_and_helper_on_spark_3(orcsmith: Orcsmith, dump: Path, single: Pa
     where = "msisdn = " + orcsmith("query", single, "--select", "msisdn", "--limit", 1).split()[1]
     args = ["--files", orcsmith.path, "job.py", PACKAGE, where, dump, "--to", "t", *FLAGS]
     count = int(orcsmith("query", single, "--where", where, "--count"))
-    assert f"RESULT 3.5 1 {count} 400001" in submit(os.environ["ORCSMITH_SPARK3"], tmp_path, *args)
+    (tmp_path / "ids.csv").write_text("id,note\n1,a\n2,b\n3,c\n")
+    orcsmith("rewrite", tmp_path / "ids.csv", "--to", tmp_path / "merged", "--write-mode", "merge")
+    orcsmith("delete", tmp_path / "merged", "--where", "id = 1")
+    output = submit(os.environ["ORCSMITH_SPARK3"], tmp_path, *args)
+    assert f"RESULT 3.5 1 {count} 400001" in output
+    assert "LIVE [2]" in output
     assert orcsmith.rows(tmp_path / "t") == orcsmith.rows(single)

@@ -6,7 +6,9 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/app/render"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/stripecache"
 	"github.com/orcsmith/orcsmith/table"
@@ -19,6 +21,8 @@ type readRequest struct {
 	Where   string
 	Columns []string
 	Splits  []stripecache.Split
+	// KnowsDeleted is set by a package that gives Spark's own reader no file with deleted rows.
+	KnowsDeleted bool `json:"knows_deleted"`
 
 	condition predicate.Expr
 }
@@ -77,14 +81,26 @@ func (s Session) Describe(ctx context.Context) error {
 	})
 }
 
-// ListSplits sends the stripes that may match a condition.
+// ListSplits sends the stripes that may match a condition, and the paths of the files that have deleted rows.
 func (s Session) ListSplits(ctx context.Context) error {
 	return s.answer(ctx, func(request *readRequest, t *locate.Table) error {
 		pruned, err := t.Prune(ctx, request.condition)
 		if err != nil {
 			return err
 		}
-		return s.send(pruned)
+		reply := struct {
+			*stripecache.Result
+			WithDeleted []string `json:"with_deleted,omitempty"`
+		}{Result: pruned}
+		for _, file := range (*prune.Handle)(t.Cache()).View().Files() {
+			if file.Deleted.Rows > 0 {
+				reply.WithDeleted = append(reply.WithDeleted, file.Path)
+			}
+		}
+		if reply.WithDeleted != nil && !request.KnowsDeleted {
+			return fault.Usage("%s has deleted rows, which this orcsmith_spark package would show: install the one from the binary's release", pruned.Table)
+		}
+		return s.send(reply)
 	})
 }
 
