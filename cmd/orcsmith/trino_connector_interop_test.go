@@ -84,6 +84,7 @@ func TestTrinoConnector(t *testing.T) {
 	for _, table := range tables {
 		run("random filters/"+table.Name, func(c connectorSession) { c.compare(table) })
 	}
+	run("deleted rows", connectorSession.leaveOutDeleted)
 	run("NaN and NOT", connectorSession.negate)
 	run("pruning", connectorSession.prune)
 	run("S3 requests", connectorSession.countRequests)
@@ -204,6 +205,20 @@ func (c connectorSession) compare(table *enginetest.Table) {
 func (c connectorSession) compareRows(table *enginetest.Table) {
 	some := table.SomeRows()
 	table.EqualRows(c, trinoRoute, some, c.query("SELECT * FROM native.default.%s WHERE %s", table.Name, some.SQL(enginetest.Trino)).Rows)
+}
+
+func (c connectorSession) leaveOutDeleted() {
+	query := func(statement string) [][]any { return c.query("%s", statement).Rows }
+	for _, kind := range []string{enginetest.Merged, enginetest.MergedLookup} {
+		table, from := c.tables[kind], "hadoop.default."+kind
+		table.WantLiveTotals(c, from, query)
+		stats := query("SHOW STATS FOR " + from)
+		if got, want := fmt.Sprint(stats[len(stats)-1][4]), fmt.Sprint(query("SELECT count(*) FROM " + from)[0][0], ".0"); got != want {
+			c.Errorf("%s: the statistics have %s rows, want %s", kind, got, want)
+		}
+		table.CompactAndTravel(c, from, query)
+		c.compareRows(table)
+	}
 }
 
 // negate has OR across columns, so that each test reaches the connector as an expression, and not as a domain.

@@ -53,6 +53,7 @@ var cases = []struct {
 	run  func(session)
 }{
 	{"random filters", randomFilters},
+	{"deleted rows", deletedRows},
 	{"times in a session's zone", timesInASessionsZone},
 	{"changes of the clocks", changesOfTheClocks},
 	{"filters with no translation", filtersWithNoTranslation},

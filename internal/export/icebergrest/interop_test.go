@@ -141,6 +141,21 @@ func compact(t *testing.T, b *enginetest.Table) {
 	}
 }
 
+// followDeletes counts a table in merge mode after a commit that only adds a vector, and after a compaction.
+func (p pyiceberg) followDeletes(t *testing.T, url string, b *enginetest.Table) {
+	f := tabletest.Fixture{TB: t, Store: b.Store}
+	for _, change := range []func(){func() { f.Delete("id = 1000001") }, func() { compact(t, b) }} {
+		change()
+		want := digestOf(t, b, b.Where("id", ">=", "0"))
+		for _, onServer := range []bool{true, false} {
+			p.do(t, loading(url, b.Name, onServer))
+			if got := p.do(t, request{"do": "totals"}); got.Count != want.Count || got.Digest != want {
+				t.Errorf("got %+v, want %v", got, want)
+			}
+		}
+	}
+}
+
 func TestPyicebergThroughTheCatalog(t *testing.T) {
 	tables := enginetest.BuildAll(t, t.TempDir())
 	running, p := enginetest.Serve(t, serving, tables...), startPyiceberg(t)
@@ -154,6 +169,9 @@ func TestPyicebergThroughTheCatalog(t *testing.T) {
 			for seed, onServer := range []bool{true, false} {
 				p.do(t, loading(url, b.Name, onServer))
 				p.compare(t, b, onServer, uint64(seed))
+			}
+			if b.Name == enginetest.Merged || b.Name == enginetest.MergedLookup {
+				p.followDeletes(t, url, b)
 			}
 		})
 	}
@@ -266,9 +284,26 @@ func TestPyicebergPlansOnTheServer(t *testing.T) {
 	p.wantError(t, planning(where("id", column.BigInt, "=", "1"), "money"), "rest-scan-planning-enabled=false")
 }
 
+// wantLiveRows reads a table in merge mode through Trino, before and after a further delete and a compaction.
+func wantLiveRows(t *testing.T, b *enginetest.Table, query enginetest.Query) {
+	f, from := tabletest.Fixture{TB: t, Store: b.Store}, "served.default."+b.Name
+	route := enginetest.Route{IEEE: true, Without: []string{"ts", "point", "born"}}
+	for seed, change := range []func(){func() {}, func() { f.Delete("id = 2") }, func() { compact(t, b) }} {
+		change()
+		b.WantLiveTotals(t, from, query)
+		for _, where := range b.Filters(route, uint64(seed), 3) {
+			rows := query("SELECT count(*), sum(id) FROM " + from + " WHERE " + where.SQL(enginetest.Trino))
+			if got, want := enginetest.ParseDigest(t, rows[0]), b.Digest(t, route, where); got != want {
+				t.Errorf("%s: got %v, want %v", where, got, want)
+			}
+		}
+	}
+}
+
 func TestTrinoThroughTheCatalog(t *testing.T) {
 	b := enginetest.Build(t, enginetest.Zoned, nil)
-	running := enginetest.Serve(t, serving, b, widened(t), partitioned(t))
+	merged := enginetest.Build(t, enginetest.Merged, nil)
+	running := enginetest.Serve(t, serving, b, merged, widened(t), partitioned(t))
 	catalog := func(token string) []string {
 		return []string{
 			"connector.name=iceberg", "iceberg.catalog.type=rest", "iceberg.rest-catalog.uri=" + running.URL + "/iceberg",
@@ -303,8 +338,9 @@ func TestTrinoThroughTheCatalog(t *testing.T) {
 	for _, f := range append(b.Filters(route, 1, 6), every, b.Where("ts", "<", "2026-06-01 00:00:00")) {
 		compare(f)
 	}
+	wantLiveRows(t, merged, query)
 	for statement, want := range map[string]string{
-		"SHOW TABLES FROM served.default":                                 "[[partitioned] [widened] [zoned]]",
+		"SHOW TABLES FROM served.default":                                 "[[merged] [partitioned] [widened] [zoned]]",
 		"SELECT * FROM served.default.widened ORDER BY id":                widenedRows,
 		`SELECT "at" FROM served.default.partitioned WHERE id = 3`:        "[[1970-01-01 00:30:00.000001]]",
 		"SELECT n, ok, money FROM served.default.partitioned ORDER BY id": "[[-5 true 1.25] [<nil> <nil> <nil>] [0 false 1.25]]",

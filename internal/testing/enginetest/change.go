@@ -61,7 +61,13 @@ func (b *Table) MoveFiles(t testing.TB) {
 
 func (b *Table) load(t testing.TB, rows int) {
 	t.Helper()
-	d, batch := b.design, b.nextRows(t, rows)
+	b.loads++
+	b.write(t, b.rowsOf(t, b.loads-1, rows))
+}
+
+func (b *Table) write(t testing.TB, batch *column.Batch) {
+	t.Helper()
+	d := b.design
 	if d.adopted {
 		b.putLakeFile(t, batch)
 		return
@@ -69,6 +75,9 @@ func (b *Table) load(t testing.TB, rows int) {
 	options := table.RewriteOptions{
 		Mode: table.Append, Key: "k", Sort: []string{"id"}, Bloom: append([]string{}, d.bloom...),
 		PartitionBy: d.partitionBy, Timezone: d.timezone, Layout: d.layout, StripeSize: d.stripeSize, Effort: orcwriter.EffortFast,
+	}
+	if d.merging {
+		options.WriteMode, options.RecordKey, options.Precombine = table.MergeMode, []string{"id"}, "serial"
 	}
 	var err error
 	if d.types == nil {
@@ -96,11 +105,9 @@ func (b *Table) index(t testing.TB) {
 	tabletest.Check(t, err)
 }
 
-// nextRows makes the rows of the next load, in the order of the key. A key has three rows.
-func (b *Table) nextRows(t testing.TB, rows int) *column.Batch {
+// rowsOf makes the rows of a load, in the order of the key. A key has three rows.
+func (b *Table) rowsOf(t testing.TB, load, rows int) *column.Batch {
 	t.Helper()
-	load := b.loads
-	b.loads++
 	bigint := &column.Type{Kind: column.BigInt}
 	batch := column.NewBatch(&column.Schema{Fields: []column.Field{{Name: "id", Type: bigint}, {Name: "k", Type: bigint}}})
 	batch.Len = rows

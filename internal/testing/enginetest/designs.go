@@ -5,7 +5,7 @@ import (
 	"github.com/orcsmith/orcsmith/sortplan"
 )
 
-// The kinds of table. All but the empty one have 90,000 rows from two loads, whose ranges of the key
+// The kinds of table. All but the empty one got 90,000 rows from two loads, whose ranges of the key
 // overlap. The larger files have several stripes, and those several row groups of 10,000 rows.
 const (
 	// AllTypes has a column of every type but the union, with its odd values. The key is k. Some
@@ -22,12 +22,17 @@ const (
 	Lake = "lake"
 	// Lookup has the lookup layout, and so dozens of stripes of one row group. serial has a lookup index.
 	Lookup = "lookup_layout"
+	// Merged is in merge mode, and partitioned by area. Updates by the record key id, and deletes, have
+	// left deletion vectors. It has a column for each of the ways in which engines hold values.
+	Merged = "merged"
+	// MergedLookup has had the same changes, in the lookup layout.
+	MergedLookup = "merged_lookup"
 	// Empty has had all its rows deleted.
 	Empty = "empty"
 )
 
 // Kinds lists the kinds of table.
-var Kinds = []string{AllTypes, Zoned, Widened, WidenedForIceberg, Lake, Lookup, Empty}
+var Kinds = []string{AllTypes, Zoned, Widened, WidenedForIceberg, Lake, Lookup, Merged, MergedLookup, Empty}
 
 const (
 	firstLoads = 2
@@ -43,7 +48,7 @@ type design struct {
 	bloom, lookups        []string
 	partitionBy, timezone string
 	derived               []string
-	adopted               bool
+	adopted, merging      bool
 	// types, if set, sends the rows through CSV, and declares columns there.
 	types map[string]*column.Type
 }
@@ -127,6 +132,20 @@ var designs = map[string]design{
 			fixed("serial", "bigint").from(scattered), fixed("note", "string").from(scattered), fixed("txt", "string"),
 			fixed("price", "decimal(9,2)"), fixed("f64", "double"), fixed("ts", "timestamp"), fixed("numbers", "array<int>"),
 		},
+	},
+	Merged: {
+		rows: loadRows, merging: true, stripeSize: 600 << 10, partitionBy: "area", bloom: []string{"k"}, lookups: []string{"serial"},
+		columns: []source{
+			fixed("serial", "bigint").from(scattered), fixed("flag", "boolean"), fixed("i8", "tinyint"), fixed("i16", "smallint"),
+			widening("int_to_big", "int", "bigint"), fixed("f32", "float"), fixed("f64", "double"), fixed("price", "decimal(9,2)"),
+			fixed("txt", "string"), fixed("raw", "binary"), fixed("born", "date"), fixed("ts", "timestamp"), widening("added", "", "string"),
+			fixed("numbers", "array<int>"), fixed("tags", "map<string,bigint>"), fixed("point", "struct<x:double,name:string,seen:timestamp>"),
+			fixed("area", "string").from(areas),
+		},
+	},
+	MergedLookup: {
+		rows: loadRows, merging: true, layout: sortplan.LookupLayout, bloom: []string{"k"}, lookups: []string{"serial"},
+		columns: []source{fixed("serial", "bigint").from(scattered), fixed("note", "string").from(scattered)},
 	},
 	Empty: {rows: 500, columns: []source{fixed("txt", "string"), fixed("f64", "double"), fixed("ts", "timestamp")}},
 }

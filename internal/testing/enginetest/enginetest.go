@@ -90,6 +90,9 @@ func Build(t testing.TB, kind string, store storage.Store) *Table {
 	b.index(t)
 	b.opened = tabletest.Open(t, store)
 	b.takeSample(t)
+	if d.merging {
+		b.changeRows(t)
+	}
 	if kind == Empty {
 		_, err := table.Delete(t.Context(), store, tabletest.Where(t, "id >= 0"), table.UpkeepOptions{})
 		tabletest.Check(t, err)

@@ -39,7 +39,11 @@ func TestFiltersSelectSomeRowsAndPruneAtEachLevel(t *testing.T) {
 			count(&stripes, read.StripesRead < read.Stripes && read.FilesRead == read.Files)
 			count(&groups, read.RowGroupsRead < read.RowGroups)
 		}
-		if all.Count != firstLoads*loadRows || some < n/2 || min(files, stripes) == 0 || groups == 0 && b.Name != Lookup {
+		rows := int64(firstLoads * loadRows)
+		if b.design.merging {
+			rows = mergedRows
+		}
+		if all.Count != rows || some < n/2 || min(files, stripes) == 0 || groups == 0 && b.design.layout == "" {
 			t.Errorf("%s: of %d filters on %d rows, %d select some; %d skip files, %d stripes and %d row groups", b.Name, n, all.Count, some, files, stripes, groups)
 		}
 	}

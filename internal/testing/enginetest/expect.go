@@ -33,10 +33,14 @@ func ParseDigest(t testing.TB, row []any) (d Digest) {
 // Digest returns the digest of [Table.IDs].
 func (b *Table) Digest(t testing.TB, route Route, f Filter) (d Digest) {
 	t.Helper()
-	for _, id := range b.IDs(t, route, f) {
+	d.add(b.IDs(t, route, f))
+	return d
+}
+
+func (d *Digest) add(ids []int64) {
+	for _, id := range ids {
 		d.Count, d.Sum = d.Count+1, d.Sum+id
 	}
-	return d
 }
 
 // IDs returns, in order, the ids of the rows that the route must find.

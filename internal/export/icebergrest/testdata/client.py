@@ -121,6 +121,11 @@ class Client:
         rows = read(self.scan, self.tasks).to_pylist()
         return {"rows": [[row[name] for name in request["columns"]] for row in rows]}
 
+    def totals(self, _: Json) -> Json:
+        """Counts all rows, as pyiceberg may from metadata, and reads them up to a limit that they just reach."""
+        count = self.table.scan(selected_fields=("id",)).count()
+        return {"count": count, "digest": digest(self.table.scan(selected_fields=("id",), limit=count).to_arrow())}
+
     def append(self, _: Json) -> Json:
         self.table.append(self.table.scan().to_arrow())
         return {}
