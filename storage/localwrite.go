@@ -8,10 +8,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/orcsmith/orcsmith/internal/base/disk"
 )
 
 // temporaryPrefix starts with a dot, so that Spark, Hive and Trino skip the file.
@@ -86,25 +87,9 @@ func makeFolder(folder string) error {
 		return err
 	}
 	for ; folder != existing; folder = filepath.Dir(folder) {
-		if err := syncFolder(filepath.Dir(folder)); err != nil {
+		if err := disk.SyncFolder(filepath.Dir(folder)); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func syncFolder(folder string) error {
-	if runtime.GOOS == "windows" {
-		return nil
-	}
-	file, err := os.Open(folder)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	// Some network file systems cannot sync a folder.
-	if err := file.Sync(); !errors.Is(err, errors.ErrUnsupported) && !errors.Is(err, syscall.EINVAL) {
-		return err
 	}
 	return nil
 }
@@ -154,7 +139,7 @@ func (u *localUpload) publish(place func(temporary, target string) error) error 
 		return errors.Join(u.store.failure("write", u.name, err), u.Abort())
 	}
 	u.file = nil
-	return u.store.failure("write", u.name, syncFolder(filepath.Dir(u.path)))
+	return u.store.failure("write", u.name, disk.SyncFolder(filepath.Dir(u.path)))
 }
 
 func (u *localUpload) seal() error {
@@ -237,7 +222,7 @@ func (l *local) Move(ctx context.Context, from, to string) error {
 		return os.Rename(source, target)
 	})
 	if err == nil {
-		err = syncFolder(filepath.Dir(target))
+		err = disk.SyncFolder(filepath.Dir(target))
 		l.removeEmpty(filepath.Dir(source))
 	}
 	return l.failure("move", from, err)

@@ -21,7 +21,7 @@ var root = os.DirFS("../../..")
 // those before it. Each entry covers the packages under it too. Tests may import anything.
 var layers = [][]string{
 	{"internal/base"},
-	{"column", "storage", "orcerr"},
+	{"column", "storage", "orcerr", "spool"},
 	{"internal/value"},
 	{"internal/layout"},
 	{"internal/expr"},
@@ -104,7 +104,7 @@ func TestImportsPointToLowerLayers(t *testing.T) {
 
 func TestLibrariesThatWorkAlonePullInNoArrow(t *testing.T) {
 	all := imports(t)
-	for _, library := range []string{"orcerr", "column", "storage", "orcreader", "orcwriter", "sortplan", "predicate", "stripecache"} {
+	for _, library := range []string{"orcerr", "spool", "column", "storage", "orcreader", "orcwriter", "sortplan", "predicate", "stripecache"} {
 		needed := []string{library}
 		for i := 0; i < len(needed); i++ {
 			for _, imported := range all[needed[i]] {
