@@ -2,10 +2,6 @@ package main
 
 import (
 	"context"
-	"crypto/tls"
-	"log/slog"
-	"net"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,13 +16,12 @@ func init() { register(newServeCommand) }
 
 type serveFlags struct {
 	server.Options
-	listen, tokenFile, certFile, keyFile string
+	listenFlags
+	tokenFile string
 }
 
 func newServeCommand(a *app) *cobra.Command {
-	f := serveFlags{Options: server.Options{
-		CacheBytes: server.DefaultCacheBytes, MaxBody: server.DefaultMaxBody, Timeout: server.DefaultTimeout, Refresh: server.DefaultRefresh,
-	}}
+	f := serveFlags{Options: server.Options{CacheBytes: server.DefaultCacheBytes, Refresh: server.DefaultRefresh}}
 	cmd := &cobra.Command{
 		Use:     "serve NAME=TABLE|FOLDER...",
 		GroupID: groupRead,
@@ -49,29 +44,24 @@ loopback needs a bearer token, from ORCSMITH_TOKEN or --token-file.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.serve(cmd.Context(), a, args) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&f.listen, "listen", "127.0.0.1:8480", "listen on `ADDR`; port 0 picks a free one")
+	f.add(cmd, &f.Settings, "127.0.0.1:8480", "prunes and queries")
 	flags.BoolVar(&f.AllowQuery, "allow-query", false, "also return rows, and log each query")
 	flags.BoolVar(&f.Iceberg, "iceberg", false, "also be a read-only Iceberg REST catalog, at /iceberg")
 	flags.StringVar(&f.tokenFile, "token-file", "", "demand the bearer token in `FILE` (default $ORCSMITH_TOKEN)")
-	flags.StringVar(&f.certFile, "tls-cert", "", "serve HTTPS with the PEM certificate in `FILE`")
-	flags.StringVar(&f.keyFile, "tls-key", "", "the `FILE` with the certificate's key")
-	flags.IntVar(&f.Concurrency, "max-concurrent", server.DefaultConcurrency, "run at most `N` prunes and queries at once")
 	sizeFlag(cmd, &f.CacheBytes, "cache-size", "keep this much of filters, footers and row indexes, for all tables")
-	sizeFlag(cmd, &f.MaxBody, "max-body", "refuse larger request bodies")
-	durationFlag(cmd, &f.Timeout, "timeout", "stop a request after this long")
 	durationFlag(cmd, &f.Refresh, "refresh", "check this often for a newer snapshot")
 	return cmd
 }
 
 func (f *serveFlags) serve(ctx context.Context, a *app, args []string) error {
-	if err := f.secure(); err != nil {
+	if err := f.secure(a); err != nil {
 		return err
 	}
 	stores, err := f.openStores(ctx, a, args)
 	if err != nil {
 		return err
 	}
-	f.CacheDir, f.Log = a.cacheDir(), slog.New(slog.NewTextHandler(a.stderr, nil))
+	f.CacheDir = a.cacheDir()
 	s, err := server.New(ctx, stores, f.Options)
 	if err != nil {
 		return err
@@ -80,43 +70,23 @@ func (f *serveFlags) serve(ctx context.Context, a *app, args []string) error {
 	if s.Len() == 0 {
 		return fault.Usage("no table is directly inside %s: name a folder of tables, or one table as NAME=TABLE", strings.Join(args, " or "))
 	}
-	listener, err := net.Listen("tcp", f.listen)
+	listener, err := f.listen(a, "Serving "+countOf(s.Len(), "table"))
 	if err != nil {
 		return err
 	}
-	scheme := "https"
-	if f.TLS == nil {
-		if scheme = "http"; !listener.Addr().(*net.TCPAddr).IP.IsLoopback() {
-			a.warnf("without --tls-cert, the token and the data cross the network in clear")
-		}
-	}
-	a.notef("Serving %s at %s://%s", countOf(s.Len(), "table"), scheme, listener.Addr())
 	return s.Serve(ctx, listener)
 }
 
 // secure loads the token and the certificate, and checks the address against them.
-func (f *serveFlags) secure() error {
-	f.Token = strings.TrimSpace(os.Getenv("ORCSMITH_TOKEN"))
-	if f.tokenFile != "" {
-		token, err := os.ReadFile(f.tokenFile)
-		if err != nil {
-			return fault.Usage("--token-file: %v", err)
-		}
-		if f.Token = strings.TrimSpace(string(token)); f.Token == "" || strings.ContainsAny(f.Token, "\r\n") {
-			return fault.Usage("--token-file: %s must hold one line, the token", f.tokenFile)
-		}
+func (f *serveFlags) secure(a *app) error {
+	var err error
+	if f.Token, err = readToken(f.tokenFile); err != nil {
+		return err
 	}
-	if (f.certFile == "") != (f.keyFile == "") {
-		return fault.Usage("--tls-cert and --tls-key go together")
+	if err := f.prepare(a); err != nil {
+		return err
 	}
-	if f.certFile != "" {
-		certificate, err := tls.LoadX509KeyPair(f.certFile, f.keyFile)
-		if err != nil {
-			return fault.Usage("--tls-cert or --tls-key: %v", err)
-		}
-		f.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
-	}
-	return f.CheckAddress(f.listen)
+	return f.CheckAddress(f.address)
 }
 
 // openStores returns the named tables, and adds the folders to the options.

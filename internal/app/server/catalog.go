@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/storage"
@@ -106,7 +107,7 @@ func (s *Server) search(ctx context.Context, name string) (*served, error) {
 	}
 	alike := slices.DeleteFunc(s.all(), func(t *served) bool { return !strings.EqualFold(t.name, name) })
 	if len(alike) != 1 {
-		return nil, refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
+		return nil, httpd.Refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
 	}
 	return alike[0], nil
 }

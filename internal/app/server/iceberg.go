@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/export/icebergrest"
@@ -35,7 +36,7 @@ func (s *Server) icebergEndpoints() []route {
 // icebergRoutes take any method, so that they can say why a write is refused.
 func (s *Server) icebergRoutes() (routes []route) {
 	unknown := route{"iceberg_unknown", http.MethodGet, "/", func(context.Context, *exchange) error {
-		return refuse(http.StatusNotFound, "the Iceberg catalog has no such route: GET %s/v1/config lists them", icebergRoot)
+		return httpd.Refuse(http.StatusNotFound, "the Iceberg catalog has no such route: GET %s/v1/config lists them", icebergRoot)
 	}}
 	for _, r := range append(s.icebergEndpoints(), unknown) {
 		routes = append(routes, route{r.name, "", icebergRoot + r.path, func(ctx context.Context, e *exchange) error {
@@ -51,14 +52,14 @@ func (s *Server) icebergRoutes() (routes []route) {
 func (s *Server) admitToIceberg(r route, e *exchange) error {
 	switch method := strings.Replace(e.request.Method, http.MethodHead, http.MethodGet, 1); {
 	case !s.options.Iceberg:
-		return refuse(http.StatusForbidden, "the Iceberg catalog is off: start the server with --iceberg")
+		return httpd.Refuse(http.StatusForbidden, "the Iceberg catalog is off: start the server with --iceberg")
 	case method == r.method:
 		return checkNamespace(e.request.PathValue("namespace"))
 	case method == http.MethodGet:
 		e.Header().Set("Allow", r.method)
-		return refuse(http.StatusMethodNotAllowed, "use %s for this route", r.method)
+		return httpd.Refuse(http.StatusMethodNotAllowed, "use %s for this route", r.method)
 	default:
-		return refuse(http.StatusForbidden, "this catalog is read-only: change a table with orcsmith's commands, such as ingest, delete and alter")
+		return httpd.Refuse(http.StatusForbidden, "this catalog is read-only: change a table with orcsmith's commands, such as ingest, delete and alter")
 	}
 }
 
@@ -66,7 +67,7 @@ func checkNamespace(name string) error {
 	if name == "" || name == icebergrest.Namespace {
 		return nil
 	}
-	return fmt.Errorf("%w: %w", icebergrest.ErrNoNamespace, refuse(http.StatusNotFound, "every table is in %q, and none in %.100q", icebergrest.Namespace, name))
+	return fmt.Errorf("%w: %w", icebergrest.ErrNoNamespace, httpd.Refuse(http.StatusNotFound, "every table is in %q, and none in %.100q", icebergrest.Namespace, name))
 }
 
 // failure returns the body of an error, in the shape that the route's clients read.

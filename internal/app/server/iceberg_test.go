@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/export/ddl"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
@@ -79,7 +80,7 @@ func refusingWrites(store storage.Store) *faultstore.Store {
 func TestIcebergRoutesThatWriteNothing(t *testing.T) {
 	store := refusingWrites(callsTable(t).Store)
 	start(t, store, Options{}).want(t, loadCalls, http.StatusForbidden, "start the server with --iceberg")
-	c := start(t, store, Options{Iceberg: true, Token: "secret", MaxBody: 200})
+	c := start(t, store, Options{Iceberg: true, Token: "secret", Settings: httpd.Settings{MaxBody: 200}})
 	c.want(t, loadCalls, http.StatusUnauthorized, `"type":"NotAuthorizedException"`)
 	c.token = "secret"
 	for _, r := range []struct {
@@ -216,7 +217,7 @@ func TestAnIcebergExportOutlastsItsRequest(t *testing.T) {
 		}
 		return faultstore.None
 	})
-	c := start(t, store, Options{Iceberg: true, Timeout: 200 * time.Millisecond, Refresh: time.Millisecond})
+	c := start(t, store, Options{Iceberg: true, Settings: httpd.Settings{Timeout: 200 * time.Millisecond}, Refresh: time.Millisecond})
 	c.want(t, loadCalls, http.StatusGatewayTimeout, "try again")
 	close(slow)
 	c.await(t, "GET /v1/tables/calls", `"snapshot":3`)

@@ -6,9 +6,10 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 )
 
 // metrics take their labels only from the server's own routes and tables, so that
@@ -20,8 +21,7 @@ type metrics struct {
 }
 
 func newMetrics(s *Server) *metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry := httpd.NewRegistry()
 	registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, t := range s.all() {
 			t.collect(out)

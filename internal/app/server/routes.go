@@ -10,43 +10,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
-
-// queueTime is how long a request waits for its turn before it is refused.
-const queueTime = 2 * time.Second
-
-// refusal is an error with its own HTTP status.
-type refusal struct {
-	status  int
-	message string
-}
-
-func (r refusal) Error() string { return r.message }
-
-func refuse(status int, format string, args ...any) error {
-	return refusal{status, fmt.Sprintf(format, args...)}
-}
-
-func statusOf(err error) int {
-	if r, ok := errors.AsType[refusal](err); ok {
-		return r.status
-	}
-	switch {
-	case errors.Is(err, fault.ErrUsage):
-		return http.StatusBadRequest
-	case errors.Is(err, context.DeadlineExceeded):
-		return http.StatusGatewayTimeout
-	default:
-		return http.StatusInternalServerError
-	}
-}
 
 // exchange is one request and its reply.
 type exchange struct {
@@ -65,11 +35,7 @@ func (e *exchange) Write(p []byte) (int, error) {
 }
 
 func (e *exchange) reply(status int, value any) error {
-	e.Header().Set("Content-Type", "application/json")
-	e.WriteHeader(status)
-	encoder := json.NewEncoder(e)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return httpd.Reply(e, status, value)
 }
 
 type route struct {
@@ -77,11 +43,9 @@ type route struct {
 	answer             func(context.Context, *exchange) error
 }
 
-const healthPath = "/healthz"
-
 func (s *Server) routeTable() []route {
 	return append([]route{
-		{"health", http.MethodGet, healthPath, s.health},
+		{"health", http.MethodGet, httpd.HealthPath, s.health},
 		{"metrics", http.MethodGet, "/metrics", s.metrics.answer},
 		{"tables", http.MethodGet, "/v1/tables", s.listTables},
 		{"table", http.MethodGet, "/v1/tables/{table}", describeTable},
@@ -103,14 +67,11 @@ func (s *Server) routes() http.Handler {
 }
 
 func unknownRoute(context.Context, *exchange) error {
-	return refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/splits, /v1/tables/NAME/prune, /v1/tables/NAME/query, /healthz or /metrics; an Iceberg catalog's URI ends in /iceberg")
+	return httpd.Refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/splits, /v1/tables/NAME/prune, /v1/tables/NAME/query, /healthz or /metrics; an Iceberg catalog's URI ends in /iceberg")
 }
 
 func (s *Server) handle(r route, e *exchange) {
-	start := time.Now()
-	ctx, cancel := context.WithTimeout(e.request.Context(), s.options.Timeout)
-	defer cancel()
-	e.request.Body = http.MaxBytesReader(e.ResponseWriter, e.request.Body, s.options.MaxBody)
+	start, ctx := time.Now(), e.request.Context()
 	err := s.admit(ctx, r, e)
 	if err == nil {
 		err = r.answer(ctx, e)
@@ -128,32 +89,24 @@ func (s *Server) handle(r route, e *exchange) {
 
 // fail reports an error to the client, if nothing has been sent yet, and returns its status.
 func (s *Server) fail(r route, e *exchange, err error) int {
-	const clientLeft = 499 // as nginx counts it
-	status := statusOf(err)
-	switch {
-	case status == http.StatusGatewayTimeout:
-		err = fmt.Errorf("the request took over %v (--timeout): %w", s.options.Timeout, err)
-	case status == http.StatusInternalServerError && e.request.Context().Err() != nil:
-		return clientLeft
-	case status == http.StatusInternalServerError:
+	status, err := s.options.Explain(e.request, err)
+	if status == http.StatusInternalServerError {
 		s.options.Log.Error("request failed", "route", r.name, "table", e.request.PathValue("table"), "error", err)
 	}
-	if e.sent == 0 {
+	if e.sent == 0 && status != httpd.StatusClientLeft {
 		_ = e.reply(status, e.failure(status, err))
 	}
 	return status
 }
 
 func (s *Server) admit(ctx context.Context, r route, e *exchange) error {
-	if r.path != healthPath {
+	if r.path != httpd.HealthPath {
 		if err := s.authorize(e); err != nil {
 			return err
 		}
 	}
-	method := strings.Replace(e.request.Method, http.MethodHead, http.MethodGet, 1)
-	if r.method != "" && method != r.method {
-		e.Header().Set("Allow", r.method)
-		return refuse(http.StatusMethodNotAllowed, "use %s for this route", r.method)
+	if err := httpd.CheckMethod(e, e.request, r.method); err != nil {
+		return err
 	}
 	if name := e.request.PathValue("table"); name != "" && e.table == nil {
 		var err error
@@ -165,17 +118,11 @@ func (s *Server) admit(ctx context.Context, r route, e *exchange) error {
 
 func (s *Server) authorize(e *exchange) error {
 	if s.options.Token == "" {
-		// A web page can point its own name at loopback, and so read it through a browser.
-		if host := (&url.URL{Host: e.request.Host}).Hostname(); !isLoopback(host) {
-			return refuse(http.StatusForbidden, "without a token this server answers only to localhost or a loopback address, not %q", host)
-		}
-		return nil
+		return httpd.CheckHost(e.request)
 	}
-	scheme, token, _ := strings.Cut(e.request.Header.Get("Authorization"), " ")
-	given, wanted := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(s.options.Token))
-	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
-		e.Header().Set("WWW-Authenticate", "Bearer")
-		return refuse(http.StatusUnauthorized, "send the server's token in the header Authorization: Bearer TOKEN")
+	given, wanted := sha256.Sum256([]byte(httpd.Bearer(e.request))), sha256.Sum256([]byte(s.options.Token))
+	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
+		return httpd.Refuse(http.StatusUnauthorized, "send the server's token in the header Authorization: Bearer TOKEN")
 	}
 	return nil
 }
@@ -183,16 +130,7 @@ func (s *Server) authorize(e *exchange) error {
 // limited makes a route share the limit on concurrent work.
 func (s *Server) limited(answer func(context.Context, *exchange) error) func(context.Context, *exchange) error {
 	return func(ctx context.Context, e *exchange) error {
-		select {
-		case s.slots <- struct{}{}:
-			defer func() { <-s.slots }()
-			return answer(ctx, e)
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(queueTime):
-			e.Header().Set("Retry-After", "1")
-			return refuse(http.StatusTooManyRequests, "the server is at its limit of %d requests at once (--max-concurrent): try again", cap(s.slots))
-		}
+		return s.slots.Run(ctx, func() error { return answer(ctx, e) })
 	}
 }
 
@@ -209,11 +147,8 @@ func (e *exchange) decode(into any) error {
 		}
 		err = cmp.Or(err, errors.New("more follows the object"))
 	}
-	if limit, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return refuse(http.StatusRequestEntityTooLarge, "the body is over the limit of %d bytes (--max-body)", limit.Limit)
-	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return refuse(http.StatusRequestTimeout, "the body did not arrive in time")
+	if refusal := httpd.BodyLimit(err); refusal != nil {
+		return refusal
 	}
 	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(misfit.Field, "the body"), misfit.Value)

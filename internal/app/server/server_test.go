@@ -19,6 +19,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/storage"
@@ -136,7 +137,7 @@ func (l *lockedLog) String() string {
 
 func TestRoutes(t *testing.T) {
 	var log lockedLog
-	c := start(t, newStore(t), Options{AllowQuery: true, Log: slog.New(slog.NewTextHandler(&log, nil))})
+	c := start(t, newStore(t), Options{AllowQuery: true, Settings: httpd.Settings{Log: slog.New(slog.NewTextHandler(&log, nil))}})
 	c.want(t, "GET /healthz", 200, `{"status":"ok"}`)
 	c.want(t, "GET /v1/tables", 200, `{"tables":[{"name":"calls"`)
 	c.want(t, "GET /v1/tables/calls", 200, `{"name":"note","type":"string"}`)
@@ -161,7 +162,7 @@ func TestRoutes(t *testing.T) {
 
 func TestBadRequests(t *testing.T) {
 	store := newStore(t)
-	c := start(t, store, Options{AllowQuery: true, MaxBody: 4096})
+	c := start(t, store, Options{AllowQuery: true, Settings: httpd.Settings{MaxBody: 4096}})
 	c.want(t, "GET /v2/tables", 404, "no such route")
 	c.want(t, "POST /v1/tables/other/prune {}", 404, "no table is named")
 	c.want(t, "GET /v1/tables/calls/prune", 405, "use POST")
@@ -209,7 +210,7 @@ func TestOnlyLoopbackGoesWithoutAToken(t *testing.T) {
 func TestTLS(t *testing.T) {
 	donor := httptest.NewTLSServer(nil)
 	defer donor.Close()
-	c := start(t, newStore(t), Options{TLS: donor.TLS})
+	c := start(t, newStore(t), Options{Settings: httpd.Settings{TLS: donor.TLS}})
 	c.Client, c.url = donor.Client(), strings.Replace(c.url, "http", "https", 1)
 	c.want(t, "GET /v1/tables", 200, "calls")
 }
@@ -261,7 +262,7 @@ func (s stuckStore) Get(ctx context.Context, name string, r storage.Range) (io.R
 
 func TestLimitsOnTimeAndConcurrency(t *testing.T) {
 	store := stuckStore{newStore(t), make(chan struct{}, 1)}
-	c := start(t, store, Options{AllowQuery: true, Concurrency: 1, Timeout: 2 * queueTime})
+	c := start(t, store, Options{AllowQuery: true, Settings: httpd.Settings{Concurrency: 1, Timeout: 2 * httpd.QueueTime}})
 	var slow sync.WaitGroup
 	slow.Go(func() { c.want(t, queryRoute+"{}", 504, "--timeout") })
 	<-store.reached

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/app/render"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
@@ -116,7 +117,7 @@ var contentTypes = map[render.Format]string{
 // query logs every request that it can read, whatever comes of it.
 func (s *Server) query(ctx context.Context, e *exchange) error {
 	if !s.options.AllowQuery {
-		return refuse(http.StatusForbidden, "queries are off: start the server with --allow-query")
+		return httpd.Refuse(http.StatusForbidden, "queries are off: start the server with --allow-query")
 	}
 	var request queryRequest
 	if err := e.decode(&request); err != nil {
