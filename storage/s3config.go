@@ -15,6 +15,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/encrypt"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
+	"github.com/orcsmith/orcsmith/internal/base/certs"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
@@ -104,10 +105,7 @@ func transportFor(caFile string) (http.RoundTripper, *x509.CertPool, error) {
 		if pem, err = os.ReadFile(caFile); err != nil {
 			return nil, nil, fault.Usage("read the CA file: %v", err)
 		}
-		if pool, err = x509.SystemCertPool(); err != nil {
-			pool = x509.NewCertPool()
-		}
-		if !pool.AppendCertsFromPEM(pem) {
+		if pool = certs.Pool(pem); pool == nil {
 			return nil, nil, fault.Usage("the CA file %s holds no PEM certificate", caFile)
 		}
 		transport.TLSClientConfig = &tls.Config{RootCAs: pool}

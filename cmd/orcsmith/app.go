@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -82,6 +83,9 @@ func (a *app) warnf(format string, args ...any) {
 
 // warn is warnf in the shape of the library's callbacks.
 func (a *app) warn(message string) { a.warnf("%s", message) }
+
+// log is for the commands that run until they are stopped.
+func (a *app) log() *slog.Logger { return slog.New(slog.NewTextHandler(a.stderr, nil)) }
 
 // errClosedPipe ends a command quietly when its reader, such as head, has left.
 var errClosedPipe = errors.New("standard output was closed")

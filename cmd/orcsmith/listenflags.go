@@ -2,7 +2,6 @@ package main
 
 import (
 	"crypto/tls"
-	"log/slog"
 	"net"
 
 	"github.com/spf13/cobra"
@@ -31,7 +30,7 @@ func (f *listenFlags) add(cmd *cobra.Command, settings *httpd.Settings, address,
 
 // prepare gives the settings their log and their certificate.
 func (f *listenFlags) prepare(a *app) error {
-	f.settings.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
+	f.settings.Log = a.log()
 	if (f.certFile == "") != (f.keyFile == "") {
 		return fault.Usage("--tls-cert and --tls-key go together")
 	}

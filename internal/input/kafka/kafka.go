@@ -4,7 +4,6 @@ package kafka
 import (
 	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"os"
 	"strconv"
@@ -15,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/orcsmith/orcsmith/internal/base/certs"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
@@ -104,10 +104,7 @@ func (s Security) TLSConfig() (*tls.Config, error) {
 		if err != nil {
 			return nil, fault.Usage("--kafka-ca-file: %v", err)
 		}
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM(text) {
+		if config.RootCAs = certs.Pool(text); config.RootCAs == nil {
 			return nil, fault.Usage("--kafka-ca-file %s holds no PEM certificate: export one from a Java store with keytool -exportcert -rfc", s.CAFile)
 		}
 	}
