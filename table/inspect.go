@@ -51,6 +51,9 @@ type SnapshotSummary struct {
 	RecordKey  []string        `json:"record_key,omitempty"`
 	Precombine string          `json:"precombine,omitempty"`
 	Timezone   string          `json:"timezone,omitempty"`
+	// CDC is the format of the change events that the table takes, and CDCTables the source tables that they are of.
+	CDC       string   `json:"cdc,omitempty"`
+	CDCTables []string `json:"cdc_tables,omitempty"`
 	// InputFlags are those that the table remembers, as the words of a command line.
 	InputFlags []string `json:"input_flags,omitempty"`
 	// Features are what a release must know to open the table. There are none in format 1.
@@ -189,6 +192,12 @@ func summarize(s *snapshot.Snapshot) *SnapshotSummary {
 		Snapshot: s.Number, Adopted: d.Adopted, Key: d.Key, Sort: d.Sort, Bloom: d.Bloom, Lookups: d.Lookups,
 		RecordKey: d.RecordKey, Precombine: d.Precombine, Timezone: d.Timezone, InputFlags: d.Input.Flags(), Features: s.Features,
 		IndexBytes: s.Index.Size(), Quarantined: s.Quarantined(),
+	}
+	if d.CDC != nil {
+		summary.CDC, summary.CDCTables = d.CDC.Format, d.CDC.Tables
+		if d.CDC.Source != "" {
+			summary.CDCTables = []string{d.CDC.Source}
+		}
 	}
 	if d.Optimized != nil {
 		summary.Layout = sortplan.Layout(new(d.Optimized.Definition()).LayoutName())

@@ -100,6 +100,14 @@ type RewriteOptions struct {
 	// key all stay. A table that has no record key may be given one.
 	RecordKey  []string
 	Precombine string
+	// CDC is "debezium" if the input is a database's change events. RecordKey is then its primary key, and
+	// holds across partitions. The position in its log takes the place of Precombine. The table remembers this.
+	CDC string
+	// CDCTables are the source tables whose events are applied, as in "public.orders" or "orders_*". Others
+	// are skipped. If none are named, the events must all be of one table.
+	CDCTables []string
+	// CDCDecimals is "base64" or "text": how events without a schema write a decimal that could be either.
+	CDCDecimals string
 	// WriteMode is the table's. It is [CopyMode] by default, and [Overwrite] keeps it unless it is given.
 	WriteMode WriteMode
 
@@ -132,7 +140,7 @@ type RewriteOptions struct {
 }
 
 // RewriteReport says what a rewrite did. RecordsRead plus ExtraRows is always
-// RowsWritten plus Quarantined plus Outdated plus Rowless.
+// RowsWritten plus Quarantined plus Outdated plus Deletes plus Rowless.
 type RewriteReport struct {
 	// Snapshot holds the rows. It is 0 if there was nothing to commit.
 	Snapshot int64 `json:"snapshot"`
@@ -145,6 +153,8 @@ type RewriteReport struct {
 	// Outdated counts the input's rows that lost to another with their record key, or that
 	// [IngestOptions.ReplaceChanged] left out because they had been deleted.
 	Outdated int64 `json:"outdated"`
+	// Deletes counts the change events that delete a row or truncate the table, whether or not they were too late.
+	Deletes int64 `json:"deletes,omitempty"`
 	// Rowless counts the sound records that gave no row, and ExtraRows the rows beyond the first of their record.
 	Rowless   int64 `json:"rowless,omitempty"`
 	ExtraRows int64 `json:"extra_rows,omitempty"`
@@ -191,7 +201,8 @@ func (r *RewriteReport) add(result *load.Result, start time.Time) {
 	r.RecordsRead += result.Records(result.Rows, result.Quarantined)
 	r.Rowless += result.Rowless
 	r.ExtraRows += result.Extra
-	r.RowsWritten += result.Rows - result.Outdated
+	r.RowsWritten += result.Rows - result.Outdated - result.Deletes
+	r.Deletes += result.Deletes
 	r.Quarantined += result.Quarantined
 	r.Outdated += result.Outdated
 	r.Replaced += result.Replaced

@@ -43,14 +43,14 @@ func (o *RewriteOptions) settings() (s load.Settings, err error) {
 	switch {
 	case zoneErr != nil, o.Timezone == "Local":
 		return s, fault.Usage("unknown time zone %q: write a name such as Europe/Paris", o.Timezone)
-	case (len(o.RecordKey) == 0) != (o.Precombine == ""):
-		return s, fault.Usage("--record-key and --precombine go together: of the rows with one record key, that with the greatest precombine value wins")
+	case len(o.RecordKey) == 0 && o.Precombine != "" && o.CDC == "":
+		return s, load.ErrHalfRecordKey
 	case o.FileSize != 0 && o.FileSize < minSize, o.StripeSize != 0 && o.StripeSize < minSize:
 		return s, fault.Usage("--file-size and --stripe-size must be at least 1KiB: write a size like 256MiB")
 	case o.Memory < 0, o.Threads < 0:
 		return s, fault.Usage("--memory and --threads cannot be negative")
 	}
-	if err := cmp.Or(s.Asked.CheckLayout(), layout.CheckWriteMode(s.Asked.WriteMode), s.Input.ValidateForTable()); err != nil {
+	if err := cmp.Or(s.Asked.CheckLayout(), layout.CheckWriteMode(s.Asked.WriteMode), s.Asked.CDC.Check(), s.Input.ValidateForTable()); err != nil {
 		return s, err
 	}
 	return s, pipeline.WriterOptions(&s.Asked).Validate()
@@ -62,6 +62,9 @@ func (o *RewriteOptions) definition() (def layout.Definition, err error) {
 		Key: o.Key, Sort: o.Sort, Bloom: o.Bloom, Timezone: o.Timezone, RecordKey: o.RecordKey, Precombine: o.Precombine,
 		FPP: o.FPP, FileSize: o.FileSize, StripeSize: o.StripeSize, Layout: string(o.Layout), WriteMode: string(o.WriteMode),
 		Compression: string(o.Compression), Effort: string(o.Effort), BloomSizing: string(o.BloomSizing),
+	}
+	if o.CDC != "" || o.CDCTables != nil || o.CDCDecimals != "" {
+		def.CDC = &layout.CDC{Format: o.CDC, Tables: o.CDCTables, Decimals: o.CDCDecimals}
 	}
 	spec := o.PartitionBy
 	if plan := o.Plan; plan != nil {

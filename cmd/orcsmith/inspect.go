@@ -122,6 +122,7 @@ func printSummary(line func(label, text string), s *table.SnapshotSummary) {
 	}
 	line("Record key", strings.Join(s.RecordKey, ", "))
 	line("Precombine", s.Precombine)
+	line("Changes", strings.TrimSuffix(s.CDC+" events of "+strings.Join(s.CDCTables, ", "), " events of "))
 	line("Time zone", s.Timezone)
 	line("Input", fault.Command(s.InputFlags...))
 	line("Features", strings.Join(s.Features, ", "))

@@ -110,6 +110,9 @@ func planFlags(cmd *cobra.Command, options *table.RewriteOptions) {
 	placementFlags(cmd, &options.PartitionBy, &options.Timezone)
 	flags.Func("record-key", "keep one row for each value of `COL,...` in a partition", columnList(&options.RecordKey))
 	flags.StringVar(&options.Precombine, "precombine", "", "of rows with one record key, keep that with the greatest `COL`")
+	flags.StringVar(&options.CDC, "cdc", "", "apply the input as a database's change events in this `FORMAT`, by --record-key: debezium")
+	flags.StringArrayVar(&options.CDCTables, "cdc-table", nil, "apply only the events of the source table `NAME`, which may have wildcards; repeat it for more")
+	flags.StringVar(&options.CDCDecimals, "cdc-decimals", "", "events without a schema write decimals in this `STYLE`: base64 or text")
 	writeModeFlag(cmd, &options.WriteMode)
 }
 
@@ -164,6 +167,9 @@ func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
 	balance += fmt.Sprintf(" = %s written + %s quarantined", formatCount(r.RowsWritten), formatCount(r.Quarantined))
 	if r.Rowless > 0 {
 		balance += fmt.Sprintf(" + %s without a row", formatCount(r.Rowless))
+	}
+	if r.Deletes > 0 {
+		balance += " + " + countOf(r.Deletes, "delete")
 	}
 	if r.Outdated > 0 {
 		balance += fmt.Sprintf(" + %s outdated", formatCount(r.Outdated))

@@ -57,6 +57,8 @@ type Definition struct {
 	Timezone   string   `json:"timezone,omitempty"`
 	// WriteMode is Merge if rows leave their files by deletion vectors.
 	WriteMode string `json:"write_mode,omitempty"`
+	// CDC is nil unless the table takes change events.
+	CDC *CDC `json:"cdc,omitempty"`
 	// Input is nil if the table remembers no input flag.
 	Input *Input `json:"input,omitempty"`
 

@@ -116,6 +116,14 @@ func (f *TimeFormat) String() string { return f.text }
 // IsNumber reports whether times are written as a count of seconds or days.
 func (f *TimeFormat) IsNumber() bool { return len(f.parts) == 0 }
 
+// PerSecond returns how many units of an epoch number make a second, and 0 for any other format.
+func (f *TimeFormat) PerSecond() int64 {
+	if !f.IsNumber() || f.text == "excel" {
+		return 0
+	}
+	return int64(math.Pow10(f.scale))
+}
+
 // HasClock reports whether the format has a time of day.
 func (f *TimeFormat) HasClock() bool { return f.IsNumber() || f.has("Hh") }
 

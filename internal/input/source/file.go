@@ -161,6 +161,9 @@ func (f *file) open(ctx context.Context) error {
 		return err
 	}
 	kind := container(head.data)
+	if kind == "columnar" && f.run.changes != nil {
+		return errNotEvents
+	}
 	if kind == "zip" || kind == "columnar" {
 		return f.openSeekable(ctx, kind, head)
 	}

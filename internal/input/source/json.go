@@ -184,6 +184,9 @@ func (p *parser) columnFor(key string) int {
 		if declared := p.shaped.objects.Type(key); declared != nil && spec.Type == nil {
 			spec.Type, spec.Widens, spec.Rules.Exact = declared, true, true
 		}
+		if run.changes != nil {
+			forChanges(&spec)
+		}
 		b := p.worker.builder(spec)
 		b.AddNulls(int(p.rows))
 		c, j.byName[strings.ToLower(key)] = len(p.columns), len(p.columns)

@@ -164,7 +164,11 @@ func (r *run) finish() error {
 		r.report.Add(f.Balance)
 	}
 	r.report.Warnings = r.warnings.list()
-	if err := r.checkMentioned(); err != nil {
+	showedColumns, err := r.endChanges()
+	if err == nil && showedColumns {
+		err = r.checkMentioned()
+	}
+	if err != nil {
 		return err
 	}
 	return r.rejects.checkShare(r.settings, r.report.Records(r.report.Rows, r.report.Rejected))

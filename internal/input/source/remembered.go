@@ -22,6 +22,9 @@ type Target struct {
 	// Remembered gives the table's schema, types and time formats. Unlike given ones, they
 	// only say how to read a column: it may still widen, and others may join it.
 	Remembered *layout.Input
+	// CDC, if set, says that the records are change events, of rows with the RecordKey.
+	CDC       *layout.CDC
+	RecordKey []string
 	// Given, if set, are the flags that the user gave. A file that contradicts the remembered ones is read with these alone.
 	Given *Input
 }

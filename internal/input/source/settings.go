@@ -13,6 +13,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/spelling"
 	"github.com/orcsmith/orcsmith/internal/infer/textcol"
+	"github.com/orcsmith/orcsmith/internal/input/debezium"
 	"github.com/orcsmith/orcsmith/internal/input/dialect"
 	"github.com/orcsmith/orcsmith/internal/layout"
 )
@@ -21,6 +22,8 @@ import (
 type settings struct {
 	Options
 	schemaIndexes
+	// changes is nil unless the records are change events.
+	changes *debezium.Input
 	dialect dialect.Options
 	// givenDialect is nil unless a file may have another layout than the table remembers.
 	givenDialect *dialect.Options
@@ -44,7 +47,7 @@ func newSettings(o Options) (*settings, error) {
 	if s.Zone == time.UTC {
 		s.Zone = nil
 	}
-	for _, step := range []func() error{s.checkChoices, s.checkIgnored, s.setFormats, s.recall, s.setDialect, s.setGivenDialect} {
+	for _, step := range []func() error{s.checkChoices, s.checkIgnored, s.setFormats, s.recall, s.setChanges, s.setDialect, s.setGivenDialect} {
 		if err := step(); err != nil {
 			return nil, err
 		}

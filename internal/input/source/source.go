@@ -89,6 +89,8 @@ type Report struct {
 	Rejected     int64 `json:"rejected"`
 	SkippedLines int64 `json:"skipped_lines"`
 	Balance
+	// Followed is the one table that change events were of, if that is known.
+	Followed string `json:"followed,omitempty"`
 	// Warnings are for the user: skipped lines, and choices that a flag can
 	// change. Their number is bounded.
 	Warnings []string `json:"warnings,omitempty"`

@@ -78,7 +78,7 @@ func (r *Reader) newsIn(ctx context.Context, s State, records []record, stamp St
 		switch kind := rec.key[:1]; {
 		case kind == fileKey:
 			rec.value, err = entryToTake(rec, own, stamp, replace)
-		case known:
+		case known && (!replace || NoteKind(kind) != DeletedKey):
 			continue
 		case kind == tokenKey:
 			rec.value = strconv.AppendInt(nil, stamp.Snapshot, 10)

@@ -11,6 +11,8 @@ import (
 
 // The features. Each names something stored that an older program would drop or misread.
 const (
+	// FeatureCDC is the definition's record of change events, and the ledger's of the keys that they deleted.
+	FeatureCDC = "cdc"
 	// FeatureColumnIDs is the definition's record of ids whose columns have gone.
 	FeatureColumnIDs = "column-ids"
 	// FeatureDeletionVectors is the definition's write mode, and the index's record of deleted rows.
@@ -32,6 +34,7 @@ const (
 )
 
 var knownFeatures = []string{
+	FeatureCDC,
 	FeatureColumnIDs, FeatureDeletionVectors, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
 }
 
@@ -61,6 +64,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 	}
 	def := s.Definition
 	for feature, needed := range map[string]bool{
+		FeatureCDC:             def.CDC != nil,
 		FeatureColumnIDs:       def.LastColumnID > 0,
 		FeatureDeletionVectors: def.WriteMode == layout.Merge,
 		FeatureInput:           def.Input != nil,

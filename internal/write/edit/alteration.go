@@ -49,7 +49,7 @@ func unchanged(def *layout.Definition) *redefinition { return &redefinition{old:
 // redefine checks an alteration. If it names a new key and no order, the order is left to the planner.
 func redefine(old *layout.Definition, asked *Alteration) (*redefinition, error) {
 	r := &redefinition{asked: asked, old: old, next: new(*old)}
-	for _, step := range []func() error{r.setColumns, r.setTypes, r.setInput, r.setZone, r.setPartitions, r.setOrder, r.setFilters, r.setLayout, r.setRecordKey, r.setWriteMode} {
+	for _, step := range []func() error{r.setColumns, r.setTypes, r.setInput, r.setZone, r.setPartitions, r.setOrder, r.setFilters, r.setLayout, r.setRecordKey, r.setChanges, r.setWriteMode} {
 		if err := step(); err != nil {
 			return nil, err
 		}

@@ -133,6 +133,9 @@ func (g *Ingester) round(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if g.ReplaceChanged && l.Config.Table.CDC != nil {
+		return l.Txn.End(ctx, fault.Usage("--replace-changed cannot take back change events: load the changed file with `orcsmith rewrite --append`, where repeated events do no harm"))
+	}
 	found, err := g.findNew(ctx, l)
 	if err != nil {
 		return l.Txn.End(ctx, err)

@@ -18,6 +18,9 @@ func Batches(ctx context.Context, store storage.Store, batches iter.Seq2[*column
 	if err != nil {
 		return nil, err
 	}
+	if l.readsEvents() {
+		return nil, l.Txn.End(ctx, fault.Usage("a table of change events takes them as JSON Lines, and no batches of rows"))
+	}
 	result, err := l.Run(ctx, func(ctx context.Context, emit func(int, shape.Chunk) error) error {
 		feeder := batchFeeder{chunkBytes: l.Config.Budget.ChunkBytes(), emit: l.Related(emit)}
 		for batch, err := range batches {

@@ -41,6 +41,8 @@ type Result struct {
 	// Outdated rows, of the input, lost to others with their record key.
 	// Replaced rows, of the table, lost so or were overwritten.
 	Outdated, Replaced int64
+	// Deletes counts those of Rows that are change events which take rows out.
+	Deletes int64
 	// Written counts the new files, those rewritten to drop a row included.
 	Written segment.Totals
 }
@@ -210,6 +212,11 @@ func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err err
 		return err
 	}
 	next := a.Next
+	if l.changes != nil {
+		if next.Ledger, err = l.changes.NoteDeletes(ctx, next.Ledger); err != nil {
+			return err
+		}
+	}
 	if next.Quarantine = append(next.Quarantine, c.quarantine...); len(c.quarantine) > 0 {
 		next.Quarantine = l.mergeQuarantine(ctx, next.Quarantine)
 	}

@@ -16,6 +16,7 @@ func (l *Load) definition(written layout.Definition) (*layout.Definition, error)
 		remembered := *l.Txn.Base.Definition
 		remembered.Columns, remembered.Attributes, remembered.Metadata = def.Columns, def.Attributes, def.Metadata
 		remembered.RecordKey, remembered.Precombine = def.RecordKey, def.Precombine
+		remembered.CDC = def.CDC
 		remembered.LastColumnID, remembered.Bloom = def.LastColumnID, def.Bloom
 		def = &remembered
 	} else if l.Txn.Base != nil {
@@ -23,12 +24,15 @@ func (l *Load) definition(written layout.Definition) (*layout.Definition, error)
 	}
 	if len(def.Columns) == 0 {
 		// An input without columns decides nothing, and the next load plans afresh.
-		return &layout.Definition{Timezone: def.Timezone, WriteMode: def.WriteMode, LastColumnID: def.LastColumnID}, nil
+		return &layout.Definition{Timezone: def.Timezone, WriteMode: def.WriteMode, CDC: def.CDC, LastColumnID: def.LastColumnID}, nil
 	}
 	def.Input = l.toRemember()
 	def.Lookups = slices.DeleteFunc(slices.Clone(def.Lookups), func(name string) bool {
 		_, stays := def.Column(name)
 		return !stays
 	})
-	return def, bindRecordKey(def)
+	if err := bindRecordKey(def); err != nil || len(l.origins) == 0 {
+		return def, err
+	}
+	return def, def.CheckFollows(l.origins[0].Snapshot.Definition)
 }

@@ -79,6 +79,7 @@ func (all origins) settings(s Settings, base *snapshot.Snapshot) Settings {
 		def.Layout = all.agreed(func(d *layout.Definition) any { return d.Layout }).Layout
 	}
 	def.Partitions = s.partitionsLike(inheritedPartitions(all.agreed(func(d *layout.Definition) any { return specs(d) })))
+	all.inheritChanges(def)
 	if from := all.agreed(func(d *layout.Definition) any { return []any{d.RecordKey, d.Precombine} }); def.Precombine == "" {
 		def.RecordKey, def.Precombine = from.RecordKey, from.Precombine
 	}

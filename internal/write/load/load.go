@@ -11,6 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/edit"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
@@ -50,6 +51,8 @@ type Load struct {
 	events       Events
 	// origins are the tables among the sources.
 	origins origins
+	// changes is set while change events are applied.
+	changes *edit.Changes
 }
 
 // Begin checks the settings against the table, if there is one.
@@ -77,6 +80,7 @@ func begin(ctx context.Context, store storage.Store, operation string, events Ev
 func newLoad(txn *commit.Txn, settings Settings, tables origins, events Events) (*Load, error) {
 	settings = tables.settings(settings, txn.Base)
 	settings.recall(txn)
+	settings.recallAwaited(txn.Base)
 	config, err := settings.config(txn.Base)
 	if err != nil {
 		return nil, err
@@ -96,6 +100,9 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 	if number, err := l.tokenSnapshot(ctx, l.Txn.Base); err != nil || number > 0 {
 		return &Result{Repeated: number}, err
 	}
+	if err := l.checkChangeSources(intake.Pieces); err != nil {
+		return nil, err
+	}
 	if err := l.reviewZones(ctx); err != nil {
 		return nil, err
 	}
@@ -104,6 +111,9 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 	}
 	if err := l.allowForMended(ctx, intake.Pieces); err != nil {
 		return nil, err
+	}
+	if l.readsEvents() {
+		return l.runChanges(ctx, feed, intake, record)
 	}
 	if delegate := l.Settings.Engine.run; delegate != nil {
 		out, intakes, err := delegate(ctx, l, intake.Pieces)

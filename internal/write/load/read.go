@@ -29,6 +29,9 @@ func (l *Load) Reading() (source.Options, error) {
 	budget := l.Config.Budget
 	options := source.Options{Input: l.Settings.Input, Threads: budget.Threads, ChunkBytes: budget.ChunkBytes(), SpillDir: budget.SpillDir, Hash: true}
 	options.Target.Partitions, options.Target.TrinoFolders = l.Config.Table.Partitions, l.Config.Table.TrinoFolders
+	if l.readsEvents() {
+		options.Target.CDC, options.Target.RecordKey = l.Config.Table.CDC, l.Config.Table.RecordKey
+	}
 	if l.Config.Planned {
 		options.Target.Location, options.Target.Remembered = l.Txn.Store().Location(), l.recalled()
 		options.Table = l.Config.Table.Schema()

@@ -19,6 +19,9 @@ import (
 func (l *Load) findReplaced(ctx context.Context, c *change, result *Result) error {
 	operation, store := l.Settings.Operation, l.Txn.Store()
 	overwrites := operation == snapshot.Overwrite || operation == snapshot.OverwritePartitions
+	if l.changes != nil && !overwrites {
+		return l.removeChanged(ctx, c, result)
+	}
 	if !overwrites && len(c.definition.RecordKey) == 0 && l.Settings.Correction == nil {
 		return nil
 	}
@@ -39,6 +42,9 @@ func (l *Load) findReplaced(ctx context.Context, c *change, result *Result) erro
 		if err := l.overwrite(ctx, c, result); err != nil {
 			return err
 		}
+	}
+	if l.changes != nil {
+		return l.removeChanged(ctx, c, result)
 	}
 	var table segment.State
 	if l.Config.Planned && !overwrites {

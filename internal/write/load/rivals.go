@@ -20,6 +20,9 @@ func (l *Load) checkRivals(ctx context.Context, a *commit.Attempt, c *change) er
 			return err
 		}
 	}
+	if operation != snapshot.Overwrite && l.changes != nil {
+		return l.checkChangeRivals(ctx, a)
+	}
 	if operation != snapshot.Overwrite && len(c.claimed) == 0 {
 		return nil
 	}

@@ -68,6 +68,9 @@ func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err 
 			def.Layout = base.Definition.LayoutName() // a workload chooses only for a new table
 		}
 	}
+	if err == nil {
+		err = s.followChanges(&config.Table, base)
+	}
 	if !config.Planned {
 		if config.Table.StripeSize != 0 {
 			config.Table.Layout = config.Table.LayoutName() // a workload does not overrule the size

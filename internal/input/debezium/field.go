@@ -1,0 +1,227 @@
+package debezium
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
+	"github.com/orcsmith/orcsmith/internal/layout"
+)
+
+// field says how a column's values are written in events.
+type field struct {
+	// declared is nil unless a schema gives the type.
+	declared *column.Type
+	// convert is nil if the values are taken as they are. It is given no null.
+	convert conversion
+}
+
+type conversion func(dst []byte, v value) ([]byte, error)
+
+func (f field) appendValue(dst []byte, v value) ([]byte, error) {
+	if v.isNull || f.convert == nil {
+		return v.appendTo(dst), nil
+	}
+	return f.convert(dst, v)
+}
+
+// schema is Kafka Connect's description of a value.
+type schema struct {
+	Type       string            `json:"type"`
+	Name       string            `json:"name"`
+	Field      string            `json:"field"`
+	Parameters map[string]string `json:"parameters"`
+	Fields     []schema          `json:"fields"`
+	Items      *schema           `json:"items"`
+}
+
+var plainKinds = map[string]column.Kind{
+	"boolean": column.Boolean, "int8": column.TinyInt, "int16": column.SmallInt, "int32": column.Int, "int64": column.BigInt,
+	"float": column.Float, "float32": column.Float, "double": column.Double, "float64": column.Double, "string": column.String,
+}
+
+// fieldsOf returns the columns that an envelope's schema describes.
+func fieldsOf(envelope []byte) (map[string]field, error) {
+	var whole schema
+	if err := json.Unmarshal(envelope, &whole); err != nil {
+		return nil, fmt.Errorf(`the event's "schema" is not Kafka Connect's: %w`, err)
+	}
+	fields := make(map[string]field)
+	for _, part := range whole.Fields {
+		if part.Field != "before" && part.Field != "after" {
+			continue
+		}
+		for _, s := range part.Fields {
+			fields[s.Field] = s.field()
+		}
+	}
+	return fields, nil
+}
+
+func (s *schema) field() field {
+	switch t, spell := Temporal(s.Name); {
+	case spell != nil:
+		return field{t, spelling(spell)}
+	case t == dateType, s.Name == "io.debezium.time.IsoTimestamp":
+		return field{t, withoutZ}
+	case t != nil:
+		return field{declared: t}
+	case s.Name == "org.apache.kafka.connect.data.Decimal":
+		return s.decimal()
+	case s.Name == "io.debezium.data.VariableScaleDecimal":
+		return field{convert: variableDecimal}
+	case s.Type == "bytes":
+		return field{&column.Type{Kind: column.Binary}, binary}
+	case s.Type == "array" && s.Items != nil && s.Items.field().convert != nil:
+		return field{stringType, arrayOf(s.Items.field())}
+	case plainKinds[s.Type] != 0:
+		return field{declared: &column.Type{Kind: plainKinds[s.Type]}}
+	}
+	return field{declared: stringType}
+}
+
+func (s *schema) decimal() field {
+	scale, err := strconv.Atoi(s.Parameters["scale"])
+	if err != nil || scale < -maxScale || scale > maxScale {
+		return field{convert: func(dst []byte, _ value) ([]byte, error) {
+			return dst, errors.New("its schema gives no scale")
+		}}
+	}
+	precision, _ := strconv.Atoi(s.Parameters["connect.decimal.precision"])
+	if precision <= 0 {
+		precision = column.MaxPrecision
+	}
+	t := &column.Type{Kind: column.Decimal, Precision: min(max(precision-min(scale, 0), scale), column.MaxPrecision), Scale: max(scale, 0)}
+	if scale > column.MaxPrecision {
+		t = stringType
+	}
+	return field{t, decimals(scale, layout.DecimalsBase64)}
+}
+
+// guessedField is for a column that no schema describes.
+func guessedField(c Column, decimalStyle string) field {
+	t := c.Type
+	switch {
+	case t == nil:
+		return field{convert: variableDecimal}
+	case t.Kind == column.Decimal:
+		return field{convert: decimals(t.Scale, decimalStyle)}
+	case t.Kind == column.Binary:
+		return field{convert: binary}
+	case layout.IsTime(t) && c.PerSecond > 0:
+		return field{convert: spelling(timestamps(c.PerSecond))}
+	case layout.IsTime(t) && c.HasPattern:
+		return field{}
+	case t.Kind == column.Date:
+		return field{convert: spelling(appendDate)}
+	case layout.IsTime(t):
+		return field{convert: onlyText}
+	}
+	return field{convert: variableDecimal}
+}
+
+func spelling(spell Speller) conversion {
+	return func(dst []byte, v value) ([]byte, error) {
+		if v.isString {
+			return v.appendTo(dst), nil
+		}
+		n, err := strconv.ParseInt(string(v.text), 10, 64)
+		if err != nil {
+			return dst, fmt.Errorf("%s is not the whole number of a date or a time", dialect.Excerpt(v.text))
+		}
+		return spell(dst, n), nil
+	}
+}
+
+// withoutZ is for the ISO types, which end in Z although they have no zone.
+func withoutZ(dst []byte, v value) ([]byte, error) {
+	v.text = bytes.TrimSuffix(v.text, []byte("Z"))
+	return v.appendTo(dst), nil
+}
+
+func onlyText(dst []byte, v value) ([]byte, error) {
+	if !v.isString {
+		return dst, fmt.Errorf("no schema gives the unit of %s: give --time-format COL=epoch_ms, epoch_us or epoch_ns", dialect.Excerpt(v.text))
+	}
+	return v.appendTo(dst), nil
+}
+
+func fromBase64(v value) ([]byte, error) {
+	data, err := base64.StdEncoding.Strict().AppendDecode(nil, v.text)
+	if err != nil || !v.isString {
+		return nil, fmt.Errorf("%s is not base64", dialect.Excerpt(v.text))
+	}
+	return data, nil
+}
+
+func binary(dst []byte, v value) ([]byte, error) {
+	data, err := fromBase64(v)
+	return append(hex.AppendEncode(append(dst, '"'), data), '"'), err
+}
+
+// decimals takes a string in the given style. Without one, it takes either, unless it could be both.
+func decimals(scale int, style string) conversion {
+	return func(dst []byte, v value) ([]byte, error) {
+		if !v.isString || style == layout.DecimalsText {
+			return variableDecimal(dst, v)
+		}
+		unscaled, err := fromBase64(v)
+		switch {
+		case style == "" && (err != nil || len(unscaled) == 0):
+			return v.appendTo(dst), nil
+		case style == "" && len(bytes.Trim(v.text, "0123456789")) == 0:
+			return dst, fmt.Errorf("%s is both a number and base64: give --cdc-decimals text or base64", dialect.Excerpt(v.text))
+		case err != nil:
+			return dst, err
+		}
+		return AppendDecimal(dst, unscaled, scale), nil
+	}
+}
+
+// variableDecimal spells a decimal that brings its own scale. It passes on any other value.
+func variableDecimal(dst []byte, v value) ([]byte, error) {
+	if !v.startsWith('{') || !bytes.Contains(v.text, []byte(`"scale"`)) {
+		return v.appendTo(dst), nil
+	}
+	var o object
+	o.open(v)
+	scale, scaleErr := strconv.Atoi(string(o.text("scale")))
+	unscaled, err := fromBase64(o.get("value"))
+	if len(o.members) != 2 || scaleErr != nil || err != nil || len(unscaled) == 0 || scale < -maxScale || scale > maxScale {
+		return v.appendTo(dst), nil
+	}
+	// 1.5 and 1.50 are one value, and as two spellings would make the column text.
+	if dst = AppendDecimal(dst, unscaled, scale); scale > 0 {
+		dst = bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
+	}
+	return dst, nil
+}
+
+func arrayOf(item field) conversion {
+	return func(dst []byte, v value) (_ []byte, err error) {
+		var items []json.RawMessage
+		if v.isString || json.Unmarshal(v.text, &items) != nil {
+			return dst, fmt.Errorf("%s is not an array", dialect.Excerpt(v.text))
+		}
+		var wrapper object
+		dst = append(dst, '[')
+		for i, text := range items {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			if err = wrapper.parse(fmt.Appendf(nil, `{"":%s}`, text)); err == nil {
+				dst, err = item.appendValue(dst, wrapper.at(0))
+			}
+			if err != nil {
+				return dst, err
+			}
+		}
+		return append(dst, ']'), nil
+	}
+}

@@ -1,0 +1,104 @@
+package debezium
+
+import (
+	"bytes"
+
+	"github.com/orcsmith/orcsmith/internal/infer/jsonline"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
+)
+
+// value is a JSON value. A string is without its quotes and escapes.
+type value struct {
+	text             []byte
+	isString, isNull bool
+}
+
+var null = value{text: []byte("null"), isNull: true}
+
+func (v value) startsWith(c byte) bool { return !v.isString && len(v.text) > 0 && v.text[0] == c }
+
+func (v value) appendTo(dst []byte) []byte {
+	if v.isString {
+		return appendString(dst, v.text)
+	}
+	return append(dst, v.text...)
+}
+
+// appendString leaves bytes that are not UTF-8 as they are, which encoding/json would not.
+func appendString[T string | []byte](dst []byte, text T) []byte {
+	const digits = "0123456789abcdef"
+	dst = append(dst, '"')
+	from := 0
+	for i := range len(text) {
+		if c := text[i]; c < ' ' {
+			dst, from = append(append(dst, text[from:i]...), '\\', 'u', '0', '0', digits[c>>4], digits[c&15]), i+1
+		} else if c == '"' || c == '\\' {
+			dst, from = append(append(dst, text[from:i]...), '\\'), i
+		}
+	}
+	return append(append(dst, text[from:]...), '"')
+}
+
+// object is a JSON object whose members have been found. It keeps its buffers.
+type object struct {
+	buf     []byte
+	members []jsonline.Member
+}
+
+func (o *object) parse(text []byte) (err error) {
+	o.members, o.buf, err = jsonline.Split(o.members[:0], append(o.buf[:0], text...), 0, len(text), dialect.MaxNesting)
+	return err
+}
+
+// open parses a value, and reports whether it is an object. Any other leaves o empty.
+func (o *object) open(v value) bool {
+	if v.startsWith('{') && o.parse(v.text) == nil {
+		return true
+	}
+	o.members = o.members[:0]
+	return false
+}
+
+func (o *object) key(i int) []byte { return o.buf[o.members[i].KeyStart:o.members[i].KeyEnd] }
+
+func (o *object) at(i int) value {
+	m := &o.members[i]
+	return value{o.buf[m.Start:m.End], m.IsString, m.IsNull}
+}
+
+func (o *object) index(key string) int {
+	for i := range o.members {
+		if string(o.key(i)) == key {
+			return i
+		}
+	}
+	return -1
+}
+
+// indexFold is index for a column, whose case does not matter.
+func (o *object) indexFold(key []byte) int {
+	for i := range o.members {
+		if bytes.EqualFold(o.key(i), key) {
+			return i
+		}
+	}
+	return -1
+}
+
+// get returns a member, which is null if it is absent.
+func (o *object) get(key string) value {
+	if i := o.index(key); i >= 0 {
+		return o.at(i)
+	}
+	return null
+}
+
+func (o *object) has(key string) bool { return !o.get(key).isNull }
+
+// text is empty for null.
+func (o *object) text(key string) []byte {
+	if v := o.get(key); !v.isNull {
+		return v.text
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package source
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/spelling"
+	"github.com/orcsmith/orcsmith/internal/infer/textcol"
+	"github.com/orcsmith/orcsmith/internal/input/debezium"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
+	"github.com/orcsmith/orcsmith/internal/layout"
+)
+
+var errNotEvents = fault.Data("--cdc reads change events as JSON Lines, and this is ORC or Parquet")
+
+// setChanges makes the decoder of change events, if the target takes them.
+func (s *settings) setChanges() error {
+	if s.Target.CDC == nil {
+		return nil
+	}
+	if s.Format == "csv" || s.Delimiter != "" {
+		return fault.Usage("--cdc reads change events as JSON Lines, and not delimited text")
+	}
+	s.changes = &debezium.Input{CDC: *s.Target.CDC, Key: s.Target.RecordKey, Column: s.describeColumn}
+	if s.NewDecoder = s.changes.NewDecoder; s.Schema != nil {
+		fields := slices.Clone(s.Schema.Fields)
+		for _, name := range []string{layout.PositionColumn, layout.InheritedColumn} {
+			if s.Schema.Index(name) < 0 {
+				fields = append(fields, column.Field{Name: name, Type: spelling.StringType})
+			}
+		}
+		s.Schema = &column.Schema{Fields: fields, Attributes: s.Schema.Attributes}
+	}
+	if known := cmp.Or(s.Schema, s.Table); known != nil {
+		s.changes.Known = known.Names()
+	}
+	return nil
+}
+
+// describeColumn says how to decode a column of events that have no schema.
+func (s *settings) describeColumn(name string) (c debezium.Column) {
+	spec := s.spec(name, &dialect.Table{JSON: true}, func() []string { return nil })
+	if c.Type = spec.Type; spec.Widens {
+		// The table's type may have widened, and a decimal's bytes are at the scale that was declared.
+		c.Type = cmp.Or(s.rememberedType(name), c.Type)
+	}
+	if format := spec.Rules.Format; format != nil {
+		c.PerSecond, c.HasPattern = format.PerSecond(), true
+	}
+	return c
+}
+
+// forChanges suits a column's rules to what the decoder of change events writes.
+func forChanges(spec *textcol.Spec) {
+	if rules := &spec.Rules; rules.Format != nil && rules.Format.PerSecond() > 0 {
+		rules.Format, rules.OnlyFormat = nil, false
+	}
+	// A database's number is a number, however Java spells it.
+	spec.Rules.Exact = false
+}
+
+// endChanges fails if the events are of several tables. It reports whether they have shown which columns there are.
+func (r *run) endChanges() (showedColumns bool, err error) {
+	if r.changes == nil {
+		return true, nil
+	}
+	r.report.Followed, err = r.changes.Source()
+	return r.changes.SawRow(), err
+}
