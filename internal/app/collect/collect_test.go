@@ -186,14 +186,14 @@ func TestAKeyMarksOnlyTheSameEventsAsRepeats(t *testing.T) {
 }
 
 func TestJSONAsPeopleSaveIt(t *testing.T) {
-	const a, b = `{"a":"é}"}`, `{"b":[1,{}]}`
+	const a, b = `{"a":"é\"}\\"}`, `{ "b":[ 1,{}], "c":NaN }`
 	utf16 := []byte{0xff, 0xfe}
 	for _, c := range a + "\r\n" + b + "\r\n" {
 		utf16 = append(utf16, byte(c), byte(c>>8))
 	}
 	for _, body := range []string{
 		a + "\n" + b, a + b, a + "\r" + b + "\r", "\n\n " + a + " \r\n\r\n" + b + "\r\n\x1a", "\ufeff" + a + "\n\ufeff" + b + "\n", string(utf16),
-		"[" + a + "," + b + "]", "[\n" + a + ",\n" + b + "\n]\n", "[]" + "[" + a + "]\n" + b, a + "\n{\n  \"b\": [\n 1, {} ]\n}\n",
+		"[" + a + "," + b + "]", "[\n" + a + ",\n" + b + "\n]\n", "[][" + a + "]\n" + b, a + "\n{\n  \"b\":[\r\n\t1,{}],\n  \"c\":NaN\n}\n",
 	} {
 		var got []string
 		err := splitJSON([]byte(body), func(event []byte) error { got = append(got, string(event)); return nil })
@@ -206,7 +206,8 @@ func TestJSONAsPeopleSaveIt(t *testing.T) {
 func TestARefusedBatchWritesNothing(t *testing.T) {
 	s := start(t, Options{MaxEvent: 100, Settings: httpd.Settings{MaxBody: 1 << 20}})
 	const good = "{\"a\":1}\n"
-	for line, body := range map[int]string{1: "a,b\n1,2\n", 2: good + `{"a":` + "\n" + good, 3: good + "\r\n7\n", 4: "[\n{},\n{},\n\"x\"]", 5: good + "[\n{},\n{}\n{}]"} {
+	for line, body := range map[int]string{1: "a,b\n1,2\n", 2: good + `{"a":` + "\n" + good, 3: good + "\r\n7\n", 4: "[\n{},\n{},\n\"x\"]", 5: "{}\r\r\r\r[{},\r{}", 7: "\n\n\n\n\n\n{\"a\":1\n2}",
+		6: "\n\n\n\n\n{\"a\":\"b\nc\"}"} {
 		s.want(400, fmt.Sprintf("line %d,", line), postCalls, body)
 	}
 	s.want(400, "cut short", postCalls, packed(good)[:20])

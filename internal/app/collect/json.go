@@ -2,87 +2,86 @@ package collect
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
-	"io"
 
 	"github.com/orcsmith/orcsmith/internal/base/charset"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/jsonline"
+	"github.com/orcsmith/orcsmith/internal/input/dialect"
 )
 
-// between is what may stand between values: white space, the mark of each file that was
-// joined to another, and what DOS and padding leave at a file's end.
-const between = " \t\r\n" + charset.Mark + "\x1a\x00"
+// between is what may stand between objects: white space, commas, the mark of each file
+// that was joined to another, and what DOS and padding leave at a file's end.
+const between = " \t\r\n," + charset.Mark + "\x1a\x00"
 
 // splitJSON finds the objects of JSON Lines, or of arrays. It goes by the syntax and not by
 // lines, as an object may be indented, and curl -d drops a file's line ends.
-func splitJSON(body []byte, add func(event []byte) error) error {
+func splitJSON(body []byte, add func(event []byte) error) (err error) {
+	var members []jsonline.Member
+	var scratch, array []byte
 	text := charset.DecodeStream(body)
 	for rest := bytes.TrimLeft(text, between); len(rest) > 0; rest = bytes.TrimLeft(rest, between) {
-		at := len(text) - len(rest)
-		value, err := firstValue(rest)
-		if err != nil {
-			if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && rest[0] == '[' {
-				at += int(syntax.Offset) - 1
+		switch {
+		case rest[0] == '[' && array == nil:
+			array, rest = rest, rest[1:]
+		case rest[0] == ']' && array != nil:
+			array, rest = nil, rest[1:]
+		case rest[0] != '{':
+			return badJSON(text, rest, "expected a JSON object")
+		default:
+			length := objectLength(rest)
+			object := onOneLine(rest[:length])
+			// This is the loader's parser, so what passes here is JSON to a table too.
+			if members, scratch, err = jsonline.Split(members[:0], append(scratch[:0], object...), 0, len(object), dialect.MaxNesting); err != nil {
+				return badJSON(text, rest, err.Error())
 			}
-			return notAnObject(text, at, err)
-		}
-		rest = rest[len(value):]
-		for object := range elements(value) {
-			if object[0] != '{' {
-				return notAnObject(text, cap(text)-cap(object), errors.New("this is another kind of value"))
-			}
-			if err := add(onOneLine(object)); err != nil {
+			if err := add(object); err != nil {
 				return err
 			}
+			rest = rest[length:]
 		}
+	}
+	if array != nil {
+		return badJSON(text, array, "the body ends within this array")
 	}
 	return nil
 }
 
-// firstValue returns the JSON value with which a text starts.
-func firstValue(text []byte) ([]byte, error) {
-	// Most values are one line. The search is bounded, as the body may have no line end.
-	const longLine = 64 << 10
-	if end := bytes.IndexByte(text[:min(len(text), longLine)], '\n'); end > 0 && json.Valid(text[:end]) {
-		return bytes.TrimRight(text[:end], " \t\r"), nil
-	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	err := decoder.Decode(new(json.RawMessage))
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New("the body ends within it")
-	}
-	return text[:decoder.InputOffset()], err
-}
-
-// elements yields the parts of a valid array, and any other value itself.
-func elements(value []byte) func(yield func([]byte) bool) {
-	return func(yield func([]byte) bool) {
-		if value[0] != '[' {
-			yield(value)
-			return
-		}
-		const commas = ", \t\r\n"
-		for rest := bytes.TrimLeft(value[1:], commas); rest[0] != ']'; {
-			element, _ := firstValue(rest)
-			if !yield(element) {
-				return
+// objectLength finds where an object ends if it is valid, and otherwise where it cannot go on.
+func objectLength(text []byte) int {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted && c == '\\':
+			i++
+		case quoted && (c == '\n' || c == '\r'):
+			return i
+		case !quoted && c == '{':
+			depth++
+		case !quoted && c == '}':
+			if depth--; depth == 0 {
+				return i + 1
 			}
-			rest = bytes.TrimLeft(rest[len(element):], commas)
 		}
 	}
+	return len(text)
 }
 
+// onOneLine puts one space in place of each line end, and of the indentation after it.
 func onOneLine(object []byte) []byte {
 	if bytes.IndexByte(object, '\n') < 0 && bytes.IndexByte(object, '\r') < 0 {
 		return object
 	}
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, object) // It is valid.
-	return compact.Bytes()
+	joined := make([]byte, 0, len(object))
+	for line := range bytes.FieldsFuncSeq(object, func(c rune) bool { return c == '\n' || c == '\r' }) {
+		joined = append(append(joined, ' '), bytes.TrimLeft(line, " \t")...)
+	}
+	return joined[1:]
 }
 
-func notAnObject(text []byte, at int, reason error) error {
-	line := 1 + max(bytes.Count(text[:at], []byte("\n")), bytes.Count(text[:at], []byte("\r")))
-	return fault.Usage("line %d, at %.30q, is not a JSON object: %v; nothing was written, so mend it and send the batch again", line, text[at:], reason)
+func badJSON(text, rest []byte, reason string) error {
+	before := text[:len(text)-len(rest)]
+	line := 1 + max(bytes.Count(before, []byte("\n")), bytes.Count(before, []byte("\r")))
+	return fault.Usage("line %d, at %#.30q: %s; nothing was written, so mend it and send the batch again", line, rest, reason)
 }
