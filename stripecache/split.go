@@ -38,6 +38,9 @@ type Split struct {
 	Offset int64 `json:"offset"`
 	Length int64 `json:"length"`
 	Rows   int64 `json:"rows"`
+	// DeletedRows are those of the stripe's Rows, counted from 0 and in order, that the
+	// reader must leave out. Only [Cache.PruneWithDeleted] gives any.
+	DeletedRows []int64 `json:"deleted_rows,omitempty"`
 	// RowGroups, if a lookup index knows them, are the only ones that can match.
 	RowGroups []int `json:"row_groups,omitempty"`
 	FileSize  int64 `json:"file_size"`

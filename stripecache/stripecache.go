@@ -9,6 +9,8 @@ package stripecache
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -42,7 +44,7 @@ type Options struct {
 	CacheDir  string
 	DiskBytes int64
 	// Warn, if set, is told once of each damaged index object, one call at a time.
-	// Damage only makes Prune return more stripes.
+	// Damage only makes Prune return more stripes, but damage to deletion vectors is an error.
 	Warn func(message string)
 }
 
@@ -97,8 +99,17 @@ func (c *Cache) Warm(ctx context.Context, columns ...string) error {
 	return v.Warm(ctx, positions)
 }
 
-// Prune returns the stripes that may hold a row for which where is true.
+// Prune returns the stripes that may hold a row for which where is true. It fails
+// with [ErrDeletedRows] if one of them has deleted rows: see [Cache.PruneWithDeleted].
 func (c *Cache) Prune(ctx context.Context, where predicate.Expr) (*Result, error) {
+	result, err := c.prune(ctx, where, false)
+	if errors.Is(err, ErrDeletedRows) {
+		err = fmt.Errorf("%w: call PruneWithDeleted and leave them out, or first run `%s`", err, fault.Command("orcsmith", "compact", c.handle().Store().Location()))
+	}
+	return result, err
+}
+
+func (c *Cache) prune(ctx context.Context, where predicate.Expr, allowDeleted bool) (*Result, error) {
 	v := c.view()
 	bound, err := filter.Binder{Schema: v.Schema}.Bind(syntax.Expr(where))
 	if err != nil {
@@ -109,6 +120,9 @@ func (c *Cache) Prune(ctx context.Context, where predicate.Expr) (*Result, error
 		return nil, err
 	}
 	result := c.describe(v, stripes)
+	if result.Splits, err = withDeleted(ctx, v, stripes, result.Splits, allowDeleted); err != nil {
+		return nil, err
+	}
 	if c.handle().Outdated() {
 		if err := c.followMoves(ctx, result.Splits); err != nil {
 			return nil, err

@@ -32,10 +32,13 @@ type CompactedPartition struct {
 	BytesAfter  int64  `json:"bytes_after"`
 	// FilesBehind counts those of FilesBefore that were behind the table's schema.
 	FilesBehind int `json:"files_behind,omitempty"`
+	// DeletedRows counts the rows in the deletion vectors that were folded in.
+	DeletedRows int64 `json:"deleted_rows,omitempty"`
 }
 
 // Compact merges small and overlapping files into disjoint ranges of keys, brings
-// files that are behind the table's schema up to it, and leaves all others alone.
+// files that are behind the table's schema up to it, folds in deletion vectors,
+// and leaves all other files alone.
 // It looks at the partitions that may hold a row for which where is true: all, for
 // the zero condition. It commits in batches, so those before an error stay
 // compacted. It also merges the lookup indexes.
@@ -45,7 +48,7 @@ func Compact(ctx context.Context, store storage.Store, where predicate.Expr, opt
 		report.Partitions = append(report.Partitions, CompactedPartition{
 			Partition: c.Partition, Snapshot: c.Snapshot, Rows: c.Before.Rows,
 			FilesBefore: c.Before.Files, FilesAfter: c.After.Files, BytesBefore: c.Before.Bytes, BytesAfter: c.After.Bytes,
-			FilesBehind: c.Behind,
+			FilesBehind: c.Behind, DeletedRows: c.Deleted,
 		})
 	}
 	err := commit.Restarting(ctx, func() error {

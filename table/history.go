@@ -21,16 +21,19 @@ type Commit struct {
 	// Bytes is the size of the data files.
 	Bytes       int64 `json:"bytes"`
 	Quarantined int64 `json:"quarantined"`
+	// DeletedRows are still in the data files, behind deletion vectors. Rows does not count them.
+	DeletedRows int64 `json:"deleted_rows,omitempty"`
 	// Positions are the latest of [RewriteOptions.Positions] for each stream.
 	Positions map[string]string `json:"positions,omitempty"`
 }
 
 func describeCommit(s *snapshot.Snapshot) Commit {
 	totals := s.Index.Totals()
+	deleted, _ := s.Index.Deleted()
 	return Commit{
 		Snapshot: s.Number, ID: s.ID, Time: s.Time, Operation: s.Operation,
 		Rows: totals.Rows, Files: totals.Files, Bytes: totals.Bytes,
-		Quarantined: s.Quarantined(), Positions: s.Positions,
+		Quarantined: s.Quarantined(), DeletedRows: deleted, Positions: s.Positions,
 	}
 }
 

@@ -116,12 +116,15 @@ func checkForeign(ctx context.Context, store storage.Store, indexed bool, warn f
 		return err
 	}
 	index := storage.Locate(store, path.Clean(snapshot.Root))
-	if writer.Dropped != "" {
+	if harm := writer.Harm(); writer.Dropped != "" || writer.Marked != "" {
+		if writer.Dropped == "" {
+			harm = fmt.Sprintf("%s holds rows that the table %s has deleted", writer.Marked, writer.Table)
+		}
 		fix := "run `" + fault.Command("orcsmith", "index", writer.Table) + "` instead"
 		if indexed {
 			fix = "delete the second index " + index + ", and " + fix
 		}
-		return fault.Conflict("%s: %s", writer.Harm(), fix)
+		return fault.Conflict("%s: %s", harm, fix)
 	}
 	warn(fmt.Sprintf("the table %s wrote files of this folder, and has its own index. A second one knows neither its time zone "+
 		"nor its later changes: unless you need it, delete %s and query the table", writer.Table, index))

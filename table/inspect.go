@@ -54,6 +54,10 @@ type SnapshotSummary struct {
 	// CDC is the format of the change events that the table takes, and CDCTables the source tables that they are of.
 	CDC       string   `json:"cdc,omitempty"`
 	CDCTables []string `json:"cdc_tables,omitempty"`
+	// WriteMode is empty in an adopted table.
+	WriteMode WriteMode `json:"write_mode,omitempty"`
+	// DeletedRows are still in the data files, where engines that list the folder see them.
+	DeletedRows int64 `json:"deleted_rows,omitempty"`
 	// InputFlags are those that the table remembers, as the words of a command line.
 	InputFlags []string `json:"input_flags,omitempty"`
 	// Features are what a release must know to open the table. There are none in format 1.
@@ -95,6 +99,8 @@ type FileSummary struct {
 	Path  string `json:"path"`
 	Bytes int64  `json:"bytes"`
 	Rows  int64  `json:"rows"`
+	// DeletedRows are among the file's Rows, but not among the report's.
+	DeletedRows int64 `json:"deleted_rows,omitempty"`
 	// Format is the ORC version, and Writer the software that wrote the file.
 	Format       string `json:"format"`
 	Writer       string `json:"writer"`
@@ -141,6 +147,9 @@ func Inspect(ctx context.Context, store storage.Store, options InspectOptions) (
 		return nil, err
 	}
 	report.Table, report.Schema = summarize(latest), latest.Definition.Schema()
+	for i := range files {
+		report.Files[i].DeletedRows, report.Rows = files[i].Deleted.Rows, report.Rows-files[i].Deleted.Rows
+	}
 	report.noteBehind(behind.Among(files, latest.Definition))
 	return report, nil
 }
@@ -199,10 +208,11 @@ func summarize(s *snapshot.Snapshot) *SnapshotSummary {
 			summary.CDCTables = []string{d.CDC.Source}
 		}
 	}
+	summary.DeletedRows, _ = s.Index.Deleted()
 	if d.Optimized != nil {
 		summary.Layout = sortplan.Layout(new(d.Optimized.Definition()).LayoutName())
 	} else if !d.Adopted {
-		summary.Layout = sortplan.Layout(d.LayoutName())
+		summary.Layout, summary.WriteMode = sortplan.Layout(d.LayoutName()), WriteMode(d.WriteModeName())
 	}
 	for _, p := range d.Partitions {
 		summary.PartitionBy = append(summary.PartitionBy, p.String())

@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/maint/optimize"
 	"github.com/orcsmith/orcsmith/internal/meta/behind"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
@@ -69,7 +70,8 @@ func rollback(ctx context.Context, txn *commit.Txn, to int64, warn func(string))
 	if reflect.DeepEqual(content, txn.Base.Content) {
 		return report, nil
 	}
-	now, err := commit.Files(ctx, store, txn.Base)
+	// A rollback is the way past damaged vectors, so it does not read them.
+	now, err := segment.Files(ctx, store, txn.Base.Index.WithoutVectors(), txn.Base.Definition)
 	if err != nil {
 		return nil, err
 	}

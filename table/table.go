@@ -8,11 +8,14 @@ package table
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -82,13 +85,20 @@ func Open(ctx context.Context, store storage.Store, options Options) (*Table, er
 // footer of each. With no names it lists the store, skipping what Hive skips.
 // Columns are matched by name, and name=value folders give further ones. The folder
 // of a first load that has not committed gives [ErrNoTable]. Times are in UTC, unless the
-// listed folder is a table that has a zone.
+// listed folder is a table that has a zone. Rows that a table in [MergeMode] has deleted are left out.
 func OpenFiles(ctx context.Context, store storage.Store, names ...string) (*Table, error) {
 	files, err := describeFiles(ctx, store, names)
 	if err != nil {
 		return nil, err
 	}
 	definition, footers, err := scan.Discover(ctx, store, files)
+	if err != nil {
+		return nil, err
+	}
+	listed := footers.ByPath()
+	err = source.EachVector(ctx, store, slices.Collect(maps.Keys(listed)), func(name string, table storage.Store, v segment.Vector) error {
+		return listed[name].ReadDeleted(ctx, table, v)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +177,7 @@ func (t *Table) Schema() *column.Schema {
 func (t *Table) Cache() *stripecache.Cache { return (*stripecache.Cache)(t.index) }
 
 // Prune returns the stripes that may hold a match, for another reader to read.
-// It shares its cache with the table's queries.
+// It shares its cache with the table's queries, and fails as [stripecache.Cache.Prune] does on deleted rows.
 func (t *Table) Prune(ctx context.Context, where predicate.Expr) (*stripecache.Result, error) {
 	if t.index == nil {
 		return nil, fault.Usage("%s was opened without an index, so it cannot be pruned", t.store.Location())

@@ -105,7 +105,10 @@ func choosePartitions(ctx context.Context, store storage.Store, s *snapshot.Snap
 		return nil, err
 	}
 	defer cache.Close()
-	view, err := cache.Open(ctx, s)
+	// Damaged vectors are for the check to report.
+	listing := *s
+	listing.Index = s.Index.WithoutVectors()
+	view, err := cache.Open(ctx, &listing)
 	if err != nil {
 		return nil, err
 	}

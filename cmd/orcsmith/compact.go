@@ -21,7 +21,8 @@ func newCompactCommand(a *app) *cobra.Command {
 		Short:   "Merge small and overlapping files, and bring old ones to the table's schema",
 		Long: `Merge small and overlapping files back into disjoint ranges of keys, so that a
 key opens one file in each partition. Rewrite the files from before a column was
-added or widened, which other engines misread. Good files are left alone.
+added or widened, which other engines misread, and those with deletion vectors.
+Good files are left alone.
 
 Many partitions share one commit. It is safe to run beside appends and ingests.`,
 		Example: `  orcsmith compact cdr
@@ -58,6 +59,9 @@ func printCompact(w io.Writer, r *table.CompactReport) {
 	behind := 0
 	for _, p := range r.Partitions {
 		before := fmt.Sprintf("%s (%s)", countOf(p.FilesBefore, "file"), formatBytes(p.BytesBefore))
+		if p.DeletedRows > 0 {
+			before = fmt.Sprintf("%s (%s, with %s)", countOf(p.FilesBefore, "file"), formatBytes(p.BytesBefore), countOf(p.DeletedRows, "deleted row"))
+		}
 		if name := cmp.Or(p.Partition, "the table"); p.Snapshot == 0 {
 			fmt.Fprintf(w, "Would merge %s of %s.\n", before, name)
 		} else {

@@ -92,6 +92,10 @@ func printInspection(w io.Writer, r *table.InspectReport, location string, all b
 			line("", "Other engines may misread the table until you run: "+behind.CompactCommand(location))
 		}
 	}
+	if s := r.Table; s != nil && s.DeletedRows > 0 {
+		line("Deleted", countOf(s.DeletedRows, "row")+" in deletion vectors")
+		line("", "Engines that list the folder see them until you run: "+fault.Command("orcsmith", "compact", location))
+	}
 	fmt.Fprintln(w)
 	printColumnCosts(w, r)
 	printFileList(w, r, all)
@@ -123,6 +127,9 @@ func printSummary(line func(label, text string), s *table.SnapshotSummary) {
 	line("Record key", strings.Join(s.RecordKey, ", "))
 	line("Precombine", s.Precombine)
 	line("Changes", strings.TrimSuffix(s.CDC+" events of "+strings.Join(s.CDCTables, ", "), " events of "))
+	if s.WriteMode == table.MergeMode {
+		line("Write mode", string(s.WriteMode))
+	}
 	line("Time zone", s.Timezone)
 	line("Input", fault.Command(s.InputFlags...))
 	line("Features", strings.Join(s.Features, ", "))
@@ -161,11 +168,18 @@ func printFileList(w io.Writer, r *table.InspectReport, all bool) {
 	if anyBehind {
 		header = append(header, "schema")
 	}
+	anyDeleted := r.Table != nil && r.Table.DeletedRows > 0
+	if anyDeleted {
+		header = append(header, "deleted")
+	}
 	var rows [][]string
 	for i, f := range r.Files {
 		rows = append(rows, []string{strconv.Itoa(i), f.Path, formatCount(f.Rows), formatBytes(f.Bytes), strconv.Itoa(len(f.Stripes))})
 		if anyBehind {
 			rows[i] = append(rows[i], map[bool]string{true: "behind", false: "current"}[len(f.Behind) > 0])
+		}
+		if anyDeleted {
+			rows[i] = append(rows[i], formatCount(f.DeletedRows))
 		}
 	}
 	printFirstRows(w, header, rows, all)

@@ -30,7 +30,7 @@ func killAtEachStep(t *testing.T, place func(tabletest.Fixture) tabletest.Fixtur
 		if c.Args == nil {
 			continue
 		}
-		t.Run(c.Name, func(t *testing.T) {
+		t.Run(c.Title(), func(t *testing.T) {
 			c.Before.TB = t
 			for n, killed := 1, true; killed; n++ {
 				f := place(c.Before)

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/app/locate"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/stripecache"
@@ -29,7 +31,8 @@ func newPruneCommand(a *app) *cobra.Command {
 offset and length to an ORC reader as its range, and it reads just that stripe.
 The reader must still apply the condition.
 
-With --json, each split also has its file's full location and partition values.`,
+With --json, each split also has its file's full location and partition values.
+In a table with --write-mode merge it also has the deleted_rows to leave out.`,
 		Example: `  orcsmith prune cdr --where "msisdn = 447700900123"
   orcsmith prune s3://lake/cdr --where "day = '2026-03-02'" --in imsi=sims.txt --json`,
 		Args: positional("TABLE"),
@@ -58,9 +61,12 @@ With --json, each split also has its file's full location and partition values.`
 			}
 			defer cache.Close()
 			where.warnOfMisfits(a, cache.Schema())
-			result, err := cache.Prune(ctx, condition)
+			result, err := cache.PruneWithDeleted(ctx, condition)
 			if err != nil {
 				return err
+			}
+			if slices.ContainsFunc(result.Splits, func(s stripecache.Split) bool { return len(s.DeletedRows) > 0 }) {
+				a.warn(fmt.Sprintf("%v: leave out the deleted_rows that --json lists, or first run `%s`", stripecache.ErrDeletedRows, fault.Command("orcsmith", "compact", args[0])))
 			}
 			return a.report(asJSON, result, func(w io.Writer) { printSplits(w, result) })
 		},
@@ -75,7 +81,7 @@ func printSplits(w io.Writer, r *stripecache.Result) {
 	var lines [][]string
 	var rows int64
 	for _, s := range r.Splits {
-		rows += s.Rows
+		rows += s.Rows - int64(len(s.DeletedRows))
 		lines = append(lines, []string{
 			s.File, strconv.Itoa(s.Stripe), strconv.FormatInt(s.Offset, 10), strconv.FormatInt(s.Length, 10), strconv.FormatInt(s.Rows, 10),
 		})

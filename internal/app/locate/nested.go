@@ -43,6 +43,8 @@ func (o Opener) WarnOfDropped(ctx context.Context, store storage.Store) {
 	}
 	if writer, _ := source.FindWriter(ctx, store); writer != nil && writer.Dropped != "" {
 		o.Warn(writer.Harm() + ", but is counted here: name the table for its own figures")
+	} else if writer != nil && writer.Marked != "" {
+		o.Warn(fmt.Sprintf("%s holds rows that the table %s has deleted, but they are counted here: name the table for its own figures", writer.Marked, writer.Table))
 	}
 }
 

@@ -3,6 +3,8 @@ package server
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/stripecache"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -83,6 +86,8 @@ func describeTable(ctx context.Context, e *exchange) error {
 
 type pruneRequest struct {
 	Where string `json:"where"`
+	// WithDeleted promises that the client leaves out each split's deleted rows.
+	WithDeleted bool `json:"with_deleted"`
 }
 
 func pruneTable(ctx context.Context, e *exchange) error {
@@ -94,7 +99,14 @@ func pruneTable(ctx context.Context, e *exchange) error {
 	if err != nil {
 		return err
 	}
-	result, err := e.table.Prune(ctx, where)
+	find := e.table.Cache().Prune
+	if request.WithDeleted {
+		find = e.table.Cache().PruneWithDeleted
+	}
+	result, err := find(ctx, where)
+	if errors.Is(err, stripecache.ErrDeletedRows) {
+		return fmt.Errorf(`%w: send "with_deleted": true and leave out each split's deleted_rows, or compact the table`, stripecache.ErrDeletedRows)
+	}
 	if err != nil {
 		return err
 	}

@@ -84,9 +84,12 @@ func (s Session) Describe(ctx context.Context) error {
 // ListSplits sends the stripes that may match a condition, and the paths of the files that have deleted rows.
 func (s Session) ListSplits(ctx context.Context) error {
 	return s.answer(ctx, func(request *readRequest, t *locate.Table) error {
-		pruned, err := t.Prune(ctx, request.condition)
+		pruned, err := t.Cache().PruneWithDeleted(ctx, request.condition)
 		if err != nil {
 			return err
+		}
+		for i := range pruned.Splits {
+			pruned.Splits[i].DeletedRows = nil // Scan leaves them out
 		}
 		reply := struct {
 			*stripecache.Result

@@ -112,3 +112,25 @@ func CheckRun(ctx context.Context, store storage.Store, ref LookupRef, visit fun
 	}
 	return root, checkSize(ctx, store, ref.Object(), ref.Size)
 }
+
+// CheckVectorRun reads and decodes every byte of a run of deletion vectors, past any cache.
+func CheckVectorRun(ctx context.Context, store storage.Store, ref VectorRef) (VectorRun, error) {
+	run, err := OpenVectorRun(ctx, store, Direct(store), ref)
+	if err != nil {
+		return nil, err
+	}
+	for path, v := range run {
+		rows, err := v.Read(ctx, store, Direct(store))
+		if err != nil {
+			return nil, err
+		}
+		if v.Rows == 0 || digestRows(path, rows) != v.Digest {
+			return nil, explainVectors(store, ref.Object(), wire.Damaged("the rows of %s are not those that its head records", path))
+		}
+	}
+	r := &blockReader{store: store, object: ref.Object(), size: ref.Size}
+	if err = r.checkMagic(ctx, string(wire.AppendInt([]byte(vectorMagic), version))); err == nil {
+		err = checkSize(ctx, store, ref.Object(), ref.Size)
+	}
+	return run, explainVectors(store, ref.Object(), err)
+}

@@ -28,6 +28,20 @@ type Table struct {
 	files []segment.File
 }
 
+func (t *Table) listFiles(ctx context.Context) (err error) {
+	if t.files == nil {
+		t.files, err = segment.Files(ctx, t.Store, t.Snapshot.Index, t.Snapshot.Definition)
+	}
+	return err
+}
+
+func (t *Table) pieceOf(file segment.File, folders []string) Piece {
+	return Piece{
+		Location: storage.Locate(t.Store, file.Path), Size: file.Size, Version: file.Version, Folders: folders,
+		Table: &TableFile{Of: t, Path: file.Path, Partition: file.Partition, Deleted: file.Deleted, Adopted: t.Snapshot.Definition.Adopted},
+	}
+}
+
 // TableFile says which live file of a table a piece is.
 type TableFile struct {
 	Of *Table `json:"of"`
@@ -72,7 +86,13 @@ func (d *Finder) remember(store storage.Store, found finding) {
 // Resolve is the function [Resolve], but a table gives its live files and no others.
 func (d *Finder) Resolve(ctx context.Context, sources []string) ([]Piece, error) {
 	return resolve(withTablesWhole(sources), func(src string, visit func(string, Piece) error) error {
-		f, err := visitFileOrOpen(ctx, src, d.Input, visit)
+		f, err := visitFileOrOpen(ctx, src, d.Input, func(name string, p Piece) error {
+			p, err := d.inMergeTable(ctx, p)
+			if err != nil {
+				return err
+			}
+			return visit(name, p)
+		})
 		if f == nil || err != nil {
 			return err
 		}
@@ -220,10 +240,8 @@ func (d *Finder) replace(ctx context.Context, f *folder, under string, listed []
 	if table == nil || aboveOurs && table.Snapshot.Definition.Adopted {
 		return nil, ctx.Err()
 	}
-	if table.files == nil {
-		if table.files, err = segment.Files(ctx, table.Store, table.Snapshot.Index, table.Snapshot.Definition); err != nil {
-			return nil, err
-		}
+	if err := table.listFiles(ctx); err != nil {
+		return nil, err
 	}
 	var folders []string
 	if within == "" {
@@ -233,10 +251,7 @@ func (d *Finder) replace(ctx context.Context, f *folder, under string, listed []
 	for _, file := range table.files {
 		if rest, ok := strings.CutPrefix(file.Path, within); ok && f.selects(under+rest) {
 			isLive[under+rest] = true
-			live = append(live, named{under + rest, Piece{
-				Location: storage.Locate(table.Store, file.Path), Size: file.Size, Version: file.Version, Folders: folders,
-				Table: &TableFile{Of: table, Path: file.Path, Partition: file.Partition, Deleted: file.Deleted, Adopted: table.Snapshot.Definition.Adopted},
-			}})
+			live = append(live, named{under + rest, table.pieceOf(file, folders)})
 		}
 	}
 	switch {

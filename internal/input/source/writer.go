@@ -23,6 +23,8 @@ type Writer struct {
 	Zone string
 	// Dropped, if set, is a listed file that the table's snapshot lacks.
 	Dropped string
+	// Marked, if set, is a listed file with deleted rows.
+	Marked string
 }
 
 // Harm says why the listing gives other rows than the table. It is empty if it gives the same.
@@ -53,7 +55,7 @@ func FindWriter(ctx context.Context, store storage.Store) (*Writer, error) {
 	}
 	var found *Writer
 	keep := func(w *Writer) {
-		if w != nil && (found == nil || found.Dropped == "" && w.Harm() != "") {
+		if w != nil && (found == nil || found.Dropped == "" && (w.Harm() != "" || w.Marked != "")) {
 			found = w
 		}
 	}
@@ -100,7 +102,9 @@ func asWriter(ctx context.Context, table storage.Store, within string, names []s
 	}
 	live := make(map[string]bool, len(files))
 	for _, file := range files {
-		live[file.Path] = true
+		if live[file.Path] = true; file.Deleted.Rows > 0 && strings.HasPrefix(file.Path, within) {
+			writer.Marked = storage.Locate(table, file.Path)
+		}
 	}
 	if i := slices.IndexFunc(names, func(name string) bool { return !live[within+name] }); i >= 0 {
 		writer.Dropped = storage.Locate(table, within+names[i])

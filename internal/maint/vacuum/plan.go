@@ -134,7 +134,7 @@ func makePlan(ctx context.Context, store storage.Store, base *snapshot.Snapshot,
 		return nil, err
 	}
 	p := planner{Plan: &Plan{Oldest: u.oldest, ExpiredSnapshots: u.oldest - base.Oldest()}, usage: u, base: base, cutoffs: cutoffs}
-	files, err := segment.Files(ctx, store, base.Index, base.Definition)
+	files, err := segment.Files(ctx, store, base.Index.WithoutVectors(), base.Definition)
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which files are live, so nothing is deleted: %w", err)
 	}

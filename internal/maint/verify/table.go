@@ -234,6 +234,7 @@ func (v *verifier) checkIndex(ctx context.Context, state segment.State) (*liveFi
 		return nil, err
 	}
 	live := &liveFiles{paths: make(map[string]bool)}
+	files := make(map[string]*segment.File)
 	segments := make([]*indexedSegment, len(state.Segments))
 	for i, ref := range state.Segments {
 		if segments[i], err = v.openSegment(ctx, ref); err != nil {
@@ -247,7 +248,7 @@ func (v *verifier) checkIndex(ctx context.Context, state segment.State) (*liveFi
 			if live.paths[f.Path] {
 				v.damaged(ref.Object(), "it lists %s, which is in the table already", f.Path)
 			}
-			if live.paths[f.Path] = true; v.chosen(f) {
+			if live.paths[f.Path], files[f.Path] = true, f; v.chosen(f) {
 				v.total += f.Size
 			}
 		}
@@ -259,7 +260,10 @@ func (v *verifier) checkIndex(ctx context.Context, state segment.State) (*liveFi
 			}
 		}
 	}
-	return live, nil
+	if live.incomplete {
+		files = nil
+	}
+	return live, v.checkVectors(ctx, state.Vectors, files)
 }
 
 func (v *verifier) chosen(f *segment.File) bool {

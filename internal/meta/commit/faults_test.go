@@ -33,7 +33,7 @@ func atEachOperation(t *testing.T, c tabletest.Command, try func(f tabletest.Fix
 func TestFaultAtEachOperation(t *testing.T) {
 	for _, c := range tabletest.Commands(t) {
 		for _, mode := range faultstore.Modes() {
-			t.Run(fmt.Sprint(c.Name, "/", mode), func(t *testing.T) {
+			t.Run(fmt.Sprint(c.Title(), "/", mode), func(t *testing.T) {
 				atEachOperation(t, c, func(f tabletest.Fixture, n int) bool { return survivesFault(f, c, n, mode) })
 			})
 		}
@@ -66,7 +66,7 @@ func survivesFault(f tabletest.Fixture, c tabletest.Command, n int, mode faultst
 func TestWriterPausedAcrossAVacuum(t *testing.T) {
 	extra := tabletest.Calls(1000, 2, 9)
 	for _, c := range tabletest.Commands(t) {
-		t.Run(c.Name, func(t *testing.T) {
+		t.Run(c.Title(), func(t *testing.T) {
 			atEachOperation(t, c, func(f tabletest.Fixture, n int) (paused bool) {
 				err := c.Run(f.Context(), pausing(f, n, func() {
 					options := tabletest.CallOptions(table.Append)

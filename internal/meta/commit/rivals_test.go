@@ -16,11 +16,12 @@ import (
 func TestEveryPairOfRivals(t *testing.T) {
 	commands := tabletest.Commands(t)
 	commands = slices.DeleteFunc(commands, func(c tabletest.Command) bool { return c.Name == "create" || c.Name == "first ingest" })
-	before := commands[0].Before
 	for _, slow := range commands {
-		t.Run(slow.Name, func(t *testing.T) {
+		t.Run(slow.Title(), func(t *testing.T) {
+			rivals := slices.DeleteFunc(slices.Clone(commands), func(c tabletest.Command) bool { return c.Merge != slow.Merge })
+			before := rivals[0].Before
 			before.TB = t
-			for _, rival := range commands {
+			for _, rival := range rivals {
 				f := before.Clone()
 				var serial tabletest.Fixture
 				err := slow.Run(t.Context(), f.Interrupted(func() {

@@ -101,3 +101,13 @@ func (v *View) DeletedIn(ctx context.Context, files []*segment.File) (map[string
 	}
 	return all, group.Wait()
 }
+
+// MarkedFiles returns those files of some pruned stripes that have deleted rows.
+func MarkedFiles(stripes []Stripe) (files []*segment.File) {
+	for i := range stripes {
+		if file := stripes[i].File; file.Deleted.Rows > 0 && (i == 0 || file != stripes[i-1].File) {
+			files = append(files, file)
+		}
+	}
+	return files
+}

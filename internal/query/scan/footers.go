@@ -176,11 +176,22 @@ func CommonSchema(paths []string, schemas []*column.Schema, partitions []column.
 	return all, nil
 }
 
-// Totals counts the files.
+// ByPath returns the files. Their deleted rows may be set before the first scan.
+func (s Footers) ByPath() map[string]*File {
+	files := make(map[string]*File, len(s.files))
+	for _, f := range s.files {
+		files[f.Path] = f.File
+	}
+	return files
+}
+
+// Totals counts the files, and their live rows.
 func (s Footers) Totals() segment.Totals {
 	totals := segment.Totals{Files: len(s.files)}
 	for _, f := range s.files {
-		totals.Bytes += f.Size
+		if totals.Bytes += f.Size; f.Deleted != nil {
+			totals.Rows -= int64(f.Deleted.GetCardinality())
+		}
 		for _, info := range f.tail.Footer.Stripes {
 			totals.Stripes, totals.Rows = totals.Stripes+1, totals.Rows+info.Rows
 		}

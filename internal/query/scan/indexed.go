@@ -8,7 +8,6 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 )
 
@@ -39,13 +38,7 @@ func (s Indexed) Stripes(ctx context.Context, f *filter.Node) ([]Stripe, error) 
 	if err != nil {
 		return nil, err
 	}
-	var files []*segment.File
-	for i := range pruned {
-		if i == 0 || pruned[i].File != pruned[i-1].File {
-			files = append(files, pruned[i].File)
-		}
-	}
-	deleted, err := s.View.DeletedIn(ctx, files)
+	deleted, err := s.View.DeletedIn(ctx, prune.MarkedFiles(pruned))
 	if err != nil {
 		return nil, err
 	}

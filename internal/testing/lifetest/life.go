@@ -64,6 +64,7 @@ func New(t testing.TB, seed uint64, forOtherEngines bool) *Life {
 	if l.oneIn(2) {
 		options.Sort, options.Bloom = []string{"at"}, []string{"since", "amount"}
 	}
+	options.WriteMode = pick(l.rng, table.CopyMode, table.MergeMode, table.MergeMode)
 	l.take(l.loading(l.newDump(l.model, false), options))
 	return l
 }
@@ -166,7 +167,9 @@ func (l *Life) check() {
 	slices.SortFunc(want, func(a, b row) int { return instant(a, "at").Compare(instant(b, "at")) })
 	got := l.scan(opened, table.Query{Where: tabletest.Where(l, where), OrderBy: []table.Order{{Column: "at"}}, UTC: true})
 	columntest.EqualRows(l, got, m.print(want, time.UTC))
-	l.WantWhole()
+	if counted := l.WantWhole().Rows; counted != int64(len(m.rows)) || l.Latest().Index.Totals().Rows != counted {
+		l.Fatalf("verify counts %d rows and the snapshot %d, want %d", counted, l.Latest().Index.Totals().Rows, len(m.rows))
+	}
 }
 
 func instant(r row, name string) time.Time {

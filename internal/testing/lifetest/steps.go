@@ -74,8 +74,8 @@ func (l *Life) compacting() step {
 		if _, err := table.Compact(l.Context(), store, predicate.Expr{}, upkeep()); err != nil {
 			return err
 		}
-		if warnings := l.WantWhole().Warnings; len(warnings) > 0 {
-			l.Errorf("after a compaction: %v", warnings)
+		if warnings := l.WantWhole().Warnings; len(warnings)+len(l.Latest().Index.Vectors) > 0 {
+			l.Errorf("after a compaction: %v, and the vectors %v", warnings, l.Latest().Index.Vectors)
 		}
 		return nil
 	}, changesNoRow}
@@ -202,6 +202,7 @@ func (l *Life) altering() step {
 		m.retype(name, timestamp)
 	}
 	options.Layout = pick(l.rng, "", sortplan.LookupLayout, sortplan.LookupLayout, sortplan.ScanLayout)
+	options.WriteMode = pick(l.rng, "", "", "", table.CopyMode, table.MergeMode, table.MergeMode)
 	m.dropDuplicates()
 	return step{fmt.Sprintf("alter %v", options), func(store storage.Store) error {
 		_, err := table.Alter(l.Context(), store, options)

@@ -15,13 +15,23 @@ import (
 
 // Command is one way to write to a table. Running it twice does no harm.
 type Command struct {
-	Name   string
+	Name string
+	// Merge is set if the table is in merge mode, and has deletion vectors.
+	Merge  bool
 	Before Fixture
 	// Run does through the library what Args do when the table's location follows them.
 	Run  func(context.Context, storage.Store) error
 	Args []string
 	// States are the rows that the table may hold on the way, and then at the end.
 	States [][]string
+}
+
+// Title tells the command from all others.
+func (c Command) Title() string {
+	if c.Merge {
+		return c.Name + " in merge mode"
+	}
+	return c.Name
 }
 
 // End returns the rows after the command.
@@ -50,7 +60,7 @@ func LoadArgs(command, source string, flags ...string) []string {
 
 func rewriting(name string, before Fixture, calls []Call, options table.RewriteOptions, flags string, states ...[]string) Command {
 	sources := before.Dump(calls)
-	return Command{name, before, func(ctx context.Context, store storage.Store) error {
+	return Command{name, false, before, func(ctx context.Context, store storage.Store) error {
 		_, err := table.Rewrite(ctx, store, sources, options)
 		return err
 	}, LoadArgs("rewrite", sources[0], strings.Fields(flags)...), states}
@@ -63,17 +73,36 @@ func ingesting(name string, before Fixture, old, fresh []Call) Command {
 	before.Write("2.csv", CSV(fresh[4:]))
 	options := table.IngestOptions{RewriteOptions: CallOptions(table.Append), CommitBytes: 1}
 	options.Input.MaxBad = 1
-	return Command{name, before, func(ctx context.Context, store storage.Store) error {
+	return Command{name, false, before, func(ctx context.Context, store storage.Store) error {
 		_, err := table.Ingest(ctx, store, []string{before.Dir}, options)
 		return err
 	}, LoadArgs("ingest", before.Dir, "--commit-size=1", "--max-bad=1"), [][]string{Rows(old), Rows(old, fresh[:4]), Rows(old, fresh)}}
 }
 
-// Commands returns every command that writes, most on a table of two partitions.
+// Commands returns every command that writes, most on a table of two partitions. Those that take rows
+// out of files, or might bring them back, come again in merge mode.
 func Commands(t testing.TB) []Command {
+	commands := commandsIn(t, table.CopyMode)
+	for _, c := range commandsIn(t, table.MergeMode) {
+		if slices.Contains([]string{"overwrite partitions", "correct", "delete", "compact", "alter", "rollback", "vacuum", "index"}, c.Name) {
+			c.Merge = true
+			commands = append(commands, c)
+		}
+	}
+	return commands
+}
+
+func commandsIn(t testing.TB, mode table.WriteMode) []Command {
 	empty, filled := NewFixture(t), NewFixture(t)
 	first, second, fresh := Calls(0, 20, 2, 3), Calls(20, 10, 2, 3), Calls(30, 10, 3)
-	filled.Append(first, second)
+	creating := CallOptions(table.Append)
+	creating.WriteMode = mode
+	if filled.Load(creating, first); mode == table.CopyMode {
+		filled.Append(second)
+	} else {
+		filled.Append(slices.Concat(second, Calls(500, 4, 2, 3)))
+		filled.Delete("id >= 500")
+	}
 	compacted := filled.Clone()
 	compacted.Compact()
 
@@ -93,39 +122,39 @@ func Commands(t testing.TB) []Command {
 		rewriting("correct", filled, corrected, Correcting(), "--append --record-key id --precombine version", was, Rows(corrected, old[1:])),
 		ingesting("first ingest", empty, nil, fresh),
 		ingesting("ingest", filled, old, fresh),
-		{"write", filled, func(ctx context.Context, store storage.Store) error {
+		{"write", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := table.Write(ctx, store, table.Batches(batch), once)
 			return err
 		}, nil, [][]string{was, Rows(old, fresh)}},
-		{"delete", filled, func(ctx context.Context, store storage.Store) error {
+		{"delete", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := table.Delete(ctx, store, where, editing)
 			return err
 		}, []string{"delete", "--where", doomed}, [][]string{was, Rows(Without(old, func(c Call) bool { return c.Day == 2 || c.ID == 1 }))}},
-		{"compact", filled, func(ctx context.Context, store storage.Store) error {
+		{"compact", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := table.Compact(ctx, store, predicate.Expr{}, editing)
 			return err
 		}, []string{"compact"}, [][]string{was}},
-		{"alter", filled, func(ctx context.Context, store storage.Store) error {
-			_, err := table.Alter(ctx, store, table.AlterOptions{Key: "id", Sort: []string{}, PartitionBy: "month(at)", UpkeepOptions: editing})
+		{"alter", false, filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.Alter(ctx, store, table.AlterOptions{Key: "id", Sort: []string{}, PartitionBy: "month(at)", WriteMode: table.CopyMode, UpkeepOptions: editing})
 			return err
-		}, []string{"alter", "--key=id", "--sort=none", "--partition-by=month(at)"}, [][]string{was}},
-		{"rollback", compacted, func(ctx context.Context, store storage.Store) error {
+		}, []string{"alter", "--key=id", "--sort=none", "--partition-by=month(at)", "--write-mode=copy"}, [][]string{was}},
+		{"rollback", false, compacted, func(ctx context.Context, store storage.Store) error {
 			_, err := table.Rollback(ctx, store, 1, table.RollbackOptions{})
 			return err
 		}, []string{"rollback", "--to=1"}, [][]string{was, Rows(first)}},
-		{"vacuum", compacted, func(ctx context.Context, store storage.Store) error {
+		{"vacuum", false, compacted, func(ctx context.Context, store storage.Store) error {
 			_, err := table.Vacuum(ctx, store, VacuumAll())
 			return err
 		}, []string{"vacuum", "--older-than=0s", "--orphan-age=0s"}, [][]string{was}},
-		{"index", filled, func(ctx context.Context, store storage.Store) error {
+		{"index", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := table.Index(ctx, store, table.IndexOptions{Bloom: []string{"version"}, Lookups: []string{"id"}, Resources: table.Resources{Memory: 64 << 20, Threads: 1}})
 			return err
 		}, []string{"index", "--bloom=version", "--lookup=id"}, [][]string{was}},
-		{"export", filled, func(ctx context.Context, store storage.Store) error {
+		{"export", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := table.ExportIceberg(ctx, store, table.ExportOptions{})
 			return err
 		}, []string{"export", "iceberg"}, [][]string{was}},
-		{"serve iceberg", filled, func(ctx context.Context, store storage.Store) error {
+		{"serve iceberg", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := iceberg.Publish(ctx, store, nil)
 			return err
 		}, nil, [][]string{was}},

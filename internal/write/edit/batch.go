@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
@@ -131,17 +132,7 @@ func (b *batch) commit(ctx context.Context, contested bool) (err error) {
 			return errIndexMoved
 		}
 		a.Next.Dropped = dropped
-		vectors, err := segment.Vectors(ctx, store, a.Base.Index)
-		if err != nil {
-			return err
-		}
-		for _, m := range b.merges {
-			if slices.ContainsFunc(m.before, func(f *segment.File) bool { return !f.Deleted.Same(vectors[f.Path]) }) {
-				return commit.Overtaken("it deleted rows of files that were being merged")
-			}
-		}
-		a.Next.Index.Vectors, err = segment.EditVectors(ctx, store, a.Base.Index.Vectors, nil, dropped)
-		return err
+		return b.moveVectors(ctx, store, a, dropped)
 	})
 	if err != nil {
 		return err
@@ -154,21 +145,31 @@ func (b *batch) commit(ctx context.Context, contested bool) (err error) {
 	return nil
 }
 
-// dropOvertaken gives up only the merges of which a rival has replaced a file.
+// dropOvertaken gives up only the merges of which a rival has replaced a file. In merge
+// mode most can take in the rival's change instead.
 func (b *batch) dropOvertaken(ctx context.Context, store storage.Store) error {
 	files, err := commit.Files(ctx, store, b.newest)
 	if err != nil {
 		return err
 	}
-	live := make(map[string]bool, len(files))
+	live := make(map[string]segment.Vector, len(files))
 	for i := range files {
-		live[files[i].Path] = true
+		live[files[i].Path] = files[i].Deleted
 	}
-	return b.giveUp(ctx, func(m *merge) bool {
-		lost := slices.ContainsFunc(m.before, func(f *segment.File) bool { return !live[f.Path] })
-		b.overtaken = b.overtaken || lost
-		return lost
-	})
+	lost := make(map[*merge]bool)
+	for _, m := range b.merges {
+		holds := !slices.ContainsFunc(m.before, func(f *segment.File) bool {
+			deleted, isLive := live[f.Path]
+			return !isLive || deleted.Rows > 0
+		})
+		if b.def.WriteMode == layout.Merge {
+			if holds, err = b.carry(ctx, store, m, live); err != nil {
+				return err
+			}
+		}
+		lost[m], b.overtaken = !holds, b.overtaken || !holds
+	}
+	return b.giveUp(ctx, func(m *merge) bool { return lost[m] })
 }
 
 // giveUp takes the chosen merges out of the batch, and deletes their new files.
@@ -192,10 +193,10 @@ func (b *batch) giveUp(ctx context.Context, chosen func(*merge) bool) (err error
 	return commit.ForEach(ctx, unwanted, store.Delete)
 }
 
-// nextIndex returns the newest index with the merges made, and the files that they drop.
+// nextIndex returns the newest index, without its vectors, with the merges made, and the files that they drop.
 func (b *batch) nextIndex(ctx context.Context, store storage.Store, contested bool) (index segment.State, dropped []string, err error) {
 	for _, m := range b.merges {
-		dropped = append(dropped, pathsOf(m.before)...)
+		dropped = append(dropped, pathsOf(m.replaced())...)
 	}
 	apply := segment.Apply
 	if contested {
@@ -203,7 +204,7 @@ func (b *batch) nextIndex(ctx context.Context, store storage.Store, contested bo
 	}
 	index, changed := b.newest.Index.WithoutVectors(), len(dropped) > 0
 	if changed {
-		index, err = apply(ctx, store, index, b.newest.Definition, []segment.Added{b.fresh}, dropped)
+		index, err = apply(ctx, store, index, b.newest.Definition, []segment.Added{b.fresh.WithoutVectors()}, dropped)
 	}
 	if err == nil && b.tidy {
 		var tidied bool

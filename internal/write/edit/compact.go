@@ -27,7 +27,9 @@ type Compaction struct {
 	// Before counts the files that are merged, and After those that they became.
 	Before, After segment.Totals
 	// Behind counts the files of Before that are behind the table's schema.
-	Behind   int
+	Behind int
+	// Deleted counts the rows that the deletion vectors of Before kept out.
+	Deleted  int64
 	Snapshot int64
 }
 
@@ -36,6 +38,8 @@ type merge struct {
 	before, after []*segment.File
 	// behind counts the files of before that are behind the table's schema.
 	behind int
+	// carried is by the path of a file of before.
+	carried map[string]carried
 }
 
 func (m *merge) place() string { return m.before[0].Place }
@@ -93,6 +97,9 @@ func byPartition(merges []*merge, def *layout.Definition, committed int64) []Com
 		var before, after []*segment.File
 		for ; len(merges) > 0 && merges[0].place() == first.Place; merges = merges[1:] {
 			before, after, c.Behind = append(before, merges[0].before...), append(after, merges[0].after...), c.Behind+merges[0].behind
+		}
+		for _, file := range before {
+			c.Deleted += file.Deleted.Rows
 		}
 		c.Before, c.After = totalsOf(before), totalsOf(after)
 		all = append(all, c)

@@ -103,7 +103,7 @@ func ReadFiles(ctx context.Context, store storage.Store, def *layout.Definition,
 	return e.read(ctx, e.filesAt(paths), allColumns(len(e.def.Columns)), func(b *column.Batch, _ int64) error { return emit(b) })
 }
 
-// matchRows sorts the sum's rows, the old files' and the fresh ones by hash, and pairs them.
+// matchRows sorts the sum's rows, the old files' and the fresh ones by hash, and pairs them. fresh may be nil.
 func matchRows(ctx context.Context, old *editor, files []*segment.File, fresh *editor, earlier Earlier) (_ *rowMatcher, err error) {
 	schema, bigint := new(column.Schema), &column.Type{Kind: column.BigInt}
 	for _, name := range []string{"high", "low", "number"} {
@@ -127,8 +127,10 @@ func matchRows(ctx context.Context, old *editor, files []*segment.File, fresh *e
 	if err == nil {
 		err = old.read(ctx, files, allColumns(len(old.def.Columns)), func(b *column.Batch, first int64) error { return add(b, first, 1) })
 	}
-	if err == nil {
-		err = fresh.read(ctx, fresh.view.Files(), allColumns(len(fresh.def.Columns)), func(b *column.Batch, first int64) error { return add(b, m.firstFresh+first, 1) })
+	var freshFiles []*segment.File
+	if err == nil && fresh != nil {
+		freshFiles = fresh.view.Files()
+		err = fresh.read(ctx, freshFiles, allColumns(len(fresh.def.Columns)), func(b *column.Batch, first int64) error { return add(b, m.firstFresh+first, 1) })
 	}
 	if err == nil {
 		err = chunks.flush()
@@ -136,7 +138,7 @@ func matchRows(ctx context.Context, old *editor, files []*segment.File, fresh *e
 	if err != nil {
 		return nil, err
 	}
-	m.marked = bitset.New(uint(m.firstFresh+rowsOf(fresh.view.Files())) + 1)
+	m.marked = bitset.New(uint(m.firstFresh+rowsOf(freshFiles)) + 1)
 	err = sorter.Emit(ctx, chunks.Shape, m.add)
 	m.gone += max(m.owed, 0)
 	return m, err

@@ -74,9 +74,11 @@ func (l *landing) asReleased() {
 }
 
 func TestAChangedFileReplacesOnlyItsOwnRows(t *testing.T) {
-	for _, released := range []bool{false, true} {
-		l := newLanding(t)
-		l.options.Input.MaxBad = 5
+	for variant := range 3 {
+		l, released := newLanding(t), variant == 1
+		if l.options.Input.MaxBad = 5; variant == 2 {
+			l.options.WriteMode = table.MergeMode
+		}
 		a := l.deliver("a", tabletest.Calls(0, 8, 2, 3), "bad of a\n")
 		// b shares a's commit, and two of its rows.
 		b := l.deliver("b", slices.Concat(a[:2], tabletest.Calls(20, 4, 2)), "bad of b\n")
@@ -85,8 +87,9 @@ func TestAChangedFileReplacesOnlyItsOwnRows(t *testing.T) {
 			l.asReleased()
 		}
 		piped := l.pipe(slices.Concat(a[2:3], tabletest.Calls(30, 4, 3)))
-		l.Delete("id = 5 OR id = 21")
-		l.Compact()
+		if l.Delete("id = 5 OR id = 21"); l.options.WriteMode == "" {
+			l.Compact()
+		}
 
 		revised := l.deliver("a", slices.Concat(tabletest.Revised(a[:4], 2), a[4:7], tabletest.Calls(40, 1, 4)))
 		l.ingest("a changed")
@@ -151,17 +154,27 @@ func TestADoubtfulNewVersionReplacesNothing(t *testing.T) {
 }
 
 func TestReplacingUnderARecordKey(t *testing.T) {
+	t.Run("copy", func(t *testing.T) { replaceUnderARecordKey(t, tabletest.Correcting(), true) })
+	t.Run("merge", func(t *testing.T) { replaceUnderARecordKey(t, tabletest.Merging(), true) })
+	t.Run("merge, with vectors", func(t *testing.T) { replaceUnderARecordKey(t, tabletest.Merging(), false) })
+}
+
+func replaceUnderARecordKey(t *testing.T, options table.RewriteOptions, compact bool) {
 	l := newLanding(t)
-	l.options.RewriteOptions, l.options.ReplaceChanged = tabletest.Correcting(), true
+	l.options.RewriteOptions, l.options.ReplaceChanged = options, true
 	a := l.deliver("a", tabletest.Calls(0, 4, 2))
 	l.ingest("a loaded")
 	b := l.deliver("b", slices.Concat(tabletest.Revised(a[:1], 5), tabletest.Calls(10, 3, 2)))
-	l.ingest("b loaded")
-	l.Compact()
+	if l.ingest("b loaded"); compact {
+		l.Compact()
+	}
 	// The new version loses one row to b, and wins another from it.
 	revised := l.deliver("a", tabletest.Revised(slices.Concat(a[:2], b[1:2]), 2))
 	l.ingest("a loaded")
 	l.Want(revised[1:], b[:1], b[2:])
+	if deleted, _ := l.Latest().Index.Deleted(); (deleted > 0) != (options.WriteMode == table.MergeMode) {
+		t.Errorf("%d rows are in vectors", deleted)
+	}
 	l.Vacuum()
 	l.WantNoWaste()
 }

@@ -83,6 +83,9 @@ func (all origins) settings(s Settings, base *snapshot.Snapshot) Settings {
 	if from := all.agreed(func(d *layout.Definition) any { return []any{d.RecordKey, d.Precombine} }); def.Precombine == "" {
 		def.RecordKey, def.Precombine = from.RecordKey, from.Precombine
 	}
+	if base == nil {
+		def.WriteMode = cmp.Or(def.WriteMode, all.agreed(func(d *layout.Definition) any { return d.WriteMode }).WriteMode)
+	}
 	partitions := def.Partitions
 	if partitions == nil && !s.Unpartitioned && base != nil {
 		partitions = base.Definition.Partitions
