@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/value/celltext"
 )
 
 const (
@@ -37,14 +38,14 @@ func newCSV(w io.Writer, schema *column.Schema, spreadsheet bool) Writer {
 
 func csvCell(t *column.Type) cell {
 	switch {
-	case isText(t):
+	case celltext.IsText(t):
 		return func(dst []byte, v *column.Vector, row int) []byte { return appendField(dst, v.Bytes(row)) }
 	case t.Nested():
-		return through(jsonCell(t), appendField)
+		return through(celltext.JSON(t), appendField)
 	case t.Kind == column.Binary:
-		return through(plainCell(t), appendField)
+		return through(celltext.Plain(t), appendField)
 	default:
-		return plainCell(t)
+		return celltext.Plain(t)
 	}
 }
 
@@ -94,16 +95,16 @@ func appendQuoted(dst, text []byte) []byte {
 
 func spreadsheetCell(t *column.Type) cell {
 	switch {
-	case isText(t) || t.Kind == column.Binary:
-		return through(plainCell(t), appendSpreadsheetText)
+	case celltext.IsText(t) || t.Kind == column.Binary:
+		return through(celltext.Plain(t), appendSpreadsheetText)
 	case t.Nested():
-		return through(jsonCell(t), appendField)
+		return through(celltext.JSON(t), appendField)
 	case t.Kind == column.Float || t.Kind == column.Double:
-		return through(plainCell(t), appendSpreadsheetFloat)
-	case isNumber(t):
-		return through(plainCell(t), appendSpreadsheetNumber)
+		return through(celltext.Plain(t), appendSpreadsheetFloat)
+	case celltext.IsNumber(t):
+		return through(celltext.Plain(t), appendSpreadsheetNumber)
 	default:
-		return plainCell(t)
+		return celltext.Plain(t)
 	}
 }
 

@@ -7,11 +7,12 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/budget"
+	"github.com/orcsmith/orcsmith/internal/value/celltext"
 	"github.com/orcsmith/orcsmith/internal/value/coded"
 )
 
 // cell appends the text of a row that is not null.
-type cell func(dst []byte, v *column.Vector, row int) []byte
+type cell = celltext.Cell
 
 const (
 	flushBytes = 64 << 10

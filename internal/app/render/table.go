@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/value/celltext"
 )
 
 // These bound what a table holds in order to line up its columns.
@@ -20,8 +21,8 @@ type tableWriter struct {
 func newTable(w io.Writer, schema *column.Schema) Writer {
 	t := &tableWriter{out: w, header: schema.Names()}
 	for _, f := range schema.Fields {
-		t.cells = append(t.cells, plainCell(f.Type))
-		t.grid.right = append(t.grid.right, isNumber(f.Type))
+		t.cells = append(t.cells, celltext.Plain(f.Type))
+		t.grid.right = append(t.grid.right, celltext.IsNumber(f.Type))
 	}
 	t.grid.add(t.header)
 	return t

@@ -1,4 +1,5 @@
-package render
+// Package celltext writes single values as text or as JSON.
+package celltext
 
 import (
 	"strconv"
@@ -9,8 +10,11 @@ import (
 
 const secondsPerDay = 24 * 60 * 60
 
-// plainCell writes what [column.Vector.Format] does, faster for the common types.
-func plainCell(t *column.Type) cell {
+// Cell appends the text of a row that is not null. It is for one goroutine.
+type Cell func(dst []byte, v *column.Vector, row int) []byte
+
+// Plain writes what [column.Vector.Format] does, faster for the common types.
+func Plain(t *column.Type) Cell {
 	switch t.Kind {
 	case column.TinyInt, column.SmallInt, column.Int, column.BigInt:
 		return func(dst []byte, v *column.Vector, row int) []byte { return strconv.AppendInt(dst, v.Ints[row], 10) }
@@ -54,8 +58,10 @@ func (d *dateText) appendTime(dst []byte, v *column.Vector, row int) []byte {
 	return dst
 }
 
-func isText(t *column.Type) bool {
+// IsText reports whether values of the type are characters.
+func IsText(t *column.Type) bool {
 	return t.Kind == column.String || t.Kind == column.Char || t.Kind == column.Varchar
 }
 
-func isNumber(t *column.Type) bool { return t.Kind >= column.TinyInt && t.Kind <= column.Decimal }
+// IsNumber reports whether they are numbers.
+func IsNumber(t *column.Type) bool { return t.Kind >= column.TinyInt && t.Kind <= column.Decimal }
