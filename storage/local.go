@@ -202,6 +202,8 @@ func (w walker) folder(ctx context.Context, name string, ancestors []fs.FileInfo
 		case child.stat.Mode().IsRegular() && child.name > w.after && strings.HasPrefix(child.name, w.prefix):
 			info, _ := describe(child.name, child.stat, nil)
 			err = w.visit(info)
+		case child.name < w.after && !strings.HasPrefix(w.after, child.name):
+			// All that is in it sorts too early.
 		case child.stat.IsDir() && !slices.ContainsFunc(ancestors, isSame):
 			err = w.folder(ctx, child.name, append(ancestors, child.stat))
 		}
