@@ -3,9 +3,12 @@ package table
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/ingest"
@@ -60,6 +63,16 @@ type IngestReport struct {
 	Loaded  []SourceFile `json:"loaded"`
 	// Skipped are the files found changed, sent again or unreadable.
 	Skipped []SourceFile `json:"skipped"`
+	// Tables are those of a fan-out that had a commit, in order of name. The embedded report
+	// sums them, and Snapshot is that of "_rest". A record counts as read in each table that it gave a row.
+	Tables []FanOutTable `json:"tables,omitempty"`
+}
+
+// FanOutTable says what an ingest did to one table of [InputOptions.FanOut].
+type FanOutTable struct {
+	Name     string `json:"name"`
+	Location string `json:"location"`
+	RewriteReport
 }
 
 // Ingest loads the files of the sources that the table's ledger lacks, and
@@ -98,10 +111,13 @@ func Watch(ctx context.Context, store storage.Store, sources []string, options I
 type ingestRun struct {
 	report *IngestReport
 	began  time.Time
+	// shared has, by file, what the values' tables of a fan-out have taken of it.
+	shared map[string]ledger.Entry
 }
 
 func (r *ingestRun) reset(began time.Time) {
 	r.report, r.began = &IngestReport{Loaded: []SourceFile{}, Skipped: []SourceFile{}}, began
+	r.shared = make(map[string]ledger.Entry)
 }
 
 func (r *ingestRun) start(sources []string, o IngestOptions) (ingest.Options, error) {
@@ -130,11 +146,37 @@ func (r *ingestRun) start(sources []string, o IngestOptions) (ingest.Options, er
 	}, err
 }
 
-func (r *ingestRun) committed(result *load.Result) {
-	r.report.add(result, r.began)
-	r.report.Commits++
+func (r *ingestRun) committed(table string, store storage.Store, result *load.Result) {
+	if r.report.Commits++; table == "" {
+		r.report.add(result, r.began)
+	} else {
+		r.report.addTable(table, store, result, r.began)
+	}
 	for _, entry := range result.Sources {
-		entry.Snapshot = result.Committed.Number
+		shared := r.shared[entry.File]
+		entry.Snapshot, entry.Records = result.Committed.Number, entry.Read()
+		entry.Written, entry.Rejected = entry.Written+shared.Written, entry.Rejected+shared.Rejected
+		if table != "" && table != source.RestTable {
+			r.shared[entry.File] = entry
+			continue
+		}
 		r.report.Loaded = append(r.report.Loaded, describeSource(entry))
 	}
+}
+
+// addTable counts a commit to one table of a fan-out.
+func (r *IngestReport) addTable(name string, store storage.Store, result *load.Result, began time.Time) {
+	at, known := slices.BinarySearchFunc(r.Tables, name, func(t FanOutTable, name string) int { return strings.Compare(t.Name, name) })
+	if !known {
+		r.Tables = slices.Insert(r.Tables, at, FanOutTable{Name: name, Location: store.Location()})
+	}
+	r.Tables[at].add(result, began)
+	part := *result
+	if part.Committed = nil; name == source.RestTable {
+		r.Snapshot = result.Committed.Number
+	} else {
+		// The rest reads every file.
+		part.BytesRead, part.SkippedLines = 0, 0
+	}
+	r.add(&part, began)
 }

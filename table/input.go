@@ -63,6 +63,23 @@ type InputOptions struct {
 	// DecimalMark is "." or ",".
 	DecimalMark string `json:"decimal_mark,omitempty"`
 
+	// Flatten makes a column of each member of a nested object or struct: user_id of {"user":{"id":1}}.
+	Flatten bool `json:"flatten,omitempty"`
+	// Unnest is FIELD or FIELD=PREFIX. Each element of that array is a row, with the record's other
+	// fields. A record that is an array is unnested too, and "." asks for only that.
+	Unnest string `json:"unnest,omitempty"`
+	// ArrivalTime names a column to add, with the time at which the load began.
+	ArrivalTime string `json:"arrival_time,omitempty"`
+	// TimeWindows maps a column to "PAST,FUTURE". Each is a distance from the arrival such as "7d", a
+	// time, or empty for no limit. A record with a time outside is a bad record.
+	TimeWindows map[string]string `json:"time_windows,omitempty"`
+	// FanOut names a column. [Ingest] and [Watch] then take their store for a folder, with a table for each of its values.
+	FanOut string `json:"fan_out,omitempty"`
+	// FanOutTable makes a load keep only the rows that FanOut gives to the table of this name, which remembers it.
+	FanOutTable string `json:"fan_out_table,omitempty"`
+	// MaxTables is the most values that FanOut may have. The default is 100.
+	MaxTables int `json:"max_tables,omitempty"`
+
 	// MaxBad is the most bad records that go to quarantine before the run fails.
 	// MaxBadPercent, if set, replaces it with a share of the records read.
 	MaxBad        int64   `json:"max_bad,omitempty"`

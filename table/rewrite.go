@@ -198,7 +198,7 @@ func Rewrite(ctx context.Context, store storage.Store, sources []string, options
 
 // add counts one more commit of a run that began at start.
 func (r *RewriteReport) add(result *load.Result, start time.Time) {
-	r.RecordsRead += result.Records(result.Rows, result.Quarantined)
+	r.RecordsRead += result.Records(result.Rows, result.Quarantined) - result.Elsewhere
 	r.Rowless += result.Rowless
 	r.ExtraRows += result.Extra
 	r.RowsWritten += result.Rows - result.Outdated - result.Deletes

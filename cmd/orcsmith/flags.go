@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/base/spool"
+	"github.com/orcsmith/orcsmith/internal/value/clock"
 )
 
 // sizeFlag adds a flag that takes a size such as 256MiB. The default is *size.
@@ -119,8 +119,6 @@ type durationValue time.Duration
 
 const hoursPerDay = 24
 
-var leadingDays = regexp.MustCompile(`^([0-9.]+)d(.*)$`)
-
 func (v *durationValue) Type() string { return "DURATION" }
 
 func (v *durationValue) String() string {
@@ -139,13 +137,8 @@ func (v *durationValue) String() string {
 }
 
 func (v *durationValue) Set(text string) error {
-	if match := leadingDays.FindStringSubmatch(text); match != nil {
-		if days, err := strconv.ParseFloat(match[1], 64); err == nil {
-			text = strconv.FormatFloat(days*hoursPerDay, 'f', -1, 64) + "h" + match[2]
-		}
-	}
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
+	d, ok := clock.ParseDuration(text)
+	if !ok {
 		return errors.New("write a duration like 7d, 12h, 30m or 0s")
 	}
 	*v = durationValue(d)

@@ -70,7 +70,9 @@ remembers those that say how to read the files.`,
 		report, err := table.Ingest(cmd.Context(), store, sources, options)
 		a.warnOfSkipped(report, replace)
 		if err != nil {
-			if report.Commits > 0 {
+			if len(report.Tables) > 0 {
+				a.notef("Before this stopped, %s were committed. The next run completes the other tables, and doubles no row.", countOf(report.RowsWritten, "row"))
+			} else if report.Commits > 0 {
 				a.notef("Before this stopped, %s were committed, up to snapshot %d.", countOf(report.RowsWritten, "row"), report.Snapshot)
 			}
 			return err
@@ -132,12 +134,23 @@ func (a *app) warnOfSkipped(r *table.IngestReport, replace string) {
 	}
 }
 
+func printFanOut(w io.Writer, to string, r *table.IngestReport) {
+	fmt.Fprintf(w, "Wrote %s to tables in %s in %s\n", countOf(r.RowsWritten, "row"), to, formatDuration(r.Elapsed))
+	for _, t := range r.Tables {
+		fmt.Fprintf(w, "  %-8s %s: %s (snapshot %d)\n", "table", t.Name, describeBalance(&t.RewriteReport), t.Snapshot)
+	}
+}
+
 func printIngest(w io.Writer, to string, r *table.IngestReport) {
 	if r.Commits == 0 {
 		fmt.Fprintln(w, "Nothing new to load.")
 		return
 	}
-	printRewrite(w, to, &r.RewriteReport)
+	if len(r.Tables) == 0 {
+		printRewrite(w, to, &r.RewriteReport)
+	} else {
+		printFanOut(w, to, r)
+	}
 	fmt.Fprintf(w, "  %-8s %s loaded in %s, %s skipped\n", "sources",
 		countOf(len(r.Loaded), "file"), countOf(r.Commits, "commit"), formatCount(int64(len(r.Skipped))))
 }

@@ -16,19 +16,24 @@ import (
 // Call the returned function once they are parsed.
 func (a *app) inputFlags(cmd *cobra.Command) func() table.InputOptions {
 	var onDrift string
+	var fan table.InputOptions
 	var ignored []string
 	reading, flags := a.readingFlags(cmd), cmd.Flags()
 	flags.StringVar(&onDrift, "on-drift", "", "the `ACTION` on a file with a new, missing or wider column: warn or fail (default warn)")
+	flags.StringVar(&fan.FanOut, "fan-out", "", "make --to a folder with a table for each value of `COL` (ingest and stream)")
+	flags.StringVar(&fan.FanOutTable, "fan-out-table", "", "with --fan-out, make --to one table, with only the rows of the table `NAME`")
+	flags.IntVar(&fan.MaxTables, "max-tables", 0, "with --fan-out, allow at most `N` values (default 100)")
 	flags.StringSliceVar(&ignored, "ignore-flags", nil, "go without the remembered flags `NAME,...`, such as check-trailer, or without all")
 	return func() table.InputOptions {
 		in := reading()
 		in.OnDrift = onDrift
+		in.FanOut, in.FanOutTable, in.MaxTables = fan.FanOut, fan.FanOutTable, fan.MaxTables
 		for _, name := range ignored {
 			in.Ignore = append(in.Ignore, strings.TrimLeft(name, "- "))
 		}
 		// The options cannot tell --pad-rows=false or --max-bad 0 from a flag that is left out.
 		for _, name := range layout.InputFlags() {
-			if byColumn := name == "type" || name == "time-format"; flags.Changed(name) && !byColumn {
+			if byColumn := name == "type" || name == "time-format" || name == "time-window"; flags.Changed(name) && !byColumn {
 				in.Ignore = append(in.Ignore, name)
 			}
 		}
@@ -41,6 +46,7 @@ func (a *app) readingFlags(cmd *cobra.Command) func() table.InputOptions {
 	in := table.InputOptions{Types: map[string]*column.Type{}, TimeFormats: map[string]string{}}
 	dialectFlags(cmd, &in)
 	valueFlags(cmd, &in)
+	shapingFlags(cmd, &in)
 	return func() table.InputOptions {
 		in.Storage, in.Stdin = a.storage, a.stdin
 		return in
@@ -99,6 +105,21 @@ func valueFlags(cmd *cobra.Command, in *table.InputOptions) {
 		if err != nil {
 			return errors.New("write a count like 100, or a share like 0.1%")
 		}
+		return nil
+	})
+}
+
+func shapingFlags(cmd *cobra.Command, in *table.InputOptions) {
+	flags := cmd.Flags()
+	flags.BoolVar(&in.Flatten, "flatten", false, "make columns of the members of nested objects, such as user_id")
+	flags.StringVar(&in.Unnest, "unnest", "", "make a row of each element of the array `FIELD[=PREFIX]`, or of the record itself with .")
+	flags.StringVar(&in.ArrivalTime, "arrival-time", "", "add the column `COL`, with the time of the load")
+	flags.Func("time-window", "take a time outside `COL=PAST,FUTURE`, such as at=7d,1h, for a bad record; may be repeated", func(text string) error {
+		at := strings.LastIndex(text, "=")
+		if in.TimeWindows == nil {
+			in.TimeWindows = map[string]string{}
+		}
+		in.TimeWindows[text[:max(at, 0)]] = text[at+1:]
 		return nil
 	})
 }

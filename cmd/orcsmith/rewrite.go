@@ -149,17 +149,7 @@ func (a *app) showKey(key sortplan.Key) {
 	}
 }
 
-func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
-	switch {
-	case r.Repeated:
-		fmt.Fprintf(w, "Nothing to do: snapshot %d has already recorded this token.\n", r.Snapshot)
-		return
-	case r.Snapshot == 0:
-		fmt.Fprintln(w, "Nothing to commit: the input has no rows.")
-		return
-	}
-	fmt.Fprintf(w, "Wrote %s to %s in %s (snapshot %d)\n", countOf(r.RowsWritten, "row"), to, formatDuration(r.Elapsed), r.Snapshot)
-	line := func(label, text string) { fmt.Fprintf(w, "  %-8s %s\n", label, text) }
+func describeBalance(r *table.RewriteReport) string {
 	balance := formatCount(r.RecordsRead) + " read"
 	if r.ExtraRows > 0 {
 		balance += " + " + countOf(r.ExtraRows, "further row") + " in them"
@@ -177,7 +167,21 @@ func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
 	if r.SkippedLines > 0 {
 		balance += fmt.Sprintf("; %s skipped", countOf(r.SkippedLines, "other line"))
 	}
-	line("records", balance)
+	return balance
+}
+
+func printRewrite(w io.Writer, to string, r *table.RewriteReport) {
+	switch {
+	case r.Repeated:
+		fmt.Fprintf(w, "Nothing to do: snapshot %d has already recorded this token.\n", r.Snapshot)
+		return
+	case r.Snapshot == 0:
+		fmt.Fprintln(w, "Nothing to commit: the input has no rows.")
+		return
+	}
+	fmt.Fprintf(w, "Wrote %s to %s in %s (snapshot %d)\n", countOf(r.RowsWritten, "row"), to, formatDuration(r.Elapsed), r.Snapshot)
+	line := func(label, text string) { fmt.Fprintf(w, "  %-8s %s\n", label, text) }
+	line("records", describeBalance(r))
 	sizes := fmt.Sprintf("%s in, %s out in %s", formatBytes(r.BytesIn), formatBytes(r.BytesOut), countOf(r.Files, "file"))
 	if r.BytesOut > 0 && r.BytesIn > r.BytesOut && r.Replaced == 0 {
 		sizes += fmt.Sprintf(" (%.1f times smaller)", float64(r.BytesIn)/float64(r.BytesOut))

@@ -61,6 +61,8 @@ type Definition struct {
 	CDC *CDC `json:"cdc,omitempty"`
 	// Input is nil if the table remembers no input flag.
 	Input *Input `json:"input,omitempty"`
+	// Template is set in a fan-out's table of the rest. It has the choices for the tables that are yet to come.
+	Template *Definition `json:"template,omitempty"`
 
 	// FPP is the false-positive rate of a row group's filter, and IndexFPP that
 	// of a stripe's.

@@ -40,6 +40,14 @@ type Input struct {
 	Nulls       []string                `json:"nulls,omitempty"`
 	DecimalMark string                  `json:"decimal_mark,omitempty"`
 
+	Flatten     bool              `json:"flatten,omitempty"`
+	Unnest      string            `json:"unnest,omitempty"`
+	ArrivalTime string            `json:"arrival_time,omitempty"`
+	TimeWindows map[string]string `json:"time_windows,omitempty"`
+	FanOut      string            `json:"fan_out,omitempty"`
+	FanOutTable string            `json:"fan_out_table,omitempty"`
+	MaxTables   int               `json:"max_tables,omitempty"`
+
 	MaxBad        int64   `json:"max_bad,omitempty"`
 	MaxBadPercent float64 `json:"max_bad_percent,omitempty"`
 	OnDrift       string  `json:"on_drift,omitempty"`
@@ -61,6 +69,8 @@ func (in *Input) settings() []inputSetting {
 		{"skip-head", &in.SkipHead}, {"skip-tail", &in.SkipTail}, {"check-trailer", &in.CheckTrailer}, {"pad-rows", &in.PadRows},
 		{"types-row", &in.TypesRow}, {"empty-rows", &in.EmptyRows},
 		{"schema", &in.Schema}, {"type", &in.Types}, {"time-format", &in.TimeFormats}, {"null", &in.Nulls}, {"decimal-mark", &in.DecimalMark},
+		{"flatten", &in.Flatten}, {"unnest", &in.Unnest}, {"arrival-time", &in.ArrivalTime}, {"time-window", &in.TimeWindows},
+		{"fan-out", &in.FanOut}, {"fan-out-table", &in.FanOutTable}, {"max-tables", &in.MaxTables},
 		{"max-bad", &in.MaxBad}, {"max-bad", &in.MaxBadPercent}, {"on-drift", &in.OnDrift},
 	}
 }
@@ -124,7 +134,7 @@ func (in *Input) changed(change func(*Input)) *Input {
 	next := new(Input)
 	if in != nil {
 		*next = *in
-		next.Types, next.TimeFormats = maps.Clone(in.Types), maps.Clone(in.TimeFormats)
+		next.Types, next.TimeFormats, next.TimeWindows = maps.Clone(in.Types), maps.Clone(in.TimeFormats), maps.Clone(in.TimeWindows)
 	}
 	if change(next); next.OnDrift == "warn" {
 		next.OnDrift = ""
@@ -146,8 +156,8 @@ func (in *Input) Without(flags ...string) *Input {
 	})
 }
 
-// With returns the input with the given flags in place of its own. Types and
-// time formats are replaced column by column.
+// With returns the input with the given flags in place of its own. Types, time
+// formats and windows are replaced column by column.
 func (in *Input) With(given Input) *Input {
 	return in.changed(func(next *Input) {
 		if given.Header || given.NoHeader {
@@ -160,13 +170,13 @@ func (in *Input) With(given Input) *Input {
 			next.MaxBad, next.MaxBadPercent = 0, 0
 		}
 		types, formats := withColumns(next.Types, given.Types), withColumns(next.TimeFormats, given.TimeFormats)
-		settings := next.settings()
+		windows, settings := withColumns(next.TimeWindows, given.TimeWindows), next.settings()
 		for i, s := range given.settings() {
 			if len(s.words()) > 0 {
 				settings[i].value().Set(s.value())
 			}
 		}
-		next.Types, next.TimeFormats = types, formats
+		next.Types, next.TimeFormats, next.TimeWindows = types, formats, windows
 	})
 }
 
@@ -210,6 +220,12 @@ func (in *Input) Renamed(old, name string) *Input {
 		if format, found := takeColumn(next.TimeFormats, old); found {
 			next.TimeFormats[name] = format
 		}
+		if window, found := takeColumn(next.TimeWindows, old); found {
+			next.TimeWindows[name] = window
+		}
+		if strings.EqualFold(next.ArrivalTime, old) {
+			next.ArrivalTime = name
+		}
 		next.changeField(old, func(f *column.Field) { f.Name = name })
 	})
 }
@@ -222,6 +238,7 @@ func (in *Input) Retyped(name string, t *column.Type) *Input {
 		}
 		if !IsTime(t) {
 			takeColumn(next.TimeFormats, name)
+			next.dropTimeShaping(name)
 		}
 		next.changeField(name, func(f *column.Field) { f.Type = t })
 	})
@@ -231,9 +248,20 @@ func (in *Input) Retyped(name string, t *column.Type) *Input {
 // place in Schema, or the later fields of a file without a header would shift.
 func (in *Input) Dropped(name string) *Input {
 	return in.changed(func(next *Input) {
-		if next.Schema == nil || next.Schema.Index(name) < 0 {
+		if next.dropTimeShaping(name); next.Schema == nil || next.Schema.Index(name) < 0 {
 			takeColumn(next.Types, name)
 			takeColumn(next.TimeFormats, name)
 		}
 	})
+}
+
+func (in *Input) dropTimeShaping(name string) {
+	if takeColumn(in.TimeWindows, name); strings.EqualFold(in.ArrivalTime, name) {
+		in.ArrivalTime = ""
+	}
+}
+
+// Shapes reports whether a flag makes other rows of the records than they spell.
+func (in *Input) Shapes() bool {
+	return len(in.Without("flatten", "unnest", "arrival-time", "time-window", "fan-out", "fan-out-table", "max-tables").Flags()) < len(in.Flags())
 }

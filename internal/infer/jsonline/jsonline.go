@@ -48,6 +48,24 @@ func Split(members []Member, buf []byte, start, end, maxNesting int) ([]Member, 
 	return members, s.buf, s.err
 }
 
+// Elements is [Split] for an array. Its members have no keys.
+func Elements(members []Member, buf []byte, start, end, maxNesting int) ([]Member, []byte, error) {
+	s := splitter{buf: buf, start: start, at: start, end: end}
+	s.expect('[', "an array")
+	for more := !s.accept(']'); more && s.err == nil; {
+		var m Member
+		s.value(&m, maxNesting)
+		members = append(members, m)
+		if more = s.accept(','); !more {
+			s.expect(']', "a comma or the end of the array")
+		}
+	}
+	if s.skipSpace(); s.at < s.end {
+		s.fail("the end of the line")
+	}
+	return members, s.buf, s.err
+}
+
 // Key reads the key and the colon of the member in buf[at:end], and returns where its value starts.
 func Key(buf []byte, at, end int) (key []byte, valueAt int, ok bool) {
 	s := splitter{buf: buf, at: at, end: end}
@@ -181,7 +199,7 @@ func (s *splitter) value(m *Member, maxNesting int) {
 	end := valueEnd(line, from, maxNesting-1)
 	switch {
 	case !has(line, from, '{') && !has(line, from, '['):
-		for s.at = max(from, end); s.at < s.end && line[s.at] > ' ' && line[s.at] != ',' && line[s.at] != '}'; {
+		for s.at = max(from, end); s.at < s.end && line[s.at] > ' ' && line[s.at] != ',' && line[s.at] != '}' && line[s.at] != ']'; {
 			s.at++
 		}
 	case end != invalid:

@@ -13,9 +13,11 @@ import (
 // Options are the user's choices, which detection does not question.
 type Options struct {
 	// Syntax has a Delimiter of 0 if that is to be detected. Its Trim is ignored.
-	Syntax                                            Syntax
-	FixedQuote, FixedEscape, FixedCR, FixedComment    bool
-	Comment                                           string
+	Syntax                                         Syntax
+	FixedQuote, FixedEscape, FixedCR, FixedComment bool
+	Comment                                        string
+	// Arrays lets a line of JSON Lines be an array of objects.
+	Arrays                                            bool
 	JSON, Delimited, Header, NoHeader, Trim, NoTrim   bool
 	PadRows, CheckTrailer, KeepEmptyRows, NoEmptyRows bool
 	SkipTypesRow, KeepTypesRow, FixedMark             bool
@@ -102,7 +104,7 @@ func Detect(data []byte, final bool, o *Options) (*Table, error) {
 		return t, nil
 	}
 	if !o.Delimited && wholeJSON().Match(data[t.Start:]) {
-		return nil, fault.Data("this is one JSON document, not one object a line: convert it with jq -c '.[]' if it is an array, or else jq -c .")
+		return nil, fault.Data("this is one JSON document, not one object a line: convert it with jq -c '.[]' if it is an array, or else jq -c .; if each line is an array, give --unnest .")
 	}
 	asJSON := *t
 	t.MayBeJSON = !o.Delimited && !o.Header && t.objectsFollow(data)

@@ -3,16 +3,21 @@ package dialect
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
 // JSONAdvice is for a file with [Table.MayBeJSON].
 const JSONAdvice = "if this is JSON Lines with a bad first line, use --input-format json"
 
+// arrayOfObjects matches an empty array too, and one that is cut short.
+var arrayOfObjects = lazy.Regexp(`^\[\s*(\]$|\{\s*["}])`)
+
 func (t *Table) looksLikeJSON(data []byte) bool {
 	for at, tried := t.Start, 0; at < len(data) && tried < 5; {
 		end, next := t.Line(data, at)
 		line := bytes.TrimSpace(data[at:end])
-		if bytes.HasPrefix(line, []byte("{")) && (json.Valid(line) || tried == 0 && bytes.HasPrefix(line, []byte(`{"`))) {
+		if t.options.Arrays && arrayOfObjects().Match(line) || bytes.HasPrefix(line, []byte("{")) && (json.Valid(line) || tried == 0 && bytes.HasPrefix(line, []byte(`{"`))) {
 			// Only comments and broken objects come before the first; any other line is a header.
 			return true
 		}

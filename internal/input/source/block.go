@@ -25,7 +25,8 @@ type block struct {
 	// reasons says why each row is refused, if any is.
 	reasons []string
 	kept    []int32
-	sound   someRows
+	// own are the rows that a fan-out leaves, within those in their time windows, and sound those that fit their types.
+	own, within, sound someRows
 	// Lines have been counted up to the offset counted, and there were countedLines.
 	counted, countedLines int
 }
@@ -56,7 +57,10 @@ func (p *parser) valuesOf(r records, column int) textcol.Values {
 
 // convert adds a block's rows to the columns. The records have the first present columns, and the rest get nulls.
 func (p *parser) convert(r records, rows, present int) {
-	if rows == 0 {
+	if p.worker.run.FanOut != "" && !p.JSON {
+		r, rows = p.ownRecords(r, rows, present)
+	}
+	if r, rows = p.withinWindows(r, rows, present); rows == 0 {
 		return
 	}
 	kept := p.check(r, rows, present)
@@ -112,7 +116,7 @@ func (p *parser) refuse(r records, reasons []string, kept []int32) []int32 {
 		}
 		if reason := cmp.Or(reasons[from:to]...); reason != "" {
 			p.reject(p.lineAt(int(e.start)), p.buf[e.start:e.end], reason)
-			p.extra -= int64(to - from - 1)
+			p.Extra -= int64(to - from - 1)
 			continue
 		}
 		for row := from; row < to; row++ {

@@ -74,13 +74,17 @@ func (w *worker) emitColumnar(f *file, source *orcparquet.File, c shape.Chunk) e
 	if f.nameless && c.Batch.Len > 0 {
 		return f.blame(f.name(), w.run.errNameless())
 	}
-	forms, vectors := nameByPosition(f.givenNames, slices.Clone(c.Shape.Forms), slices.Clone(c.Batch.Columns))
+	t, declaredTypes, err := f.shapeTyped(source, c)
+	if err != nil {
+		return err
+	}
+	if w.run.unnest != nil {
+		c.Arrival = f.unnestedArrival(c.Arrival, source)
+	}
+	forms, vectors := t.forms, t.vectors
 	for i, form := range forms {
-		declared := cmp.Or(w.run.convertsTo(form), f.typeByPosition(form))
+		declared := declaredTypes[i]
 		format, _ := lookUp(w.run.formats, form.Name)
-		vectors[i] = w.run.placeTimes(vectors[i], form.Name, f.name(), source, i)
-		form.Type = vectors[i].Type
-		forms[i] = form
 		if (declared == nil || declared.Equal(form.Type)) && (format == nil || layout.IsTime(form.Type)) {
 			if source != nil && form.Type.Layout() == column.LayoutBytes && len(forms) <= budget.WideColumns {
 				vectors[i] = w.dictionaries.apply(form.Name, vectors[i], w.run.ChunkBytes)
@@ -90,14 +94,42 @@ func (w *worker) emitColumnar(f *file, source *orcparquet.File, c shape.Chunk) e
 		if form.Type.Nested() {
 			return f.blame(f.name(), fault.Usage("column %q is %s, and a nested column cannot be converted", form.Name, form.Type))
 		}
-		b := w.builder(w.run.spec(form.Name, &dialect.Table{JSON: true}, nil))
+		b := w.builder(w.run.spec(form.Name, typedDialect, nil))
 		if misfit := addAll(b, asText(vectors[i], clock.In(w.run.Zone))); misfit != "" {
 			return f.blame(f.name(), fault.Data("column %q: %s is not %s", form.Name, misfit, b.Expected()))
 		}
 		defer b.Reset()
 		forms[i], vectors[i] = b.Form(), b.Vector()
 	}
-	return w.emit(f, forms, vectors, c.Batch.Len, c.Arrival, c.Shape)
+	return w.emit(f, forms, vectors, t.rows, c.Arrival, c.Shape)
+}
+
+// typedDialect is that of the text by way of which typed values are converted.
+var typedDialect = &dialect.Table{JSON: true}
+
+// shapeTyped returns a chunk's rows with their times placed, and the type to which each column is to be converted, or nil.
+func (f *file) shapeTyped(source *orcparquet.File, c shape.Chunk) (t typedRows, declared []*column.Type, err error) {
+	whole, run := typedRows{rows: c.Batch.Len}, f.run
+	whole.forms, whole.vectors = nameByPosition(f.givenNames, slices.Clone(c.Shape.Forms), slices.Clone(c.Batch.Columns))
+	if t = whole; run.shapesTyped() {
+		if t, err = f.expandTyped(whole); err != nil {
+			return t, nil, f.blame(f.name(), err)
+		}
+		_ = run.sawColumns(f, (&shape.Shape{Forms: t.forms}).Schema().Names(), false)
+	}
+	for i, form := range t.forms {
+		field := i
+		if t.fields != nil {
+			field = t.fields[i]
+		}
+		declared = append(declared, cmp.Or(run.convertsTo(form), f.typeByPosition(form)))
+		t.vectors[i] = run.placeTimes(t.vectors[i], form.Name, f.name(), source, field)
+		t.forms[i].Type = t.vectors[i].Type
+	}
+	if run.shapesTyped() {
+		err = f.siftTyped(&t, whole, source, c.Arrival)
+	}
+	return t, declared, err
 }
 
 // placeTimes converts between instants and times in the table's zone, to suit the column's

@@ -99,7 +99,7 @@ func (p *parser) skipAt(data []byte, at int) (next int, skipped bool) {
 func (p *parser) takeRecord(data []byte, at int, decode bool) {
 	d := &p.delimited
 	if reason := p.recordFault(&d.record, at); reason != "" {
-		p.reject(p.lineAt(at), data[at:], reason)
+		p.rejectUnparsed(p.lineAt(at), data[at:], reason)
 		return
 	}
 	d.extents = append(d.extents, extent{int32(at), int32(len(data))})

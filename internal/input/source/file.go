@@ -3,6 +3,7 @@ package source
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ type file struct {
 	Piece
 	run    *run
 	report *FileReport
+	// position is the piece's among the run's.
+	position int
 	// store is nil for a pipe.
 	store  storage.Store
 	object string
@@ -32,6 +35,8 @@ type file struct {
 	hasher *digest
 	// bytes counts the stored bytes that have been read, and rows those of a columnar file.
 	bytes, rows atomic.Int64
+	// kept counts the rows that a fan-out has left, good or bad.
+	kept atomic.Int64
 
 	// drained means that a worker found no task left. It is guarded by run.mu.
 	drained bool
@@ -90,7 +95,7 @@ func (f *file) next(ctx context.Context, w *worker) (t task, err error) {
 		return nil, nil
 	}
 	if !f.opened {
-		f.opened, err = true, f.open(ctx)
+		f.opened, err = true, cmp.Or(f.checkWindowFolders(), f.open(ctx))
 	}
 	if err == nil && w.isSurplus(f) {
 		return nil, errSurplus
@@ -268,7 +273,7 @@ func (f *file) finish(ctx context.Context) (err error) {
 	} else if f.run.Hash && f.Length == 0 && f.Table == nil && !f.hashing {
 		f.report.Hash, err = hashObject(ctx, f.store, f.object, f.Version)
 	}
-	return err
+	return cmp.Or(err, f.checkShare())
 }
 
 func (f *file) close() {

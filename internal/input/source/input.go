@@ -34,6 +34,14 @@ type Input struct {
 	Nulls       []string                `json:"nulls,omitempty"`
 	DecimalMark string                  `json:"decimal_mark,omitempty"`
 
+	Flatten     bool              `json:"flatten,omitempty"`
+	Unnest      string            `json:"unnest,omitempty"`
+	ArrivalTime string            `json:"arrival_time,omitempty"`
+	TimeWindows map[string]string `json:"time_windows,omitempty"`
+	FanOut      string            `json:"fan_out,omitempty"`
+	FanOutTable string            `json:"fan_out_table,omitempty"`
+	MaxTables   int               `json:"max_tables,omitempty"`
+
 	MaxBad        int64   `json:"max_bad,omitempty"`
 	MaxBadPercent float64 `json:"max_bad_percent,omitempty"`
 

@@ -62,8 +62,9 @@ func (p *parser) parseJSON(n int) int {
 	j := &p.json
 	if j.byName == nil {
 		j.begin(p)
+		p.beginShaped()
 	}
-	if p.worker.run.NewDecoder != nil {
+	if p.worker.run.shapesJSON() {
 		return p.parseShapedJSON(n)
 	}
 	data, at := p.buf[:n], 0
@@ -114,7 +115,7 @@ func (p *parser) takeLine(data []byte, at int, decode bool, take func(extent, sp
 	case dialect.IsComment(line, p.Comment):
 		p.skipLine(p.lineAt(at), "comment")
 	case len(line) > dialect.MaxRecordBytes:
-		p.reject(p.lineAt(at), line[:dialect.MaxRecordBytes], "column 1: the record is longer than the limit")
+		p.rejectUnparsed(p.lineAt(at), line[:dialect.MaxRecordBytes], "column 1: the record is longer than the limit")
 	default:
 		if decode {
 			text = p.decodeJSON(text)
@@ -157,7 +158,9 @@ func (p *parser) matchColumns(members []jsonline.Member) (reason string) {
 		_, known := j.byName[folded]
 		switch {
 		case seen[folded]:
-			return fmt.Sprintf("column %q: the key comes twice, if case is ignored", key)
+			return run.repeatedKey(key)
+		case run.isArrival(folded):
+			return run.arrivalClash()
 		case !known && run.Schema != nil && run.Schema.Index(string(key)) < 0:
 			return fmt.Sprintf("column %q: --schema has no such column", key)
 		case !known:
@@ -173,6 +176,10 @@ func (p *parser) matchColumns(members []jsonline.Member) (reason string) {
 		j.order = append(j.order, p.columnFor(string(p.buf[m.KeyStart:m.KeyEnd])))
 	}
 	return ""
+}
+
+func (s *settings) repeatedKey(key []byte) (reason string) {
+	return fmt.Sprintf("column %q: the key comes twice, if case is ignored%s", key, s.clashAdvice())
 }
 
 func (p *parser) columnFor(key string) int {

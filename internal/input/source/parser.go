@@ -36,13 +36,13 @@ type lineWarning struct {
 // the lines before it may not be counted yet.
 type pending struct {
 	rows, lines int64
-	// rowless counts the records that gave no row, and extra the rows beyond the first of their record.
-	rowless, extra int64
-	bad            []quarantine.Record
-	badBytes       int
-	skips          []dialect.Skip
-	lineWarnings   []lineWarning
-	notes          []string
+	Balance
+	routing      routing
+	bad          []quarantine.Record
+	badBytes     int
+	skips        []dialect.Skip
+	lineWarnings []lineWarning
+	notes        []string
 	// advice says how the table could take some of the bad records.
 	advice string
 }

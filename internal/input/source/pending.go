@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -61,9 +62,9 @@ func (p *parser) reportPending(ctx context.Context) error {
 		}
 	}
 	p.file.report.Rejected += int64(len(p.bad))
-	p.file.report.Rowless += p.rowless
-	p.file.report.Extra += p.extra
-	p.text.lines, p.records = p.text.lines+p.lines, p.records+int64(len(p.bad))+p.rowless-p.extra
+	p.file.report.Add(p.Balance)
+	err = cmp.Or(err, p.file.settle(&p.routing))
+	p.text.lines, p.records = p.text.lines+p.lines, p.records+p.Records(0, int64(len(p.bad)))
 	p.pending = pending{rows: p.rows}
 	return err
 }

@@ -24,6 +24,8 @@ type run struct {
 	report   Report
 	warnings warnings
 	rejects  rejects
+	// census is set if the run is to find the tables of a fan-out.
+	census *census
 
 	// mu guards the rest.
 	mu sync.Mutex
@@ -41,7 +43,13 @@ func Read(ctx context.Context, pieces []Piece, options Options, emit Emit) (*Rep
 	if err != nil {
 		return nil, err
 	}
-	r.emit = emit
+	return r.read(ctx, emit)
+}
+
+func (r *run) read(ctx context.Context, emit Emit) (_ *Report, err error) {
+	if r.emit = emit; r.FanOut != "" && r.FanOutTable == "" {
+		return nil, fault.Usage("--fan-out makes several tables, which only ingest and stream do")
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	for id := range r.Threads {
 		group.Go(func() error { return unlessSurplus(newWorker(r, id).work(groupCtx)) })
@@ -68,7 +76,7 @@ func newRun(pieces []Piece, options Options) (*run, error) {
 
 func (r *run) newFile(i int) *file {
 	r.report.Files[i].Location = r.pieces[i].Location
-	return &file{Piece: r.pieces[i], run: r, report: &r.report.Files[i]}
+	return &file{Piece: r.pieces[i], run: r, report: &r.report.Files[i], position: i}
 }
 
 // nextFile returns a file that no worker has begun, or else one to help with.
@@ -146,6 +154,9 @@ type flagError struct{ error }
 func (e flagError) Unwrap() error { return e.error }
 
 func (r *run) checkMentioned() error {
+	if r.FanOut != "" {
+		return nil // Any column may be another table's.
+	}
 	for _, name := range r.mentioned() {
 		_, seen := r.columns[strings.ToLower(name)]
 		if !seen && len(r.columns) > 0 && r.fieldOf(r.Schema, name) == nil && r.fieldOf(r.Table, name) == nil {
@@ -163,6 +174,7 @@ func (r *run) finish() error {
 		r.report.SkippedLines += f.SkippedLines
 		r.report.Add(f.Balance)
 	}
+	r.warnOfIdleUnnest()
 	r.report.Warnings = r.warnings.list()
 	showedColumns, err := r.endChanges()
 	if err == nil && showedColumns {

@@ -36,6 +36,8 @@ func (in Input) Over(remembered *layout.Input) *layout.Input {
 		Comment: in.Comment, Header: in.Header, NoHeader: in.NoHeader, Trim: in.Trim, NoTrim: in.NoTrim, SkipHead: in.SkipHead,
 		SkipTail: in.SkipTail, CheckTrailer: in.CheckTrailer, PadRows: in.PadRows, TypesRow: in.TypesRow, EmptyRows: in.EmptyRows,
 		Schema: in.Schema, Types: in.Types, TimeFormats: in.TimeFormats, Nulls: in.Nulls, DecimalMark: in.DecimalMark,
+		Flatten: in.Flatten, Unnest: in.Unnest, ArrivalTime: in.ArrivalTime, TimeWindows: in.TimeWindows,
+		FanOut: in.FanOut, FanOutTable: in.FanOutTable, MaxTables: in.MaxTables,
 		MaxBad: in.MaxBad, MaxBadPercent: in.MaxBadPercent, OnDrift: in.OnDrift,
 	})
 }
@@ -51,7 +53,17 @@ func (in Input) Filled(remembered *layout.Input) Input {
 	in.Comment, in.Header, in.NoHeader, in.Trim, in.NoTrim = r.Comment, r.Header, r.NoHeader, r.Trim, r.NoTrim
 	in.SkipHead, in.SkipTail, in.CheckTrailer, in.PadRows = r.SkipHead, r.SkipTail, r.CheckTrailer, r.PadRows
 	in.TypesRow, in.EmptyRows, in.Nulls, in.DecimalMark = r.TypesRow, r.EmptyRows, r.Nulls, r.DecimalMark
+	in.Flatten, in.Unnest, in.ArrivalTime, in.TimeWindows = r.Flatten, r.Unnest, r.ArrivalTime, r.TimeWindows
+	in.FanOut, in.FanOutTable, in.MaxTables = r.FanOut, r.FanOutTable, r.MaxTables
 	in.MaxBad, in.MaxBadPercent, in.OnDrift = r.MaxBad, r.MaxBadPercent, cmp.Or(r.OnDrift, in.OnDrift)
+	return in
+}
+
+// Declaring returns the choices with the remembered ones that [Target] carries, for a table without columns.
+func (in Input) Declaring(remembered *layout.Input) Input {
+	if r := in.Over(remembered); r != nil {
+		in.Schema, in.Types, in.TimeFormats = r.Schema, r.Types, r.TimeFormats
+	}
 	return in
 }
 

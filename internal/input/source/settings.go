@@ -22,6 +22,7 @@ import (
 type settings struct {
 	Options
 	schemaIndexes
+	shaping
 	// changes is nil unless the records are change events.
 	changes *debezium.Input
 	dialect dialect.Options
@@ -47,7 +48,7 @@ func newSettings(o Options) (*settings, error) {
 	if s.Zone == time.UTC {
 		s.Zone = nil
 	}
-	for _, step := range []func() error{s.checkChoices, s.checkIgnored, s.setFormats, s.recall, s.setChanges, s.setDialect, s.setGivenDialect} {
+	for _, step := range []func() error{s.checkChoices, s.checkIgnored, s.setFormats, s.recall, s.setChanges, s.setShaping, s.setDialect, s.setGivenDialect} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -95,6 +96,7 @@ func (s *settings) setDialect() error {
 		JSON: s.Format == "json" || s.NewDecoder != nil, Delimited: s.Format == "csv" || s.Delimiter != "" && s.Format == "",
 		Header: s.Header, NoHeader: s.NoHeader, Trim: s.Trim, NoTrim: s.NoTrim, PadRows: s.PadRows, CheckTrailer: s.CheckTrailer,
 		KeepEmptyRows: s.EmptyRows == "keep", NoEmptyRows: s.EmptyRows == "skip", SkipHead: s.SkipHead, SkipTail: s.SkipTail, Nulls: s.Nulls,
+		Arrays:       s.Unnest != "",
 		KeepTypesRow: s.TypesRow == "keep", SkipTypesRow: s.TypesRow == "skip", FixedMark: s.DecimalMark != "",
 	}
 	if s.Comment != "none" {
@@ -116,10 +118,16 @@ func (s *settings) setDialect() error {
 	switch {
 	case s.Schema != nil:
 		d.Known, d.Width = s.Schema.Names(), len(s.Schema.Fields)
-	case s.Table != nil:
-		d.Known = s.Table.Names()
+	case s.FanOut != "":
+		// Every table must find the same header, whatever its own columns.
+		d.Known = []string{s.FanOut}
 		if schema := s.remembered.Schema; schema != nil {
-			d.Width, d.OtherWidth = len(schema.Fields), len(s.Table.Fields)
+			d.Known, d.Width = schema.Names(), len(schema.Fields)
+		}
+	case s.Table != nil:
+		d.Known = slices.DeleteFunc(s.Table.Names(), s.isArrival)
+		if schema := s.remembered.Schema; schema != nil {
+			d.Width, d.OtherWidth = len(schema.Fields), len(d.Known)
 		}
 	default:
 		d.Known = s.mentioned()
@@ -141,8 +149,9 @@ func oneByte(flag, value string, named map[string]byte, words string) (byte, err
 // mentioned returns the columns that flags name one by one.
 func (s *settings) mentioned() []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Types)), maps.Keys(s.TimeFormats))
+	names = slices.AppendSeq(names, maps.Keys(s.TimeWindows))
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" || s.isArrival(name) })
 }
 
 func (s *settings) setFormats() (err error) {

@@ -39,6 +39,10 @@ type Piece struct {
 	// Folders are the name=value folders between the source and the file. Each
 	// becomes a column.
 	Folders []string `json:"folders,omitempty"`
+	// Arrived is for [Input.ArrivalTime] and [Input.TimeWindows]. The default is when the reading began.
+	Arrived time.Time `json:"arrived,omitzero"`
+	// Share, if set, is how many of its rows a fan-out gives to the table being read for.
+	Share int64 `json:"share,omitempty"`
 	// Table is set for a live file of a table, which is read as a query reads it.
 	Table *TableFile `json:"table,omitempty"`
 }
@@ -117,16 +121,21 @@ type Balance struct {
 	Rowless int64 `json:"rowless,omitempty"`
 	// Extra counts the rows beyond the first of their record.
 	Extra int64 `json:"extra,omitempty"`
+	// Elsewhere counts the records that a fan-out leaves wholly to other tables.
+	Elsewhere int64 `json:"elsewhere,omitempty"`
 }
 
 // Add adds another's counts.
 func (b *Balance) Add(other Balance) {
 	b.Rowless += other.Rowless
 	b.Extra += other.Extra
+	b.Elsewhere += other.Elsewhere
 }
 
 // Records returns how many records gave so many rows and bad records.
-func (b Balance) Records(rows, rejected int64) int64 { return rows - b.Extra + rejected + b.Rowless }
+func (b Balance) Records(rows, rejected int64) int64 {
+	return rows - b.Extra + rejected + b.Rowless + b.Elsewhere
+}
 
 // FileError is the error of [Read] when one file is at fault.
 type FileError struct {

@@ -203,6 +203,11 @@ func (t *text) setColumns() error {
 		return err
 	}
 	for i, name := range t.Names {
+		if run.isArrival(name) {
+			return fault.Data("%s", run.arrivalClash())
+		} else if run.unnest.Names([]byte(name)) {
+			return fault.Usage("--unnest takes JSON Lines, ORC or Parquet, and column %q is in delimited text", name)
+		}
 		spec := run.spec(name, t.Table, func() []string { return t.Examples(i) })
 		if spec.Rules.Mark == 0 && t.GroupsWithPoints(i) {
 			spec.Rules.Mark = ','
@@ -238,11 +243,12 @@ func (t *text) takeDeclaredNames() error {
 		return nil
 	}
 	if run.Schema == nil {
-		if table := run.Table; table != nil && t.Header == nil && len(t.Names) > 0 && table.Index(t.Names[0]) < 0 {
-			if len(t.Names) != len(table.Fields) {
-				return fault.Data("it has no header and %d columns, but the table has %d: name them with --schema", len(t.Names), len(table.Fields))
+		if table := run.Table; table != nil && t.Header == nil && len(t.Names) > 0 && table.Index(t.Names[0]) < 0 && run.FanOut == "" {
+			names := slices.DeleteFunc(table.Names(), run.isArrival)
+			if len(t.Names) != len(names) {
+				return fault.Data("it has no header and %d columns, but the table has %d: name them with --schema", len(t.Names), len(names))
 			}
-			t.Names = table.Names()
+			t.Names = names
 		}
 		return nil
 	}

@@ -88,6 +88,9 @@ func (w *worker) keepOnly(builders []*textcol.Builder) {
 // emit adds the columns of the file's folders to some rows, and emits them. Base is
 // the shape of a columnar file.
 func (w *worker) emit(f *file, forms []shape.Form, vectors []*column.Vector, rows int, arrival int64, base *shape.Shape) error {
+	if rows == 0 && w.run.FanOut != "" {
+		return nil // The file's columns are not this table's.
+	}
 	// The parser has looked at the columns of a text.
 	checked := 0
 	if base == nil {
@@ -107,6 +110,15 @@ func (w *worker) emit(f *file, forms []shape.Form, vectors []*column.Vector, row
 	}
 	if len(forms) == 0 {
 		return nil
+	}
+	if w.run.ArrivalTime != "" {
+		// A table's rows keep the times that they have.
+		if !slices.ContainsFunc(forms, func(form shape.Form) bool { return w.run.isArrival(form.Name) }) {
+			name, v := f.arrivalColumn(rows)
+			forms, vectors = append(slices.Clip(forms), shape.Form{Name: name, Type: v.Type}), append(slices.Clip(vectors), v)
+		} else if f.Table == nil {
+			return f.blame(f.name(), fault.Data("%s", w.run.arrivalClash()))
+		}
 	}
 	if err := w.run.checkStorable(forms[checked:], vectors[checked:]); err != nil {
 		return f.blame(f.name(), err)

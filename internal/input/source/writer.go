@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -66,7 +65,7 @@ func FindWriter(ctx context.Context, store storage.Store) (*Writer, error) {
 				names = append(names, rest)
 			}
 		}
-		keep(asWriter(ctx, subfolder{store, under}, "", names))
+		keep(asWriter(ctx, Subfolder(store, strings.TrimSuffix(under, "/")), "", names))
 	}
 	for above, within := range Enclosing(ctx, store) {
 		if within != "" {
@@ -110,30 +109,4 @@ func asWriter(ctx context.Context, table storage.Store, within string, names []s
 		writer.Dropped = storage.Locate(table, within+names[i])
 	}
 	return writer
-}
-
-// subfolder reads one of a store's folders as a store, with the settings that the store was opened with.
-// It must not be written to.
-type subfolder struct {
-	storage.Store
-	prefix string
-}
-
-func (s subfolder) Location() string {
-	return storage.Locate(s.Store, strings.TrimSuffix(s.prefix, "/"))
-}
-
-func (s subfolder) Get(ctx context.Context, name string, r storage.Range) (io.ReadCloser, storage.Info, error) {
-	return s.Store.Get(ctx, s.prefix+name, r)
-}
-
-func (s subfolder) Stat(ctx context.Context, name string) (storage.Info, error) {
-	return s.Store.Stat(ctx, s.prefix+name)
-}
-
-func (s subfolder) List(ctx context.Context, prefix, after string, visit func(storage.Info) error) error {
-	return s.Store.List(ctx, s.prefix+prefix, s.prefix+after, func(object storage.Info) error {
-		object.Name = strings.TrimPrefix(object.Name, s.prefix)
-		return visit(object)
-	})
 }

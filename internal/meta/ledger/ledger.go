@@ -93,6 +93,8 @@ type Entry struct {
 	Rejected int64  `json:"rejected,omitempty"`
 	// Records is how many were read, if shaping has made that differ from Written plus Rejected.
 	Records int64 `json:"records,omitempty"`
+	// Arrived is the time that the file's rows were given or judged by, if any.
+	Arrived time.Time `json:"arrived,omitzero"`
 	// Snapshot is set by Add, if it is 0.
 	Snapshot int64 `json:"snapshot"`
 	// Partitions names those that the file's rows went to and that no overwrite has emptied.

@@ -23,6 +23,8 @@ const (
 	FeatureLookupLayout = "lookup-layout"
 	// FeatureRepeatedHours is the stripes' record of which pass through a repeated hour a time is in.
 	FeatureRepeatedHours = "repeated-hours"
+	// FeatureShaping is the input flags that shape records, and what the ledger and a fan-out keep for them.
+	FeatureShaping = "shaping"
 	// FeatureSwaps is the record of what optimize has done to an adopted table, and of its plan.
 	FeatureSwaps = "swaps"
 	// FeatureTrinoFolders is a folder that is spelled as Trino would, and not as the first release did.
@@ -35,7 +37,7 @@ const (
 
 var knownFeatures = []string{
 	FeatureCDC,
-	FeatureColumnIDs, FeatureDeletionVectors, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
+	FeatureColumnIDs, FeatureDeletionVectors, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureShaping, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
 }
 
 // Format returns the version in which s is stored. A table stays at 1, which
@@ -69,6 +71,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 		FeatureDeletionVectors: def.WriteMode == layout.Merge,
 		FeatureInput:           def.Input != nil,
 		FeatureLookupLayout:    def.ForLookups(),
+		FeatureShaping:         def.Input.Shapes() || def.Template != nil,
 		FeatureSwaps:           def.Optimized != nil,
 		FeatureWidenedFloats:   base != nil && s.Operation != Overwrite && s.Operation != Alter && def.WidensFloatOf(base.Definition),
 		FeatureZonedPartitions: slices.ContainsFunc(def.Partitions, func(p layout.Partition) bool { return p.Zone != "" }),

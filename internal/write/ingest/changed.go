@@ -39,7 +39,7 @@ func (g *Ingester) replaceChanged(ctx context.Context, changed map[int64][]sourc
 	failures, triedAlone := make(map[string]error), make(map[string]bool)
 	try := func(batch []source.Piece) error {
 		err := g.replace(ctx, batch, copies)
-		if err != nil && !isFlaw(ctx, err) && !errors.Is(err, load.ErrUnproved) {
+		if err != nil && !isFlaw(ctx, err) && !isUnreplaced(err) {
 			return err
 		}
 		for _, p := range batch {
@@ -69,12 +69,17 @@ func (g *Ingester) replaceChanged(ctx context.Context, changed map[int64][]sourc
 	return g.giveUp(left, failures)
 }
 
+// isUnreplaced reports whether a sound file cannot take the place of its earlier version.
+func isUnreplaced(err error) bool {
+	return errors.Is(err, load.ErrUnproved) || errors.Is(err, errUnfinished)
+}
+
 // giveUp leaves the files' earlier versions in the table. It never records one as set
 // aside, as its next version would then be loaded on top of those rows.
 func (g *Ingester) giveUp(left []source.Piece, failures map[string]error) error {
 	for _, p := range left {
 		err := failures[p.Location]
-		if !g.SetAside && (!g.Watching || !errors.Is(err, load.ErrUnproved)) {
+		if !g.SetAside && (!g.Watching || !isUnreplaced(err)) {
 			return err
 		}
 		g.notes(p).flaw = reasonOf(err)
@@ -118,9 +123,12 @@ func (g *Ingester) replace(ctx context.Context, batch []source.Piece, copies map
 		intake.Pieces[i].Number = i
 	}
 	l.CheckSources = func(read []ledger.Entry) error { return g.checkVersions(ctx, l, read) }
+	if err := g.fanOut(ctx, l, intake.Pieces); err != nil {
+		return l.Txn.End(ctx, err)
+	}
 	result, err := l.Run(ctx, l.Read(&intake), &intake, load.Record{})
 	if err = l.Txn.End(ctx, err); err == nil && result.Committed != nil {
-		g.OnCommit(result)
+		g.OnCommit(g.tableName(), g.store, result)
 	}
 	return err
 }

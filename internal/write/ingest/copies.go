@@ -10,8 +10,8 @@ import (
 	"github.com/orcsmith/orcsmith/internal/write/load"
 )
 
-// errCopies means that a batch is to be read again, without the copies in it.
-var errCopies = errors.New("some files repeat others")
+// errAgain means that a batch is to begin again, without the files that have turned out to be copies or flawed.
+var errAgain = errors.New("some files are to be left out")
 
 // withoutCopies takes out the files whose content is loaded already, or comes
 // earlier in the batch. Only a file of a familiar size is read to find out;
@@ -61,7 +61,7 @@ func (g *Ingester) checkForCopies(ctx context.Context, l *load.Load, batch []sou
 	}
 	_, copies, err := g.withoutCopies(ctx, l, batch)
 	if len(copies) > 0 {
-		return errCopies
+		return errAgain
 	}
 	return err
 }

@@ -40,16 +40,20 @@ type Options struct {
 	SetAside, RetrySetAside bool
 	ReplaceChanged          bool
 	OldCopies               []string
-	// OnCommit is told of each load, and OnSkip once of each file that is not loaded.
-	OnCommit func(*load.Result)
+	// OnCommit is told of each load, with its table's name if it is a fan-out's. OnSkip is told once of each file that is not loaded.
+	OnCommit func(table string, store storage.Store, result *load.Result)
 	OnSkip   func(ledger.Entry)
 }
 
 // Ingester runs rounds over the same sources. It is not safe for concurrent use.
 type Ingester struct {
 	Options
-	store   storage.Store
-	sources []string
+	// store is the table's. It differs from folder, which the user named, in a fan-out.
+	store, folder storage.Store
+	sources       []string
+	// isShare is set for a value's table in a fan-out. Its files are given, and not listed.
+	isShare bool
+	given   []source.Piece
 	// files is what earlier rounds learned of the files that the ledger does not yet account for.
 	files map[fileVersion]*fileNotes
 	// marks are watermarks that may not be committed yet. They are dropped if the table
@@ -73,7 +77,7 @@ type fileNotes struct {
 
 // New returns an ingester. It sends no request.
 func New(store storage.Store, sources []string, options Options) *Ingester {
-	return &Ingester{Options: options, store: store, sources: sources, files: make(map[fileVersion]*fileNotes)}
+	return &Ingester{Options: options, store: store, folder: store, sources: sources, files: make(map[fileVersion]*fileNotes)}
 }
 
 func (g *Ingester) notes(p source.Piece) *fileNotes {
@@ -129,7 +133,7 @@ func (g *Ingester) Round(ctx context.Context) error {
 }
 
 func (g *Ingester) round(ctx context.Context) error {
-	l, err := load.Begin(ctx, g.store, g.Settings, g.Events)
+	l, err := g.beginRound(ctx)
 	if err != nil {
 		return err
 	}
@@ -153,7 +157,7 @@ func (g *Ingester) round(ctx context.Context) error {
 		switch {
 		case err == nil:
 			found.pieces, limit = found.pieces[len(batch):], filesPerCommit
-		case errors.Is(err, errCopies):
+		case errors.Is(err, errAgain):
 		case !isFlaw(ctx, err):
 			return err
 		case !g.SetAside:
@@ -162,7 +166,7 @@ func (g *Ingester) round(ctx context.Context) error {
 		case len(batch) > 1:
 			// Each file is sound, but not all together, as when their bad records add up.
 			limit = len(batch) / 2
-		case !l.Config.Planned && postponed < len(found.pieces)-1:
+		case !l.Config.Planned && !g.isFanOut() && postponed < len(found.pieces)-1:
 			// Once another file has given the table its types, this one's misfits are bad records.
 			found.pieces, postponed = append(found.pieces[1:], batch[0]), postponed+1
 		case l.Config.Planned && g.isUnwritable(ctx, batch[0]):
@@ -224,6 +228,9 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *listing, 
 	}
 	intake := load.Intake{Pieces: batch}
 	l.CheckSources = func(read []ledger.Entry) error { return g.checkForCopies(ctx, l, batch, read) }
+	if err := g.fanOut(ctx, l, batch); err != nil {
+		return err
+	}
 	result, err := l.Run(ctx, l.Read(&intake), &intake, record)
 	if err != nil {
 		return err
@@ -234,7 +241,7 @@ func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *listing, 
 		return nil
 	}
 	found.shortcuts = nil
-	g.OnCommit(result)
+	g.OnCommit(g.tableName(), g.store, result)
 	return nil
 }
 

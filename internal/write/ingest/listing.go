@@ -38,6 +38,9 @@ func (g *Ingester) findNew(ctx context.Context, l *load.Load) (*listing, error) 
 			g.marks, g.rollback = nil, base.LastRollback
 		}
 	}
+	if g.isShare {
+		return s, g.findGiven(ctx, l, s)
+	}
 	taken := make(map[string]bool)
 	for _, src := range g.sources {
 		if err := g.findNewIn(ctx, l, s, src, taken); err != nil {
@@ -109,7 +112,7 @@ func absolute(src string) string {
 
 func (g *Ingester) list(ctx context.Context, src, after string) ([]listed, error) {
 	var files []listed
-	err := load.WalkDeliveries(ctx, g.store, src, after, g.Settings.Input, func(name string, p source.Piece) error {
+	err := load.WalkDeliveries(ctx, g.folder, src, after, g.Settings.Input, func(name string, p source.Piece) error {
 		if p.Size < 0 {
 			return fault.Usage("%s is a stream, and the ledger records only files: use rewrite --append, with --token to make a retry harmless", src)
 		}
@@ -189,12 +192,8 @@ func (s *listing) stillNew(ctx context.Context, l *load.Load, batch []source.Pie
 	if base.LastRollback > s.began {
 		return nil, commit.Overtaken("the table was rolled back")
 	}
-	locations := make([]string, len(batch))
-	for i, p := range batch {
-		locations[i] = p.Location
-	}
 	// Another writer may have changed the entries that these would restore.
 	s.shortcuts = slices.DeleteFunc(s.shortcuts, func(entry ledger.Entry) bool { return entry.Snapshot > 0 })
-	recorded, err := l.Ledger.Files(ctx, base.Ledger, locations)
+	recorded, err := l.Ledger.Files(ctx, base.Ledger, locationsOf(batch))
 	return slices.DeleteFunc(batch, func(p source.Piece) bool { return recorded[p.Location].Snapshot > s.began }), err
 }

@@ -62,7 +62,7 @@ type change struct {
 // Commit publishes what the pipeline wrote for the intakes. Objects that other
 // processes wrote must be given to Txn.Own first.
 func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intake, record Record) (*Result, error) {
-	result := &Result{Plan: out.Plan, Rows: out.Rows, Sources: sourceEntries(intakes)}
+	result := &Result{Plan: out.Plan, Rows: out.Rows, Sources: SourceEntries(intakes)}
 	if l.CheckSources != nil {
 		if err := l.CheckSources(result.Sources); err != nil {
 			return nil, err
@@ -80,6 +80,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 			l.events.warnf("%s", warning)
 		}
 	}
+	l.warnOfOtherTables(result)
 	if err := l.checkNotEmpty(out, intakes, result); err != nil {
 		return nil, err
 	}
@@ -144,7 +145,9 @@ func (l *Load) checkNotEmpty(out *pipeline.Output, intakes []Intake, result *Res
 
 // awaitsRows reports whether files without rows are to be left for later. They would
 // otherwise decide a new table's types and plan.
-func (l *Load) awaitsRows() bool { return l.Settings.Operation == snapshot.Ingest && !l.Config.Planned }
+func (l *Load) awaitsRows() bool {
+	return l.Settings.Operation == snapshot.Ingest && !l.Config.Planned && l.Settings.Input.FanOut == ""
+}
 
 // isIdle reports whether a commit would add nothing worth a snapshot.
 func (l *Load) isIdle(c *change, result *Result) bool {
@@ -159,8 +162,8 @@ func (l *Load) isIdle(c *change, result *Result) bool {
 	}
 }
 
-// sourceEntries sums the reports of each file's pieces.
-func sourceEntries(intakes []Intake) []ledger.Entry {
+// SourceEntries sums the reports of each file's pieces.
+func SourceEntries(intakes []Intake) []ledger.Entry {
 	var entries []ledger.Entry
 	at := make(map[string]int)
 	for _, intake := range intakes {
@@ -170,7 +173,7 @@ func sourceEntries(intakes []Intake) []ledger.Entry {
 			}
 			if _, seen := at[piece.Location]; !seen {
 				at[piece.Location] = len(entries)
-				entries = append(entries, ledger.Entry{File: piece.Location, Size: piece.Size, Version: piece.Version, Status: ledger.Loaded})
+				entries = append(entries, ledger.Entry{File: piece.Location, Size: piece.Size, Version: piece.Version, Status: ledger.Loaded, Arrived: piece.Arrived})
 			}
 			entry, file := &entries[at[piece.Location]], intake.Report.Files[i]
 			entry.Records = entry.Read() + file.Records(file.Rows, file.Rejected)

@@ -24,9 +24,12 @@ func (l *Load) definition(written layout.Definition) (*layout.Definition, error)
 	}
 	if len(def.Columns) == 0 {
 		// An input without columns decides nothing, and the next load plans afresh.
-		return &layout.Definition{Timezone: def.Timezone, WriteMode: def.WriteMode, CDC: def.CDC, LastColumnID: def.LastColumnID}, nil
+		def = &layout.Definition{Timezone: def.Timezone, WriteMode: def.WriteMode, CDC: def.CDC, LastColumnID: def.LastColumnID}
+		l.rememberFanOut(def)
+		return def, nil
 	}
 	def.Input = l.toRemember()
+	l.rememberFanOut(def)
 	def.Lookups = slices.DeleteFunc(slices.Clone(def.Lookups), func(name string) bool {
 		_, stays := def.Column(name)
 		return !stays

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -81,6 +82,9 @@ func newLoad(txn *commit.Txn, settings Settings, tables origins, events Events) 
 	settings = tables.settings(settings, txn.Base)
 	settings.recall(txn)
 	settings.recallAwaited(txn.Base)
+	if err := settings.checkFanOut(txn.Base); err != nil {
+		return nil, err
+	}
 	config, err := settings.config(txn.Base)
 	if err != nil {
 		return nil, err
@@ -112,6 +116,9 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 	if err := l.allowForMended(ctx, intake.Pieces); err != nil {
 		return nil, err
 	}
+	if err := l.Stamp(ctx, intake.Pieces); err != nil {
+		return nil, err
+	}
 	if l.readsEvents() {
 		return l.runChanges(ctx, feed, intake, record)
 	}
@@ -127,6 +134,9 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 	if read := intake.Report; l.awaitsRows() && len(read.Files) > 0 && read.Rows == 0 {
 		l.events.warnf("no file has a good row yet, so none is recorded (%d bad records)", read.Rejected)
 		return new(Result), ctx.Err()
+	}
+	if l.staysBlank(&intake.Report, err) {
+		out, err = &pipeline.Output{Table: layout.Definition{Timezone: l.Config.Table.Timezone, WriteMode: l.Config.Table.WriteMode}}, nil
 	}
 	if err != nil {
 		return nil, Explain(err, &intake.Report)

@@ -26,6 +26,9 @@ func (s *Settings) recall(txn *commit.Txn) {
 	s.UserFlags.Storage = storage.Options{}
 	if s.extendsTable(txn.Base) {
 		s.ignore(txn.Base.Definition.Input)
+	} else if remembered := s.fanOutFlags(txn.Base); remembered != nil {
+		s.ignore(remembered)
+		s.Input = s.Input.Declaring(remembered)
 	}
 }
 
@@ -53,7 +56,12 @@ func (l *Load) toRemember() *layout.Input {
 	if l.Config.Planned && (l.Config.Table.Input != nil || l.Settings.Operation != snapshot.Ingest) {
 		return l.Config.Table.Input
 	}
-	return l.Settings.Input.Over(l.origins.input())
+	inherited := l.origins.input()
+	if !l.origins.hasSelf() {
+		// A copy is no part of its original's fan-out.
+		inherited = inherited.Without(fanOutFlags...)
+	}
+	return l.Settings.Input.Over(inherited)
 }
 
 // warnOfNewFlags says so if a commit has changed the flags of a table that existed.

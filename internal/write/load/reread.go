@@ -80,10 +80,15 @@ func (f *finder) read(ctx context.Context, entry ledger.Entry, def *layout.Defin
 			return err
 		}
 		options.Target.Partitions, options.Target.Remembered = then.Partitions, then.Input.Without(options.Ignore...)
+		if in := options.Target.Remembered; in != nil {
+			options.ArrivalTime, options.TimeWindows = in.ArrivalTime, in.TimeWindows
+		}
 		def, emit = then, altering(then, def, emit)
 	}
 	options.Table, options.MaxBadPercent, options.Reject = def.Schema(), 100, func(quarantine.Record) error { return nil }
-	piece.Number = 0
+	if piece.Number, piece.Arrived = 0, entry.Arrived; entry.Arrived.IsZero() {
+		options.ArrivalTime, options.TimeWindows = "", nil
+	}
 	_, piece.Folders = columnFolders(entry.File, def)
 	report, err := source.Read(ctx, []source.Piece{piece}, options, emit)
 	switch {

@@ -37,6 +37,8 @@ type Settings struct {
 
 	Token     string            `json:"token,omitempty"`
 	Positions map[string]string `json:"positions,omitempty"`
+	// Template is for the definition of a fan-out's table of the rest, if that has none yet.
+	Template *layout.Definition `json:"template,omitempty"`
 	// Correction, if set, makes an ingest replace the earlier versions of its files.
 	Correction *Correction `json:"-"`
 	// UserFlags is set by Begin to Input as it was before the table's flags completed it, without Storage.

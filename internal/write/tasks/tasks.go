@@ -190,9 +190,14 @@ func totals(intakes []load.Intake) (rows, rejected int64) {
 
 func checkBadRecords(intakes []load.Intake, input source.Input) error {
 	rows, bad := totals(intakes)
+	var balance source.Balance
+	for _, intake := range intakes {
+		balance.Add(intake.Report.Balance)
+	}
+	records := balance.Records(rows, bad)
 	allowed := input.MaxBad
 	if input.MaxBadPercent > 0 {
-		allowed = int64(float64(rows+bad) * input.MaxBadPercent / 100)
+		allowed = int64(float64(records) * input.MaxBadPercent / 100)
 	}
 	if bad <= allowed {
 		return nil
@@ -206,5 +211,5 @@ func checkBadRecords(intakes []load.Intake, input source.Input) error {
 		}
 	}
 	return fault.Data("%d of %d records are bad, and --max-bad allows %d; nothing was published. At least %d are in %s",
-		bad, rows+bad, allowed, worst.Rejected, worst.Location)
+		bad, records, allowed, worst.Rejected, worst.Location)
 }
