@@ -15,6 +15,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -295,8 +296,16 @@ func (t *Txn) finish(ctx context.Context, committed *snapshot.Snapshot) {
 	if len(committed.Dropped) > 0 {
 		t.warnOfExports(committed)
 	}
+	if entersMergeMode(t.Base, committed) {
+		t.warn(fmt.Sprintf("in merge mode, engines that list the folder go on showing rows that are deleted or updated: read the table through `orcsmith serve`, or run `%s` before they read",
+			fault.Command("orcsmith", "compact", t.store.Location())))
+	}
 	unused := t.written.except(Needs(committed))
 	t.remove(ctx, slices.DeleteFunc(unused, func(name string) bool { return !strings.HasPrefix(name, snapshot.Root) }))
+}
+
+func entersMergeMode(base, next *snapshot.Snapshot) bool {
+	return next.Definition.WriteMode == layout.Merge && (base == nil || base.Definition.WriteMode != layout.Merge)
 }
 
 func (t *Txn) warnOfExports(committed *snapshot.Snapshot) {
