@@ -147,11 +147,8 @@ func (r *ingestRun) start(sources []string, o IngestOptions) (ingest.Options, er
 }
 
 func (r *ingestRun) committed(table string, store storage.Store, result *load.Result) {
-	if r.report.Commits++; table == "" {
-		r.report.add(result, r.began)
-	} else {
-		r.report.addTable(table, store, result, r.began)
-	}
+	r.report.Commits++
+	r.report.Tables = r.report.addTo(r.report.Tables, table, store, result, r.began)
 	for _, entry := range result.Sources {
 		shared := r.shared[entry.File]
 		entry.Snapshot, entry.Records = result.Committed.Number, entry.Read()
@@ -164,13 +161,17 @@ func (r *ingestRun) committed(table string, store storage.Store, result *load.Re
 	}
 }
 
-// addTable counts a commit to one table of a fan-out.
-func (r *IngestReport) addTable(name string, store storage.Store, result *load.Result, began time.Time) {
-	at, known := slices.BinarySearchFunc(r.Tables, name, func(t FanOutTable, name string) int { return strings.Compare(t.Name, name) })
-	if !known {
-		r.Tables = slices.Insert(r.Tables, at, FanOutTable{Name: name, Location: store.Location()})
+// addTo counts a commit. If its table has a name, that is one of the tables of a fan-out.
+func (r *RewriteReport) addTo(tables []FanOutTable, name string, store storage.Store, result *load.Result, began time.Time) []FanOutTable {
+	if name == "" {
+		r.add(result, began)
+		return tables
 	}
-	r.Tables[at].add(result, began)
+	at, known := slices.BinarySearchFunc(tables, name, func(t FanOutTable, name string) int { return strings.Compare(t.Name, name) })
+	if !known {
+		tables = slices.Insert(tables, at, FanOutTable{Name: name, Location: store.Location()})
+	}
+	tables[at].add(result, began)
 	part := *result
 	if part.Committed = nil; name == source.RestTable {
 		r.Snapshot = result.Committed.Number
@@ -179,4 +180,5 @@ func (r *IngestReport) addTable(name string, store storage.Store, result *load.R
 		part.BytesRead, part.SkippedLines = 0, 0
 	}
 	r.add(&part, began)
+	return tables
 }

@@ -134,9 +134,14 @@ func (a *app) warnOfSkipped(r *table.IngestReport, replace string) {
 	}
 }
 
-func printFanOut(w io.Writer, to string, r *table.IngestReport) {
+// printLoads prints the sum of some commits, which went to the tables of a fan-out if there are any.
+func printLoads(w io.Writer, to string, r *table.RewriteReport, tables []table.FanOutTable) {
+	if len(tables) == 0 {
+		printRewrite(w, to, r)
+		return
+	}
 	fmt.Fprintf(w, "Wrote %s to tables in %s in %s\n", countOf(r.RowsWritten, "row"), to, formatDuration(r.Elapsed))
-	for _, t := range r.Tables {
+	for _, t := range tables {
 		fmt.Fprintf(w, "  %-8s %s: %s (snapshot %d)\n", "table", t.Name, describeBalance(&t.RewriteReport), t.Snapshot)
 	}
 }
@@ -146,11 +151,7 @@ func printIngest(w io.Writer, to string, r *table.IngestReport) {
 		fmt.Fprintln(w, "Nothing new to load.")
 		return
 	}
-	if len(r.Tables) == 0 {
-		printRewrite(w, to, &r.RewriteReport)
-	} else {
-		printFanOut(w, to, r)
-	}
+	printLoads(w, to, &r.RewriteReport, r.Tables)
 	fmt.Fprintf(w, "  %-8s %s loaded in %s, %s skipped\n", "sources",
 		countOf(len(r.Loaded), "file"), countOf(r.Commits, "commit"), formatCount(int64(len(r.Skipped))))
 }

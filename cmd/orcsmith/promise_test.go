@@ -11,7 +11,7 @@ import (
 func TestPromises(t *testing.T) {
 	reports := map[string]any{
 		"compact --json": table.CompactReport{}, "delete --json": table.DeleteReport{}, "export --json": table.ExportReport{},
-		"history --json": table.Commit{}, "index --json": table.IndexReport{}, "ingest --json": table.IngestReport{},
+		"history --json": table.Commit{}, "index --json": table.IndexReport{}, "ingest --json": table.IngestReport{}, "stream --json": table.StreamReport{},
 		"inspect --json": table.InspectReport{}, "ledger --json": table.SourceFile{}, "plan --json": table.PlanReport{},
 		"prune --json": stripecache.Result{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},
 		"rewrite --json": table.RewriteReport{}, "rollback --json": table.RollbackReport{}, "vacuum --json": table.VacuumReport{},

@@ -1,4 +1,4 @@
-// Package kafka says how to reach a Kafka cluster, and reads a topic's committed messages.
+// Package kafka says how to reach a Kafka cluster, and asks it about a topic.
 package kafka
 
 import (

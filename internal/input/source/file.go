@@ -148,6 +148,9 @@ func (f *file) open(ctx context.Context) error {
 	if f.Table != nil {
 		return f.openTableFile(ctx)
 	}
+	if f.Messages != nil {
+		return f.openMessages()
+	}
 	body, err := f.openStored(ctx)
 	if err != nil {
 		return err

@@ -188,7 +188,7 @@ func (p *parser) columnFor(key string) int {
 	if !known {
 		name := cmp.Or(key, "_col")
 		spec := run.spec(name, p.Table, func() []string { return nil })
-		if declared := p.shaped.objects.Type(key); declared != nil && spec.Type == nil {
+		if declared := cmp.Or(p.shaped.objects.Type(key), p.file.Messages.typeOf(key)); declared != nil && spec.Type == nil {
 			spec.Type, spec.Widens, spec.Rules.Exact = declared, true, true
 		}
 		if run.changes != nil {

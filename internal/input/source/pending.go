@@ -49,7 +49,7 @@ func (p *parser) reportPending(ctx context.Context) error {
 	p.reportNotes(first)
 	slices.SortFunc(p.bad, func(a, b quarantine.Record) int { return int(a.Line - b.Line) })
 	for i := range p.bad {
-		p.bad[i].Line += first
+		p.bad[i].Line = p.numberOf(p.bad[i].Line + first)
 	}
 	if run := p.worker.run; len(p.bad) > 0 {
 		advice := p.advice
@@ -75,7 +75,7 @@ func (p *parser) reportNotes(firstLine int64) {
 		p.skip(skip)
 	}
 	for _, r := range p.lineWarnings {
-		p.worker.run.warnings.addOnce(p.name, r.topic, fmt.Sprint(r.before, firstLine+r.line, r.after), false)
+		p.worker.run.warnings.addOnce(p.name, r.topic, fmt.Sprint(r.before, p.numberOf(firstLine+r.line), r.after), false)
 	}
 	for _, note := range p.notes {
 		p.worker.run.warnings.addOnce(p.name, note, note, false)

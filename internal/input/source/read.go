@@ -175,7 +175,7 @@ func (r *run) finish() error {
 		r.report.Add(f.Balance)
 	}
 	r.warnOfIdleUnnest()
-	r.report.Warnings = r.warnings.list()
+	r.report.Warnings, r.report.FirstBad = r.warnings.list(), r.rejects.first
 	showedColumns, err := r.endChanges()
 	if err == nil && showedColumns {
 		err = r.checkMentioned()

@@ -39,6 +39,8 @@ type Piece struct {
 	// Folders are the name=value folders between the source and the file. Each
 	// becomes a column.
 	Folders []string `json:"folders,omitempty"`
+	// Messages, if set, are the records. Location then only names them, and Size is -1.
+	Messages *Messages `json:"-"`
 	// Arrived is for [Input.ArrivalTime] and [Input.TimeWindows]. The default is when the reading began.
 	Arrived time.Time `json:"arrived,omitzero"`
 	// Share, if set, is how many of its rows a fan-out gives to the table being read for.
@@ -67,6 +69,8 @@ type Options struct {
 	NewDecoder func() reshape.Decoder
 	// SpillDir holds a pipe's bytes, if their format is read from its end. Empty is the system's.
 	SpillDir string
+	// Stream says that the pieces are [Messages].
+	Stream bool
 	// Hash asks for [FileReport.Hash].
 	Hash bool
 	// OpenTableFile opens a piece that belongs to a table. It comes from a higher layer, as scans do.
@@ -95,6 +99,8 @@ type Report struct {
 	Balance
 	// Followed is the one table that change events were of, if that is known.
 	Followed string `json:"followed,omitempty"`
+	// FirstBad describes the first few bad records.
+	FirstBad []string `json:"-"`
 	// Warnings are for the user: skipped lines, and choices that a flag can
 	// change. Their number is bounded.
 	Warnings []string `json:"warnings,omitempty"`

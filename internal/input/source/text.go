@@ -31,6 +31,8 @@ type text struct {
 	// The records are in stream, or else between two offsets of the stored file.
 	stream     io.Reader
 	start, end int64
+	// messages are those that stream gives, if the text is made of any.
+	messages []framed
 	// preamble is what precedes start, if the file is being hashed.
 	preamble []byte
 	// readAhead is what has been read from the stream but is in no section yet.

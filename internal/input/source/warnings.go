@@ -99,8 +99,12 @@ func (r *rejects) add(s *settings, location string, records []quarantine.Record,
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.count, r.location, r.advice = r.count+int64(len(records)), cmp.Or(r.location, location), cmp.Or(r.advice, advice)
+	place := "line"
+	if s.Stream {
+		place = "offset"
+	}
 	for _, record := range records[:min(len(records), shownRejects-len(r.first))] {
-		r.first = append(r.first, fmt.Sprintf("%s: line %d, %s\n    %s", record.File, record.Line, record.Reason, dialect.Excerpt(record.Raw)))
+		r.first = append(r.first, fmt.Sprintf("%s: %s %d, %s\n    %s", record.File, place, record.Line, record.Reason, dialect.Excerpt(record.Raw)))
 	}
 	if s.MaxBadPercent == 0 && r.count > s.MaxBad {
 		return r.failure(location, fmt.Sprintf("more bad records than --max-bad %d allows", s.MaxBad))

@@ -67,6 +67,9 @@ func (w *worker) work(ctx context.Context) error {
 }
 
 func (w *worker) builder(spec textcol.Spec) *textcol.Builder {
+	if w.run.Stream {
+		w.run.guardPartitions(&spec)
+	}
 	key := builderKey{Spec: spec}
 	if spec.Type != nil {
 		key.Type, key.declared = nil, spec.Type.String()

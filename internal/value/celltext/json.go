@@ -11,7 +11,7 @@ import (
 // Members returns each member's key, with any comma before it, and its cell.
 func Members(fields []column.Field) (keys []string, cells []Cell) {
 	for i, f := range fields {
-		keys = append(keys, ","[:min(i, 1)]+string(appendJSONString(nil, []byte(f.Name)))+":")
+		keys = append(keys, ","[:min(i, 1)]+string(AppendJSONString(nil, []byte(f.Name)))+":")
 		cells = append(cells, JSON(f.Type))
 	}
 	return keys, cells
@@ -25,7 +25,7 @@ func JSON(t *column.Type) Cell {
 	}
 	switch {
 	case IsText(t):
-		return func(dst []byte, v *column.Vector, row int) []byte { return appendJSONString(dst, v.Bytes(row)) }
+		return func(dst []byte, v *column.Vector, row int) []byte { return AppendJSONString(dst, v.Bytes(row)) }
 	case t.Nested():
 		return nestedCell(t)
 	case t.Layout() == column.LayoutFloat:
@@ -92,9 +92,9 @@ func listCell(element Cell) Cell {
 
 var shortEscapes = [256]byte{'"': '"', '\\': '\\', '\n': 'n', '\r': 'r', '\t': 't'}
 
-// appendJSONString writes a byte that is not UTF-8 as \udc80 to \udcff, as Python's
+// AppendJSONString writes a byte that is not UTF-8 as \udc80 to \udcff, as Python's
 // surrogateescape does, so that different values stay different.
-func appendJSONString(dst, text []byte) []byte {
+func AppendJSONString(dst, text []byte) []byte {
 	const hex = "0123456789abcdef"
 	dst = append(dst, '"')
 	copied := 0

@@ -80,7 +80,11 @@ func (e *editor) planCompact(ctx context.Context, where syntax.Expr) ([]*merge, 
 		if !slices.ContainsFunc(files, func(f *segment.File) bool { return len(candidates[f.Path]) > 0 }) {
 			continue
 		}
-		for _, group := range mergeGroups(files, e.def, func(f *segment.File) bool { return isBehind(f) || hasVector(f) }) {
+		groups := mergeGroups(files, e.def, func(f *segment.File) bool { return isBehind(f) || hasVector(f) })
+		if e.Tiers != nil {
+			groups = e.Tiers.groups(files, e.def, time.Now())
+		}
+		for _, group := range groups {
 			current := slices.DeleteFunc(slices.Clone(group), isBehind)
 			plan = append(plan, &merge{before: group, behind: len(group) - len(current)})
 		}
@@ -176,7 +180,7 @@ func (c *compactor) run(ctx context.Context, where syntax.Expr, options Options)
 	tidied := false
 	for len(plan) > 0 {
 		n := batchLength(plan, c.view.Totals.Files, c.Spreader.Width())
-		if tidied, err = c.runBatch(ctx, plan[:n], n == len(plan)); err != nil {
+		if tidied, err = c.runBatch(ctx, plan[:n], n == len(plan) && c.Tiers == nil); err != nil {
 			return err
 		}
 		plan = plan[n:]
@@ -184,7 +188,8 @@ func (c *compactor) run(ctx context.Context, where syntax.Expr, options Options)
 	if c.overtaken {
 		return commit.Overtaken("it replaced files that were being merged")
 	}
-	if tidied {
+	// Tidying costs as much as the whole index, which frequent compactions cannot afford.
+	if tidied || c.Tiers != nil {
 		return nil
 	}
 	if tidied, err = c.runBatch(ctx, nil, true); err == nil && !tidied {

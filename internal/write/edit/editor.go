@@ -35,6 +35,8 @@ type Options struct {
 	Budget budget.Budget
 	// Spreader may have other processes do the work of a compaction or an alteration.
 	Spreader *remote.Spreader
+	// Tiers, if set, make a compaction merge only files of a like size.
+	Tiers *Tiers
 	// Progress, if set, is told the rows rewritten so far and in all.
 	Progress func(done, total int64)
 	Warn     func(message string)

@@ -75,6 +75,14 @@ type Share struct {
 	LeftOut []string
 }
 
+// Warning returns what the user should know before the share is loaded, if anything.
+func (s *Share) Warning() string {
+	if len(s.LeftOut) == 0 {
+		return ""
+	}
+	return "its rows have no value in " + strings.Join(s.LeftOut, ", ") + ", so it is made without the flags that name that; `orcsmith alter` can add them later"
+}
+
 // Shares reads the pieces as the load of the rest will, and fails as that would. It returns a share for each of
 // the known tables and for each new value, in order of name, and the report of that reading. It stamps the pieces.
 func Shares(ctx context.Context, folder storage.Store, known []Table, rest *load.Load, pieces []source.Piece) ([]Share, *source.Report, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
@@ -123,9 +122,8 @@ func (g *Ingester) loadShare(ctx context.Context, share fanout.Share, batch []so
 			g.Events.Warn("table " + share.Name + ": " + message)
 		}
 	}
-	if len(share.LeftOut) > 0 {
-		options.Events.Warn(fmt.Sprintf("its rows have no value in %s, so it is made without the flags that name that; `orcsmith alter` can add them later",
-			strings.Join(share.LeftOut, ", ")))
+	if warning := share.Warning(); warning != "" {
+		options.Events.Warn(warning)
 	}
 	pieces, err := withEarlierVersions(ctx, share, batch)
 	if err != nil || len(pieces) == 0 {

@@ -146,7 +146,8 @@ func (l *Load) checkNotEmpty(out *pipeline.Output, intakes []Intake, result *Res
 // awaitsRows reports whether files without rows are to be left for later. They would
 // otherwise decide a new table's types and plan.
 func (l *Load) awaitsRows() bool {
-	return l.Settings.Operation == snapshot.Ingest && !l.Config.Planned && l.Settings.Input.FanOut == ""
+	s := &l.Settings
+	return (s.Operation == snapshot.Ingest || s.Stream && !l.readsEvents()) && !l.Config.Planned && s.Input.FanOut == ""
 }
 
 // isIdle reports whether a commit would add nothing worth a snapshot.

@@ -85,8 +85,9 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 			widened = append(widened, fmt.Sprintf("%q from %s to %s", f.Name, was.Type, f.Type))
 		}
 	}
+	// The few messages of one commit often lack a column by chance.
 	for _, f := range expected.Fields {
-		if _, ok := present[strings.ToLower(f.Name)]; !ok && d.rows > 0 {
+		if _, ok := present[strings.ToLower(f.Name)]; !ok && d.rows > 0 && (!l.Settings.Stream || harmOfLacking(def, f.Name) != "") {
 			missing = append(missing, f.Name)
 		}
 	}

@@ -43,7 +43,8 @@ func (l *Load) Related(emit source.Emit) source.Emit {
 // relatedOnly passes on the chunks that share a column with the table. A stray file
 // of another kind would otherwise load, as new columns in rows without a key.
 func (l *Load) relatedOnly(emit source.Emit) source.Emit {
-	if !l.Config.Planned {
+	// A stray message is loaded alone just as it would be among others.
+	if !l.Config.Planned || l.Settings.Stream {
 		return emit
 	}
 	schema := l.Config.Table.Schema()

@@ -27,7 +27,7 @@ type Intake struct {
 // Reading returns the options with which the load reads its sources.
 func (l *Load) Reading() (source.Options, error) {
 	budget := l.Config.Budget
-	options := source.Options{Input: l.Settings.Input, Threads: budget.Threads, ChunkBytes: budget.ChunkBytes(), SpillDir: budget.SpillDir, Hash: true}
+	options := source.Options{Input: l.Settings.Input, Threads: budget.Threads, ChunkBytes: budget.ChunkBytes(), SpillDir: budget.SpillDir, Hash: !l.Settings.Stream}
 	options.Target.Partitions, options.Target.TrinoFolders = l.Config.Table.Partitions, l.Config.Table.TrinoFolders
 	if l.readsEvents() {
 		options.Target.CDC, options.Target.RecordKey = l.Config.Table.CDC, l.Config.Table.RecordKey
@@ -38,6 +38,9 @@ func (l *Load) Reading() (source.Options, error) {
 		if l.Settings.Operation != snapshot.Ingest {
 			options.Target.Given = &l.Settings.UserFlags
 		}
+	}
+	if options.Stream = l.Settings.Stream; options.Stream && !l.Settings.limitsBad() {
+		options.MaxBadPercent = 100
 	}
 	options.OpenTableFile, options.DecodeBytes = openTableFile, budget.DecodeBytes()
 	var err error

@@ -15,6 +15,11 @@ func (l *Load) checkRivals(ctx context.Context, a *commit.Attempt, c *change) er
 	if operation == snapshot.Rewrite {
 		return errExists(l.Txn.Store())
 	}
+	if l.Settings.Stream {
+		if err := l.checkPositions(a.Base); err != nil {
+			return err
+		}
+	}
 	if operation == snapshot.Ingest {
 		if err := l.checkStillNew(ctx, a.Base, c); err != nil {
 			return err

@@ -39,6 +39,10 @@ type Settings struct {
 	Positions map[string]string `json:"positions,omitempty"`
 	// Template is for the definition of a fan-out's table of the rest, if that has none yet.
 	Template *layout.Definition `json:"template,omitempty"`
+	// Stream says that an append reads messages, and that its Positions follow on from the table's.
+	Stream bool `json:"-"`
+	// NoBad stops a stream at any bad message. Without it, no limit means that all are quarantined.
+	NoBad bool `json:"-"`
 	// Correction, if set, makes an ingest replace the earlier versions of its files.
 	Correction *Correction `json:"-"`
 	// UserFlags is set by Begin to Input as it was before the table's flags completed it, without Storage.

@@ -57,7 +57,7 @@ func (s *Settings) checkFanOut(base *snapshot.Snapshot) error {
 		return fault.Usage("--fan-out makes a folder of tables, which only ingest and stream do; to load one table with one value's rows, add --fan-out-table NAME")
 	case remembered == nil:
 	case remembered.FanOutTable == source.RestTable && s.UserFlags.FanOutTable == "":
-		return fault.Usage("%s records what all the tables of a fan-out have taken in: use ingest, with the folder above it for --to", s.location)
+		return fault.Usage("%s records what all the tables of a fan-out have taken in: use ingest or stream, with the folder above it for --to", s.location)
 	case in.FanOut != "" && remembered.FanOutTable != "" && in.FanOutTable != remembered.FanOutTable:
 		return fault.Conflict("%s holds the rows of %s, and not those of %s", s.location, remembered.FanOutTable, in.FanOutTable)
 	case in.FanOutTable == source.RestTable && !strings.EqualFold(in.FanOut, remembered.FanOut):

@@ -1,0 +1,69 @@
+package stream
+
+import (
+	"sync"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/input/kafka"
+)
+
+// The sides on which a stream can be held up.
+const (
+	brokerSide = iota
+	storeSide
+)
+
+// progress is what a stream last heard from each side.
+type progress struct {
+	report func(lag map[int32]int64)
+
+	mu     sync.Mutex
+	topic  kafka.Topic
+	stored positions
+	// failing says since when each side has, if it does.
+	failing [2]time.Time
+}
+
+func (p *progress) noteTopic(topic kafka.Topic) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.topic = topic
+	p.reportLag()
+}
+
+func (p *progress) noteStored(stored positions) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stored = stored
+	p.reportLag()
+}
+
+func (p *progress) reportLag() {
+	if p.stored == nil {
+		return
+	}
+	lag := make(map[int32]int64, len(p.topic.Partitions))
+	for partition, held := range p.topic.Partitions {
+		// The table may have been read later than the topic.
+		held.End = max(held.End, p.stored[partition].offset)
+		next, _ := resume(p.stored[partition], p.topic.ID, held)
+		lag[partition] = max(held.Stable-next.offset, 0)
+	}
+	p.report(lag)
+}
+
+// failed returns how long a side has been failing.
+func (p *progress) failed(side int) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.failing[side].IsZero() {
+		p.failing[side] = time.Now()
+	}
+	return time.Since(p.failing[side])
+}
+
+func (p *progress) recovered(side int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failing[side] = time.Time{}
+}
