@@ -77,6 +77,8 @@ func BenchmarkRead(b *testing.B) {
 		{"json-shuffled", asJSON(schema, ":", ",", shuffled), Options{}},
 		{"json-escaped", asJSON(schema, ":", ",", withMember(`"url":"http:\/\/example.com\/caf\u00e9"`)), Options{}},
 		{"json-nested", asJSON(schema, ":", ",", withMember(`"place":{"lat":51.5,"lon":-0.12,"tags":["a","b"]}`)), Options{}},
+		{"json-flattened", asJSON(schema, ":", ",", withMember(`"place":{"lat":51.5,"lon":-0.12,"tags":["a","b"]}`)), Options{Input: Input{Flatten: true}}},
+		{"json-windowed", asJSON(schema, ":", ",", slices.Clip), Options{Input: Input{ArrivalTime: "seen", TimeWindows: map[string]string{"event_time": "2000-01-01,"}}}},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			path, data := filepath.Join(b.TempDir(), "dump.csv"), c.rewrite(dump.Bytes())

@@ -125,6 +125,15 @@ func Shares(ctx context.Context, folder storage.Store, known []Table, rest *load
 	return shares, report, nil
 }
 
+// Place settles the store of a table that is yet to be made, and must come just before its load. On a disk
+// that ignores case, an earlier share may have taken the folder.
+func (s *Share) Place(ctx context.Context, folder storage.Store) (err error) {
+	if s.Base == nil {
+		s.Table, err = open(ctx, folder, s.Name, s.Settings.Input.FanOut)
+	}
+	return err
+}
+
 // templateOf returns this run's choices for a new table, and the remembered ones where it makes none.
 func templateOf(rest *load.Load) layout.Definition {
 	template := *rest.Settings.Template

@@ -107,6 +107,9 @@ var errUnfinished = fault.Conflict("it is not recorded as loaded")
 // loadShare brings one table up to date with a batch, and returns the files that it could not take. The ledger of the rest
 // lacks these versions, so whatever the table has of an earlier one is to go.
 func (g *Ingester) loadShare(ctx context.Context, share fanout.Share, batch []source.Piece, known []string) (skipped []ledger.Entry, err error) {
+	if err := share.Place(ctx, g.folder); err != nil {
+		return nil, err
+	}
 	options := Options{
 		Settings: share.Settings, Events: g.Events, CommitBytes: g.CommitBytes, Watching: g.Watching, OldCopies: g.OldCopies,
 		SetAside: g.SetAside, RetrySetAside: true, ReplaceChanged: true, OnCommit: g.OnCommit,
