@@ -226,6 +226,9 @@ func (in *Input) Renamed(old, name string) *Input {
 		if strings.EqualFold(next.ArrivalTime, old) {
 			next.ArrivalTime = name
 		}
+		if strings.EqualFold(next.FanOut, old) {
+			next.FanOut = name
+		}
 		next.changeField(old, func(f *column.Field) { f.Name = name })
 	})
 }

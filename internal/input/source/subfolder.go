@@ -21,7 +21,8 @@ func (s subfolder) Location() string {
 }
 
 func (s subfolder) own(info storage.Info) storage.Info {
-	info.Name = strings.TrimPrefix(info.Name, s.prefix)
+	// A disk that ignores case may spell the folder otherwise.
+	info.Name = info.Name[min(len(s.prefix), len(info.Name)):]
 	return info
 }
 

@@ -156,6 +156,9 @@ func (l *Load) isIdle(c *change, result *Result) bool {
 	switch {
 	case result.Rows > 0, s.Operation == snapshot.Overwrite:
 		return false
+	case l.passesOver(result) && result.Quarantined == 0:
+		// The flags may be out of date, and the fan-out must not find the files recorded.
+		return true
 	case s.Operation == snapshot.Ingest:
 		return l.awaitsRows() || len(c.Entries) == 0
 	default:

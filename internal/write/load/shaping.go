@@ -83,9 +83,13 @@ func (l *Load) rememberFanOut(def *layout.Definition) {
 	}
 }
 
-// warnOfOtherTables speaks up if records were passed over that no fan-out is about to load.
+// passesOver reports whether the remembered flags have left out records, which no fan-out is about to load.
+func (l *Load) passesOver(result *Result) bool {
+	return result.Elsewhere > 0 && l.Settings.UserFlags.FanOutTable == ""
+}
+
 func (l *Load) warnOfOtherTables(result *Result) {
-	if in := &l.Settings.Input; result.Elsewhere > 0 && l.Settings.UserFlags.FanOutTable == "" {
+	if in := &l.Settings.Input; l.passesOver(result) {
 		l.events.warnf("the table takes only its own rows of --fan-out %s, so records are left out (%d); to load all, give --ignore-flags fan-out", in.FanOut, result.Elsewhere)
 	}
 }
