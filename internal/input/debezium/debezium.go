@@ -150,7 +150,7 @@ func (d *decoder) useSchema(text []byte) (err error) {
 	if d.fields = d.schemas[string(text)]; d.fields != nil || len(text) == 0 {
 		return nil
 	}
-	if d.fields, err = fieldsOf(text); err != nil {
+	if d.fields, err = fieldsOf(text, d.Column); err != nil {
 		return err
 	}
 	if len(d.schemas) == maxSchemas {

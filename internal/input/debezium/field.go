@@ -41,13 +41,16 @@ type schema struct {
 	Items      *schema           `json:"items"`
 }
 
+// growingDecimal starts a column whose values bring their own scale, and widens with them.
+var growingDecimal = &column.Type{Kind: column.Decimal, Precision: 10}
+
 var plainKinds = map[string]column.Kind{
 	"boolean": column.Boolean, "int8": column.TinyInt, "int16": column.SmallInt, "int32": column.Int, "int64": column.BigInt,
 	"float": column.Float, "float32": column.Float, "double": column.Double, "float64": column.Double, "string": column.String,
 }
 
 // fieldsOf returns the columns that an envelope's schema describes.
-func fieldsOf(envelope []byte) (map[string]field, error) {
+func fieldsOf(envelope []byte, columns func(name string) Column) (map[string]field, error) {
 	var whole schema
 	if err := json.Unmarshal(envelope, &whole); err != nil {
 		return nil, fmt.Errorf(`the event's "schema" is not Kafka Connect's: %w`, err)
@@ -58,7 +61,12 @@ func fieldsOf(envelope []byte) (map[string]field, error) {
 			continue
 		}
 		for _, s := range part.Fields {
-			fields[s.Field] = s.field()
+			f := s.field()
+			if c := columns(s.Field); f.convert == nil && c.Type != nil && layout.IsTime(c.Type) && c.PerSecond > 0 {
+				// The database holds a plain number, which the user says is an instant.
+				f.convert = spelling(inUTC(timestamps(c.PerSecond)))
+			}
+			fields[s.Field] = f
 		}
 	}
 	return fields, nil
@@ -75,7 +83,7 @@ func (s *schema) field() field {
 	case s.Name == "org.apache.kafka.connect.data.Decimal":
 		return s.decimal()
 	case s.Name == "io.debezium.data.VariableScaleDecimal":
-		return field{convert: variableDecimal}
+		return field{growingDecimal, variableDecimal}
 	case s.Type == "bytes":
 		return field{&column.Type{Kind: column.Binary}, binary}
 	case s.Type == "array" && s.Items != nil && s.Items.field().convert != nil:
@@ -196,7 +204,7 @@ func variableDecimal(dst []byte, v value) ([]byte, error) {
 	if len(o.members) != 2 || scaleErr != nil || err != nil || len(unscaled) == 0 || scale < -maxScale || scale > maxScale {
 		return v.appendTo(dst), nil
 	}
-	// 1.5 and 1.50 are one value, and as two spellings would make the column text.
+	// 1.5 and 1.50 are one value. Without a schema, two spellings would make the column text.
 	if dst = AppendDecimal(dst, unscaled, scale); scale > 0 {
 		dst = bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
 	}

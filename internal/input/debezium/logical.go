@@ -82,6 +82,13 @@ func timestamps(perSecond int64) Speller {
 	}
 }
 
+func inUTC(spell Speller) Speller {
+	return func(dst []byte, n int64) []byte {
+		dst = spell(dst, n)
+		return append(dst[:len(dst)-1], `Z"`...)
+	}
+}
+
 // timesOfDay allows for MySQL, whose TIME runs from -838 to 838 hours.
 func timesOfDay(perSecond uint64) Speller {
 	return func(dst []byte, n int64) []byte {

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -33,10 +34,22 @@ func (s *settings) setChanges() error {
 		}
 		s.Schema = &column.Schema{Fields: fields, Attributes: s.Schema.Attributes}
 	}
-	if known := cmp.Or(s.Schema, s.Table); known != nil {
-		s.changes.Known = known.Names()
-	}
 	return nil
+}
+
+// listEventColumns tells the decoders which of the known columns come from events, and not from folders or the clock.
+func (r *run) listEventColumns() {
+	known := cmp.Or(r.Schema, r.Table)
+	if r.changes == nil || known == nil {
+		return
+	}
+	folders := make(map[string]bool)
+	for _, piece := range r.pieces {
+		for _, name := range (&file{Piece: piece}).folderNames() {
+			folders[strings.ToLower(name)] = true
+		}
+	}
+	r.changes.Known = slices.DeleteFunc(known.Names(), func(name string) bool { return folders[strings.ToLower(name)] || r.isArrival(name) })
 }
 
 // describeColumn says how to decode a column of events that have no schema.

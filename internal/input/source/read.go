@@ -50,6 +50,7 @@ func (r *run) read(ctx context.Context, emit Emit) (_ *Report, err error) {
 	if r.emit = emit; r.FanOut != "" && r.FanOutTable == "" {
 		return nil, fault.Usage("--fan-out makes several tables, which only ingest and stream do")
 	}
+	r.listEventColumns()
 	group, groupCtx := errgroup.WithContext(ctx)
 	for id := range r.Threads {
 		group.Go(func() error { return unlessSurplus(newWorker(r, id).work(groupCtx)) })

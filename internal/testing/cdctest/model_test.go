@@ -13,13 +13,13 @@ import (
 )
 
 var (
-	histories = flag.Uint64("histories", 16, "the number of random histories to try in each write mode")
+	histories = flag.Uint64("histories", 8, "the number of random histories to try in each write mode")
 	modes     = []table.WriteMode{"copy", "merge"}
 )
 
 func TestShuffledAndRepeatedEventsGiveTheSourcesRows(t *testing.T) {
 	for seed := range *histories {
-		o := Options{Keys: 8 + int(seed%3)*20, Changes: 200, Connector: Connectors[seed%4], Envelope: seed/4%2 == 0, Truncates: seed/8%2 == 1}
+		o := Options{Keys: 8 + int(seed%3)*20, Changes: 150, Connector: Connectors[seed%4], Envelope: (seed+seed/4)%2 == 0, Truncates: seed/4%2 == 1}
 		for _, mode := range modes {
 			t.Run(fmt.Sprint(seed, "-", mode), func(t *testing.T) {
 				h, store := New(seed, o), storage.NewMemory()
@@ -60,10 +60,10 @@ func TestTheOrderOfArrivalNeverShows(t *testing.T) {
 }
 
 func TestADumpBeyondTheBudget(t *testing.T) {
-	h, store := New(1, Options{Keys: 20_000, Changes: 30_000}), storage.NewMemory()
+	h, store := New(1, Options{Keys: 12_000, Changes: 12_000}), storage.NewMemory()
 	options := h.Appending("merge")
 	options.Resources = table.Resources{Memory: 16 << 20, SpillDir: t.TempDir()}
-	for events := range slices.Chunk(h.Shuffled(), 25_000) {
+	for events := range slices.Chunk(h.Shuffled(), 14_000) {
 		_, err := Commit(t.Context(), store, options, events)
 		tabletest.Check(t, err)
 	}

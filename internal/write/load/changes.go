@@ -147,6 +147,9 @@ func (l *Load) runChanges(ctx context.Context, events pipeline.Feed, intake *Int
 	if err := l.changes.Gather(ctx, events); err != nil {
 		return nil, Explain(err, &intake.Report)
 	}
+	if tables := l.Config.Table.CDC.Tables; len(tables) > 0 && !l.Config.Planned && l.changes.Events == 0 && intake.Report.Rowless > 0 {
+		l.events.warnf("no event so far is of a table that --cdc-table names (%s)", strings.Join(tables, ", "))
+	}
 	config := l.Config
 	if config.Budget.Memory /= edit.WinnersShare; !config.Planned {
 		filterRecordKey(&config.Table, l.changes.Schema())
@@ -190,7 +193,7 @@ func (l *Load) removeChanged(ctx context.Context, c *change, result *Result) err
 	result.Outdated, result.Deletes, result.Replaced = merged.Outdated, l.changes.Deletes, result.Replaced+merged.Replaced
 	if n := l.changes.Unfilled; n > 0 {
 		c.warnings = append(c.warnings, fmt.Sprintf(
-			"%d rows are null where their events left out an unchanged value, until an earlier event gives it; the column %s names those values", n, layout.InheritedColumn))
+			"an unchanged value that an event left out is null until an earlier event gives it, in %d of the rows; their column %s names it", n, layout.InheritedColumn))
 	}
 	return nil
 }

@@ -33,13 +33,14 @@ type drift struct {
 	unnamed bool
 }
 
-// findDrift compares each delivery with the table, or for a new table with the first that has rows.
+// findDrift compares each delivery with the table, or for a new table with the first that has rows. That
+// would not do for change events, as the first may have only deletes.
 // def gives the roles of the columns.
 func (l *Load) findDrift(deliveries []*delivery, def *layout.Definition) (found []*drift) {
 	var expected *column.Schema
 	if l.Config.Planned {
 		expected = l.Config.Table.Schema()
-	} else if first := slices.IndexFunc(deliveries, func(d *delivery) bool { return d.rows > 0 && d.Columns != nil }); first >= 0 {
+	} else if first := slices.IndexFunc(deliveries, func(d *delivery) bool { return d.rows > 0 && d.Columns != nil }); first >= 0 && !l.readsEvents() {
 		expected = deliveries[first].Columns
 	} else {
 		return nil
