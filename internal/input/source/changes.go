@@ -24,6 +24,9 @@ func (s *settings) setChanges() error {
 	if s.Format == "csv" || s.Delimiter != "" {
 		return fault.Usage("--cdc reads change events as JSON Lines, and not delimited text")
 	}
+	if s.Flatten {
+		return fault.Usage("--cdc takes no --flatten: an event may leave out an unchanged column, which is then kept whole")
+	}
 	s.changes = &debezium.Input{CDC: *s.Target.CDC, Key: s.Target.RecordKey, Column: s.describeColumn}
 	if s.NewDecoder = s.changes.NewDecoder; s.Schema != nil {
 		fields := slices.Clone(s.Schema.Fields)

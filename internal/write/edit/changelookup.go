@@ -2,8 +2,10 @@ package edit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 
@@ -74,22 +76,41 @@ func parseInherited(v *column.Vector, row int) (positions map[string]string, err
 	return positions, nil
 }
 
-// lookUp adds to the versions what the table knows of the events' keys. The sorter has each event's
-// key, position and omitted columns.
-func (c *Changes) lookUp(ctx context.Context, sorter *extsort.Sorter, lastDelete string) error {
+// lookUp adds to the versions what the table knows of the events' keys. It closes the sorter, which
+// has each event's key, position and omitted columns.
+func (c *Changes) lookUp(ctx context.Context, keys *extsort.Sorter, lastDelete string) (err error) {
+	// The notes are in order of hash. Asked for in order of key, they would all be read for every window.
+	byName := c.newSorter(keysShare, []string{noteSchema.Fields[0].Name})
+	defer func() { err = errors.Join(err, byName.Close()) }()
+	var asked shape.Chunk
+	err = c.eachWindow(ctx, keys, func(w *keyWindow) error {
+		if b := c.mayBeDeleted(w, lastDelete); b.Len > 0 {
+			asked = shape.Chunk{Shape: cmp.Or(asked.Shape, shape.Of(b.Schema)), Batch: b, Arrival: asked.Arrival}
+			if err := byName.Add(ctx, 0, asked); err != nil {
+				return err
+			}
+			asked.Arrival += int64(b.Len)
+		}
+		return c.addStored(ctx, w)
+	})
+	if err = errors.Join(err, keys.Close()); err != nil || asked.Shape == nil {
+		return err
+	}
+	chunks := c.versionsOf(ctx, append(slices.Clone(c.keys), c.position))
+	if err := byName.Emit(ctx, asked.Shape, func(b *column.Batch) error { return c.addNotes(ctx, b, chunks) }); err != nil {
+		return err
+	}
+	return chunks.flush()
+}
+
+// eachWindow visits the sorter's distinct keys, as many at a time as fit.
+func (c *Changes) eachWindow(ctx context.Context, sorter *extsort.Sorter, visit func(*keyWindow) error) error {
 	narrow := new(shape.Shape)
 	for _, at := range c.narrowColumns() {
 		narrow.Forms = append(narrow.Forms, c.final.Forms[at])
 	}
 	keySchema := scan.Project(c.Schema(), c.keys)
-	w, windows := newKeyWindow(keySchema), 0
-	flush := func() error {
-		windows++
-		if err := c.addNotes(ctx, w, lastDelete); err != nil {
-			return err
-		}
-		return c.addStored(ctx, w)
-	}
+	w, isFirst := newKeyWindow(keySchema), true
 	var key, lastOmitted []byte
 	err := sorter.Emit(ctx, narrow, func(b *column.Batch) error {
 		keys, positions, inherited := b.Columns[:len(c.keys)], b.Columns[len(c.keys)], b.Columns[len(c.keys)+1]
@@ -99,10 +120,10 @@ func (c *Changes) lookUp(ctx context.Context, sorter *extsort.Sorter, lastDelete
 			}
 			key = appendKey(key[:0], keys, row)
 			if _, known := w.rows[string(key)]; !known && w.bytes > c.options.Budget.Memory/windowShare {
-				if err := flush(); err != nil {
+				if err := visit(w); err != nil {
 					return err
 				}
-				w, lastOmitted = newKeyWindow(keySchema), lastOmitted[:0]
+				w, isFirst, lastOmitted = newKeyWindow(keySchema), false, lastOmitted[:0]
 			}
 			w.add(key, keys, row, positions.Bytes(row))
 			if inherited.IsNull(row) || bytes.Equal(inherited.Bytes(row), lastOmitted) {
@@ -122,10 +143,10 @@ func (c *Changes) lookUp(ctx context.Context, sorter *extsort.Sorter, lastDelete
 	if err != nil {
 		return err
 	}
-	if windows == 0 {
+	if isFirst {
 		c.window = w
 	}
-	return flush()
+	return visit(w)
 }
 
 func (c *Changes) narrowColumns() []int { return append(slices.Clone(c.keys), c.position, c.inherited) }
@@ -142,41 +163,50 @@ func (c *Changes) versionsOf(ctx context.Context, columns []int) *chunker {
 	})
 }
 
-// notedDeletes returns the rows of the window whose keys have a note, and the positions noted. A key
-// whose events all follow the last delete needs none, so events that come in order read no note.
-func (c *Changes) notedDeletes(ctx context.Context, w *keyWindow, state ledger.State, lastDelete string) (rows []int32, positions []string, _ error) {
-	var names []string
-	var asked []int32
+// mayBeDeleted returns the names of the notes that bear on the window, and then its keys. A key whose
+// events all follow the last delete needs none, so events that come in order read no note.
+func (c *Changes) mayBeDeleted(w *keyWindow, lastDelete string) *column.Batch {
+	b := column.NewBatch(&column.Schema{Fields: slices.Concat(noteSchema.Fields[:1], w.keys.Schema.Fields)})
+	var rows []int32
 	for row, earliest := range w.earliest {
 		if earliest <= lastDelete {
-			names, asked = append(names, string(c.notes.name(w.keys.Columns, row))), append(asked, int32(row))
+			b.Columns[0].AppendBytes(c.notes.name(w.keys.Columns, row))
+			rows = append(rows, int32(row))
 		}
 	}
-	notes, err := c.ledger.Notes(ctx, state, ledger.DeletedKey, names)
-	for i, name := range names {
-		if position, noted := notes[name]; noted {
-			rows, positions = append(rows, asked[i]), append(positions, position)
+	if b.Len = len(rows); b.Len > 0 {
+		for i, v := range w.keys.Columns {
+			b.Columns[1+i].AppendRows(v, rows)
 		}
 	}
-	return rows, positions, err
+	return b
 }
 
-func (c *Changes) addNotes(ctx context.Context, w *keyWindow, lastDelete string) error {
-	rows, positions, err := c.notedDeletes(ctx, w, c.base.Ledger, lastDelete)
-	if err != nil || len(rows) == 0 {
+// findNotes takes a batch of [Changes.mayBeDeleted], and returns by name the positions that a ledger has.
+func (c *Changes) findNotes(ctx context.Context, state ledger.State, asked *column.Batch) (map[string]string, error) {
+	names := make([]string, asked.Len)
+	for row := range names {
+		names[row] = string(asked.Columns[0].Bytes(row))
+	}
+	return c.ledger.Notes(ctx, state, ledger.DeletedKey, names)
+}
+
+// addNotes adds to the versions the deletes that are noted for a batch of [Changes.mayBeDeleted].
+func (c *Changes) addNotes(ctx context.Context, asked *column.Batch, chunks *chunker) error {
+	notes, err := c.findNotes(ctx, c.base.Ledger, asked)
+	if err != nil {
 		return err
 	}
-	chunks := c.versionsOf(ctx, append(slices.Clone(c.keys), c.position))
-	b := chunks.Batch
-	for i, v := range w.keys.Columns {
-		b.Columns[i].AppendRows(v, rows)
+	positions, origins := column.NewVector(c.final.Forms[c.position].Type), column.NewVector(originForm.Type)
+	origins.AppendNulls(asked.Len)
+	var unnoted []int32
+	for row := range asked.Len {
+		position, noted := notes[string(asked.Columns[0].Bytes(row))]
+		if positions.AppendBytes([]byte(position)); !noted {
+			unnoted = append(unnoted, int32(row))
+		}
 	}
-	for _, position := range positions {
-		b.Columns[len(c.keys)].AppendBytes([]byte(position))
-	}
-	b.Columns[len(c.keys)+1].AppendNulls(len(rows))
-	b.Len = len(rows)
-	return chunks.flush()
+	return chunks.add(&column.Batch{Len: asked.Len, Columns: append(slices.Clip(asked.Columns[1:]), positions, origins)}, unnoted)
 }
 
 // addStored reads of most rows only what a newer event may inherit. A row is read whole if an
@@ -273,15 +303,16 @@ func (c *Changes) CheckRivals(ctx context.Context, a *commit.Attempt, added, dro
 		return commit.Overtaken("it applied other changes")
 	}
 	if notesMayDiffer {
-		rowsBefore, notedBefore, err := c.notedDeletes(ctx, c.window, c.base.Ledger, lastDelete)
+		asked := c.mayBeDeleted(c.window, lastDelete)
+		before, err := c.findNotes(ctx, c.base.Ledger, asked)
 		if err != nil {
 			return err
 		}
-		rows, noted, err := c.notedDeletes(ctx, c.window, a.Base.Ledger, lastDelete)
+		now, err := c.findNotes(ctx, a.Base.Ledger, asked)
 		if err != nil {
 			return err
 		}
-		if !slices.Equal(rows, rowsBefore) || !slices.Equal(noted, notedBefore) {
+		if !maps.Equal(before, now) {
 			return commit.Overtaken("it deleted a key that this run changes")
 		}
 	}

@@ -15,8 +15,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 )
 
+// noteSchema names its first column as no key is named.
 var noteSchema = &column.Schema{Fields: []column.Field{
-	{Name: "name", Type: &column.Type{Kind: column.Binary}}, {Name: "position", Type: &column.Type{Kind: column.Binary}},
+	{Name: "\x00name", Type: &column.Type{Kind: column.Binary}}, {Name: "position", Type: &column.Type{Kind: column.Binary}},
 }}
 
 // deletedKeys collects the ledger's notes of where keys were deleted, which keep a late event from
