@@ -90,6 +90,7 @@ func TestTrinoConnector(t *testing.T) {
 	run("S3 requests", connectorSession.countRequests)
 	run("joins", connectorSession.join)
 	run("listing", connectorSession.list)
+	run("change events", connectorSession.followChanges)
 	run("early times", connectorSession.readEarlyTimes)
 	run("nested types", connectorSession.readNested)
 	run("no prefetch", connectorSession.readOnDemand)
@@ -207,16 +208,23 @@ func (c connectorSession) compareRows(table *enginetest.Table) {
 	table.EqualRows(c, trinoRoute, some, c.query("SELECT * FROM native.default.%s WHERE %s", table.Name, some.SQL(enginetest.Trino)).Rows)
 }
 
+func (c connectorSession) rowsOf(statement string) [][]any { return c.query("%s", statement).Rows }
+
+func (c connectorSession) followChanges() {
+	for _, f := range enginetest.BuildFollowers(c, c.folder, 2) {
+		f.WantSourceRows(c, enginetest.Trino, "hadoop.default."+f.Name, c.rowsOf)
+	}
+}
+
 func (c connectorSession) leaveOutDeleted() {
-	query := func(statement string) [][]any { return c.query("%s", statement).Rows }
 	for _, kind := range []string{enginetest.Merged, enginetest.MergedLookup} {
 		table, from := c.tables[kind], "hadoop.default."+kind
-		table.WantLiveTotals(c, from, query)
-		stats := query("SHOW STATS FOR " + from)
-		if got, want := fmt.Sprint(stats[len(stats)-1][4]), fmt.Sprint(query("SELECT count(*) FROM " + from)[0][0], ".0"); got != want {
+		table.WantLiveTotals(c, from, c.rowsOf)
+		stats := c.rowsOf("SHOW STATS FOR " + from)
+		if got, want := fmt.Sprint(stats[len(stats)-1][4]), fmt.Sprint(c.rowsOf("SELECT count(*) FROM " + from)[0][0], ".0"); got != want {
 			c.Errorf("%s: the statistics have %s rows, want %s", kind, got, want)
 		}
-		table.CompactAndTravel(c, from, query)
+		table.CompactAndTravel(c, from, c.rowsOf)
 		c.compareRows(table)
 	}
 }

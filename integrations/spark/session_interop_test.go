@@ -54,6 +54,7 @@ var cases = []struct {
 }{
 	{"random filters", randomFilters},
 	{"deleted rows", deletedRows},
+	{"change events", changeEvents},
 	{"times in a session's zone", timesInASessionsZone},
 	{"changes of the clocks", changesOfTheClocks},
 	{"filters with no translation", filtersWithNoTranslation},
@@ -107,6 +108,8 @@ func (s session) query(statement string) *peers.SparkResult {
 	tabletest.Check(s, err)
 	return result
 }
+
+func (s session) rows(statement string) [][]any { return s.query(statement).Rows }
 
 // text returns a statement's rows, with " | " between values and "; " between rows.
 func (s session) text(statement string) string {

@@ -44,15 +44,22 @@ func randomFilters(s session) {
 
 func deletedRows(s session) {
 	s.set("spark.sql.timestampType", "TIMESTAMP_NTZ")
-	query := func(statement string) [][]any { return s.query(statement).Rows }
 	for _, kind := range []string{enginetest.Merged, enginetest.MergedLookup} {
 		s.compare(s.table(kind), route, enginetest.Spark, 6)
-		s.table(kind).WantLiveTotals(s, kind, query)
+		s.table(kind).WantLiveTotals(s, kind, s.rows)
 	}
 	s.wantPart("EXPLAIN COST SELECT id FROM merged", "rowCount=6.85E+4")
 	b := enginetest.Build(s, enginetest.MergedLookup, nil)
 	s.serve(b)
-	b.CompactAndTravel(s, b.Name, query)
+	b.CompactAndTravel(s, b.Name, s.rows)
+}
+
+func changeEvents(s session) {
+	s.set("spark.sql.timestampType", "TIMESTAMP_NTZ")
+	for _, f := range enginetest.BuildFollowers(s, s.TempDir(), s.seed) {
+		s.serve(f.Table)
+		f.WantSourceRows(s, enginetest.Spark, f.Name, s.rows)
+	}
 }
 
 // The session's zone is neither the JVM's nor the table's.

@@ -29,7 +29,9 @@ def join_splits(splits: Sequence[Message], most_bytes: int) -> list[list[Message
     return groups
 
 
-def batches(table: Table, splits: Sequence[Message], where: str, schema: StructType, zone: str) -> Iterator[Any]:
+def batches(
+    table: Table, splits: Sequence[Message], where: str, schema: StructType, zone: str
+) -> Iterator[Any]:
     """Yields the splits' live rows that match, as Arrow. Stored times are taken to be in the zone."""
     columns = [table.column(name) for name in schema.names]
     request = {**table.request(where), "splits": splits, "columns": [column["name"] for column in columns]}

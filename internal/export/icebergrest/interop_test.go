@@ -228,12 +228,20 @@ func widened(t *testing.T) *enginetest.Table {
 
 const widenedRows = "[[1 -7 8 1.25 ab <nil>] [2 70000 8000000000 12345678901234567890.25 abc new]]"
 
+// partitioned also has a deleted row in each partition, as readers match delete files by those values.
 func partitioned(t *testing.T) *enginetest.Table {
-	return onDisk(t, "partitioned", table.RewriteOptions{PartitionBy: "n,born,ok,seen,money,hour(at)"},
-		columntest.Batch(t, "struct<id:bigint,n:int,born:date,ok:boolean,seen:timestamp,money:decimal(5,2),at:timestamp>",
-			"1|-5|1969-01-02|true|2026-03-02 10:00:00|1.25|1969-12-31 22:30:00",
-			"2|NULL|NULL|NULL|NULL|NULL|NULL",
-			"3|0|2026-03-02|false|2026-03-02 10:00:00|1.25|1970-01-01 00:30:00.0000007"))
+	var rows []string
+	for _, row := range []string{
+		"1|-5|1969-01-02|true|2026-03-02 10:00:00|1.25|1969-12-31 22:30:00",
+		"2|NULL|NULL|NULL|NULL|NULL|NULL",
+		"3|0|2026-03-02|false|2026-03-02 10:00:00|1.25|1970-01-01 00:30:00.0000007",
+	} {
+		rows = append(rows, row, "1"+row)
+	}
+	b := onDisk(t, "partitioned", table.RewriteOptions{PartitionBy: "n,born,ok,seen,money,hour(at)", WriteMode: table.MergeMode},
+		columntest.Batch(t, "struct<id:bigint,n:int,born:date,ok:boolean,seen:timestamp,money:decimal(5,2),at:timestamp>", rows...))
+	tabletest.Fixture{TB: t, Store: b.Store}.Delete("id > 10")
+	return b
 }
 
 func TestPyicebergPlansOnTheServer(t *testing.T) {
@@ -303,7 +311,8 @@ func wantLiveRows(t *testing.T, b *enginetest.Table, query enginetest.Query) {
 func TestTrinoThroughTheCatalog(t *testing.T) {
 	b := enginetest.Build(t, enginetest.Zoned, nil)
 	merged := enginetest.Build(t, enginetest.Merged, nil)
-	running := enginetest.Serve(t, serving, b, merged, widened(t), partitioned(t))
+	followers := enginetest.BuildFollowers(t, t.TempDir(), 3)
+	running := enginetest.Serve(t, serving, b, merged, followers[0].Table, followers[1].Table, widened(t), partitioned(t))
 	catalog := func(token string) []string {
 		return []string{
 			"connector.name=iceberg", "iceberg.catalog.type=rest", "iceberg.rest-catalog.uri=" + running.URL + "/iceberg",
@@ -339,8 +348,11 @@ func TestTrinoThroughTheCatalog(t *testing.T) {
 		compare(f)
 	}
 	wantLiveRows(t, merged, query)
+	for _, f := range followers {
+		f.WantSourceRows(t, enginetest.Trino, "served.default."+f.Name, query)
+	}
 	for statement, want := range map[string]string{
-		"SHOW TABLES FROM served.default":                                 "[[merged] [partitioned] [widened] [zoned]]",
+		"SHOW TABLES FROM served.default":                                 "[[merged] [orders_copy] [orders_merge] [partitioned] [widened] [zoned]]",
 		"SELECT * FROM served.default.widened ORDER BY id":                widenedRows,
 		`SELECT "at" FROM served.default.partitioned WHERE id = 3`:        "[[1970-01-01 00:30:00.000001]]",
 		"SELECT n, ok, money FROM served.default.partitioned ORDER BY id": "[[-5 true 1.25] [<nil> <nil> <nil>] [0 false 1.25]]",

@@ -20,10 +20,11 @@ func TestFiltersSelectSomeRowsAndPruneAtEachLevel(t *testing.T) {
 			}
 			continue
 		}
-		const n = 40
 		var some, files, stripes, groups int
 		route := Route{Derived: true}
-		for _, f := range b.Filters(route, 1, n) {
+		filters := b.Filters(route, 1, 40)
+		n := len(filters)
+		for _, f := range filters {
 			ids, read := tabletest.Scan(t, b.opened, table.Query{Where: tabletest.Where(t, f.String()), Select: []string{"id"}})
 			want := b.Digest(t, route, f)
 			if int64(len(ids)) != want.Count {

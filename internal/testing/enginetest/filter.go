@@ -40,8 +40,12 @@ func (b *Table) SomeRows() Filter {
 
 // Filters returns n random filters, which are the same for a seed. They take the route's columns in
 // turn, about two to a filter. Their literals are values of the table, or lie just beside one.
+// A table in merge mode gets at most 12, as the others already try each type.
 func (b *Table) Filters(route Route, seed uint64, n int) []Filter {
 	g := generator{rng: rand.New(rand.NewPCG(seed, 0)), table: b, route: route}
+	if b.design.merging {
+		n = min(n, 12)
+	}
 	filters := make([]Filter, n)
 	for i := range filters {
 		filters[i] = g.tree(i % 4)

@@ -21,29 +21,40 @@ import (
 func (b *Table) EqualRows(t testing.TB, route Route, f Filter, got [][]any) {
 	t.Helper()
 	schema := column.Schema{Fields: b.Columns(route)}
-	want := map[string][]string{}
-	b.scan(t, route.asOurs(f), schema.Names(), func(batch *column.Batch) {
-		for i := range batch.Len {
-			var row []string
-			for _, v := range batch.Columns {
-				row = append(row, route.canonical(v, i))
-			}
-			want[row[0]] = row
+	want := rowsByID{}
+	b.scan(t, route.asOurs(f), schema.Names(), func(batch *column.Batch) { want.add(route, batch) })
+	want.equal(t, fmt.Sprintf("%s where %.300s", b.Name, f), &schema, got)
+}
+
+// rowsByID has rows in their canonical spelling.
+type rowsByID map[string][]string
+
+func (want rowsByID) add(route Route, batch *column.Batch) {
+	for i := range batch.Len {
+		var row []string
+		for _, v := range batch.Columns {
+			row = append(row, route.canonical(v, i))
 		}
-	})
+		want[row[0]] = row
+	}
+}
+
+// equal uses up the wanted rows.
+func (want rowsByID) equal(t testing.TB, name string, schema *column.Schema, got [][]any) {
+	t.Helper()
 	if len(got) != len(want) {
-		t.Fatalf("%s: got %d rows, want %d, for %.300s", b.Name, len(got), len(want), f)
+		t.Fatalf("%s: got %d rows, want %d", name, len(got), len(want))
 	}
 	reported := map[string]bool{}
 	for _, row := range got {
 		id := fmt.Sprint(row[0])
 		if len(row) != len(want[id]) {
-			t.Fatalf("%s: the row %.300s is not wanted, comes twice, or lacks the columns %s", b.Name, fmt.Sprint(row), schema.Names())
+			t.Fatalf("%s: the row %.300s is not wanted, comes twice, or lacks the columns %s", name, fmt.Sprint(row), schema.Names())
 		}
 		for c, field := range schema.Fields {
 			if text := canonical(field.Type, row[c]); text != want[id][c] && !reported[field.Name] {
 				reported[field.Name] = true
-				t.Errorf("%s: id %s, column %s (%s): got %.200s, want %.200s", b.Name, id, field.Name, field.Type, text, want[id][c])
+				t.Errorf("%s: id %s, column %s (%s): got %.200s, want %.200s", name, id, field.Name, field.Type, text, want[id][c])
 			}
 		}
 		delete(want, id)

@@ -122,9 +122,12 @@ class Client:
         return {"rows": [[row[name] for name in request["columns"]] for row in rows]}
 
     def totals(self, _: Json) -> Json:
-        """Counts all rows, as pyiceberg may from metadata, and reads them up to a limit that they just reach."""
+        """Counts all rows, and reads them up to a limit that they just reach."""
         count = self.table.scan(selected_fields=("id",)).count()
-        return {"count": count, "digest": digest(self.table.scan(selected_fields=("id",), limit=count).to_arrow())}
+        return {
+            "count": count,
+            "digest": digest(self.table.scan(selected_fields=("id",), limit=count).to_arrow()),
+        }
 
     def append(self, _: Json) -> Json:
         self.table.append(self.table.scan().to_arrow())
