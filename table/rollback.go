@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/maint/optimize"
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/behind"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -102,6 +103,9 @@ func rollback(ctx context.Context, txn *commit.Txn, to int64, warn func(string))
 
 // warnOfRestored says what other engines need, now that an earlier state is back.
 func warnOfRestored(ctx context.Context, store storage.Store, before, after *snapshot.Snapshot, warn func(string)) {
+	if in := after.Definition.Input; in != nil && in.FanOut != "" && in.FanOutTable != source.RestTable {
+		warn(fmt.Sprintf("its fan-out will not load the input again: for files, run `orcsmith ingest SRC --to %s`", fault.Command(store.Location())))
+	}
 	if warning := behind.Warning(ctx, store, after); warning != "" {
 		warn(warning)
 	} else if !before.Definition.Schema().Equal(after.Definition.Schema()) {

@@ -12,7 +12,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
+	"github.com/orcsmith/orcsmith/internal/testing/remotetest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
+	"github.com/orcsmith/orcsmith/internal/write/tasks"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -111,4 +113,26 @@ func TestShapingFlagsFollowTheirColumns(t *testing.T) {
 	if f.Must(err); !slices.Contains(selected(f, "user", "loaded"), `{"a":1}|2020-01-01 00:00:00`) {
 		t.Errorf("got %q", f.Rows())
 	}
+}
+
+func TestTasksShapeAsOneProcessDoes(t *testing.T) {
+	single, options := tabletest.NewFixture(t), shapingOptions()
+	var lines strings.Builder
+	for id := 0; id < 6000; id += 3 {
+		lines.WriteString(eventBatch("a", "2026-03-02", id, id+1, id+2))
+	}
+	single.Write("a", lines.String()+eventBatch("a", "1999-01-01", 1, 2)+eventBatch("a", ""))
+	spread := single.Clone()
+	want, err := table.Ingest(t.Context(), single.Store, []string{single.Dir}, options)
+	single.Must(err)
+	spreader := remotetest.Twice(t, spread.Store)
+	spreader.PieceSize, options.Engine = 64<<10, table.Engine(tasks.Engine(spreader))
+	got, err := table.Ingest(t.Context(), spread.Store, []string{single.Dir}, options)
+	if spread.Must(err); !slices.Equal(got.Loaded, want.Loaded) || got.Rowless != 1 || got.ExtraRows != 4000 || len(slices.Compact(selected(spread, "seen"))) != 1 {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	columntest.EqualRows(t, selected(spread, "user_name", "id"), selected(single, "user_name", "id"))
+	options.Input.FanOut = "kind"
+	_, err = table.Ingest(t.Context(), storage.NewMemory(), []string{single.Dir}, options)
+	spread.WantError(err, table.ErrUsage, "one process")
 }

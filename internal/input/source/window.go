@@ -75,7 +75,7 @@ func (s *settings) parseBound(text string, isLast bool) (_ bound, ok bool) {
 	if isLast {
 		from = to
 	}
-	return bound{isSet: true, fixed: &from}, why == ""
+	return bound{isSet: true, fixed: &from}, why == "" && !r.rules.NeedsOrder([]byte(text))
 }
 
 // timeReader finds the instants that values stand for. A date stands for its whole day in the table's zone.
@@ -89,18 +89,19 @@ func newTimeReader(rules spelling.Rules) *timeReader {
 	return &timeReader{rules, clock.In(rules.Zone), column.NewVector(instantType), column.NewVector(dateType)}
 }
 
-// nullTime is the reason that is none: a null is in every window.
-const nullTime = "is null"
+// Why a value stands for no instant. A null is in every window.
+const (
+	nullTime = "is null"
+	noTime   = "is no time, which --time-window needs; for an epoch number or an unusual spelling, give --time-format"
+)
 
 // read returns the first and the last instant of a text, or why it has none.
 func (r *timeReader) read(text []byte, mayBeDate bool) (from, to time.Time, why string) {
 	r.instant.Reset()
 	r.day.Reset()
 	switch {
-	case r.rules.NeedsOrder(text):
-		return from, to, "may have its day or its month first, so --time-window cannot judge it: give --time-format"
 	case !r.rules.Append(r.instant, text):
-		return from, to, "is no time, which --time-window needs; for an epoch number or an unusual spelling, give --time-format"
+		return from, to, noTime
 	case mayBeDate && !slices.Contains(text, ':') && (r.rules.Format == nil || !r.rules.Format.HasClock()) && r.rules.Append(r.day, text):
 		return r.span(r.day, 0)
 	}
@@ -154,13 +155,30 @@ func (j *judge) verdict(from, to time.Time, why string) string {
 	return ""
 }
 
+// verdictOn is verdict for a text. Only the end of the input shows whether days or months come first, so both must agree.
+func (j *judge) verdictOn(text []byte) string {
+	dayFirst := j.verdict(j.read(text, j.mayBeDate))
+	if !j.rules.NeedsOrder(text) {
+		return dayFirst
+	}
+	j.rules.MonthFirst = true
+	monthFirst := j.verdict(j.read(text, j.mayBeDate))
+	switch j.rules.MonthFirst = false; {
+	case dayFirst == noTime:
+		return monthFirst
+	case monthFirst != noTime && (dayFirst == "") != (monthFirst == ""):
+		return "may have its day or its month first, and only one of the two is within the --time-window: give --time-format"
+	}
+	return dayFirst
+}
+
 // judgeText tells refuse of each value that is outside the window.
 func (j *judge) judgeText(values textcol.Values, refuse refuser) {
 	for row, s := range values.Spans {
 		if s.Len == spelling.Null {
 			continue
 		}
-		if why := j.verdict(j.read(s.Of(values.Data), j.mayBeDate)); why != "" {
+		if why := j.verdictOn(s.Of(values.Data)); why != "" {
 			refuse(row, dialect.Excerpt(s.Of(values.Data))+" "+why)
 		}
 	}

@@ -55,6 +55,8 @@ func (s *Settings) checkFanOut(base *snapshot.Snapshot) error {
 		return fault.Usage("--fan-out-table needs --fan-out")
 	case in.FanOut != "" && in.FanOutTable == "":
 		return fault.Usage("--fan-out makes a folder of tables, which only ingest and stream do; to load one table with one value's rows, add --fan-out-table NAME")
+	case in.FanOut != "" && s.Engine.run != nil:
+		return fault.Usage("--fan-out runs in one process: run orcsmith without Spark")
 	case remembered == nil:
 	case remembered.FanOutTable == source.RestTable && s.UserFlags.FanOutTable == "":
 		return fault.Usage("%s records what all the tables of a fan-out have taken in: use ingest or stream, with the folder above it for --to", s.location)

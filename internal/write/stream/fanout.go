@@ -51,6 +51,9 @@ func (k *sink) writeShare(ctx context.Context, share fanout.Share, batch []stret
 	if len(share.Pieces) == 0 {
 		return nil
 	}
+	if err := share.Place(ctx, k.folder); err != nil {
+		return err
+	}
 	events := load.Events{Warn: func(message string) { k.warnf("table %s: %s", share.Name, message) }}
 	if warning := share.Warning(); warning != "" {
 		events.Warn(warning)
