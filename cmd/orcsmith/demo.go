@@ -28,6 +28,7 @@ func init() { register(newDemoCommand) }
 
 func newDemoCommand(a *app) *cobra.Command {
 	var rows int64
+	var stream bool
 	cmd := &cobra.Command{
 		Use:     "demo [DIR]",
 		GroupID: groupTry,
@@ -36,25 +37,37 @@ func newDemoCommand(a *app) *cobra.Command {
 by the key, by another column, and for a value that is not there.
 
 With DIR, the dump and the table are kept there as demo.csv and demo-table, in
-place of an earlier demo's. Without it, nothing is left behind.`,
+place of an earlier demo's. Without it, nothing is left behind.
+
+With --stream, append events to a spool instead, and follow them through forward,
+collect, a stand-in for Kafka and stream, all on loopback. DIR then keeps
+demo-spool and demo-stream-table.`,
 		Example: `  orcsmith demo
-  orcsmith demo try --rows 5000000`,
+  orcsmith demo try --rows 5000000
+  orcsmith demo --stream`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if rows < 1 {
 				return fault.Usage("--rows %d: the demo needs at least one row", rows)
 			}
+			demo := a.demo
+			if stream {
+				if demo = a.demoStream; !cmd.Flag("rows").Changed {
+					rows = demoEvents
+				}
+			}
 			if len(args) == 1 {
-				return a.demo(cmd.Context(), args[0], rows, true)
+				return demo(cmd.Context(), args[0], rows, true)
 			}
 			dir, err := os.MkdirTemp("", "orcsmith-demo-")
 			if err != nil {
 				return err
 			}
-			return errors.Join(a.demo(cmd.Context(), dir, rows, false), os.RemoveAll(dir))
+			return errors.Join(demo(cmd.Context(), dir, rows, false), os.RemoveAll(dir))
 		},
 	}
-	cmd.Flags().Int64Var(&rows, "rows", 1_000_000, "generate `N` records")
+	cmd.Flags().Int64Var(&rows, "rows", 1_000_000, "generate `N` records; with --stream, 20000")
+	cmd.Flags().BoolVar(&stream, "stream", false, "show events going from a producer's spool through Kafka into a table")
 	return cmd
 }
 
@@ -99,7 +112,7 @@ func (a *app) demo(ctx context.Context, dir string, rows int64, kept bool) error
 		}
 		lines = append(lines, append([]string{kind}, line...))
 	}
-	printTable(a.stdout, []string{"lookup", "where", "rows", "stripes skipped", "requests", "bytes read", "time"}, lines)
+	printTable(a.stdout, append([]string{"lookup"}, demoLookupHeader...), lines)
 	if kept {
 		fmt.Fprintf(a.stdout, "\nTry: orcsmith query %q --where %q --stats\n", location, conditions[0])
 	} else {
@@ -151,6 +164,8 @@ func demoConditions(ctx context.Context, t *table.Table, row int64) ([]predicate
 		predicate.Column(cdrgen.Key).Eq(key), predicate.Column(demoOtherColumn).Eq(other), predicate.Column(demoOtherColumn).Eq(absent),
 	}, nil
 }
+
+var demoLookupHeader = []string{"where", "rows", "stripes skipped", "requests", "bytes read", "time"}
 
 func demoLookup(ctx context.Context, t *table.Table, where predicate.Expr) ([]string, error) {
 	start := time.Now()

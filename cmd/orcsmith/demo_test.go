@@ -31,3 +31,16 @@ func TestDemoFindsAndSkips(t *testing.T) {
 	}
 	mustRun(t, "demo", "--rows", "1")
 }
+
+func TestDemoStreamsEachEventOnce(t *testing.T) {
+	dir := t.TempDir()
+	for _, rows := range []string{"3", "50"} {
+		out := mustRun(t, "demo", dir, "--stream", "--rows", rows)
+		if want := `(?s)99% under \d.*dropped ` + rows + ` repeats.*id >= 0 \W+` + rows + ` `; !regexp.MustCompile(want).MatchString(out) {
+			t.Fatalf("no %q in:\n%s", want, out)
+		}
+		if count := mustRun(t, "query", filepath.Join(dir, "demo-stream-table"), "--count"); count != rows+"\n" {
+			t.Errorf("the kept table has %q rows", count)
+		}
+	}
+}

@@ -12,8 +12,10 @@ const (
 	EventsPath = "/v1/topics/{topic}/events"
 	// FramedType is the content type of a body that [AppendFramed] has made.
 	FramedType = "application/vnd.orcsmith.events"
-	// SenderHeader and SequenceHeader say who numbers the events, and the number of the first.
-	SenderHeader, SequenceHeader = "Orcsmith-Sender", "Orcsmith-Sequence"
+	// SenderHeader says who numbers the events.
+	SenderHeader = "Orcsmith-Sender"
+	// SequenceHeader gives the number of the first.
+	SequenceHeader = "Orcsmith-Sequence"
 
 	keyHeader   = "Idempotency-Key"
 	lengthBytes = 4

@@ -125,7 +125,7 @@ func (f *forwarder) warnOfStrangers() {
 	entries, _ := os.ReadDir(f.dir) // The first poll reports a failure.
 	for _, entry := range entries {
 		name := entry.Name()
-		if !entry.IsDir() && filepath.Ext(name) != eventfile.Suffix && name[0] != '.' && name != lockName && name != offsetsName {
+		if !entry.IsDir() && filepath.Ext(name) != eventfile.Suffix && name[0] != '.' && name != lockName && name != OffsetsName {
 			f.Log.Warn("only files that package spool wrote are shipped: post others to collect", "file", filepath.Join(f.dir, name))
 			return
 		}

@@ -198,7 +198,7 @@ func TestEachEventArrivesUnderOneIdentityThroughFaultsAndRestarts(t *testing.T) 
 		}
 		r.await(func() bool { return len(r.kept) >= len(events)-150 })
 		if stop(); round%3 == 0 {
-			os.Remove(filepath.Join(r.dir, offsetsName))
+			os.Remove(filepath.Join(r.dir, OffsetsName))
 		}
 	}
 	defer r.follow()()
@@ -217,7 +217,7 @@ func TestARestartGoesOnFromSoundOffsets(t *testing.T) {
 	if r.must(r.untilEnd(r.dir)); r.arrivals != 3 {
 		t.Errorf("%d events arrived", r.arrivals)
 	}
-	path := filepath.Join(r.dir, offsetsName)
+	path := filepath.Join(r.dir, OffsetsName)
 	text, err := os.ReadFile(path)
 	r.must(errors.Join(err, os.WriteFile(path, bytes.Replace(text, []byte(`"offset":`), []byte(`"offset":9`), 1), 0o600)))
 	r.must(r.append(w, "d").Close())

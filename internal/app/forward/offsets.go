@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	offsetsName    = "forward.offsets"
+	// OffsetsName is the file in a spool that holds the offsets.
+	OffsetsName    = "forward.offsets"
 	offsetsVersion = 1
 )
 
@@ -42,7 +43,7 @@ type storedOffsets struct {
 func checksum(text []byte) uint32 { return crc32.Checksum(text, crc32.MakeTable(crc32.Castagnoli)) }
 
 func loadOffsets(dir string, log *slog.Logger) *offsets {
-	o := &offsets{path: filepath.Join(dir, offsetsName), log: log, files: map[string]eventfile.Position{}}
+	o := &offsets{path: filepath.Join(dir, OffsetsName), log: log, files: map[string]eventfile.Position{}}
 	var stored storedOffsets
 	text, err := os.ReadFile(o.path)
 	if err == nil {
