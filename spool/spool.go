@@ -20,6 +20,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/disk"
 	"github.com/orcsmith/orcsmith/internal/base/eventfile"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/topicname"
 )
 
 // The reasons for which [Writer.Append] refuses an event, for [errors.Is].
@@ -99,8 +100,8 @@ type openFile struct {
 
 // Open returns a writer of events for a Kafka topic. It makes the folder if need be.
 func Open(dir, topic string, options Options) (*Writer, error) {
-	if err := eventfile.CheckTopic(topic); err != nil {
-		return nil, fault.Usage("%w", err)
+	if err := topicname.Check(topic); err != nil {
+		return nil, err
 	}
 	if dir == "" {
 		return nil, fault.Usage("a spool needs a folder")

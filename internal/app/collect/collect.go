@@ -14,6 +14,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/base/eventfile"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/topicname"
 )
 
 // Options configure a collector. A zero field means its default.
@@ -125,8 +126,8 @@ func (c *Collector) health(w http.ResponseWriter, _ *http.Request, _ grant) erro
 
 func (c *Collector) takeEvents(w http.ResponseWriter, request *http.Request, g grant) error {
 	b := &batch{team: g.team, topic: request.PathValue("topic")}
-	if err := eventfile.CheckTopic(b.topic); err != nil {
-		return fault.Usage("%w", err)
+	if err := topicname.Check(b.topic); err != nil {
+		return err
 	}
 	if !g.allows(b.topic) {
 		return httpd.Refuse(http.StatusForbidden, "the token of team %q does not allow the topic %s: add it to the claim %q", g.team, b.topic, topicsClaim)

@@ -6,11 +6,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/orcsmith/orcsmith/internal/base/topicname"
 )
 
 const (
@@ -26,9 +27,8 @@ const (
 	// DefaultMaxEventBytes leaves room for headers within Kafka's default limit on a message.
 	DefaultMaxEventBytes = 1_000_000
 
-	magic         = "ORCSPOOL"
-	version       = 1
-	maxTopicBytes = 249
+	magic   = "ORCSPOOL"
+	version = 1
 
 	versionAt, idAt, firstAt, topicAt, headerSumAt, headerCopyBytes = 8, 12, 28, 32, 284, 288
 )
@@ -53,15 +53,6 @@ type Header struct {
 	Topic string
 }
 
-// CheckTopic refuses what Kafka does not allow as a topic's name.
-func CheckTopic(topic string) error {
-	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-	if topic == "" || topic == "." || topic == ".." || len(topic) > maxTopicBytes || strings.Trim(topic, allowed) != "" {
-		return fmt.Errorf("%.300q cannot be a topic: use 1 to %d letters, digits, ., _ and -", topic, maxTopicBytes)
-	}
-	return nil
-}
-
 // Bytes returns the start of a file.
 func (h *Header) Bytes() []byte {
 	one := make([]byte, headerCopyBytes)
@@ -83,7 +74,7 @@ func parseHeader(start []byte) (Header, error) {
 			return Header{}, ErrNewerFormat
 		}
 		topic := string(bytes.TrimRight(start[topicAt:headerSumAt], "\x00"))
-		if CheckTopic(topic) == nil {
+		if topicname.Check(topic) == nil {
 			return Header{ID: [16]byte(start[idAt:]), First: le.Uint32(start[firstAt:]), Topic: topic}, nil
 		}
 	}

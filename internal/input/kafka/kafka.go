@@ -16,7 +16,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/certs"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/base/lazy"
+	"github.com/orcsmith/orcsmith/internal/base/topicname"
 )
 
 // The headers that collect gives to a message. Two messages of one partition with the
@@ -31,16 +31,6 @@ const (
 type Address struct {
 	Brokers []string
 	Topic   string
-}
-
-var topicName = lazy.Regexp(`^[a-zA-Z0-9._-]{1,249}$`)
-
-// CheckTopic returns a usage error if Kafka would refuse the name.
-func CheckTopic(name string) error {
-	if !topicName().MatchString(name) || name == "." || name == ".." {
-		return fault.Usage("%q cannot name a topic: use up to 249 ASCII letters, digits, points, hyphens and underscores", name)
-	}
-	return nil
 }
 
 // Parse reads an address, whose topic may be missing.
@@ -63,7 +53,7 @@ func Parse(text string) (Address, error) {
 	if topic == "" {
 		return a, nil
 	}
-	return a, CheckTopic(topic)
+	return a, topicname.Check(topic)
 }
 
 func (a Address) String() string {
