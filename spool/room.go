@@ -13,6 +13,8 @@ const (
 	sharesOfRoom = 64
 	// A full folder is measured for at most this share of the time, however often it is tried.
 	sharesOfTime = 10
+	// A file below this share of the limit is not worth closing early.
+	sharesOfSmallFile = 1024
 )
 
 // room keeps a folder within its limit, without a word between the processes that write to it.
@@ -37,15 +39,28 @@ func (r *room) take(size int64) error {
 	return nil
 }
 
-func (r *room) measure(wanted int64) error {
-	start := time.Now()
-	files, err := eventfile.List(r.dir)
-	if err != nil {
-		return err
+// needs reports whether an open file should make way. Otherwise the open files of many
+// writers could fill the folder with events that were shipped long ago. It changes nothing.
+func (r *room) needs(fileSize int64) bool {
+	if fileSize < r.limit/sharesOfSmallFile {
+		return false
 	}
-	r.used = 0
+	used, err := folderBytes(r.dir)
+	return err == nil && used > r.limit/2
+}
+
+func folderBytes(dir string) (sum int64, _ error) {
+	files, err := eventfile.List(dir)
 	for _, file := range files {
-		r.used += file.Size()
+		sum += file.Size()
+	}
+	return sum, err
+}
+
+func (r *room) measure(wanted int64) (err error) {
+	start := time.Now()
+	if r.used, err = folderBytes(r.dir); err != nil {
+		return err
 	}
 	r.credit, r.fullUntil = min(r.limit-r.used, max(wanted, r.limit/sharesOfRoom)), time.Time{}
 	if wanted > r.credit {

@@ -252,20 +252,33 @@ func (w *Writer) sync() {
 
 // tend syncs and closes files in time, even if no more events come.
 func (w *Writer) tend() {
-	ticker := time.NewTicker(min(w.options.SyncEvery, w.options.FileAge))
-	defer ticker.Stop()
+	syncs, checks := time.Tick(w.options.SyncEvery), time.Tick(min(time.Second, w.options.FileAge))
 	for {
 		select {
 		case <-w.stop:
 			return
-		case <-ticker.C:
+		case <-syncs:
+			w.sync()
+		case <-checks:
+			w.finishIfDue()
 		}
-		w.sync()
-		w.mu.Lock()
-		if w.file != nil && time.Since(w.file.created) >= w.options.FileAge {
-			w.finish()
-		}
-		w.mu.Unlock()
+	}
+}
+
+func (w *Writer) finishIfDue() {
+	w.mu.Lock()
+	f, size := w.file, int64(0)
+	if f != nil {
+		size = f.size
+	}
+	w.mu.Unlock()
+	if f == nil || time.Since(f.created) < w.options.FileAge && !w.room.needs(size) {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.file == f {
+		w.finish()
 	}
 }
 

@@ -182,6 +182,18 @@ func TestAnIdleFileIsClosedInTime(t *testing.T) {
 	})
 }
 
+func TestOpenFilesMakeWayInAFolderThatIsHalfFull(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		for writers := 1; writers <= 6; writers++ {
+			must(t, open(t, dir, spool.Options{MaxBytes: 1_100_000}).Append(make([]byte, 100_000)))
+			if time.Sleep(1500 * time.Millisecond); (len(drain(t, dir)) > 0) != (writers == 6) {
+				t.Errorf("with %d writers, files were closed too early or too late", writers)
+			}
+		}
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	dir := t.TempDir()
 	errorOf := func(_ *spool.Writer, err error) error { return err }
