@@ -13,6 +13,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
+	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -21,7 +22,12 @@ const filePathID = 2147483546
 // column returns, as text, a column of an ORC file.
 func (f fixture) column(url, name string) (values []string) {
 	f.Helper()
-	opened, err := table.OpenFiles(f.Context(), f.Store, f.name(url))
+	// Beside its table, the file would be read without its deleted rows.
+	data, err := storage.ReadAll(f.Context(), f.Store, f.name(url))
+	f.Must(err)
+	alone := storage.NewMemory()
+	f.Must(alone.Put(f.Context(), "alone.orc", data))
+	opened, err := table.OpenFiles(f.Context(), alone)
 	f.Must(err)
 	values, _ = tabletest.Scan(f, opened, table.Query{Select: []string{name}})
 	return values
