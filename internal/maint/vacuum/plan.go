@@ -2,15 +2,12 @@ package vacuum
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -26,91 +23,6 @@ func identity(name string) string {
 	return name
 }
 
-// usage is what the stored snapshots say of their objects.
-type usage struct {
-	// lastUse is the last snapshot that needs an object, by identity. It is 0 for an export's
-	// objects, since only the newest snapshot decides whether those are needed.
-	lastUse map[string]int64
-	// oldest is the first snapshot to keep.
-	oldest int64
-	// served are the catalog's exports that the table has matched within the retention period, so
-	// that a client may be reading them. They are by metadata, and include those since replaced.
-	served map[string]snapshot.Pin
-}
-
-func readUsage(ctx context.Context, store storage.Store, base *snapshot.Snapshot, first int64, cutoff time.Time) (usage, error) {
-	u := usage{lastUse: make(map[string]int64), served: make(map[string]snapshot.Pin)}
-	lastMatch := make(map[string]int64) // by fingerprint
-	note := func(names []string, number int64) {
-		for _, name := range names {
-			u.lastUse[identity(name)] = max(u.lastUse[identity(name)], number)
-		}
-	}
-	var lastOld, lastChange, lastBroken int64
-	var broken error
-	beforeSwaps := base.Number
-	err := snapshot.Each(ctx, store, base, first, func(number int64, s *snapshot.Snapshot, err error) error {
-		if errors.Is(err, fault.ErrData) || errors.Is(err, storage.ErrNotFound) {
-			if number > lastBroken {
-				lastBroken, broken = number, err
-			}
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		note(commit.Needs(s), 0)
-		note(s.Objects(), number)
-		note(s.Dropped, number-1)
-		note(s.Released, 0)
-		fingerprint := s.Fingerprint()
-		lastMatch[fingerprint] = max(lastMatch[fingerprint], number)
-		served, _ := s.SplitExports()
-		for _, export := range served {
-			u.served[export.Metadata] = export
-		}
-		entered, left := swapped(s)
-		note(entered, 0)
-		if note(left, number-1); s.Operation == snapshot.Rollback {
-			note(left, number) // Its index still names them.
-		}
-		// The time for a change of mind runs from the swap, however old the snapshot before it is.
-		if len(s.Swaps) > 0 && s.Time.After(cutoff) {
-			beforeSwaps = min(beforeSwaps, number-1)
-		}
-		if !s.Time.After(cutoff) {
-			lastOld = max(lastOld, number)
-		}
-		if s.Operation != snapshot.Vacuum {
-			lastChange = max(lastChange, number)
-		}
-		return nil
-	})
-	maps.DeleteFunc(u.served, func(_ string, export snapshot.Pin) bool { return lastMatch[export.Fingerprint()] < lastOld })
-	// Vacuums do not count as the newest snapshot, or each would leave work for the next.
-	u.oldest = max(base.Oldest(), min(lastOld+1, lastChange, beforeSwaps))
-	if err == nil && lastBroken >= u.oldest {
-		err = fault.Data("cannot tell what snapshot %d needs, so nothing is deleted until it is old enough to expire: %w", lastBroken, broken)
-	}
-	return u, err
-}
-
-// swapped names the files of a snapshot's swaps as they are named in the folder of replaced files.
-func swapped(s *snapshot.Snapshot) (entered, left []string) {
-	for _, swap := range s.Swaps {
-		for _, f := range swap.In {
-			entered = append(entered, strings.TrimPrefix(swap.Kept(f), snapshot.ReplacedFolder))
-		}
-		for _, f := range swap.Out {
-			// Readers know no salt, and so use the earlier copy.
-			for _, name := range []string{swap.Kept(f), snapshot.Kept(swap.Folder+f.Name, f.Version)} {
-				left = append(left, strings.TrimPrefix(name, snapshot.ReplacedFolder))
-			}
-		}
-	}
-	return entered, left
-}
-
 // planner decides what becomes of each listed object.
 type planner struct {
 	*Plan
@@ -122,14 +34,14 @@ type planner struct {
 	exported map[string]bool // the objects of the exports that stay
 }
 
-func makePlan(ctx context.Context, store storage.Store, base *snapshot.Snapshot, found snapshot.Listing, cutoffs Cutoffs) (*Plan, error) {
+func makePlan(ctx context.Context, store storage.Store, base *snapshot.Snapshot, found snapshot.Listing, cutoffs Cutoffs, h *history) (*Plan, error) {
 	first := base.Oldest()
 	for _, object := range found.Objects {
 		if number, ok := snapshot.NumberOf(object.Name); ok {
 			first = min(first, number)
 		}
 	}
-	u, err := readUsage(ctx, store, base, first, cutoffs.Snapshots)
+	u, err := h.upTo(ctx, store, base, first)
 	if err != nil {
 		return nil, err
 	}

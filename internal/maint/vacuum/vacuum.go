@@ -79,7 +79,7 @@ func planNewest(ctx context.Context, store storage.Store, known *snapshot.Snapsh
 	if err != nil {
 		return nil, err
 	}
-	return makePlan(ctx, store, newest, found, cutoffs)
+	return makePlan(ctx, store, newest, found, cutoffs, newHistory(cutoffs.Snapshots))
 }
 
 // Run vacuums a table, or what a killed first load left of one. warn may not be nil.
@@ -125,9 +125,10 @@ func (r *run) commitAndDelete(ctx context.Context) (_ *Plan, err error) {
 	}
 	var plan *Plan
 	var newest *snapshot.Snapshot
+	history := newHistory(r.cutoffs.Snapshots)
 	committed, err := txn.Commit(ctx, func(a *commit.Attempt) (err error) {
 		newest = a.Base
-		if plan, err = makePlan(ctx, r.store, a.Base, r.found, r.cutoffs); err != nil {
+		if plan, err = makePlan(ctx, r.store, a.Base, r.found, r.cutoffs, history); err != nil {
 			return err
 		}
 		return plan.record(a.Next)

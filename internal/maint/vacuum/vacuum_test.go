@@ -126,3 +126,24 @@ func TestErasureLeavesNoObjectThatKnewTheRow(t *testing.T) {
 	}
 	f.Want(calls[1:])
 }
+
+func TestAVacuumThatLosesARaceDoesNotReadTheHistoryAgain(t *testing.T) {
+	f, calls := compacted(t)
+	more, races := tabletest.Calls(20, 3, 2), 0
+	racing := faultstore.New(f.Store, func(op faultstore.Op) faultstore.Mode {
+		if op.Method == "PutIfAbsent" && strings.Contains(op.Name, "snapshots/") && races < len(more) {
+			f.Append(more[races : races+1])
+			races++
+		}
+		return faultstore.None
+	})
+	f.On(racing).Vacuum()
+	reads := slices.DeleteFunc(racing.Ops(), func(op faultstore.Op) bool {
+		number, _ := snapshot.NumberOf(op.Name)
+		return op.Method != "Get" || number != 1
+	})
+	if races != len(more) || len(reads) != 1 {
+		t.Errorf("in %d races, the first snapshot was read %d times", races, len(reads))
+	}
+	f.Want(calls, more)
+}
