@@ -8,9 +8,9 @@ usage() {
 usage: scripts/install-peers.sh [--spark3] [--trino] DIR
 
 Installs Spark 4.1 (with ORC Java), ORC C++, pyarrow, DuckDB, Polars, pyiceberg,
-MinIO and the Python linters in DIR/peers, and builds fake-gcs-server in
-DIR/fake-gcs. It needs micromamba and Go. A second run does nothing, unless the
-list of packages has changed.
+MinIO and the Python linters in DIR/peers, and kcat in DIR/kcat. Builds
+fake-gcs-server in DIR/fake-gcs. It needs micromamba and Go. A second run does
+nothing, unless the list of packages has changed.
 
   --spark3  also install Spark 3.5 in DIR/spark3
   --trino   also install Trino in DIR/trino
@@ -65,6 +65,7 @@ root=$(cd "$root" && pwd)
 
 install ORCSMITH_PEERS peers python=3.13 pyspark=4.1.2 pyarrow python-duckdb orc minio-server pyiceberg \
 	openjdk=17 ruff mypy pytest pandas polars pytz setuptools
+install ORCSMITH_KCAT kcat kafkacat=1.7.1
 build ORCSMITH_FAKE_GCS fake-gcs github.com/fsouza/fake-gcs-server@v1.56.1
 if $spark3; then
 	install ORCSMITH_SPARK3 spark3 python=3.11 pyspark=3.5.5 openjdk=17

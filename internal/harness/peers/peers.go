@@ -19,6 +19,8 @@ const (
 	Spark3 = "ORCSMITH_SPARK3"
 	// TrinoServer has Trino.
 	TrinoServer = "ORCSMITH_TRINO"
+	// Kcat has kcat, a Kafka client.
+	Kcat = "ORCSMITH_KCAT"
 	// FakeGCSServer has fake-gcs-server.
 	FakeGCSServer = "ORCSMITH_FAKE_GCS"
 )
