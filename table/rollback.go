@@ -8,8 +8,8 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
-	"github.com/orcsmith/orcsmith/internal/maint/optimize"
 	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/maint/optimize"
 	"github.com/orcsmith/orcsmith/internal/meta/behind"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"

@@ -87,7 +87,7 @@ func (f *file) expandTyped(whole typedRows) (typedRows, error) {
 	for i, form := range t.forms {
 		folded := strings.ToLower(form.Name)
 		if seen[folded] && slices.ContainsFunc(t.forms[:i], func(other shape.Form) bool {
-			return other.Name == form.Name || strings.EqualFold(other.Name, form.Name) && !(isOwn(other.Name) && isOwn(form.Name))
+			return other.Name == form.Name || strings.EqualFold(other.Name, form.Name) && (!isOwn(other.Name) || !isOwn(form.Name))
 		}) {
 			return t, fault.Data("column %q comes twice once the rows are shaped, if case is ignored%s", form.Name, strings.Replace(run.clashAdvice(), "=string", "='struct<...>'", 1))
 		}
