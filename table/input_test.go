@@ -61,7 +61,7 @@ func TestEveryInputOptionIsRemembered(t *testing.T) {
 			continue
 		}
 		var given source.Input
-		sample := map[reflect.Kind]string{reflect.String: `"x"`, reflect.Bool: "true", reflect.Slice: `["x"]`}[field.Type.Kind()]
+		sample := map[reflect.Kind]string{reflect.String: `"x"`, reflect.Bool: "true", reflect.Slice: `["x"]`, reflect.Map: `{"x":"y"}`}[field.Type.Kind()]
 		if sample == "" {
 			sample = "1"
 		}
