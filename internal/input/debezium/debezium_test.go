@@ -107,6 +107,7 @@ func TestDeclaredTypesDecodeEventsWithoutASchema(t *testing.T) {
 		{"decimal(9,2)", layout.DecimalsBase64, 0, `"1234"`, `-26588.24`},
 		{"decimal(9,2)", "", 0, `{"scale":1,"value":"Dw=="}`, `1.5`},
 		{"string", "", 0, `{"scale":1,"value":"Dw==","unit":"kg"}`, `{"scale":1,"value":"Dw==","unit":"kg"}`},
+		{"decimal(9,2)", "", 0, `"Infinity"`, `"Infinity"`},
 		{"date", "", 0, `19723`, `"2024-01-01"`},
 		{"timestamp", "", 1e6, `0`, `"1970-01-01 00:00:00"`},
 		{"timestamp", "", 0, `20240101`, `error: --time-format`},

@@ -176,7 +176,8 @@ func binary(dst []byte, v value) ([]byte, error) {
 // decimals takes a string in the given style. Without one, it takes either, unless it could be both.
 func decimals(scale int, style string) conversion {
 	return func(dst []byte, v value) ([]byte, error) {
-		if !v.isString || style == layout.DecimalsText {
+		// A double's infinity happens to be base64, and its column may have been taken for decimals.
+		if !v.isString || style == layout.DecimalsText || string(v.text) == "Infinity" {
 			return variableDecimal(dst, v)
 		}
 		unscaled, err := fromBase64(v)
