@@ -139,7 +139,7 @@ func TestEveryPlaceholderBecomesNull(t *testing.T) {
 
 func TestPositionsSortAsTheLogDoes(t *testing.T) {
 	for _, log := range [][]string{
-		{`r "lsn":90`, `u "lsn":90`, `u "lsn":99,"sequence":"[null,\"99\"]"`, `u "lsn":100,"ts_ms":0`,
+		{`r "lsn":90`, `u "lsn":90`, `u "lsn":99,"sequence":"[null,\"99\"]"`, `u "lsn":100.0,"ts_ms":0`, `u "lsn":101,"sequence":"[\"1\",\"101\"]"`,
 			`r "lsn":null,"sequence":"[\"101\",\"200\"]"`, // an incremental snapshot
 			`u "lsn":150,"sequence":"[\"208\",\"150\"]"`,  // a transaction that was open during it
 			`u "lsn":160,"sequence":"[\"208\",\"160\"]"`, `u "lsn":1000,"sequence":"[null,\"1000\"]"`},
@@ -178,6 +178,7 @@ func TestWhatIsNoRow(t *testing.T) {
 		`{"op":"c","after":{"id":1},"source":{"ts_ms":5}}`:         "no log position",
 		`{"op":"c","after":{"id":1},"source":{"lsn":"n\"a"}}`:      "no log position",
 		`{"op":"r","after":{"id":1},"source":{"file":"","pos":0}}`: "no log position",
+		`{"op":"c","after":{"id":1},"source":{"lsn":1.4e9}}`:       "no log position",
 		`{"op":"c","after":"{}",` + source + `}`:                   "not an object",
 		`{"op":"c","after":{"id":null},` + source + `}`:            `no value for "id"`,
 		`{"op":"d","before":null,` + source + `}`:                  `"before" has no value`,

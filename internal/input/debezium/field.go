@@ -195,7 +195,7 @@ func decimals(scale int, style string) conversion {
 
 // variableDecimal spells a decimal that brings its own scale. It passes on any other value.
 func variableDecimal(dst []byte, v value) ([]byte, error) {
-	if !v.startsWith('{') || !bytes.Contains(v.text, []byte(`"scale"`)) {
+	if !v.isObject() || !bytes.Contains(v.text, []byte(`"scale"`)) {
 		return v.appendTo(dst), nil
 	}
 	var o object

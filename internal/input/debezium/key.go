@@ -10,7 +10,7 @@ func openKey(key []byte) (columns, schema value) {
 	var outer object
 	if whole := (value{text: bytes.TrimSpace(key)}); !outer.open(whole) {
 		return null, null
-	} else if len(outer.members) != 2 || !outer.get("payload").startsWith('{') || outer.index("schema") < 0 {
+	} else if len(outer.members) != 2 || !outer.get("payload").isObject() || outer.index("schema") < 0 {
 		return whole, null
 	}
 	return outer.get("payload"), outer.get("schema")
@@ -34,7 +34,7 @@ func KeyColumns(key []byte) (names []string) {
 func TombstoneEvent(key []byte) []byte {
 	columns, schema := openKey(key)
 	event := fmt.Appendf(nil, `{"op":"tombstone","before":%s}`, columns.text)
-	if !schema.startsWith('{') {
+	if !schema.isObject() {
 		return event
 	}
 	return fmt.Appendf(nil, `{"schema":{"fields":[{"field":"before",%s]},"payload":%s}`, schema.text[1:], event)

@@ -15,7 +15,7 @@ type value struct {
 
 var null = value{text: []byte("null"), isNull: true}
 
-func (v value) startsWith(c byte) bool { return !v.isString && len(v.text) > 0 && v.text[0] == c }
+func (v value) isObject() bool { return !v.isString && len(v.text) > 0 && v.text[0] == '{' }
 
 func (v value) appendTo(dst []byte) []byte {
 	if v.isString {
@@ -52,7 +52,7 @@ func (o *object) parse(text []byte) (err error) {
 
 // open parses a value, and reports whether it is an object. Any other leaves o empty.
 func (o *object) open(v value) bool {
-	if v.startsWith('{') && o.parse(v.text) == nil {
+	if v.isObject() && o.parse(v.text) == nil {
 		return true
 	}
 	o.members = o.members[:0]

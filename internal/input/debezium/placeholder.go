@@ -18,9 +18,9 @@ const placeholderUUID = "b68a35a7-17ad-35b3-af2a-ae46edb4545a"
 var placeholders = func() map[string]bool {
 	quoted := func(text string) string { return `"` + text + `"` }
 	all := map[string]bool{
-		"{" + quoted(Placeholder) + ":" + quoted(Placeholder) + "}":   true,
-		"[" + quoted(placeholderUUID) + "]":                           true,
-		strings.ReplaceAll(fmt.Sprint([]byte(Placeholder)), " ", ","): true,
+		"{" + quoted(Placeholder) + ":" + quoted(Placeholder) + "}":          true,
+		"[" + quoted(placeholderUUID) + "]":                                  true,
+		strings.ReplaceAll(fmt.Sprintf("%d", []byte(Placeholder)), " ", ","): true,
 	}
 	for _, text := range []string{Placeholder, base64.StdEncoding.EncodeToString([]byte(Placeholder)), hex.EncodeToString([]byte(Placeholder))} {
 		all[text], all["["+quoted(text)+"]"] = true, true

@@ -3,7 +3,6 @@ package debezium
 import (
 	"bytes"
 	"errors"
-	"strings"
 )
 
 // A position is text that sorts as the source's log does. It is some numbers, each after a
@@ -48,7 +47,7 @@ type place struct {
 
 // number adds a number of any base up to 16. An absent one is 0.
 func (p *place) number(digits []byte) {
-	digits = bytes.TrimLeft(digits, "0")
+	digits = bytes.TrimLeft(whole(digits), "0")
 	p.damaged = p.damaged || len(digits) > 'z'-'a'
 	p.text = append(p.text, 'a'+byte(len(digits)))
 	p.hex(digits)
@@ -65,10 +64,12 @@ func (p *place) hex(digits []byte) {
 	p.text = append(p.text, '.')
 }
 
-// numbers adds each part of a spelling such as 00000027:00000758:0003 or 0x0000a1.0000b2c3.0010.
+// whole takes off the fraction that a tool has added in passing a number as a double.
+func whole(number []byte) []byte { return bytes.TrimSuffix(number, []byte(".0")) }
+
+// numbers adds each part of a spelling such as 00000027:00000758:0003.
 func (p *place) numbers(text []byte) {
-	text = bytes.TrimPrefix(bytes.TrimSpace(text), []byte("0x"))
-	for part := range bytes.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(":./", r) }) {
+	for part := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == ':' || r == '/' }) {
 		p.number(part)
 	}
 }
@@ -108,7 +109,9 @@ func (p *place) oracle(source *object) {
 		return
 	}
 	p.number(source.text("txSeq"))
-	p.numbers(source.text("rs_id"))
+	for part := range bytes.SplitSeq(bytes.TrimPrefix(bytes.TrimSpace(source.text("rs_id")), []byte("0x")), []byte(".")) {
+		p.number(part)
+	}
 	p.number(source.text("ssn"))
 }
 
@@ -119,7 +122,7 @@ func (p *place) postgres(source *object) {
 	bare := func(item []byte) []byte { return bytes.TrimPrefix(bytes.Trim(item, `[]" `), []byte("null")) }
 	lastCommit, lsn = bare(lastCommit), bare(lsn)
 	if own := source.text("lsn"); len(own) > 0 {
-		lsn = own // an incremental snapshot has only the sequence
+		lsn = whole(own) // an incremental snapshot has only the sequence
 	}
 	if len(lsn) > 0 {
 		p.numbers(greater(lastCommit, lsn))
