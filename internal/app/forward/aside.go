@@ -20,7 +20,7 @@ func (s *shipment) setEventAside(event []byte, reason error) error {
 	header.First = s.at.Index
 	path, err := s.keep(fmt.Sprintf("%010d%s", header.First, eventfile.Suffix), bytes.NewReader(header.AppendRecord(header.Bytes(), header.First, event)))
 	if err == nil {
-		s.setAside.Add(1)
+		s.setAside.Store(true)
 		s.Log.Error("an event is too large, and was set aside: raise the limit, and then forward its folder", "topic", header.Topic, "file", path, "error", reason)
 	}
 	return err
@@ -39,7 +39,7 @@ func (s *shipment) setDamageAside(damage eventfile.Batch) error {
 		if damage.To.Offset < s.reader.Size {
 			log = log.With("events", damage.To.Index-damage.From.Index)
 		}
-		s.setAside.Add(1)
+		s.setAside.Store(true)
 		log.Error("part of a file is damaged, and was set aside: the events around it are shipped")
 	}
 	s.advance(damage.To)
@@ -61,7 +61,7 @@ func (f *forwarder) setFileAside(path string, reason error) error {
 		err = os.Rename(path, to)
 	}
 	if err == nil {
-		f.setAside.Add(1)
+		f.setAside.Store(true)
 		f.Log.Error("a whole file was set aside", "file", to, "error", reason)
 	}
 	return err

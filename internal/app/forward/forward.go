@@ -70,7 +70,8 @@ type forwarder struct {
 	client  *client
 	offsets *offsets
 
-	events, bytes, setAside atomic.Int64
+	events, bytes atomic.Int64
+	setAside      atomic.Bool
 
 	// The rest belongs to the goroutine of Run.
 	topics map[string]*topic
@@ -274,8 +275,8 @@ func (f *forwarder) failures() error {
 	for _, name := range slices.Sorted(maps.Keys(f.unreadable)) {
 		all = append(all, f.unreadable[name])
 	}
-	if n := f.setAside.Load(); n > 0 {
-		all = append(all, fault.Data("what is damaged or too large was set aside in %s: see the %d errors above", filepath.Join(f.dir, refusedFolder), n))
+	if f.setAside.Load() {
+		all = append(all, fault.Data("what is damaged or too large was set aside in %s: see the errors above", filepath.Join(f.dir, refusedFolder)))
 	}
 	return errors.Join(all...)
 }
