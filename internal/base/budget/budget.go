@@ -13,11 +13,11 @@ const (
 	// memoryPerThread is the least with which one more thread is worth having.
 	memoryPerThread = 24 << 20
 	// codeMemory is what the program's file takes once it is mapped.
-	codeMemory = 38 << 20
+	codeMemory = 46 << 20
 	// runtimeMemory is what the runtime, the codecs and the store's buffers take.
 	runtimeMemory = 16 << 20
 	// Below leastLimit the program would do little but collect garbage.
-	leastLimit         = 58 << 20
+	leastLimit         = 48 << 20
 	minChunk, maxChunk = 64 << 10, 8 << 20
 )
 
