@@ -39,7 +39,11 @@ func (t *Tiers) groups(files []*segment.File, def *layout.Definition, now time.T
 	if t.changed == nil {
 		t.changed = make(map[string]rowsSince)
 	}
-	if last, rows := t.changed[place], rowsOf(files); last.rows != rows {
+	var rows int64
+	for _, f := range files {
+		rows += f.Rows // An update adds a row, although as many stay live.
+	}
+	if last := t.changed[place]; last.rows != rows {
 		t.changed[place] = rowsSince{rows, now}
 	} else if now.Sub(last.since) >= settleAfter {
 		width = 2

@@ -134,6 +134,14 @@ func (s *Share) Place(ctx context.Context, folder storage.Store) (err error) {
 	return err
 }
 
+// CheckColumn refuses to begin a fan-out with rows that all lack a value, as its column may be misspelled.
+func CheckColumn(rest *load.Load, shares []Share, census *source.Report) error {
+	if rest.Txn.Base != nil || len(shares) > 0 || census.Rows == 0 {
+		return nil
+	}
+	return fault.Usage("no row has a value in column %q, so --fan-out has no table to make: check the name, or load rows that have some", rest.Settings.Input.FanOut)
+}
+
 // templateOf returns this run's choices for a new table, and the remembered ones where it makes none.
 func templateOf(rest *load.Load) layout.Definition {
 	template := *rest.Settings.Template

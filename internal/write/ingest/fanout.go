@@ -71,8 +71,8 @@ func (g *Ingester) loadShares(ctx context.Context, rest *load.Load, batch []sour
 	if err != nil {
 		return err
 	}
-	if rest.Txn.Base == nil && len(shares) == 0 && census.Rows > 0 {
-		return fault.Usage("no row has a value in column %q, so --fan-out has no table to make: check the name, or load files that have some", rest.Settings.Input.FanOut)
+	if err := fanout.CheckColumn(rest, shares, census); err != nil {
+		return err
 	}
 	read := load.SourceEntries([]load.Intake{{Pieces: batch, Report: *census}})
 	if err := rest.CheckSources(read); err != nil {

@@ -2,32 +2,36 @@ package load
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 )
 
-// RowlessError means that a stream's messages cannot start a table, as none is a row.
-type RowlessError struct {
-	// Bad counts the bad ones, and Examples describes the first few.
-	Bad      int64
-	Examples []string
+// TooEarly means that a stream's messages cannot start a table, although later ones may.
+type TooEarly struct {
+	// Doubt is the error if no more come. It is nil if nothing is wrong with these.
+	Doubt error
 }
 
-func (e *RowlessError) Error() string {
-	return fmt.Sprintf("no message gives a row, so no table was made; %d are bad:\n  %s\ncheck --input-format, --schema-registry and the flags that give types",
-		e.Bad, strings.Join(e.Examples, "\n  "))
+func (*TooEarly) Error() string { return "the messages cannot start a table" }
+
+func noGoodMessage(read *source.Report) error {
+	if read.Rejected == 0 {
+		return new(TooEarly)
+	}
+	return &TooEarly{fault.Data("no message gives a row, and no table is made without one:\n  %s\ncheck --input-format, --schema-registry and the flags that give types",
+		strings.Join(read.FirstBad, "\n  "))}
 }
 
 // Advance commits a stream's messages, and the positions to which they take the table. It
 // fails with a conflict if another writer has changed one of those since the load began.
 func (l *Load) Advance(ctx context.Context, pieces []source.Piece, to map[string]string, notes []ledger.Note) (*Result, error) {
 	if len(pieces) == 0 && l.Txn.Base == nil {
-		return nil, new(RowlessError)
+		return nil, new(TooEarly)
 	}
 	l.Settings.Positions = to
 	intake := &Intake{Pieces: pieces}

@@ -133,7 +133,7 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 	// Without a value no column is a time, so planning may have failed.
 	if read := intake.Report; l.awaitsRows() && len(read.Files) > 0 && read.Rows == 0 {
 		if l.Settings.Stream {
-			return nil, &RowlessError{read.Rejected, read.FirstBad}
+			return nil, noGoodMessage(&read)
 		}
 		l.events.warnf("no file has a good row yet, so none is recorded (%d bad records)", read.Rejected)
 		return new(Result), ctx.Err()

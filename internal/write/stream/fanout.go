@@ -35,9 +35,12 @@ func (k *sink) fanOut(ctx context.Context, rest *load.Load, batch []stretch, pie
 	if err != nil {
 		return err
 	}
-	shares, _, err := fanout.Shares(ctx, k.folder, tables, rest, pieces)
+	shares, census, err := fanout.Shares(ctx, k.folder, tables, rest, pieces)
 	if err != nil {
 		return err
+	}
+	if doubt := fanout.CheckColumn(rest, shares, census); doubt != nil {
+		return &load.TooEarly{Doubt: doubt}
 	}
 	for _, share := range shares {
 		if err := k.writeShare(ctx, share, batch, done); err != nil {

@@ -2,10 +2,12 @@ package stream_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/storage"
@@ -46,5 +48,10 @@ func TestEachTableOfAFanOutTakesItsRowsOnce(t *testing.T) {
 	f.send(1, `{"events":[{"kind":"sms","id":6}]}`)
 	if report := f.run(toEnd()); len(report.Tables) != 2 || report.Tables[1].RowsWritten != 1 {
 		t.Errorf("with the remembered flags: %+v", report)
+	}
+	misspelled := toEnd()
+	f.store, misspelled.Input.FanOut = storage.NewMemory(), "knid"
+	if _, err := f.try(misspelled); !errors.Is(err, fault.ErrUsage) {
+		t.Errorf("with a wrong column: %v", err)
 	}
 }

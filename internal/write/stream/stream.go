@@ -6,6 +6,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -209,15 +210,15 @@ func (c *consumer) commitOnce(ctx context.Context) (done bool, _ error) {
 	fetchedAll := c.hasFetchedAll()
 	batch, more := c.peek()
 	stored, err := c.sink.write(ctx, batch)
-	var rowless *load.RowlessError
+	var early *load.TooEarly
 	switch {
-	case !errors.As(err, &rowless):
-	case more, fetchedAll && rowless.Bad > 0:
-		return false, fault.Data("%s: %w", c.Address, err)
+	case !errors.As(err, &early):
+	case more, fetchedAll && early.Doubt != nil:
+		return false, fmt.Errorf("%s: %w", c.Address, cmp.Or(early.Doubt, fault.Data("none of the first messages gives a row: raise --commit-size")))
+	case early.Doubt != nil:
+		c.warnf("%s: waiting for more messages, as so far %v", c.Address, early.Doubt)
+		fallthrough
 	default:
-		if rowless.Bad > 0 {
-			c.warnf("%s: the table is made once a message is good; so far the first bad one is %s", c.Address, rowless.Examples[0])
-		}
 		err = nil
 	}
 	if err != nil {
