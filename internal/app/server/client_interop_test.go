@@ -122,9 +122,8 @@ func testClientFaults(t *testing.T, probe func(args ...string) []string) {
 		defer proxy.Close()
 		args = append(args, proxy.URL)
 	}
-	direct := httptest.NewServer(routes)
-	defer direct.Close()
-	if got := probe("4000000", direct.URL); got[0] != "70 rows" {
+	direct := start(t, store, Options{Token: "sesame"})
+	if got := probe("4000000", direct.url); got[0] != "70 rows" {
 		t.Errorf("with a filter that is too large to send, got %q", got)
 	}
 	lines := probe(args...)
