@@ -27,7 +27,7 @@ type batch struct {
 	team, topic string
 	events      [][]byte
 	bytes       int
-	// sender, unless it is empty, numbers the events from first.
+	// sender numbers the events from first. It is empty as long as they have no identity.
 	sender string
 	first  uint64
 }

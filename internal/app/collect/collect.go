@@ -39,6 +39,7 @@ type Collector struct {
 	slots    httpd.Slots
 	producer *producer
 	metrics  *metrics
+	unnamed  numbering
 }
 
 // New checks the options. Kafka need not be up yet. Close the collector to leave Kafka.
@@ -136,13 +137,17 @@ func (c *Collector) takeEvents(w http.ResponseWriter, request *http.Request, g g
 		if err := b.read(request, &c.options); err != nil {
 			return err
 		}
+		idempotent := b.sender != ""
 		if len(b.events) > 0 {
+			if !idempotent {
+				c.unnamed.assign(b)
+			}
 			if err := c.producer.write(request.Context(), b); err != nil {
 				return err
 			}
 			c.metrics.count(b)
 		}
-		_ = httpd.Reply(w, http.StatusOK, Receipt{Events: len(b.events), Bytes: b.bytes, Idempotent: b.sender != ""})
+		_ = httpd.Reply(w, http.StatusOK, Receipt{Events: len(b.events), Bytes: b.bytes, Idempotent: idempotent})
 		return nil
 	})
 }

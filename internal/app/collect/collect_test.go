@@ -172,6 +172,7 @@ func TestAKeyMarksOnlyTheSameEventsAsRepeats(t *testing.T) {
 	s.want(200, `"idempotent":true`, postCalls, `{"a":3}`, key)
 	s.want(200, `"idempotent":true`, postCalls, body, keyHeader+": 2")
 	s.want(200, `"idempotent":false`, postCalls, body)
+	s.want(200, `"idempotent":false`, postCalls, body)
 	repeats := map[[2]string]int{}
 	for _, m := range s.messages() {
 		repeats[[2]string{m.sender, m.sequence}]++
@@ -180,7 +181,7 @@ func TestAKeyMarksOnlyTheSameEventsAsRepeats(t *testing.T) {
 	for _, n := range repeats {
 		counts = append(counts, n)
 	}
-	if slices.Sort(counts); !slices.Equal(counts, []int{1, 1, 1, 2, 2, 2}) || repeats[[2]string{}] != 2 {
+	if slices.Sort(counts); !slices.Equal(counts, []int{1, 1, 1, 1, 1, 1, 1, 2, 2}) || repeats[[2]string{}] != 0 {
 		t.Errorf("wrote %v", repeats)
 	}
 }
