@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 )
 
 const (
@@ -58,12 +60,7 @@ func (r *retrier) after(err error) error {
 	if r.failures >= r.attempts {
 		return fmt.Errorf("gave up retrying: %w", r.store.explain(err))
 	}
-	select {
-	case <-r.ctx.Done():
-		return r.ctx.Err()
-	case <-time.After(pause/2 + rand.N(pause/2)):
-		return nil
-	}
+	return wait.For(r.ctx, pause/2+rand.N(pause/2))
 }
 
 // run sends a request until it succeeds or fails for good.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
@@ -42,10 +43,8 @@ func (w *arrivals) await(ctx context.Context, done func() bool) error {
 		if done() {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(20 * time.Millisecond):
+		if err := wait.For(ctx, 20*time.Millisecond); err != nil {
+			return err
 		}
 	}
 }

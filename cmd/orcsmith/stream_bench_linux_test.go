@@ -101,7 +101,7 @@ func BenchmarkStreamOverManyCommits(b *testing.B) {
 		reports, samples := json.NewDecoder(bufio.NewReader(stdout)), map[string][]float64{}
 		for round := range *streamCommits {
 			note := func(unit string, value float64) {
-				name := fmt.Sprintf("%s/q%d", unit, 1+round*quarters / *streamCommits)
+				name := fmt.Sprintf("%s/q%d", unit, 1 + round*quarters / *streamCommits)
 				samples[name] = append(samples[name], value)
 			}
 			produceLines(b, client, partitions, lines[round*rowsEach:][:rowsEach])

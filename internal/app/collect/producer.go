@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"log/slog"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strconv"
@@ -18,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/internal/input/kafka"
 )
 
@@ -59,9 +59,6 @@ func newProducer(options *Options) (*producer, error) {
 // lane chooses a batch's partition, as its remainder. It may never change for a sender:
 // repeats are found only within a partition.
 func (b *batch) lane() int32 {
-	if b.sender == "" {
-		return rand.Int32()
-	}
 	return int32(crc32.ChecksumIEEE([]byte(b.sender)) >> 1)
 }
 
@@ -83,14 +80,11 @@ func (p *producer) write(ctx context.Context, b *batch) error {
 			}
 		}
 	}
-	team := []kgo.RecordHeader{{Key: kafka.TeamHeader, Value: []byte(b.team)}}
+	team := kgo.RecordHeader{Key: kafka.TeamHeader, Value: []byte(b.team)}
 	sender, lane := kgo.RecordHeader{Key: kafka.SenderHeader, Value: []byte(b.sender)}, b.lane()
 	for i := 0; i < len(b.events) && len(outcome) == 0; i++ {
-		record := &kgo.Record{Topic: b.topic, Partition: lane, Value: b.events[i], Headers: team}
-		if b.sender != "" {
-			record.Headers = []kgo.RecordHeader{team[0], sender, {Key: kafka.SequenceHeader, Value: strconv.AppendUint(nil, b.first+uint64(i), 10)}}
-		}
-		p.client.Produce(ctx, record, note)
+		sequence := kgo.RecordHeader{Key: kafka.SequenceHeader, Value: strconv.AppendUint(nil, b.first+uint64(i), 10)}
+		p.client.Produce(ctx, &kgo.Record{Topic: b.topic, Partition: lane, Value: b.events[i], Headers: []kgo.RecordHeader{team, sender, sequence}}, note)
 	}
 	select {
 	case err := <-outcome:
@@ -148,12 +142,8 @@ func (p *producer) watch(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
-		for ctx.Err() == nil {
+		for pause := time.Duration(0); wait.For(ctx, pause) == nil; pause = pingEvery {
 			_ = p.ping(ctx) // It logs each change.
-			select {
-			case <-ctx.Done():
-			case <-time.After(pingEvery):
-			}
 		}
 	})
 	return func() {

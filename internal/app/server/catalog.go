@@ -16,6 +16,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -82,12 +83,7 @@ func (s *Server) change(edit func()) {
 // follow keeps a table at its newest snapshot. After a failure the last one goes on serving.
 func (s *Server) follow(t *served) {
 	defer t.Close()
-	for {
-		select {
-		case <-s.life.Done():
-			return
-		case <-time.After(s.options.Refresh):
-		}
+	for wait.For(s.life, s.options.Refresh) == nil {
 		if err := t.refresh(s.life); t.discovered && errors.Is(err, table.ErrNoTable) {
 			t.log.Info("table has gone")
 			s.change(func() { delete(s.tables, t.name) })

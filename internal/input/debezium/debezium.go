@@ -20,6 +20,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/dialect"
 	"github.com/orcsmith/orcsmith/internal/input/reshape"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/value/celltext"
 )
 
 // maxSchemas bounds the schemas that a decoder keeps.
@@ -60,7 +61,7 @@ func (in *Input) NewDecoder() reshape.Decoder {
 	}
 	for _, name := range in.Known {
 		if !d.isKey([]byte(name)) && name != layout.PositionColumn && name != layout.InheritedColumn {
-			d.nulls = append(appendString(d.nulls, name), ":null,"...)
+			d.nulls = append(celltext.AppendJSONString(d.nulls, []byte(name)), ":null,"...)
 		}
 	}
 	return d
@@ -231,7 +232,7 @@ func (d *decoder) addRow(rank byte, out *reshape.Objects) error {
 	for i := range d.after.members {
 		name, v := d.after.key(i), d.after.at(i)
 		if isPlaceholder(v) {
-			v, d.omitted = null, append(appendString(append(d.omitted, ','), name), `:""`...)
+			v, d.omitted = null, append(celltext.AppendJSONString(append(d.omitted, ','), name), `:""`...)
 		}
 		if err := d.addMember(name, v, out); err != nil {
 			return err
@@ -269,7 +270,7 @@ func (d *decoder) addMember(name []byte, v value, out *reshape.Objects) (err err
 	if f.declared != nil && out.Type(string(name)) == nil {
 		out.Declare(string(name), f.declared)
 	}
-	if out.Text, err = f.appendValue(append(appendString(out.Text, name), ':'), v); err != nil {
+	if out.Text, err = f.appendValue(append(celltext.AppendJSONString(out.Text, name), ':'), v); err != nil {
 		return fmt.Errorf("column %q: %w", name, err)
 	}
 	out.Text = append(out.Text, ',')
@@ -288,7 +289,7 @@ func (d *decoder) endRow(rank byte, omitted []byte, out *reshape.Objects) {
 	if len(omitted) == 0 {
 		text = append(text, "null"...)
 	} else {
-		text = appendString(text, "{"+string(omitted[1:])+"}")
+		text = celltext.AppendJSONString(text, []byte("{"+string(omitted[1:])+"}"))
 	}
 	out.Text = append(text, '}')
 	out.End()

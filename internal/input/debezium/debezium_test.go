@@ -84,7 +84,7 @@ func TestASchemaGivesLogicalTypes(t *testing.T) {
 		{times + `NanoTime"`, `86399999999999`, `"23:59:59.999999999"`, "string"},
 		{`"type":"bytes"`, `"AP8="`, `"00ff"`, "binary"},
 		{`"type":"int16"`, `7`, `7`, "smallint"},
-		{`"type":"string"`, `"a\"\\\n\u00e9"`, `"a\"\\\u000aé"`, "string"},
+		{`"type":"string"`, `"a\"\\\n\u00e9"`, `"a\"\\\né"`, "string"},
 		{`"type":"array","items":{` + times + `Date"}`, `[0, null]`, `["1970-01-01",null]`, "string"},
 	} {
 		record := fmt.Sprintf(`{"schema":{"fields":[{"field":"after","fields":[{%s,"field":"v"}]}]},"payload":%s}`, c[0], creating(c[1]))

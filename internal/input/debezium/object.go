@@ -5,6 +5,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/infer/jsonline"
 	"github.com/orcsmith/orcsmith/internal/input/dialect"
+	"github.com/orcsmith/orcsmith/internal/value/celltext"
 )
 
 // value is a JSON value. A string is without its quotes and escapes.
@@ -19,24 +20,9 @@ func (v value) isObject() bool { return !v.isString && len(v.text) > 0 && v.text
 
 func (v value) appendTo(dst []byte) []byte {
 	if v.isString {
-		return appendString(dst, v.text)
+		return celltext.AppendJSONString(dst, v.text)
 	}
 	return append(dst, v.text...)
-}
-
-// appendString leaves bytes that are not UTF-8 as they are, which encoding/json would not.
-func appendString[T string | []byte](dst []byte, text T) []byte {
-	const digits = "0123456789abcdef"
-	dst = append(dst, '"')
-	from := 0
-	for i := range len(text) {
-		if c := text[i]; c < ' ' {
-			dst, from = append(append(dst, text[from:i]...), '\\', 'u', '0', '0', digits[c>>4], digits[c&15]), i+1
-		} else if c == '"' || c == '\\' {
-			dst, from = append(append(dst, text[from:i]...), '\\'), i
-		}
-	}
-	return append(append(dst, text[from:]...), '"')
 }
 
 // object is a JSON object whose members have been found. It keeps its buffers.

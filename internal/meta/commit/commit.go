@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -380,8 +381,5 @@ func detach(ctx context.Context) (context.Context, context.CancelFunc) {
 
 // pause waits for a random time that grows with the round, so that racers spread out.
 func pause(ctx context.Context, round int) {
-	select {
-	case <-time.After(rand.N(2 * time.Millisecond << min(round, 8))):
-	case <-ctx.Done():
-	}
+	_ = wait.For(ctx, rand.N(2*time.Millisecond<<min(round, 8))) // The next request sees that ctx has ended.
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
@@ -268,10 +269,8 @@ func (g *Ingester) Watch(ctx context.Context, interval time.Duration, after func
 		case g.Events.Warn != nil:
 			g.Events.Warn(fmt.Sprintf("%v; trying again", err))
 		}
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wait.For(ctx, interval); err != nil {
+			return err
 		}
 	}
 }

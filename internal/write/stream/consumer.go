@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/internal/input/kafka"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 )
@@ -196,7 +197,7 @@ func (c *consumer) hasFetchedAll() bool {
 
 // watch follows the topic's end, for the lag, until the topic changes.
 func (c *consumer) watch(ctx context.Context) error {
-	for sleep(ctx, watchEvery) {
+	for wait.For(ctx, watchEvery) == nil {
 		switch topic, err := c.describe(ctx); {
 		case err == nil && !sameTopic(topic, c.topic):
 			return errMoved

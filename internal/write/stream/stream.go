@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/internal/input/kafka"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/write/load"
@@ -129,7 +130,7 @@ func Run(ctx context.Context, store storage.Store, options Options) (err error) 
 		if time.Since(began) > 4*describeTimeout {
 			failures = 0
 		}
-		sleep(ctx, pauseAfter(failures))
+		_ = wait.For(ctx, pauseAfter(failures)) // The next consumer sees that ctx has ended.
 	}
 }
 
@@ -317,12 +318,3 @@ func seldom(warn func(string)) func(string) {
 }
 
 func pauseAfter(failures int) time.Duration { return min(minPause<<min(failures, 10), maxPause) }
-
-// sleep reports whether ctx is still alive afterwards.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
