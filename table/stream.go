@@ -43,7 +43,7 @@ type StreamOptions struct {
 	Group string
 
 	// A commit is made every CommitEvery, or once CommitBytes of messages wait. CommitBytes
-	// is lowered to a tenth of the memory.
+	// is lowered to under a tenth of the memory.
 	CommitEvery time.Duration
 	CommitBytes int64
 	// UntilEnd stops at the offsets that were last when the stream started.

@@ -83,7 +83,7 @@ func streamFlags(cmd *cobra.Command, options *table.StreamOptions) {
 	flags := cmd.Flags()
 	options.CommitEvery, options.CommitBytes, options.Keep = table.DefaultCommitEvery, table.DefaultStreamCommitBytes, table.DefaultStreamKeep
 	durationFlag(cmd, &options.CommitEvery, "commit-every", "commit this often")
-	sizeFlag(cmd, &options.CommitBytes, "commit-size", "commit once this much of messages waits, or a tenth of --memory")
+	sizeFlag(cmd, &options.CommitBytes, "commit-size", "commit once this much of messages waits, or less if --memory is small")
 	flags.BoolVar(&options.UntilEnd, "until-end", false, "stop at the offsets that are last now")
 	flags.StringVar(&options.Group, "group", "", "share the partitions with the other streams of the consumer group `NAME`")
 	flags.BoolVar(&options.AcceptGap, "accept-gap", false, "go on where messages have left the topic unread, or the topic was made again")

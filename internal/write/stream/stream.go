@@ -101,10 +101,10 @@ func Run(ctx context.Context, store storage.Store, options Options) (err error) 
 		return err
 	}
 	defer s.admin.Close()
-	memory := s.Settings.Budget.WithDefaults().Memory
-	s.CommitBytes = min(s.CommitBytes, memory/commitShare)
-	s.Settings.Budget.Memory = memory - 2*s.CommitBytes - memory/upkeepShare
-	upkeep := startUpkeep(ctx, s, memory/upkeepShare)
+	whole := s.Settings.Budget.WithDefaults()
+	s.CommitBytes = min(s.CommitBytes, whole.Buffers()/commitShare)
+	s.Settings.Budget.Memory = whole.Memory - 2*s.CommitBytes - whole.Memory/upkeepShare
+	upkeep := startUpkeep(ctx, s, whole.Memory/upkeepShare)
 	defer func() { upkeep.finish(err == nil) }()
 	if s.sink, err = newSink(s, store, upkeep); err != nil {
 		return err
