@@ -104,7 +104,7 @@ func rollback(ctx context.Context, txn *commit.Txn, to int64, warn func(string))
 // warnOfRestored says what other engines need, now that an earlier state is back.
 func warnOfRestored(ctx context.Context, store storage.Store, before, after *snapshot.Snapshot, warn func(string)) {
 	if in := after.Definition.Input; in != nil && in.FanOut != "" && in.FanOutTable != source.RestTable {
-		warn(fmt.Sprintf("its fan-out will not load the input again: for files, run `orcsmith ingest SRC --to %s`", fault.Command(store.Location())))
+		warn(fmt.Sprintf("its fan-out will not load the input again: run `orcsmith ingest SRC --to %s`, or for a topic, stop its stream and run `orcsmith stream URL --until-end --to %[1]s`", fault.Command(store.Location())))
 	}
 	if warning := behind.Warning(ctx, store, after); warning != "" {
 		warn(warning)

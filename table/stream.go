@@ -50,6 +50,8 @@ type StreamOptions struct {
 	UntilEnd bool
 	// AcceptGap goes on where messages have left the topic unread, or the topic was made again.
 	AcceptGap bool
+	// SetAside quarantines a message that would stop the stream, as one with a new column does under OnDrift "fail".
+	SetAside bool
 	// GiveUpAfter ends a stream whose brokers or store have failed for so long. By default a
 	// stream never gives up, or with UntilEnd after [DefaultGiveUpAfter].
 	GiveUpAfter time.Duration
@@ -112,7 +114,7 @@ func (o *StreamOptions) internal(topic string) (s stream.Options, err error) {
 	s = stream.Options{
 		Security: kafka.Security(o.Security), Events: o.events(), Registry: o.SchemaRegistry, Group: o.Group,
 		CommitEvery: cmp.Or(o.CommitEvery, DefaultCommitEvery), CommitBytes: cmp.Or(o.CommitBytes, DefaultStreamCommitBytes),
-		UntilEnd: o.UntilEnd, AcceptGap: o.AcceptGap, GiveUpAfter: o.GiveUpAfter, OnLag: o.OnLag, OnFailure: o.OnFailure,
+		UntilEnd: o.UntilEnd, AcceptGap: o.AcceptGap, SetAside: o.SetAside, GiveUpAfter: o.GiveUpAfter, OnLag: o.OnLag, OnFailure: o.OnFailure,
 	}
 	if s.OnLag == nil {
 		s.OnLag = func(map[int32]int64) {}

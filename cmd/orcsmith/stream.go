@@ -87,6 +87,7 @@ func streamFlags(cmd *cobra.Command, options *table.StreamOptions) {
 	flags.BoolVar(&options.UntilEnd, "until-end", false, "stop at the offsets that are last now")
 	flags.StringVar(&options.Group, "group", "", "share the partitions with the other streams of the consumer group `NAME`")
 	flags.BoolVar(&options.AcceptGap, "accept-gap", false, "go on where messages have left the topic unread, or the topic was made again")
+	flags.BoolVar(&options.SetAside, "set-aside", false, "quarantine a message that would stop the stream")
 	flags.StringVar(&options.SchemaRegistry, "schema-registry", "", "read Avro, with the schemas at this `URL`")
 	durationFlag(cmd, &options.Keep, "keep", "expire the table's snapshots at this age")
 	flags.BoolVar(&options.NoUpkeep, "no-upkeep", false, "leave compact and vacuum to others")

@@ -20,6 +20,8 @@ type Rules struct {
 	OnlyFormat bool
 	// MonthFirst settles a date such as 03/04/2024.
 	MonthFirst bool
+	// NoGuess takes such a date, and even 31/03/2024, for a time only if Format gives its order.
+	NoGuess bool
 	// Zone is the table's; nil is UTC.
 	Zone *time.Location
 	// Mark is the decimal mark, or 0 for either.
@@ -55,7 +57,7 @@ func (r *Rules) scanTime(text []byte) (civil, bool) {
 			c = c.swapped()
 		}
 	}
-	return c, ok
+	return c, ok && (!r.NoGuess || !c.unordered)
 }
 
 // NeedsOrder reports whether text is a date that does not say which of its

@@ -22,6 +22,8 @@ func (b *Builder) Expected() string {
 		return fmt.Sprintf("a %s in the format %s", b.spec.Type, rules.Format)
 	case b.spec.Widens && rules.Format != nil && layout.IsTime(b.spec.Type):
 		return fmt.Sprintf("a %s in the format %s", b.spec.Type, rules.Format)
+	case rules.NoGuess && layout.IsTime(b.spec.Type):
+		return fmt.Sprintf("a %s that starts with its year; any other needs a --time-format", b.spec.Type)
 	case b.spec.Widens:
 		return fmt.Sprintf("a value that the table's %s keeps as it is", b.spec.Type)
 	default:

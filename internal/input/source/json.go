@@ -161,6 +161,8 @@ func (p *parser) matchColumns(members []jsonline.Member) (reason string) {
 			return run.repeatedKey(key)
 		case run.isArrival(folded):
 			return run.arrivalClash()
+		case run.folderClash(folded) != "":
+			return run.folderClash(string(key))
 		case !known && run.Schema != nil && run.Schema.Index(string(key)) < 0:
 			return fmt.Sprintf("column %q: --schema has no such column", key)
 		case !known:

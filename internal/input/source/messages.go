@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 	"sort"
@@ -34,6 +35,12 @@ type Messages struct {
 	Types map[string]*column.Type
 }
 
+// Without returns the piece less some of its messages.
+func (p Piece) Without(drop func(Message) bool) Piece {
+	p.Messages, p.Share = &Messages{slices.DeleteFunc(slices.Clone(p.Messages.List), drop), p.Messages.Types}, 0
+	return p
+}
+
 func (m *Messages) typeOf(key string) *column.Type {
 	if m == nil {
 		return nil
@@ -52,7 +59,7 @@ func (f *file) openMessages() (err error) {
 		options.Width = len(run.Table.Fields)
 	}
 	if !options.JSON && options.Width == 0 {
-		return flagError{fault.Usage("delimited messages have no header: name their columns, as in --schema 'caller string, seconds int'")}
+		return flagError{fault.Usage("delimited messages have no header: name their columns, as in --schema 'struct<caller:string,seconds:int>'")}
 	}
 	t := &text{file: f, name: f.name(), charset: cmp.Or(run.charset, charset.Undeclared)}
 	if t.Table, err = dialect.Detect(nil, true, &options); err != nil {
@@ -72,9 +79,10 @@ func (f *file) openMessages() (err error) {
 	return nil
 }
 
-// guardPartitions makes a bad record of a value that would otherwise fail the whole load, and so
-// hold up a stream for good: one that would rename the folders, or keep a column of times as text.
-func (s *settings) guardPartitions(spec *textcol.Spec) {
+// suitToStream makes a bad record of a value that would otherwise fail the whole load: one that would rename
+// the folders, or keep a column of times as text. And no commit guesses the order of day and month, as the next might guess another.
+func (s *settings) suitToStream(spec *textcol.Spec) {
+	spec.Rules.NoGuess = true
 	for _, p := range s.Target.Partitions {
 		switch {
 		case !strings.EqualFold(p.Column, spec.Name):
@@ -84,6 +92,16 @@ func (s *settings) guardPartitions(spec *textcol.Spec) {
 			spec.Widens = false
 		}
 	}
+}
+
+// folderClash says why a stream's message cannot have a key, if a partition has its name.
+func (s *settings) folderClash(key string) (reason string) {
+	for _, p := range s.Target.Partitions {
+		if s.Stream && p.Derived() && strings.EqualFold(p.Name, key) {
+			return fmt.Sprintf("column %q: a partition has that name; to keep the column, name the partition, as in --partition-by 'part_%s=%[2]s(%s)'", key, p.Unit, p.Column)
+		}
+	}
+	return ""
 }
 
 // framed is a message that is exactly one record, and starts at a line of its text.
@@ -134,7 +152,7 @@ func (t *text) frame(value []byte, record *dialect.Record) (text []byte, reason 
 	}
 	text = bytes.TrimRight(bytes.TrimPrefix(value, []byte(charset.Mark)), "\r\n")
 	switch {
-	case t.IsBlank(text):
+	case t.IsBlank(text), t.JSON && isEmptyObject(text):
 		return nil, "the message is empty"
 	case len(text) > dialect.MaxRecordBytes:
 		return nil, "the message is longer than the limit of a record"
@@ -156,6 +174,11 @@ func (t *text) frame(value []byte, record *dialect.Record) (text []byte, reason 
 		text = line.Bytes()
 	}
 	return text, ""
+}
+
+func isEmptyObject(text []byte) bool {
+	rest, opens := bytes.CutPrefix(bytes.TrimSpace(text), []byte("{"))
+	return opens && string(bytes.TrimSpace(rest)) == "}"
 }
 
 // numberOf returns what the user knows a line by.

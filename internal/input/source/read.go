@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -161,7 +162,10 @@ func (r *run) checkMentioned() error {
 	for _, name := range r.mentioned() {
 		_, seen := r.columns[strings.ToLower(name)]
 		if !seen && len(r.columns) > 0 && r.fieldOf(r.Schema, name) == nil && r.fieldOf(r.Table, name) == nil {
-			return flagError{fault.UnknownColumn(name, slices.Sorted(maps.Values(r.columns)))}
+			if !r.Stream {
+				return flagError{fault.UnknownColumn(name, slices.Sorted(maps.Values(r.columns)))}
+			}
+			r.warnings.add("the stream", fmt.Sprintf("a flag names the column %q, which no message has had yet", name))
 		}
 	}
 	return nil
@@ -176,7 +180,6 @@ func (r *run) finish() error {
 		r.report.Add(f.Balance)
 	}
 	r.warnOfIdleUnnest()
-	r.report.Warnings, r.report.FirstBad = r.warnings.list(), r.rejects.first
 	showedColumns, err := r.endChanges()
 	if err == nil && showedColumns {
 		err = r.checkMentioned()
@@ -184,5 +187,6 @@ func (r *run) finish() error {
 	if err != nil {
 		return err
 	}
+	r.report.Warnings, r.report.FirstBad = r.warnings.list(), r.rejects.first
 	return r.rejects.checkShare(r.settings, r.report.Records(r.report.Rows, r.report.Rejected))
 }

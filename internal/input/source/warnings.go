@@ -107,7 +107,7 @@ func (r *rejects) add(s *settings, location string, records []quarantine.Record,
 		r.first = append(r.first, fmt.Sprintf("%s: %s %d, %s\n    %s", record.File, place, record.Line, record.Reason, dialect.Excerpt(record.Raw)))
 	}
 	if s.MaxBadPercent == 0 && r.count > s.MaxBad {
-		return r.failure(location, fmt.Sprintf("more bad records than --max-bad %d allows", s.MaxBad))
+		return r.failure(s, location, fmt.Sprintf("more bad records than --max-bad %d allows", s.MaxBad))
 	}
 	for _, record := range records {
 		if s.Reject == nil {
@@ -124,11 +124,14 @@ func (r *rejects) checkShare(s *settings, records int64) error {
 	if s.MaxBadPercent == 0 || float64(r.count)*100 <= s.MaxBadPercent*float64(records) {
 		return nil
 	}
-	return r.failure(r.location, fmt.Sprintf("%d of %d records are bad, more than --max-bad %g%% allows", r.count, records, s.MaxBadPercent))
+	return r.failure(s, r.location, fmt.Sprintf("%d of %d records are bad, more than --max-bad %g%% allows", r.count, records, s.MaxBadPercent))
 }
 
-func (r *rejects) failure(location, summary string) error {
+func (r *rejects) failure(s *settings, location, summary string) error {
 	fix := "mend them, or raise --max-bad to load the rest and quarantine these"
+	if s.Stream {
+		fix = "raise --max-bad, or leave it out, to load the rest and quarantine these"
+	}
 	if r.advice != "" {
 		fix += ";\n" + r.advice
 	}

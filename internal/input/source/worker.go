@@ -68,7 +68,7 @@ func (w *worker) work(ctx context.Context) error {
 
 func (w *worker) builder(spec textcol.Spec) *textcol.Builder {
 	if w.run.Stream {
-		w.run.guardPartitions(&spec)
+		w.run.suitToStream(&spec)
 	}
 	key := builderKey{Spec: spec}
 	if spec.Type != nil {
@@ -110,6 +110,12 @@ func (w *worker) emit(f *file, forms []shape.Form, vectors []*column.Vector, row
 		}
 		defer b.Reset()
 		forms, vectors = append(slices.Clip(forms), b.Form()), append(slices.Clip(vectors), b.Vector())
+	}
+	if table := w.run.Table; len(forms) == 0 && rows > 0 && table != nil && len(table.Fields) > 0 {
+		// Empty objects are rows of nulls, even where no other record gives them a column.
+		nulls := column.NewVector(table.Fields[0].Type)
+		nulls.AppendNulls(rows)
+		forms, vectors = []shape.Form{{Name: table.Fields[0].Name, Type: nulls.Type}}, []*column.Vector{nulls}
 	}
 	if len(forms) == 0 {
 		return nil

@@ -75,7 +75,7 @@ func (e *exporter) write(columns []*column.Vector, row int) error {
 		header = columns[HeaderColumn].Bytes(row)
 	}
 	if source := columns[FileColumn].Bytes(row); e.upload == nil || string(source) != e.files[len(e.files)-1].Source || string(header) != e.header {
-		if err := e.beginFile(string(source), string(header)); err != nil {
+		if err := e.beginFile(string(source), string(header), columns[LineColumn].Ints[row]); err != nil {
 			return err
 		}
 	}
@@ -86,11 +86,15 @@ func (e *exporter) write(columns []*column.Vector, row int) error {
 	return e.out.WriteByte('\n')
 }
 
-func (e *exporter) beginFile(source, header string) error {
+func (e *exporter) beginFile(source, header string, line int64) error {
 	if err := e.endFile(); err != nil {
 		return err
 	}
 	name := e.nameFor(source)
+	if strings.HasPrefix(source, topicPrefix) {
+		// A later export of the partition must not look like a correction of this one.
+		name += fmt.Sprint("-from-", line)
+	}
 	upload, err := e.to.Create(e.ctx, name)
 	if err != nil {
 		return err

@@ -1,11 +1,19 @@
 package quarantine
 
 import (
+	"fmt"
 	"path"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/base/charset"
 )
+
+const topicPrefix = "topic "
+
+// TopicSource names a Kafka partition where a record names its file. The record's line is its offset.
+func TopicSource(topic string, partition int32) string {
+	return fmt.Sprintf("%s%s, partition %d", topicPrefix, topic, partition)
+}
 
 func baseName(location string) string { return path.Base(strings.ReplaceAll(location, `\`, "/")) }
 

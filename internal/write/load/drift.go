@@ -102,7 +102,7 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 		if found.harm = harmOfLacking(def, name); found.harm == "" {
 			continue
 		}
-		if len(added) > 0 && l.Config.Planned {
+		if len(added) > 0 && l.Config.Planned && !l.Settings.Stream {
 			found.rename = name + "=" + successor(name, expected, d.Columns, added)
 		}
 		break

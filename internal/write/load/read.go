@@ -39,7 +39,7 @@ func (l *Load) Reading() (source.Options, error) {
 			options.Target.Given = &l.Settings.UserFlags
 		}
 	}
-	if options.Stream = l.Settings.Stream; options.Stream && !l.Settings.limitsBad() {
+	if options.Stream = l.Settings.Stream; options.Stream && !l.Settings.LimitsBad() {
 		options.MaxBadPercent = 100
 	}
 	options.OpenTableFile, options.DecodeBytes = openTableFile, budget.DecodeBytes()

@@ -87,7 +87,7 @@ func (l *Load) rememberFanOut(def *layout.Definition) {
 
 // passesOver reports whether the remembered flags have left out records, which no fan-out is about to load.
 func (l *Load) passesOver(result *Result) bool {
-	return result.Elsewhere > 0 && l.Settings.UserFlags.FanOutTable == ""
+	return result.Elsewhere > 0 && l.Settings.UserFlags.FanOutTable == "" && !l.Settings.Stream
 }
 
 func (l *Load) warnOfOtherTables(result *Result) {

@@ -34,6 +34,12 @@ func (s stretch) after(stored position) stretch {
 	return s
 }
 
+// head returns the stretch of the first n records.
+func (s stretch) head(n int) stretch {
+	s.records, s.to = s.records[:n], s.to.past(s.records[n-1])
+	return s
+}
+
 func (p position) past(r *kgo.Record) position {
 	p.offset, p.epoch = r.Offset+1, r.LeaderEpoch
 	return p
@@ -141,7 +147,7 @@ func (b *buffer) peek() (batch []stretch, more bool) {
 	for _, partition := range slices.Sorted(maps.Keys(b.stretches)) {
 		s := *b.stretches[partition]
 		if n := int64(len(s.records))*b.commitBytes/max(b.bytes, 1) + 1; n < int64(len(s.records)) {
-			s.records, s.to, more = s.records[:n], s.to.past(s.records[n-1]), true
+			s, more = s.head(int(n)), true
 		}
 		batch = append(batch, s)
 	}

@@ -3,7 +3,6 @@ package stream
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/write/fanout"
@@ -76,9 +75,8 @@ func (k *sink) writeShare(ctx context.Context, share fanout.Share, batch []stret
 		if len(s.records) == 0 {
 			continue
 		}
-		if messages := *piece.Messages; messages.List[0].Number < s.records[0].Offset {
-			messages.List = slices.DeleteFunc(slices.Clone(messages.List), func(m source.Message) bool { return m.Number < s.records[0].Offset })
-			piece.Messages, piece.Share = &messages, 0
+		if isOld := func(m source.Message) bool { return m.Number < s.records[0].Offset }; isOld(piece.Messages.List[0]) {
+			piece = piece.Without(isOld)
 		}
 		pieces = append(pieces, piece)
 	}

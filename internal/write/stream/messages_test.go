@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
@@ -114,4 +115,57 @@ func TestBadMessagesAloneMakeNoTable(t *testing.T) {
 		t.Errorf("with a limit: %v", err)
 	}
 	f.expect(0, 1)
+}
+
+func TestAMessageIsJudgedAloneAndABadOneChangesNoColumn(t *testing.T) {
+	t.Parallel()
+	f := newFeed(t, 1)
+	f.send(0, `{"id":0,"at":"2026-03-31 10:00:00"}`,
+		`{"id":1,"at":"2026-03-31 10:00:00","Day":"Sunday"}`, `{"id":2,"at":"31/03/2026 10:00"}`, `{"id":3,"at":"03/04/2026 10:00"}`, " { } ",
+		`{"id":5,"extra":1,"at":"bad"}`, `{"id":6,"note":"03/04/2026"}`)
+	options := func() table.StreamOptions {
+		o := toEnd()
+		o.PartitionBy, o.Key, o.Input.Types = "day(at)", "id", map[string]*column.Type{"later": {Kind: column.Int}}
+		return o
+	}
+	f.expectInAnyCommits(options, []string{"id", "note"}, []string{"0|NULL", "6|03/04/2026"}, ids(1, 6))
+	f.send(0, `{"id":7.5,"at":"bad"}`, `{"id":8}`)
+	if report := f.run(options()); report.Quarantined != 1 || report.RecordsRead != 2 {
+		t.Errorf("got %+v", report)
+	}
+	if got := tabletest.Open(t, f.store).Schema().String(); got != "struct<id:bigint,at:timestamp,note:string>" {
+		t.Errorf("the schema is %s", got)
+	}
+}
+
+func TestAMessageThatFailsItsLoadIsNamedOrSetAside(t *testing.T) {
+	t.Parallel()
+	f, options := newFeed(t, 2), toEnd()
+	options.Input.OnDrift = "fail"
+	f.send(0, event(0))
+	f.run(options)
+	f.send(0, events(1, 10)...)
+	f.send(1, slices.Concat(events(10, 17), []string{`{"id":99,"new":1}`}, events(17, 30))...)
+	if _, err := f.try(options); !errors.Is(err, fault.ErrData) || !strings.Contains(err.Error(), "offset 7 of partition 1") {
+		t.Fatalf("got %v", err)
+	}
+	f.expect(0, 17)
+	options.SetAside = true
+	f.run(options)
+	f.expect(0, 30)
+	files, err := tabletest.Open(t, f.store).ExportQuarantine(t.Context(), storage.NewMemory(), table.Query{})
+	if err != nil || len(files) != 1 || files[0].Records != 1 || !strings.HasSuffix(files[0].Name, "partition-1-from-7") {
+		t.Errorf("the quarantine gives %+v, %v", files, err)
+	}
+}
+
+func TestEmptyElementsAreRowsOfNulls(t *testing.T) {
+	t.Parallel()
+	f := newFeed(t, 1)
+	f.send(0, `[{"id":1}]`, `[{},{}]`)
+	f.expectInAnyCommits(func() table.StreamOptions {
+		o := toEnd()
+		o.Input.Unnest = "."
+		return o
+	}, []string{"id"}, []string{"1", "NULL", "NULL"}, nil)
 }

@@ -68,7 +68,7 @@ func resume(stored position, topicID string, held kafka.Extent) (next position, 
 		return first, ""
 	case stored.topicID != "" && topicID != "" && stored.topicID != topicID:
 		first.life++
-		return first, fmt.Sprintf("the topic was made again, or is another cluster's, after the table read it up to offset %d", stored.offset)
+		return first, "the topic was made again since the table read it, or is another cluster's"
 	case stored.offset < held.Start:
 		return first, fmt.Sprintf("offsets %d to %d fell out of retention before the table read them", stored.offset, held.Start-1)
 	case stored.offset > held.End && topicID == "":

@@ -2,7 +2,6 @@ package stream
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -10,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/avro"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
+	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -39,7 +39,8 @@ func newSink(s *stream, store storage.Store, upkeep *upkeep) (*sink, error) {
 }
 
 // write commits what the table lacks of the batch, and returns the positions that it then has.
-func (k *sink) write(ctx context.Context, batch []stretch) (stored positions, err error) {
+// A flaw, if given, is the reason to quarantine all its messages.
+func (k *sink) write(ctx context.Context, batch []stretch, flaw string) (stored positions, err error) {
 	began := time.Now()
 	if ready, err := k.findRecordKey(ctx, batch); !ready || err != nil {
 		return nil, err
@@ -79,6 +80,9 @@ func (k *sink) write(ctx context.Context, batch []stretch) (stored positions, er
 	}
 	for _, piece := range pieces {
 		done.Messages += int64(len(piece.Messages.List))
+		for i := 0; flaw != "" && i < len(piece.Messages.List); i++ {
+			piece.Messages.List[i].Fault = flaw
+		}
 	}
 	if err = k.fanOut(ctx, l, batch, pieces, &done); err == nil {
 		err = k.advance(ctx, l, k.home, pieces, batch, notes, &done)
@@ -89,6 +93,10 @@ func (k *sink) write(ctx context.Context, batch []stretch) (stored positions, er
 	}
 	if done.Took = time.Since(began); len(done.Loads) > 0 {
 		k.OnCommit(done)
+	}
+	// Before the first commit the flags are more likely at fault. And halves would pass a limit on bad messages.
+	if err != nil && l.Txn.Base != nil && len(pieces) > 0 && flaw == "" && !l.Settings.LimitsBad() {
+		err = blame(err)
 	}
 	if err != nil {
 		return stored, err
@@ -145,7 +153,7 @@ func (k *sink) pieces(ctx context.Context, batch []stretch, repeats map[*kgo.Rec
 			}
 		}
 		if len(messages.List) > 0 {
-			pieces = append(pieces, source.Piece{Location: fmt.Sprintf("topic %s, partition %d", k.Address.Topic, s.partition), Number: i, Size: -1, Messages: messages})
+			pieces = append(pieces, source.Piece{Location: quarantine.TopicSource(k.Address.Topic, s.partition), Number: i, Size: -1, Messages: messages})
 		}
 	}
 	return pieces, nil

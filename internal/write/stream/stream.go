@@ -49,6 +49,8 @@ type Options struct {
 	CommitBytes int64
 	UntilEnd    bool
 	AcceptGap   bool
+	// SetAside quarantines a message that fails its load even alone.
+	SetAside bool
 	// GiveUpAfter, if set, ends a run whose brokers or store have failed for so long.
 	GiveUpAfter time.Duration
 	// Keep is the age at which Vacuum expires snapshots. Zero means no upkeep at all.
@@ -210,7 +212,7 @@ func (c *consumer) commitAll(fetching, writing context.Context) error {
 func (c *consumer) commitOnce(ctx context.Context) (done bool, _ error) {
 	fetchedAll := c.hasFetchedAll()
 	batch, more := c.peek()
-	stored, err := c.sink.write(ctx, batch)
+	stored, err := c.sink.writeSound(ctx, batch)
 	var early *load.TooEarly
 	switch {
 	case !errors.As(err, &early):
@@ -262,7 +264,7 @@ func (s *stream) describe(ctx context.Context) (kafka.Topic, error) {
 	defer cancel()
 	topic, err := kafka.Describe(ctx, s.admin, s.Address)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%s: no broker has answered in %s: check the address, and whether it needs --kafka-tls or --kafka-user", s.Address, describeTimeout)
+		err = fmt.Errorf("%s: no broker has answered in %s: check the address, and that the flags for TLS and logins are as the broker expects", s.Address, describeTimeout)
 	}
 	if err != nil {
 		return topic, brokerError{err}
