@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
 	"github.com/orcsmith/orcsmith/storage"
@@ -28,19 +29,21 @@ func TestAStoredTableOfChangesTakesLateEvents(t *testing.T) {
 	}
 	if *createCDC {
 		f.Must(os.Mkdir(cdcDir, 0o750))
-		apply(store, table.RewriteOptions{CDC: "debezium", RecordKey: []string{"id", "day", "shop"}}, `{"op":"t","source":{"table":"orders","lsn":5}}
-{"op":"c","after":{"id":1.5,"day":"2026-03-02","shop":"a","notes":"first"},"source":{"table":"orders","lsn":10}}
-{"op":"u","after":{"id":1.5,"day":"2026-03-02","shop":"a","notes":"__debezium_unavailable_value"},"source":{"table":"orders","lsn":30}}
+		apply(store, table.RewriteOptions{CDC: "debezium", RecordKey: []string{"id", "day", "shop"}, Input: table.InputOptions{Types: map[string]*column.Type{
+			"day": {Kind: column.Date}, "total": {Kind: column.Decimal, Precision: 9, Scale: 2},
+		}}}, `{"op":"t","source":{"table":"orders","lsn":5}}
+{"op":"c","after":{"id":1.5,"day":"2026-03-02","shop":"a","notes":"first","total":null},"source":{"table":"orders","lsn":10}}
+{"op":"u","after":{"id":1.5,"day":"2026-03-02","shop":"a","notes":"__debezium_unavailable_value","total":"BNI="},"source":{"table":"orders","lsn":30}}
 {"op":"d","before":{"id":2.0,"day":"2026-03-02","shop":"a"},"source":{"table":"orders","lsn":40}}
 `)
 	}
 	f = f.On(store).Clone()
-	columntest.EqualRows(t, f.Latest().Features, []string{"cdc"})
+	columntest.EqualRows(t, f.Latest().Features, []string{"cdc", "input"})
 	apply(f.Store, table.RewriteOptions{}, `{"op":"c","after":{"id":3.0,"day":"2026-03-02","shop":"a","notes":"truncated"},"source":{"lsn":4}}
-{"op":"u","after":{"id":1.5,"day":"2026-03-02","shop":"a","notes":"second"},"source":{"lsn":20}}
+{"op":"u","after":{"id":1.5,"day":"2026-03-02","shop":"a","notes":"second","total":"BNI="},"source":{"lsn":20}}
 {"op":"c","after":{"id":2.0,"day":"2026-03-02","shop":"a","notes":"deleted"},"source":{"lsn":39}}
 `)
 	rows, _ := tabletest.Scan(t, tabletest.Open(t, f.Store), table.Query{})
-	columntest.EqualRows(t, rows, []string{`1.5|2026-03-02|a|second|c30.c30.2|{"notes":"c20.c20.2"}`})
+	columntest.EqualRows(t, rows, []string{`1.5|2026-03-02|a|second|12.34|c30.c30.2|{"notes":"c20.c20.2"}`})
 	f.WantSound()
 }

@@ -204,8 +204,8 @@ func summarize(s *snapshot.Snapshot) *SnapshotSummary {
 	}
 	if d.CDC != nil {
 		summary.CDC, summary.CDCTables = d.CDC.Format, d.CDC.Tables
-		if d.CDC.Source != "" {
-			summary.CDCTables = []string{d.CDC.Source}
+		if len(d.CDC.Tables) == 0 {
+			summary.CDCTables = d.CDC.Sources
 		}
 	}
 	summary.DeletedRows, _ = s.Index.Deleted()

@@ -30,6 +30,8 @@ type Rules struct {
 	NoNullWords bool
 	// Exact refuses a value if converting it could make it equal to a different one, as 007 to 7.
 	Exact bool
+	// NoTimes keeps text from being taken for a date or a time.
+	NoTimes bool
 	// nested is set for the members of a value, whose times keep no pass.
 	nested bool
 }
@@ -46,6 +48,9 @@ func (r *Rules) IsNullWord(text []byte) bool {
 }
 
 func (r *Rules) scanTime(text []byte) (civil, bool) {
+	if r.NoTimes {
+		return civil{}, false
+	}
 	if r.Format != nil {
 		if c, ok := r.Format.scan(text); ok || r.OnlyFormat {
 			return c, ok

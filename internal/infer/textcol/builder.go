@@ -19,6 +19,8 @@ type Spec struct {
 	// Text says that the source itself calls an inferred column text.
 	Text  bool
 	Rules spelling.Rules
+	// TrustsNumbers spares from Rules.Exact a JSON number, and in a decimal column also a string that holds one.
+	TrustsNumbers bool
 }
 
 // Values are one column's values in a block of records.

@@ -2,6 +2,7 @@ package textcol
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -46,7 +47,7 @@ func (b *Builder) Check(values Values, refuse func(row int)) {
 		s, before := values.Spans[at], b.staged.Type
 		if s.Len == spelling.Null {
 			b.staged.AppendNulls(1)
-		} else if !b.checkOne(s.Of(values.Data)) {
+		} else if !b.checkValue(s.Of(values.Data), len(values.Strings) > 0 && values.Strings[at]) {
 			b.staged.AppendNulls(1)
 			refuse(at)
 		}
@@ -87,6 +88,14 @@ func (b *Builder) fastNotation(values Values) (spelling.Notation, spelling.Evide
 		notation.Kind = 0
 	}
 	return notation, spelling.Admit(t)
+}
+
+func (b *Builder) checkValue(text []byte, isString bool) bool {
+	if s := &b.spec; s.Rules.Exact && s.TrustsNumbers && (!isString || s.Type.Kind == column.Decimal && json.Valid(text)) {
+		s.Rules.Exact = false
+		defer func() { s.Rules.Exact = true }()
+	}
+	return b.checkOne(text)
 }
 
 func (b *Builder) checkOne(text []byte) bool {

@@ -23,13 +23,16 @@ import (
 	"github.com/orcsmith/orcsmith/internal/value/celltext"
 )
 
-// maxSchemas bounds the schemas that a decoder keeps.
-const maxSchemas = 16
+// These bound the schemas and the names of tables that a decoder keeps.
+const maxSchemas, maxTables = 16, 4096
 
 // Column is what the flags and the table say of a column. It decodes events that have no schema.
 type Column struct {
 	// Type may be nil.
 	Type *column.Type
+	// Scale is that of the source's decimal, if HasScale says that it was declared.
+	Scale    int
+	HasScale bool
 	// PerSecond is how many units of a time's number make a second, or 0.
 	PerSecond int64
 	// HasPattern says that another format is given, which reads numbers itself.
@@ -47,7 +50,7 @@ type Input struct {
 
 	sawRow atomic.Bool
 	mu     sync.Mutex
-	tables []string
+	seen   Seen
 }
 
 // SawRow reports whether any event had a whole row.
@@ -55,7 +58,7 @@ func (in *Input) SawRow() bool { return in.sawRow.Load() }
 
 // NewDecoder returns a decoder for one goroutine.
 func (in *Input) NewDecoder() reshape.Decoder {
-	d := &decoder{Input: in, schemas: map[string]map[string]field{}, guessed: map[string]field{}}
+	d := &decoder{Input: in, schemas: map[string]map[string]field{}, guessed: map[string]field{}, taken: map[string]bool{}}
 	for _, name := range in.Key {
 		d.key = append(d.key, []byte(name))
 	}
@@ -78,8 +81,9 @@ type decoder struct {
 	fields, guessed map[string]field
 
 	envelope, payload, source, before, after object
-	position, omitted, table, lastTable      []byte
-	takesLast                                bool
+	position, omitted, table, log, lastLog   []byte
+	// taken says of some tables whether their events are applied.
+	taken map[string]bool
 }
 
 func (d *decoder) isKey(name []byte) bool {
@@ -97,7 +101,7 @@ func (d *decoder) Decode(record []byte, out *reshape.Objects) error {
 		return nil // a tombstone has no position, and follows its delete
 	}
 	if err := d.envelope.parse(record); err != nil {
-		return err
+		return explainLayout(err, bytes.TrimSpace(record))
 	}
 	event, schema := &d.envelope, []byte(nil)
 	if event.index("payload") >= 0 && !event.has("op") {
@@ -128,6 +132,17 @@ func (d *decoder) Decode(record []byte, out *reshape.Objects) error {
 	return d.addRows(event, op, out)
 }
 
+// explainLayout adds the fix to the error of a line that opens a JSON document.
+func explainLayout(err error, line []byte) error {
+	switch {
+	case bytes.HasPrefix(line, []byte("[")):
+		return fmt.Errorf("%w; each event needs a line of its own, so convert an array with jq -c '.[]'", err)
+	case string(line) == "{":
+		return fmt.Errorf("%w; each event must be on one line, so convert the file with jq -c '.'", err)
+	}
+	return err
+}
+
 // isNotice recognises a heartbeat, the bound of a transaction, and a change of schema.
 func isNotice(event *object) bool {
 	return event.has("ts_ms") && len(event.members) == 1 ||
@@ -138,13 +153,21 @@ func isNotice(event *object) bool {
 // locate finds the event's position, unless its table is to be passed over.
 func (d *decoder) locate(event *object) (taken bool, err error) {
 	d.source.open(event.get("source"))
-	if d.table = appendTable(d.table[:0], &d.source); d.lastTable == nil || !bytes.Equal(d.table, d.lastTable) {
-		d.lastTable, d.takesLast = append([]byte{}, d.table...), d.takes(string(d.table))
+	d.table = appendTable(d.table[:0], &d.source)
+	taken, known := d.taken[string(d.table)]
+	if !known {
+		if taken = d.takes(string(d.table)); len(d.taken) < maxTables {
+			d.taken[string(d.table)] = taken
+		}
 	}
-	if d.takesLast {
-		d.position, err = appendPosition(d.position[:0], &d.source)
+	if !taken {
+		return false, nil
 	}
-	return d.takesLast, err
+	if d.position, d.log, err = appendPosition(d.position[:0], d.log[:0], &d.source); err == nil && !bytes.Equal(d.log, d.lastLog) {
+		d.log, d.lastLog = d.lastLog, d.log
+		d.sawLog(string(d.lastLog))
+	}
+	return true, err
 }
 
 func (d *decoder) useSchema(text []byte) (err error) {
@@ -165,6 +188,9 @@ func (d *decoder) addRows(event *object, op string, out *reshape.Objects) error 
 	rank := byte(rankUpdate)
 	switch op {
 	case "t":
+		if d.joins(string(d.table)) {
+			return fmt.Errorf("%s was truncated, and --cdc-table joins tables whose rows cannot be told apart: remove its rows with orcsmith delete", dialect.Excerpt(d.table))
+		}
 		out.Text = append(out.Text, '{')
 		for _, key := range d.key {
 			if err := d.addMember(key, null, out); err != nil {
@@ -193,6 +219,7 @@ func (d *decoder) addRows(event *object, op string, out *reshape.Objects) error 
 	if err := d.checkKey(&d.after, "after"); err != nil {
 		return err
 	}
+	d.before.members = d.before.members[:0]
 	if op != "u" || !d.before.open(event.get("before")) || !d.changesKey() {
 		return d.addRow(rank, out)
 	}
@@ -232,7 +259,9 @@ func (d *decoder) addRow(rank byte, out *reshape.Objects) error {
 	for i := range d.after.members {
 		name, v := d.after.key(i), d.after.at(i)
 		if isPlaceholder(v) {
-			v, d.omitted = null, append(celltext.AppendJSONString(append(d.omitted, ','), name), `:""`...)
+			if v = d.before.get(string(name)); isPlaceholder(v) || v.isBlank() {
+				v, d.omitted = null, append(celltext.AppendJSONString(append(d.omitted, ','), name), `:""`...)
+			}
 		}
 		if err := d.addMember(name, v, out); err != nil {
 			return err

@@ -112,10 +112,12 @@ func TestDeclaredTypesDecodeEventsWithoutASchema(t *testing.T) {
 		{"timestamp", "", 1e6, `0`, `"1970-01-01 00:00:00"`},
 		{"timestamp", "", 0, `20240101`, `error: --time-format`},
 		{"timestamp", "", 0, `"2024-01-01T00:00:00Z"`, `"2024-01-01T00:00:00Z"`},
+		{"timestamp", "", 1e3, `1700000000000000`, `error: 1700000000000000 milliseconds from 1970 is outside the years 1 to 9999: if it counts a finer unit, give --time-format COL=epoch_us`},
+		{"date", "", 0, `1700000000000`, `error: 1700000000000 days`},
 		{"binary", "", 0, `"AP8="`, `"00ff"`},
 	} {
 		kind, _ := column.ParseType(c.kind)
-		in := newInput(Column{Type: kind, PerSecond: c.perSecond})
+		in := newInput(Column{Type: kind, PerSecond: c.perSecond, Scale: kind.Scale, HasScale: kind.Kind == column.Decimal})
 		in.CDC.Decimals = c.style
 		wantValue(t, in, creating(c.value), c.want)
 	}
@@ -173,7 +175,7 @@ func TestWhatIsNoRow(t *testing.T) {
 		`{"op":"m","message":{"prefix":"p"}}`: "", `{"source":{},"databaseName":"d","ddl":"DROP TABLE t","tableChanges":[]}`: "",
 		`{"status":"BEGIN","id":"571:5","event_count":null,"data_collections":null}`: "",
 
-		`{"id":1,"ts_ms":1}`: "not a change event", `{}`: "not a change event", `[1]`: "expected an object",
+		`{"id":1,"ts_ms":1}`: "not a change event", `{}`: "not a change event", `[1]`: "jq -c '.[]'", `{`: "jq -c '.'",
 		`{"op":"x",` + source + `}`:                                `"op" is`,
 		`{"op":"c","after":{"id":1},"source":{"ts_ms":5}}`:         "no log position",
 		`{"op":"c","after":{"id":1},"source":{"lsn":"n\"a"}}`:      "no log position",

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -64,7 +65,7 @@ func fieldsOf(envelope []byte, columns func(name string) Column) (map[string]fie
 			f := s.field()
 			if c := columns(s.Field); f.convert == nil && c.Type != nil && layout.IsTime(c.Type) && c.PerSecond > 0 {
 				// The database holds a plain number, which the user says is an instant.
-				f.convert = spelling(inUTC(timestamps(c.PerSecond)))
+				f.convert = inRange(c.PerSecond, inUTC(timestamps(c.PerSecond)))
 			}
 			fields[s.Field] = f
 		}
@@ -116,18 +117,20 @@ func (s *schema) decimal() field {
 func guessedField(c Column, decimalStyle string) field {
 	t := c.Type
 	switch {
+	case c.HasScale:
+		return field{convert: decimals(c.Scale, decimalStyle)}
 	case t == nil:
 		return field{convert: variableDecimal}
 	case t.Kind == column.Decimal:
-		return field{convert: decimals(t.Scale, decimalStyle)}
+		return field{convert: decimals(unknownScale, decimalStyle)}
 	case t.Kind == column.Binary:
 		return field{convert: binary}
 	case layout.IsTime(t) && c.PerSecond > 0:
-		return field{convert: spelling(timestamps(c.PerSecond))}
+		return field{convert: inRange(c.PerSecond, timestamps(c.PerSecond))}
 	case layout.IsTime(t) && c.HasPattern:
 		return field{}
 	case t.Kind == column.Date:
-		return field{convert: spelling(appendDate)}
+		return field{convert: inRange(0, appendDate)}
 	case layout.IsTime(t):
 		return field{convert: onlyText}
 	}
@@ -144,6 +147,40 @@ func spelling(spell Speller) conversion {
 			return dst, fmt.Errorf("%s is not the whole number of a date or a time", dialect.Excerpt(v.text))
 		}
 		return spell(dst, n), nil
+	}
+}
+
+// inRange is spelling for numbers whose unit is the user's word, and so may be the mistake. A perSecond of 0 means days.
+func inRange(perSecond int64, spell Speller) conversion {
+	convert := spelling(spell)
+	return func(dst []byte, v value) ([]byte, error) {
+		start := len(dst)
+		dst, err := convert(dst, v)
+		if err != nil || v.isString || !bytes.Contains(dst[start:], []byte("infinity")) {
+			return dst, err
+		}
+		unit, finer := "days", "epoch_ms"
+		switch perSecond {
+		case 1:
+			unit = "seconds"
+		case 1e3:
+			unit, finer = "milliseconds", "epoch_us"
+		case 1e6:
+			unit, finer = "microseconds", "epoch_ns"
+		case 1e9:
+			return dst, fmt.Errorf("%s stands for infinity, which no column of times can hold", v.text)
+		}
+		return dst, fmt.Errorf("%s %s from 1970 is outside the years 1 to 9999: if it counts a finer unit, give --time-format COL=%s", v.text, unit, finer)
+	}
+}
+
+// Respelling returns for an alteration what a load does to a value of an event without a schema. The
+// function appends the text of a time that was stored as a number, or of a decimal that was stored as text.
+func Respelling(c Column, decimalStyle string) func(dst, text []byte) ([]byte, error) {
+	f := guessedField(c, decimalStyle)
+	return func(dst, text []byte) ([]byte, error) {
+		spelled, err := f.appendValue(dst, value{text: text, isString: c.HasScale})
+		return append(dst, bytes.Trim(spelled[len(dst):], `"`)...), err
 	}
 }
 
@@ -173,6 +210,9 @@ func binary(dst []byte, v value) ([]byte, error) {
 	return append(hex.AppendEncode(append(dst, '"'), data), '"'), err
 }
 
+// unknownScale is for decimals whose bytes cannot be read.
+const unknownScale = math.MinInt
+
 // decimals takes a string in the given style. Without one, it takes either, unless it could be both.
 func decimals(scale int, style string) conversion {
 	return func(dst []byte, v value) ([]byte, error) {
@@ -185,9 +225,11 @@ func decimals(scale int, style string) conversion {
 		case style == "" && (err != nil || len(unscaled) == 0):
 			return v.appendTo(dst), nil
 		case style == "" && len(bytes.Trim(v.text, "0123456789")) == 0:
-			return dst, fmt.Errorf("%s is both a number and base64: give --cdc-decimals text or base64", dialect.Excerpt(v.text))
+			return dst, fmt.Errorf("%s is both a number and base64: give a load --cdc-decimals text or base64", dialect.Excerpt(v.text))
 		case err != nil:
 			return dst, err
+		case scale == unknownScale:
+			return dst, fmt.Errorf("%s is base64, which does not carry its scale: give the source's with --type 'COL=decimal(PRECISION,SCALE)'", dialect.Excerpt(v.text))
 		}
 		return AppendDecimal(dst, unscaled, scale), nil
 	}

@@ -18,6 +18,11 @@ var null = value{text: []byte("null"), isNull: true}
 
 func (v value) isObject() bool { return !v.isString && len(v.text) > 0 && v.text[0] == '{' }
 
+// isBlank reports whether v may be a mere default, which stands for a value that the log lacks.
+func (v value) isBlank() bool {
+	return v.isNull || len(v.text) == 0 || string(v.text) == "[]" || string(v.text) == "{}"
+}
+
 func (v value) appendTo(dst []byte) []byte {
 	if v.isString {
 		return celltext.AppendJSONString(dst, v.text)

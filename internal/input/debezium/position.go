@@ -11,7 +11,7 @@ const (
 	rankRead   = '0'
 	rankCreate = '1'
 	rankUpdate = '2'
-	// rankDelete spares a row that was created at the same place, as a change of key does.
+	// rankDelete spares a row that was created at the same place. One that arrives after the create is noted as rankWipe.
 	rankDelete = '3'
 	rankWipe   = '4'
 )
@@ -75,28 +75,34 @@ func (p *place) numbers(text []byte) {
 }
 
 // appendPosition appends the position that an event's source block gives, without its rank.
-func appendPosition(dst []byte, source *object) ([]byte, error) {
+// It appends to log the name of the log that the position is of.
+func appendPosition(dst, log []byte, source *object) (_, _ []byte, _ error) {
 	p := place{text: dst}
 	switch {
 	case len(source.text("file")) > 0 && source.has("pos"):
 		// The number of a binary log has six digits until it needs more.
 		file := source.text("file")
-		p.number(file[len(bytes.TrimRight(file, "0123456789")):])
+		stem := bytes.TrimRight(file, "0123456789")
+		log = append(append(append(log, "file "...), stem...), '*')
+		p.number(file[len(stem):])
 		p.number(source.text("pos"))
 		p.number(source.text("row"))
 	case len(source.text("commit_lsn")) > 0:
+		log = append(log, "commit_lsn"...)
 		p.numbers(source.text("commit_lsn"))
 		p.numbers(source.text("change_lsn"))
 		p.numbers(source.text("event_serial_no"))
 	case len(source.text("scn")) > 0:
+		log = append(log, "scn"...)
 		p.oracle(source)
 	default:
+		log = append(log, "lsn"...)
 		p.postgres(source)
 	}
 	if p.damaged || len(p.text) == len(dst) {
-		return dst, errNoPosition
+		return dst, log, errNoPosition
 	}
-	return p.text, nil
+	return p.text, log, nil
 }
 
 // oracle puts the commit first, as a snapshot lacks the earlier changes of a transaction that was still open.

@@ -104,7 +104,11 @@ func Detect(data []byte, final bool, o *Options) (*Table, error) {
 		return t, nil
 	}
 	if !o.Delimited && wholeJSON().Match(data[t.Start:]) {
-		return nil, fault.Data("this is one JSON document, not one object a line: convert it with jq -c '.[]' if it is an array, or else jq -c .; if each line is an array, give --unnest .")
+		const problem = "this is one JSON document, not one object a line: convert it with jq -c '.[]' if it is an array, or else jq -c ."
+		if o.Arrays {
+			return nil, fault.Data(problem)
+		}
+		return nil, fault.Data(problem + "; if each line is an array, give --unnest .")
 	}
 	asJSON := *t
 	t.MayBeJSON = !o.Delimited && !o.Header && t.objectsFollow(data)

@@ -27,7 +27,7 @@ func (s *settings) setChanges() error {
 	if s.Flatten {
 		return fault.Usage("--cdc takes no --flatten: an event may leave out an unchanged column, which is then kept whole")
 	}
-	s.changes = &debezium.Input{CDC: *s.Target.CDC, Key: s.Target.RecordKey, Column: s.describeColumn}
+	s.changes = &debezium.Input{CDC: s.Target.CDC.Declaring(s.Schema, s.Types), Key: s.Target.RecordKey, Column: s.describeColumn}
 	if s.NewDecoder = s.changes.NewDecoder; s.Schema != nil {
 		fields := slices.Clone(s.Schema.Fields)
 		for _, name := range []string{layout.PositionColumn, layout.InheritedColumn} {
@@ -59,9 +59,10 @@ func (r *run) listEventColumns() {
 func (s *settings) describeColumn(name string) (c debezium.Column) {
 	spec := s.spec(name, &dialect.Table{JSON: true}, func() []string { return nil })
 	if c.Type = spec.Type; spec.Widens {
-		// The table's type may have widened, and a decimal's bytes are at the scale that was declared.
+		// A date still counts days when its column has widened to a timestamp.
 		c.Type = cmp.Or(s.rememberedType(name), c.Type)
 	}
+	c.Scale, c.HasScale = s.changes.CDC.Scale(name)
 	if format := spec.Rules.Format; format != nil {
 		c.PerSecond, c.HasPattern = format.PerSecond(), true
 	}
@@ -69,12 +70,16 @@ func (s *settings) describeColumn(name string) (c debezium.Column) {
 }
 
 // forChanges suits a column's rules to what the decoder of change events writes.
-func forChanges(spec *textcol.Spec) {
+func (s *settings) forChanges(spec *textcol.Spec) {
 	if rules := &spec.Rules; rules.Format != nil && rules.Format.PerSecond() > 0 {
 		rules.Format, rules.OnlyFormat = nil, false
 	}
-	// A database's number is a number, however Java spells it.
-	spec.Rules.Exact = false
+	// A database's number is a number, however Java spells it, and so is a decimal that is sent as text.
+	spec.TrustsNumbers = true
+	// A key that only looks like a date would make every other key a bad record.
+	isNamed := func(name string) bool { return strings.EqualFold(name, spec.Name) }
+	spec.Rules.NoTimes = spec.Type == nil && spec.Rules.Format == nil && slices.ContainsFunc(s.changes.Key, isNamed) &&
+		!slices.ContainsFunc(s.Target.Partitions, func(p layout.Partition) bool { return p.Derived() && isNamed(p.Column) })
 }
 
 // endChanges fails if the events are of several tables. It reports whether they have shown which columns there are.
@@ -82,6 +87,6 @@ func (r *run) endChanges() (showedColumns bool, err error) {
 	if r.changes == nil {
 		return true, nil
 	}
-	r.report.Followed, err = r.changes.Source()
+	r.report.Events, err = r.changes.Seen()
 	return r.changes.SawRow(), err
 }

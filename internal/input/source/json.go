@@ -194,7 +194,7 @@ func (p *parser) columnFor(key string) int {
 			spec.Type, spec.Widens, spec.Rules.Exact = declared, true, true
 		}
 		if run.changes != nil {
-			forChanges(&spec)
+			run.forChanges(&spec)
 		}
 		b := p.worker.builder(spec)
 		b.AddNulls(int(p.rows))

@@ -157,5 +157,9 @@ func (s *settings) retypeAdvice(name string) string {
 	if _, fromTable := s.declaredType(name); !fromTable || cutsFolders {
 		return ""
 	}
-	return "if such values belong in the column, make it text: " + fault.Command("orcsmith", "alter", s.Target.Location, "--type", name+"=string")
+	advice := "if such values belong in the column, make it text: " + fault.Command("orcsmith", "alter", s.Target.Location, "--type", name+"=string")
+	if t, _ := s.declaredType(name); s.changes != nil && t.Kind >= column.TinyInt && t.Kind <= column.BigInt {
+		return "if they are decimals in base64, give the source's " + fault.Command("--type", name+"=decimal(PRECISION,SCALE)") + ";\n" + advice
+	}
+	return advice
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
+	"github.com/orcsmith/orcsmith/internal/input/debezium"
 	"github.com/orcsmith/orcsmith/internal/input/reshape"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 )
@@ -97,8 +98,8 @@ type Report struct {
 	Rejected     int64 `json:"rejected"`
 	SkippedLines int64 `json:"skipped_lines"`
 	Balance
-	// Followed is the one table that change events were of, if that is known.
-	Followed string `json:"followed,omitempty"`
+	// Events says where change events came from.
+	Events debezium.Seen `json:"-"`
 	// FirstBad describes the first few bad records.
 	FirstBad []string `json:"-"`
 	// Warnings are for the user: skipped lines, and choices that a flag can

@@ -99,7 +99,11 @@ func TestDeletesAloneStartATableAndKeepItsFlags(t *testing.T) {
 
 func TestADeleteOutlastsTheWideningOfItsKey(t *testing.T) {
 	for _, keys := range [][3]string{{"1", "2", "2.25"}, {"1.5", "2.5", "123456.125"}, {`"2024-01-01"`, `"2024-01-02"`, `"2024-01-03 10:00:00"`}} {
-		o := newOrders(t, event("c", 1, `"id":`+keys[0]+`,"v":1`), event("d", 9, `"id":`+keys[1]))
+		o, options := newOrders(t), following("id")
+		if keys[0][0] == '"' {
+			options.Input.Types = typed("id", "date")
+		}
+		o.Must(o.try(options, event("c", 1, `"id":`+keys[0]+`,"v":1`), event("d", 9, `"id":`+keys[1])))
 		o.add(event("c", 2, `"id":`+keys[2]+`,"v":2`), event("u", 3, `"id":`+keys[0]+`,"v":3`))
 		o.add(event("c", 4, `"id":`+keys[1]+`,"v":4`))
 		o.want("v", "2", "3")
@@ -121,7 +125,7 @@ func TestKeysThatShiftAtOnePosition(t *testing.T) {
 	}
 	for _, commits := range [][][]string{
 		{{moved(2, 3), moved(1, 2)}},
-		{{moved(1, 2)}, {moved(2, 3)}, {moved(2, 3)}},
+		{{moved(2, 3)}, {moved(1, 2)}, {moved(2, 3)}},
 		{{event("d", 5, `"id":2`)}, {event("c", 5, `"id":2,"v":1`), event("c", 5, `"id":3,"v":2`)}, {event("d", 5, `"id":2`), event("d", 5, `"id":1`)}},
 	} {
 		o := newOrders(t, event("r", 5, `"id":1,"v":1`), event("r", 5, `"id":2,"v":2`))
@@ -143,7 +147,7 @@ func TestATombstoneDeletesWhatCameBeforeIt(t *testing.T) {
 func TestRepeatedHoursKeepKeysAndValuesApart(t *testing.T) {
 	const first, second = `"2026-10-25T00:30:00Z"`, `"2026-10-25T01:30:00Z"`
 	o, options := newOrders(t), following("at")
-	options.Timezone = "Europe/London"
+	options.Timezone, options.Input.Types = "Europe/London", typed("at", "timestamp")
 	o.Must(o.try(options, event("c", 1, `"at":`+first+`,"v":1,"n":`+second), event("c", 2, `"at":`+second+`,"v":2,"n":`+second)))
 	o.add(event("d", 5, `"at":`+first), event("u", 4, `"at":`+second+`,"v":3,"n":`+unchanged))
 	o.add(event("u", 3, `"at":`+first+`,"v":4`))

@@ -31,6 +31,9 @@ type cast struct {
 	// rules read a value's text, and nulls are the texts that mean null.
 	rules spelling.Rules
 	nulls []string
+	// respell, if set, decodes a value that a change event gave before its type was declared.
+	respell func(dst, text []byte) ([]byte, error)
+	spelled []byte
 
 	converted *column.Vector
 	text      []byte
@@ -46,6 +49,9 @@ func (r *redefinition) newCast(at int) *cast {
 	}
 	if input := r.next.Input; input != nil && !layout.IsTime(c.from) {
 		c.readAsInput(input)
+	}
+	if r.declaresLate(at) {
+		c.readAsEvents(r.old.CDC)
 	}
 	return c
 }
@@ -87,7 +93,13 @@ func (c *cast) apply(v *column.Vector) (*column.Vector, error) {
 	for row := range v.Len {
 		if v.IsNull(row) {
 			c.converted.AppendNulls(1)
-		} else if c.spell(v, row); !c.add() {
+			continue
+		}
+		c.spell(v, row)
+		if err := c.decodeEvent(); err != nil {
+			return nil, err
+		}
+		if !c.add() {
 			return nil, c.misfit()
 		}
 	}

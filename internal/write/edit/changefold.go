@@ -31,6 +31,8 @@ type record struct {
 	// key is any of the versions, and latest the live one.
 	key, latest rowAt
 	inherits    []inheritance
+	// arrived is the origin of the first version at latest's position.
+	arrived int64
 	// differs is set if latest's own inherited values no longer hold.
 	differs bool
 	// deleted is the position of the last delete, and noted says that the ledger has it.
@@ -144,10 +146,17 @@ func (f *folder) fold(at rowAt) error {
 			f.wipe(f.positionOf(f.latest))
 		}
 	case debezium.Deletes(position):
-		f.delete(position, false)
+		// Of a create and a delete at one place, the first arrivals give the order, so that a repeat changes nothing.
+		isRepeat := bytes.Equal(position, f.deleted)
+		if f.delete(position, false); f.latest.batch != nil && !isRepeat && origin > f.arrived {
+			f.wipe(position)
+		}
 	case origin < f.tombstone:
 		f.wipe(position)
 	case !f.isEnded(position):
+		if f.latest.batch == nil || !bytes.Equal(position, f.positionOf(f.latest)) {
+			f.arrived = origin
+		}
 		return f.succeed(at)
 	}
 	return nil

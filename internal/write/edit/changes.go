@@ -38,7 +38,7 @@ var originForm = shape.Form{Name: "\x00origin", Type: &column.Type{Kind: column.
 //
 // Events, the stored rows of their keys and the notes of earlier deletes are all versions of a
 // record. They are sorted together by key and position, and each key's are then folded in order.
-// So the outcome depends only on which events have ever come, and not on when.
+// So the outcome depends only on which events have ever come, and not on when, unless they share a position.
 type Changes struct {
 	// Events counts the input's rows, Written those that stay, and Deletes those that are deletes or truncates.
 	Events, Written, Deletes int64

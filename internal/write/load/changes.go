@@ -37,6 +37,28 @@ func (s *Settings) followed(base *snapshot.Snapshot) *layout.CDC {
 	return base.Definition.CDC
 }
 
+// dumpFlags say how the files of a table were written, which tells nothing of the change events that follow them.
+var dumpFlags = []string{
+	"input-format", "encoding", "delimiter", "quote", "escape", "line-end", "comment", "header", "no-header", "trim", "no-trim", "skip-head",
+	"skip-tail", "check-trailer", "pad-rows", "types-row", "empty-rows", "schema", "type", "time-format", "null", "decimal-mark",
+}
+
+// outdatedFlags names the remembered flags that end with this load, as it makes base start to follow changes.
+func (s *Settings) outdatedFlags(base *snapshot.Snapshot) []string {
+	if s.Asked.CDC == nil || base.Definition.CDC != nil {
+		return nil
+	}
+	return dumpFlags
+}
+
+// withDeclarations returns the flags of an existing table after a load of events. Without a schema,
+// those cannot be read unless the table remembers what was declared.
+func (l *Load) withDeclarations() *layout.Input {
+	given := &l.Settings.UserFlags
+	kept := l.Config.Table.Input.Without(l.Settings.outdatedFlags(l.Txn.Base)...)
+	return kept.With(layout.Input{Schema: given.Schema, Types: given.Types, TimeFormats: given.TimeFormats})
+}
+
 // recallAwaited completes the flags with those of the load that began a table with only deletes.
 func (s *Settings) recallAwaited(base *snapshot.Snapshot) {
 	had := s.followed(base)
@@ -77,7 +99,7 @@ func (s *Settings) followChanges(def *layout.Definition, base *snapshot.Snapshot
 	cdc := *cmp.Or(had, asked)
 	cdc.Series, cdc.Decimals, cdc.Awaited = cmp.Or(cdc.Series, snapshot.NewID()[:seriesDigits]), cmp.Or(asked.Decimals, cdc.Decimals), nil
 	if asked.Tables != nil {
-		cdc.Tables, cdc.Source = asked.Tables, ""
+		cdc.Tables = asked.Tables
 	}
 	if err := s.checkChanges(def, had); err != nil {
 		return err
@@ -124,6 +146,8 @@ func (l *Load) checkChangeSources(pieces []source.Piece) error {
 	case cdc == nil:
 		if base := l.Txn.Base; base != nil && base.Definition.CDC != nil {
 			l.events.warnf("without --cdc, --overwrite leaves a table that no longer takes change events")
+		} else if !l.Config.Planned && slices.ContainsFunc(l.origins, func(o origin) bool { return o.Snapshot.Definition.CDC != nil }) {
+			l.events.warnf("the new table takes no change events: only the copy of one table, with the same record key, goes on following them")
 		}
 	case len(l.origins) > 0:
 		from := l.origins[0].Snapshot.Definition.CDC
@@ -147,8 +171,15 @@ func (l *Load) runChanges(ctx context.Context, events pipeline.Feed, intake *Int
 	if err := l.changes.Gather(ctx, events); err != nil {
 		return nil, Explain(err, &intake.Report)
 	}
-	if tables := l.Config.Table.CDC.Tables; len(tables) > 0 && !l.Config.Planned && l.changes.Events == 0 && intake.Report.Rowless > 0 {
-		l.events.warnf("no event so far is of a table that --cdc-table names (%s)", strings.Join(tables, ", "))
+	cdc, seen := l.Config.Table.CDC.Declaring(l.Settings.Input.Schema, l.Settings.Input.Types), intake.Report.Events
+	if cdc.Log, err = l.oneLog(&cdc, seen); err == nil {
+		err = l.checkTableNames(seen)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if read := &intake.Report; l.awaitsRows() && read.Rows == 0 && read.Rejected > 0 {
+		l.warnOfNoGoodRow(read)
 	}
 	config := l.Config
 	if config.Budget.Memory /= edit.WinnersShare; !config.Planned {
@@ -159,8 +190,7 @@ func (l *Load) runChanges(ctx context.Context, events pipeline.Feed, intake *Int
 	if err != nil {
 		return nil, Explain(err, &intake.Report)
 	}
-	cdc := *l.Config.Table.CDC
-	cdc.Source, cdc.Truncated = cmp.Or(intake.Report.Followed, cdc.Source), l.changes.Truncated
+	cdc.Sources, cdc.Truncated = seen.Taken, l.changes.Truncated
 	if len(out.Table.Columns) == 0 {
 		cdc.Awaited = new(l.Settings.Asked)
 		cdc.Awaited.CDC, cdc.Awaited.Input = nil, l.toRemember()

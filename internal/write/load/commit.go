@@ -124,6 +124,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 	}
 	if err == nil {
 		l.announce(c, result.Committed)
+		l.hintAtChanges(c.definition)
 		l.warnOfPaddedFolders(c.definition, intakes)
 		l.warnOfReaders(ctx, result.Committed)
 	}

@@ -80,7 +80,7 @@ func (all origins) settings(s Settings, base *snapshot.Snapshot) Settings {
 	}
 	def.Partitions = s.partitionsLike(inheritedPartitions(all.agreed(func(d *layout.Definition) any { return specs(d) })))
 	all.inheritChanges(def)
-	if from := all.agreed(func(d *layout.Definition) any { return []any{d.RecordKey, d.Precombine} }); def.Precombine == "" {
+	if from := all.agreed(func(d *layout.Definition) any { return []any{d.RecordKey, d.Precombine} }); def.Precombine == "" && (len(def.RecordKey) == 0 || def.CDC != nil) {
 		def.RecordKey, def.Precombine = from.RecordKey, from.Precombine
 	}
 	if base == nil {

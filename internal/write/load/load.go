@@ -7,7 +7,9 @@ package load
 import (
 	"context"
 	"fmt"
+	"strings"
 
+	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
@@ -135,7 +137,7 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 		if l.Settings.Stream {
 			return nil, noGoodMessage(&read)
 		}
-		l.events.warnf("no file has a good row yet, so none is recorded (%d bad records)", read.Rejected)
+		l.warnOfNoGoodRow(&read)
 		return new(Result), ctx.Err()
 	}
 	if l.staysBlank(&intake.Report, err) {
@@ -145,6 +147,11 @@ func (l *Load) Run(ctx context.Context, feed pipeline.Feed, intake *Intake, reco
 		return nil, Explain(err, &intake.Report)
 	}
 	return l.Commit(ctx, out, []Intake{*intake}, record)
+}
+
+func (l *Load) warnOfNoGoodRow(read *source.Report) {
+	summary := fmt.Sprintf("no file has a good row yet, so none is recorded (%d bad records)", read.Rejected)
+	l.events.warnf("%s", strings.Join(append([]string{summary}, read.FirstBad...), "\n  "))
 }
 
 // tokenSnapshot returns the snapshot that recorded the load's token, or 0.

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ func (s *Settings) recall(txn *commit.Txn) {
 	s.location, s.UserFlags = txn.Store().Location(), s.Input
 	s.UserFlags.Storage = storage.Options{}
 	if s.extendsTable(txn.Base) {
-		s.ignore(txn.Base.Definition.Input)
+		s.ignore(txn.Base.Definition.Input, s.outdatedFlags(txn.Base)...)
 	} else if remembered := s.fanOutFlags(txn.Base); remembered != nil {
 		s.ignore(remembered)
 		s.Input = s.Input.Declaring(remembered)
@@ -36,7 +37,7 @@ func (s *Settings) recall(txn *commit.Txn) {
 func (s *Settings) ignore(remembered *layout.Input, flags ...string) {
 	if s.Operation != snapshot.Ingest {
 		// Somebody is there to see an append fail.
-		flags = append(flags, "max-bad")
+		flags = append(slices.Clip(flags), "max-bad")
 	}
 	given := s.UserFlags
 	given.Storage, given.Ignore = s.Input.Storage, slices.Concat(given.Ignore, flags)
@@ -54,6 +55,9 @@ func (l *Load) recalled() *layout.Input {
 // toRemember returns the flags that the table has after this load.
 func (l *Load) toRemember() *layout.Input {
 	if l.Config.Planned && (l.Config.Table.Input != nil || l.Settings.Operation != snapshot.Ingest) {
+		if l.readsEvents() {
+			return l.withDeclarations()
+		}
 		return l.Config.Table.Input
 	}
 	inherited := l.origins.input()
@@ -73,6 +77,8 @@ func (l *Load) warnOfNewFlags(committed *snapshot.Snapshot) {
 	switch {
 	case before == nil && now != nil && l.Config.Planned:
 		l.events.warnf("from now on the table remembers %s; `orcsmith alter` changes its flags", fault.Command(now.Flags()...))
+	case l.Config.Planned && l.readsEvents() && !slices.Equal(before.Flags(), now.Flags()):
+		l.events.warnf("for change events, the table now remembers %s, in place of %s", cmp.Or(fault.Command(now.Flags()...), "no input flag"), fault.Command(before.Flags()...))
 	case before != nil && !l.Config.Planned && !slices.Equal(before.Flags(), now.Flags()):
 		l.events.warnf("--overwrite replaces the flags that the table remembers, which were %s", fault.Command(before.Flags()...))
 	}
