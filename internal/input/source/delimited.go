@@ -155,6 +155,8 @@ func (p *parser) recordFault(r *dialect.Record, at int) string {
 
 func (p *parser) widthAdvice(r *dialect.Record, at int) string {
 	switch d := &p.delimited; {
+	case p.messages != nil:
+		return "; check --delimiter and --schema"
 	case p.buf[at] == '#':
 		return "; if this is a comment, use --comment '#'"
 	case r.Next == d.fileEnd:

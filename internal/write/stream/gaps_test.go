@@ -3,10 +3,11 @@ package stream_test
 import (
 	"errors"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -46,9 +47,9 @@ func TestAGapStopsTheStreamUntilItIsAccepted(t *testing.T) {
 			}
 			f.expect(0, 10)
 			options := toEnd()
-			var warned sync.Map
-			options.AcceptGap, options.Warn = true, func(message string) { warned.Store(strings.Contains(message, c.message), true) }
-			if f.run(options); !loaded(&warned, true) {
+			var warned atomic.Bool
+			options.AcceptGap, options.Warn = true, func(message string) { warned.CompareAndSwap(false, strings.Contains(message, c.message)) }
+			if f.run(options); !warned.Load() {
 				t.Error("there was no warning")
 			}
 			f.send(0, event(c.end))
@@ -58,9 +59,27 @@ func TestAGapStopsTheStreamUntilItIsAccepted(t *testing.T) {
 	}
 }
 
-func loaded(m *sync.Map, key any) bool {
-	_, ok := m.Load(key)
-	return ok
+func TestALogThatWasCutIsNoticedThoughItHasGrownAgain(t *testing.T) {
+	t.Parallel()
+	f := newFeed(t, 1)
+	f.send(0, events(0, 10)...)
+	f.run(toEnd())
+	f.send(0, events(10, 15)...)
+	f.ControlKey(kmsg.OffsetForLeaderEpoch.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		f.KeepControl()
+		reply := request.ResponseKind().(*kmsg.OffsetForLeaderEpochResponse)
+		reply.Topics = []kmsg.OffsetForLeaderEpochResponseTopic{{Topic: topic, Partitions: []kmsg.OffsetForLeaderEpochResponseTopicPartition{{EndOffset: 7}}}}
+		return reply, nil, true
+	})
+	if _, err := f.try(toEnd()); !errors.Is(err, fault.ErrData) || !strings.Contains(err.Error(), "lost offsets 7 to 9") {
+		t.Fatalf("got %v", err)
+	}
+	f.expect(0, 10)
+	options := toEnd()
+	options.AcceptGap = true
+	f.run(options)
+	// What is now at those offsets counts as new.
+	f.expect(0, 10, 7, 15)
 }
 
 func TestARunningStreamNoticesThatItsTopicWasMadeAgain(t *testing.T) {
