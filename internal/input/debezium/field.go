@@ -175,11 +175,14 @@ func inRange(perSecond int64, spell Speller) conversion {
 }
 
 // Respelling returns for an alteration what a load does to a value of an event without a schema. The
-// function appends the text of a time that was stored as a number, or of a decimal that was stored as text.
+// function appends the text of a time that was stored as a number, or of a decimal or bytes that were stored as text.
 func Respelling(c Column, decimalStyle string) func(dst, text []byte) ([]byte, error) {
 	f := guessedField(c, decimalStyle)
 	return func(dst, text []byte) ([]byte, error) {
-		spelled, err := f.appendValue(dst, value{text: text, isString: c.HasScale})
+		if c.Type.Kind == column.Binary && len(text) > 0 && len(bytes.Trim(text, "0123456789abcdef")) == 0 {
+			return dst, fmt.Errorf("%s may be hexadecimal and not base64: load the events anew with --overwrite and --type", dialect.Excerpt(text))
+		}
+		spelled, err := f.appendValue(dst, value{text: text, isString: !layout.IsTime(c.Type)})
 		return append(dst, bytes.Trim(spelled[len(dst):], `"`)...), err
 	}
 }

@@ -208,6 +208,14 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestUnnestIsNotAdvisedOnceGiven(t *testing.T) {
+	for _, given := range []bool{false, true} {
+		if _, err := detect("[\n{\"a\":1}\n]\n", Options{Arrays: given}); err == nil || strings.Contains(err.Error(), "--unnest") == given {
+			t.Errorf("with the flag %v: %v", given, err)
+		}
+	}
+}
+
 func TestAStrayQuoteCostsOneLine(t *testing.T) {
 	s := Syntax{Delimiter: ',', Quote: '"'}
 	for line, want := range map[string]string{`1,"a`: unclosedQuote, `1,"a"b`: strayQuote} {

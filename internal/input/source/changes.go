@@ -69,6 +69,14 @@ func (s *settings) describeColumn(name string) (c debezium.Column) {
 	return c
 }
 
+// lateTimeAdvice names the command that makes times of a column which change events have filled with numbers.
+func (s *settings) lateTimeAdvice(name, format string) string {
+	if _, fromTable := s.declaredType(name); !fromTable || s.Target.CDC == nil {
+		return ""
+	}
+	return ": convert it first, with " + fault.Command("orcsmith", "alter", s.Target.Location, "--type", name+"=timestamp", "--time-format", name+"="+format)
+}
+
 // forChanges suits a column's rules to what the decoder of change events writes.
 func (s *settings) forChanges(spec *textcol.Spec) {
 	if rules := &spec.Rules; rules.Format != nil && rules.Format.PerSecond() > 0 {

@@ -160,7 +160,7 @@ func (s *settings) setFormats() (err error) {
 			return fault.Usage("--time-format: %w", err)
 		}
 		if t, _ := s.declaredType(name); name != "" && t != nil && !layout.IsTime(t) {
-			return fault.Usage("--time-format names column %q, which is a %s", name, t)
+			return fault.Usage("--time-format names column %q, which is a %s%s", name, t, s.lateTimeAdvice(name, text))
 		}
 	}
 	if all := s.formats[""]; all != nil && all.IsNumber() && s.Schema == nil && s.Table == nil && !slices.ContainsFunc(slices.Collect(maps.Values(s.Types)), layout.IsTime) {

@@ -59,15 +59,16 @@ func TestTheSourcesScaleOutlastsTheColumns(t *testing.T) {
 	o.Must(o.alter(table.AlterOptions{Types: typed("amt", "decimal(18,4)"), Rename: map[string]string{"amt": "total"}}))
 	o.add(event("c", 2, `"id":2,"total":"BNI="`))
 	options.Input.Types = typed("total", "decimal(10,3)")
-	o.Must(o.try(options, event("c", 3, `"id":3,"total":"BNI="`)))
+	o.Must(o.try(o.warning(options, "taken to be 3, and was 2"), event("c", 3, `"id":3,"total":"BNI="`)))
 	o.add(event("c", 4, `"id":4,"total":"BNI="`))
 	o.want("id,total", "1|12.3400", "2|12.3400", "3|1.2340", "4|1.2340")
 }
 
 func TestEventsGoByTheirOwnFlagsAndNotADumps(t *testing.T) {
 	o, options := newOrders(t), following("id")
-	dump := table.InputOptions{Delimiter: ";", Nulls: []string{"none"}, SkipHead: 1, DecimalMark: ",", TimeFormats: map[string]string{"at": "epoch"}}
-	o.Must(o.try(table.RewriteOptions{Input: dump}, "title", "id;amt;at;n", "1;1,5;0;a"))
+	dump := table.InputOptions{Delimiter: ";", Nulls: []string{"none"}, SkipHead: 1, DecimalMark: ",", OnDrift: "fail", TimeFormats: map[string]string{"at": "epoch"}}
+	dump.Types = typed("amt", "decimal(12,2)")
+	o.Must(o.try(table.RewriteOptions{Input: dump}, "title", "id;amt;at;n", "1;1,50;0;a"))
 	change := func(id int) string {
 		return event("c", id, fmt.Sprintf(`"id":%d,"amt":"BNI=","at":1000000,"n":"none"`, id))
 	}
@@ -83,14 +84,19 @@ func TestEventsGoByTheirOwnFlagsAndNotADumps(t *testing.T) {
 func TestAlterDeclaresATypeLate(t *testing.T) {
 	o, options := newOrders(t), following("id")
 	options.Timezone, options.PartitionBy = "Asia/Tokyo", "day"
-	const members = `,"amt":"BNI=","day":20000,"at":1000000`
-	o.Must(o.try(options, event("c", 1, `"id":1`+members), event("c", 1, `"id":2,"day":0`)))
+	const members = `,"amt":"BNI=","day":20000,"at":1000000,"raw":"AP8="`
+	o.Must(o.try(options, event("c", 1, `"id":1`+members), event("c", 1, `"id":2,"day":0,"hex":"00ff"`)))
+	options.Input.TimeFormats = map[string]string{"at": "epoch_us"}
+	o.WantError(o.try(options, event("c", 1, `"id":1`)), table.ErrUsage, "--type at=timestamp --time-format at=epoch_us")
+	o.WantError(o.alter(table.AlterOptions{Types: typed("hex", "binary")}), table.ErrData, "may be hexadecimal")
+	o.Must(o.alter(table.AlterOptions{Types: typed("raw", "binary")}))
 	o.WantError(o.alter(table.AlterOptions{Types: typed("at", "timestamp")}), table.ErrData, "--time-format")
 	o.Must(o.alter(table.AlterOptions{Types: typed("at", "timestamp"), Input: table.InputOptions{TimeFormats: map[string]string{"at": "epoch_us"}}}))
 	o.Must(o.alter(table.AlterOptions{Types: typed("day", "date")}))
 	o.Must(o.alter(table.AlterOptions{Types: typed("amt", "decimal(10,2)")}))
 	o.add(event("c", 2, `"id":3`+members))
 	o.want("id,amt,day,at", "1|12.34|2024-10-04|1970-01-01 00:00:01", "2|NULL|1970-01-01|NULL", "3|12.34|2024-10-04|1970-01-01 00:00:01")
+	o.want("raw", "00ff", "00ff", "NULL")
 	o.WantSound()
 }
 
@@ -179,5 +185,10 @@ func TestLoadsSayWhenChangesAreNotFollowed(t *testing.T) {
 	options.Input.MaxBad = 1
 	o.Write("a.json", `{"op":"c","after":{"id":1}}`+"\n")
 	_, err := table.Ingest(t.Context(), o.Store, []string{o.Dir}, table.IngestOptions{RewriteOptions: o.warning(options, "no log position")})
+	o.Must(err)
+
+	o, options = newOrders(t), table.RewriteOptions{Input: table.InputOptions{MaxBad: 1, Types: typed("n", "int")}}
+	o.Write("a.json", `{"n":"x"}`+"\n")
+	_, err = table.Ingest(t.Context(), o.Store, []string{o.Dir}, table.IngestOptions{RewriteOptions: o.warning(options, `"x" is not`)})
 	o.Must(err)
 }

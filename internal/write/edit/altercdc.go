@@ -48,7 +48,7 @@ func (r *redefinition) setDeclarations() {
 	r.next.CDC, r.next.Input = new(cdc.Declaring(nil, late)), r.next.Input.With(layout.Input{Types: late})
 }
 
-// declaresLate reports whether a column of next holds times or decimals as events without a schema spell them, and now gets its type.
+// declaresLate reports whether a column of next holds times, decimals or bytes as events without a schema spell them, and now gets its type.
 func (r *redefinition) declaresLate(at int) bool {
 	if r.old.CDC == nil {
 		return false
@@ -56,7 +56,7 @@ func (r *redefinition) declaresLate(at int) bool {
 	was, to := r.old.Columns[r.from[at]], r.next.Columns[at].Type
 	_, hasScale := r.old.CDC.Scale(was.Name)
 	from := was.Type.Kind
-	return !hasScale && (from == column.String && to.Kind == column.Decimal || from >= column.TinyInt && from <= column.BigInt && layout.IsTime(to))
+	return !hasScale && (from == column.String && (to.Kind == column.Decimal || to.Kind == column.Binary) || from >= column.TinyInt && from <= column.BigInt && layout.IsTime(to))
 }
 
 // readAsEvents makes the cast read values as a load of events would.

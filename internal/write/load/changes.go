@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -177,6 +178,11 @@ func (l *Load) runChanges(ctx context.Context, events pipeline.Feed, intake *Int
 	}
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(cdc.Scales)) {
+		if was, declared := l.Config.Table.CDC.Scale(name); declared && was != cdc.Scales[name] {
+			l.events.warnf("--type: the source's scale of %q is now taken to be %d, and was %d; its base64 is misread unless the source has changed so", name, cdc.Scales[name], was)
+		}
 	}
 	if read := &intake.Report; l.awaitsRows() && read.Rows == 0 && read.Rejected > 0 {
 		l.warnOfNoGoodRow(read)

@@ -81,7 +81,9 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 	known, present := byLowerName(expected), byLowerName(d.Columns)
 	for _, f := range d.Columns.Fields {
 		if was, ok := known[strings.ToLower(f.Name)]; !ok {
-			added = append(added, f.Name)
+			if !l.readsEvents() || f.Name != layout.PositionColumn && f.Name != layout.InheritedColumn {
+				added = append(added, f.Name)
+			}
 		} else if l.Config.Planned && !was.Type.Equal(f.Type) {
 			widened = append(widened, fmt.Sprintf("%q from %s to %s", f.Name, was.Type, f.Type))
 		}
