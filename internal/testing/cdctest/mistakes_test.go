@@ -129,14 +129,15 @@ func TestAnotherLogStopsTheLoad(t *testing.T) {
 	in := func(file string) string {
 		return `{"op":"r","after":{"id":1,"log":"` + file + `"},"source":{"file":"` + file + `","pos":4}}`
 	}
-	o := newOrders(t)
-	o.WantError(o.try(following("id"), in("a.000009"), in("b.000001")), table.ErrData, "several logs")
-	o.Must(o.try(following("id"), in("a.000009"), in("a.000010")))
+	o, options := newOrders(t), following("id")
+	options.PartitionBy = "log"
+	o.WantError(o.try(options, in("a.000009"), in("b.000001")), table.ErrData, "several logs")
+	o.Must(o.try(options, in("a.000009"), in("a.000010")))
 	for _, other := range []string{in("b.000001"), event("u", 5, `"id":1`)} {
-		o.WantError(o.try(appending, other), table.ErrData, "--overwrite --cdc debezium --record-key id")
+		o.WantError(o.try(appending, other), table.ErrData, "--overwrite --cdc debezium --record-key id --force")
 	}
 	anew := following("id")
-	anew.Mode = table.Overwrite
+	anew.Mode, anew.Force = table.Overwrite, true
 	o.Must(o.try(anew, in("b.000001")))
 	o.add(in("b.000002"))
 	o.want("log", "b.000002")

@@ -32,6 +32,12 @@ func (l *Load) oneLog(cdc *layout.CDC, seen debezium.Seen) (string, error) {
 func (l *Load) restartCommand(cdc *layout.CDC) string {
 	def := &l.Config.Table
 	words := []string{"orcsmith", "rewrite", "SNAPSHOT", "--to", l.Settings.location, "--overwrite", "--cdc", cdc.Format, "--record-key", nameList(def.RecordKey)}
+	if len(def.Partitions) > 0 {
+		words = append(words, "--force") // the source may no longer have a row for each
+	}
+	if def.Key != "" && !strings.EqualFold(def.Key, def.RecordKey[0]) {
+		words = append(words, "--key", def.Key)
+	}
 	for _, table := range cdc.Tables {
 		words = append(words, "--cdc-table", table)
 	}
