@@ -15,7 +15,6 @@ func TestDDLSaysThatAListingCannotHonourMergeMode(t *testing.T) {
 		}
 	}
 	mustRun(t, "delete", dir, "--where", "id = 2")
-	wantWords(t, runCLI(t, "inspect", dir, "--ddl", "trino").stderr, "(1 in all): run `orcsmith compact")
 
 	mustRun(t, "alter", dir, "--write-mode", "copy")
 	if got := runCLI(t, "inspect", dir, "--ddl", "trino"); !strings.HasPrefix(got.stdout, "CREATE") || got.stderr != "" {

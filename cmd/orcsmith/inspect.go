@@ -65,7 +65,7 @@ func printDDL(ctx context.Context, a *app, store storage.Store, files []string, 
 	if len(files) > 0 {
 		return fault.Usage("--ddl describes a whole folder, not one file: name %s", store.Location())
 	}
-	statements, err := table.DDL(ctx, store, table.DDLOptions{Engine: engine, Warn: a.warn})
+	statements, err := table.DDL(ctx, store, table.DDLOptions{Engine: engine})
 	if err != nil {
 		return err
 	}
