@@ -8,9 +8,6 @@ package codec
 
 import (
 	"fmt"
-	"strings"
-
-	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
 // Kind is a compression method, numbered as in an ORC postscript.
@@ -35,16 +32,6 @@ func (k Kind) String() string {
 		return kindNames[k]
 	}
 	return fmt.Sprintf("codec %d", uint8(k))
-}
-
-// Parse returns the kind with the given name, if it can be written.
-func Parse(name string) (Kind, error) {
-	for k, known := range kindNames {
-		if Kind(k) != LZO && strings.EqualFold(name, known) {
-			return Kind(k), nil
-		}
-	}
-	return None, fault.Usage("cannot write compression %q: use zstd, snappy, zlib, lz4, brotli or none", name)
 }
 
 const (

@@ -15,7 +15,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
-	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/decode"
 	"github.com/orcsmith/orcsmith/internal/orc/meta"
 	"github.com/orcsmith/orcsmith/internal/orc/stats"
@@ -76,37 +75,6 @@ func (f *File) ReadDeleted(ctx context.Context, store storage.Store, v segment.V
 		f.Deleted, err = v.Read(ctx, store, segment.Direct(store))
 	}
 	return err
-}
-
-// ReadFiles scans some files of a snapshot, in the order given and wherever
-// they now lie. It uses their own footers, and skips only deleted rows.
-func ReadFiles(ctx context.Context, store storage.Store, d *layout.Definition, files []segment.File, r Request, emit func(*column.Batch) error) error {
-	store = snapshot.FindingReplaced(store)
-	for part := range slices.Chunk(files, maxStripes) {
-		described := make([]*File, len(part))
-		for i, f := range part {
-			described[i] = FileOf(f.Source)
-			if err := described[i].ReadDeleted(ctx, store, f.Deleted); err != nil {
-				return err
-			}
-		}
-		source, err := ReadFooters(ctx, store, d, described)
-		if err != nil {
-			return err
-		}
-		source.NoPrune = true
-		t := Table{Store: store, Definition: d, Source: source, NoPrune: true}
-		var rows int64
-		err = t.Scan(ctx, r, func(b *column.Batch) error {
-			rows += int64(b.Len)
-			return emit(b)
-		})
-		if err != nil || r.Limit > 0 && rows == r.Limit {
-			return err
-		}
-		r.Limit = max(0, r.Limit-rows)
-	}
-	return nil
 }
 
 // Discover makes a table of listed ORC files. Its columns are theirs, matched
