@@ -21,7 +21,9 @@ const (
 	sessionTimeout = 10 * time.Second
 	fetchWait      = 500 * time.Millisecond
 	// Compressed messages grow, so a fetch is a small part of a commit.
-	fetchShare, minFetch, maxFetch = 16, 64 << 10, 8 << 20
+	fetchShare, minFetch, maxFetch = 16, 64 << 10, 50 << 20
+	// A partition may take its share of a fetch, but at least that of one in fairPartitions.
+	fairPartitions, maxPartitionFetch = 8, 1 << 20
 )
 
 // errMoved means that the topic or the table is no longer where the consumer thinks.
@@ -39,12 +41,11 @@ type consumer struct {
 
 // connect starts at the table's positions. Kafka's own record of a group's offsets is never used.
 func (c *consumer) connect(ctx context.Context) (err error) {
-	fetch := int32(min(max(c.commitBytes/fetchShare, minFetch), maxFetch))
-	options := append(slices.Clone(c.clientOptions),
+	options := append(slices.Concat(c.clientOptions, c.fetchLimits()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		// The marks of transactions take offsets too, and a partition may end with one.
 		kgo.KeepControlRecords(),
-		kgo.FetchMaxWait(fetchWait), kgo.FetchMaxBytes(fetch), kgo.FetchMaxPartitionBytes(fetch/2))
+		kgo.FetchMaxWait(fetchWait))
 	if c.Group == "" {
 		offsets, err := c.assign(ctx, slices.Collect(maps.Keys(c.topic.Partitions)))
 		if err != nil {
@@ -56,6 +57,18 @@ func (c *consumer) connect(ctx context.Context) (err error) {
 	}
 	c.client, err = kgo.NewClient(options...)
 	return err
+}
+
+// fetchLimits bound a fetch by its partitions' shares where that is enough. A limit on the whole starves the later
+// partitions of each fetch, and kfake forgets the aborted transactions of the partition at which it reaches one.
+func (c *consumer) fetchLimits() []kgo.Opt {
+	whole, partitions := max(c.commitBytes/fetchShare, minFetch), int64(len(c.topic.Partitions))
+	each := min(whole/min(max(partitions, 1), fairPartitions), maxPartitionFetch)
+	limits := []kgo.Opt{kgo.FetchMaxPartitionBytes(int32(each))}
+	if each*partitions > whole {
+		limits = append(limits, kgo.FetchMaxBytes(int32(min(whole, maxFetch))))
+	}
+	return limits
 }
 
 func (c *consumer) groupOptions() []kgo.Opt {

@@ -94,6 +94,26 @@ func TestOnlyCommittedTransactionsAreRead(t *testing.T) {
 	f.expect(10, 20, 30, 40)
 }
 
+func TestABacklogOfAbortedTransactionsStaysUnread(t *testing.T) {
+	t.Parallel()
+	const partitions, each, rounds = 4, 100, 60
+	f := newFeed(t, partitions)
+	client := f.Client(kgo.TransactionalID("switch"), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	for round := range 2 * rounds {
+		tabletest.Check(t, client.BeginTransaction())
+		var records []*kgo.Record
+		for i, value := range events(round/2*each, round/2*each+each) {
+			records = append(records, &kgo.Record{Topic: topic, Partition: int32(i % partitions), Value: []byte(value)})
+		}
+		tabletest.Check(t, client.ProduceSync(t.Context(), records...).FirstErr())
+		tabletest.Check(t, client.EndTransaction(t.Context(), round%2 == 1))
+	}
+	options := toEnd()
+	options.CommitBytes = 256 << 10
+	f.run(options)
+	f.expect(0, rounds*each)
+}
+
 func TestAFaultAtAnyRequestNeitherLosesNorDoubles(t *testing.T) {
 	t.Parallel()
 	for _, mode := range faultstore.Modes() {
