@@ -12,7 +12,7 @@ MASTER = "local-cluster[2,1,1024]"
 # These JVMs live too briefly to repay an optimising compiler.
 SPARK_ENVIRONMENT = {
     "SPARK_LOCAL_IP": "127.0.0.1",
-    "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+    "JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=240m",
 }
 # A zone with daylight saving, so that a time read in the wrong zone shows.
 ZONE = "America/Denver"

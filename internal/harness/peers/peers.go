@@ -25,6 +25,9 @@ const (
 	FakeGCSServer = "ORCSMITH_FAKE_GCS"
 )
 
+// roomForCode is what a JVM has by default. One that compiles quickly has a fifth of it, which many queries fill.
+const roomForCode = "-XX:ReservedCodeCacheSize=240m"
+
 // Installation is a conda environment.
 type Installation struct{ Root string }
 

@@ -64,7 +64,7 @@ func StartSpark(ctx context.Context, in Installation, dir string, options SparkO
 		"spark.local.dir": dir, "spark.sql.warehouse.dir": filepath.Join(dir, "warehouse"),
 	}
 	maps.Copy(conf, options.Conf)
-	args := []string{"-Xmx2g", "-cp", strings.Join(append([]string{filepath.Join(home, "jars", "*")}, options.Jars...), string(filepath.ListSeparator))}
+	args := []string{"-Xmx2g", roomForCode, "-cp", strings.Join(append([]string{filepath.Join(home, "jars", "*")}, options.Jars...), string(filepath.ListSeparator))}
 	// spark-submit would open these too.
 	for _, name := range strings.Fields("java.lang java.lang.invoke java.lang.reflect java.io java.net java.nio java.util " +
 		"java.util.concurrent java.util.concurrent.atomic jdk.internal.ref sun.nio.ch sun.nio.cs sun.security.action sun.util.calendar") {

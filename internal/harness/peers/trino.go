@@ -88,7 +88,7 @@ func StartTrino(ctx context.Context, dir, s3Endpoint string, additions ...TrinoA
 	}
 	// Trino's own launcher needs Python, and does no more than this.
 	flags := []string{
-		"-Xmx3G", "-Djdk.attach.allowAttachSelf=true", "-Dconfig=" + filepath.Join("etc", "config.properties"),
+		"-Xmx3G", roomForCode, "-Djdk.attach.allowAttachSelf=true", "-Dconfig=" + filepath.Join("etc", "config.properties"),
 		"-Dnode.environment=test", "-Dnode.id=test", "-Dnode.bind-ip=127.0.0.1", "-Dnode.internal-address=127.0.0.1",
 	}
 	for _, added := range additions {
