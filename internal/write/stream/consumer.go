@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -145,30 +146,43 @@ func (c *consumer) fetch(ctx context.Context) (err error) {
 		if err = c.awaitRoom(ctx); err != nil {
 			break
 		}
-		for _, fetch := range c.client.PollFetches(ctx) {
-			for _, topic := range fetch.Topics {
-				for i := 0; i < len(topic.Partitions) && err == nil; i++ {
-					err = c.take(kafka.TopicID(topic.TopicID), topic.Partitions[i])
-				}
-			}
-		}
+		err = c.takeAll(c.client.PollFetches(ctx))
 		c.client.AllowRebalance()
 	}
 	return err
 }
 
+// takeAll looks at the errors first. The notice that a log was cut comes after the messages that now follow the cut.
+func (c *consumer) takeAll(fetches kgo.Fetches) (err error) {
+	fetches.EachError(func(_ string, partition int32, failure error) { err = cmp.Or(err, c.explain(partition, failure)) })
+	for _, fetch := range fetches {
+		for _, topic := range fetch.Topics {
+			for i := 0; i < len(topic.Partitions) && err == nil; i++ {
+				err = c.take(kafka.TopicID(topic.TopicID), topic.Partitions[i])
+			}
+		}
+	}
+	return err
+}
+
+// explain says what a partition's failure means for the stream, and remembers where a log was cut.
+func (c *consumer) explain(partition int32, failure error) error {
+	var lost *kgo.ErrDataLoss
+	switch {
+	case errors.As(failure, &lost):
+		cut, _ := c.next(partition)
+		cut.offset, cut.epoch = lost.ResetTo, lost.ConsumedToEpoch
+		c.cuts.Store(partition, cut)
+		return errMoved
+	case errors.Is(failure, kerr.OffsetOutOfRange):
+		return errMoved
+	}
+	return brokerError{kafka.Explain(c.Address, failure)}
+}
+
 func (c *consumer) take(topicID string, p kgo.FetchPartition) error {
 	next, open := c.next(p.Partition)
-	var lost *kgo.ErrDataLoss
 	switch records := p.Records; {
-	case errors.As(p.Err, &lost):
-		next.offset, next.epoch = lost.ResetTo, lost.ConsumedToEpoch
-		c.cuts.Store(p.Partition, next)
-		return errMoved
-	case errors.Is(p.Err, kerr.OffsetOutOfRange):
-		return errMoved
-	case p.Err != nil:
-		return brokerError{kafka.Explain(c.Address, p.Err)}
 	case !open || len(records) == 0:
 		return nil
 	case topicID != "" && c.topic.ID != "" && topicID != c.topic.ID, records[0].Offset > next.offset && p.LogStartOffset > next.offset:
