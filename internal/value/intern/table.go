@@ -67,7 +67,15 @@ func (t *Table) Reset() {
 }
 
 // Code returns the code of text, adding a copy of it if it is new.
-func (t *Table) Code(text []byte) int32 {
+func (t *Table) Code(text []byte) int32 { return t.lookUp(text, true) }
+
+// Find returns the code of text, if the table has it.
+func (t *Table) Find(text []byte) (code int32, ok bool) {
+	code = t.lookUp(text, false)
+	return code, code >= 0
+}
+
+func (t *Table) lookUp(text []byte, add bool) int32 {
 	var a, b, c uint64
 	switch n := len(text); {
 	case n > inlineBytes:
@@ -88,8 +96,10 @@ func (t *Table) Code(text []byte) int32 {
 			(len(text) <= inlineBytes || bytes.Equal(t.dict.At(int(s.code)), text)) {
 			return s.code
 		}
-		if s.size == 0 {
+		if s.size == 0 && add {
 			return t.add(s, slot{a: a, b: b, c: c, size: size}, text)
+		} else if s.size == 0 {
+			return -1
 		}
 	}
 }

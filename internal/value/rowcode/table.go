@@ -1,0 +1,175 @@
+// Package rowcode gives rows dense codes, in order of first appearance. Rows with equal values
+// share a code, and a null equals a null. Joins, groups and comparisons of tables rest on it.
+package rowcode
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+)
+
+// Absent is the code of a row that [Table.Find] does not know.
+const Absent = -1
+
+const initialSlots = 64
+
+// Table is a hash table of rows. Every call gives it columns of the same types. The zero value
+// is empty. It is not safe for concurrent use.
+type Table struct {
+	// SignedZeros tells the float -0 from 0. Set it before the first call.
+	SignedZeros bool
+
+	coder
+	// A slot has the high half of a row's hash, and then its code plus one.
+	slots []uint64
+	// rows has the words of each row, by code.
+	rows  []uint64
+	count int
+
+	differs       []uint64
+	heads, firsts []int32
+	hashes        []uint64
+	codes         []int32
+}
+
+// Len returns the number of codes.
+func (t *Table) Len() int { return t.count }
+
+// Memory returns the bytes that the table holds for its rows.
+func (t *Table) Memory() int64 { return int64(8*(len(t.slots)+cap(t.rows)) + t.textMemory()) }
+
+// Add returns the codes of n rows, and the rows whose codes are new. Both last until the next call.
+func (t *Table) Add(columns []*column.Vector, n int) (codes, firsts []int32) {
+	return t.code(columns, n, true), t.firsts
+}
+
+// Find returns the codes of n rows, and adds none. They last until the next call.
+func (t *Table) Find(columns []*column.Vector, n int) []int32 { return t.code(columns, n, false) }
+
+func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+
+func (t *Table) code(columns []*column.Vector, n int, add bool) []int32 {
+	t.codes, t.firsts = sized(t.codes, n), t.firsts[:0]
+	if n == 0 {
+		return t.codes
+	}
+	if t.slots == nil {
+		t.slots = make([]uint64, initialSlots)
+	}
+	words := t.words(columns, n, add, t.SignedZeros)
+	t.findHeads(words, n)
+	t.hash(words)
+	t.probe(words, add)
+	if len(t.heads) < n {
+		codes := t.codes
+		for i, differs := range t.differs {
+			if differs == 0 {
+				codes[i] = codes[i-1]
+			}
+		}
+	}
+	return t.codes
+}
+
+// findHeads lists the rows that differ from the one before. Only those are looked up, as sorted columns come in runs.
+func (t *Table) findHeads(words [][]int64, n int) {
+	t.differs, t.heads = sized(t.differs, n), sized(t.heads, n)
+	differs, heads := t.differs, t.heads
+	clear(differs)
+	differs[0] = 1
+	for _, w := range words {
+		if w == nil {
+			continue
+		}
+		previous := w[0]
+		for i, word := range w[:len(differs)] {
+			differs[i] |= uint64(word ^ previous)
+			previous = word
+		}
+	}
+	count := 0
+	for i, d := range differs {
+		heads[count] = int32(i)
+		count += int((d | -d) >> 63)
+	}
+	t.heads = heads[:count]
+}
+
+// hash sums a term for each word. That of a zero is nothing, so a list of zeros may be left out.
+func (t *Table) hash(words [][]int64) {
+	t.hashes = sized(t.hashes, len(t.heads))
+	hashes := t.hashes
+	clear(hashes)
+	factor := uint64(0x9e3779b97f4a7c15)
+	for _, w := range words {
+		if factor = factor*0xd1342543de82ef95 + 2; w == nil {
+			continue
+		}
+		for i, row := range t.heads[:len(hashes)] {
+			hi, lo := bits.Mul64(uint64(w[row]), factor)
+			hashes[i] += (hi ^ lo) * 0xff51afd7ed558ccd
+		}
+	}
+}
+
+func (t *Table) probe(words [][]int64, add bool) {
+	width := len(words)
+	for c, w := range words {
+		if w == nil {
+			words[c] = t.zeros(len(t.codes))
+		}
+	}
+	for i, row := range t.heads {
+		tag, mask := t.hashes[i]>>32, uint64(len(t.slots)-1)
+		code := int32(Absent)
+		at := tag & mask
+	search:
+		for ; t.slots[at] != 0; at = (at + 1) & mask {
+			slot := t.slots[at]
+			if slot>>32 != tag {
+				continue
+			}
+			for c, word := range t.rows[int(uint32(slot)-1)*width:][:width] {
+				if word != uint64(words[c][row]) {
+					continue search
+				}
+			}
+			code = int32(slot) - 1
+			break
+		}
+		if code == Absent && add {
+			code = t.insert(words, row, at, tag)
+		}
+		t.codes[row] = code
+	}
+}
+
+func (t *Table) insert(words [][]int64, row int32, at, tag uint64) int32 {
+	for _, w := range words {
+		t.rows = append(t.rows, uint64(w[row]))
+	}
+	t.count++
+	t.slots[at], t.firsts = tag<<32|uint64(t.count), append(t.firsts, row)
+	// A small table stays nearly empty, which spares most rows a second look.
+	if 2*t.count > len(t.slots) || len(t.slots) < 1<<14 && 8*t.count > len(t.slots) {
+		t.grow()
+	}
+	return int32(t.count - 1)
+}
+
+func (t *Table) grow() {
+	old := t.slots
+	t.slots = make([]uint64, 2*len(old))
+	mask := uint64(len(t.slots) - 1)
+	for _, slot := range old {
+		if slot == 0 {
+			continue
+		}
+		at := slot >> 32 & mask
+		for t.slots[at] != 0 {
+			at = (at + 1) & mask
+		}
+		t.slots[at] = slot
+	}
+}
