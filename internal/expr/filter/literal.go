@@ -119,6 +119,13 @@ func cutSubNanoseconds(text string) (string, bool) {
 // signedYear finds a year outside 0 to 9999, as ISO 8601 spells it. Engines use such times for "no limit".
 var signedYear = lazy.Regexp(`^([+-]\d{4,9})(-.*)`)
 
+// HasOffset reports whether text is a time with an offset from UTC, and so an instant.
+func HasOffset(text string) bool {
+	text, _ = cutSubNanoseconds(strings.TrimSpace(text))
+	_, hasOffset, _ := parseTime(text)
+	return hasOffset
+}
+
 func parseTime(text string) (moment time.Time, hasOffset, ok bool) {
 	if strings.IndexAny(text, "+-") == 0 {
 		return parseFarTime(signedYear().FindStringSubmatch(text))

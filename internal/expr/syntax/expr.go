@@ -1,5 +1,5 @@
-// Package syntax parses and prints the conditions of a SQL WHERE clause. It
-// knows nothing of schemas: package filter gives a condition its meaning.
+// Package syntax parses SELECT statements, and parses and prints the conditions of a WHERE
+// clause. It knows nothing of schemas: packages filter and sql give the text its meaning.
 // Its lexer also serves query logs, through [LooseTokens].
 package syntax
 

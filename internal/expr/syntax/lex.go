@@ -31,13 +31,15 @@ type Token struct {
 }
 
 // mode says which SQL the lexer reads.
-type mode bool
+type mode uint8
 
 const (
 	// strict is the language of [Parse].
-	strict mode = false
+	strict mode = iota
+	// statement is that of [ParseSelect]. It has comments, and a number's sign is a symbol.
+	statement
 	// loose is that of [LooseTokens].
-	loose mode = true
+	loose
 )
 
 var reserved = map[string]bool{
@@ -78,10 +80,10 @@ func skipSpace(s string, m mode) string {
 		return strings.TrimLeftFunc(s, unicode.IsSpace)
 	}
 	for {
-		switch s = strings.TrimLeftFunc(s, func(r rune) bool { return r <= ' ' }); {
+		switch s = strings.TrimLeftFunc(s, func(r rune) bool { return r <= ' ' || m == statement && unicode.IsSpace(r) }); {
 		case strings.HasPrefix(s, "--"):
 			_, s, _ = strings.Cut(s[2:], "\n")
-		case strings.HasPrefix(s, "/*"):
+		case strings.HasPrefix(s, "/*") && (m == loose || strings.Contains(s[2:], "*/")):
 			_, s, _ = strings.Cut(s[2:], "*/")
 		default:
 			return s
@@ -101,8 +103,10 @@ func lexToken(s string, m mode) (kind TokenKind, text string, length int) {
 		if kind, text, length = lexLoose(s, word); length > 0 {
 			return kind, text, length
 		}
-	} else if n := numberLength(s); n > 0 && n >= word {
+	} else if n := numberLength(s); n > 0 && n >= word && (m == strict || skipSign(s, 0) == 0) {
 		return numberToken, s[:n], n
+	} else if m == statement && strings.HasPrefix(s, "/*") {
+		return unclosedToken, "/*", len(s)
 	}
 	if word > 0 {
 		return WordToken, s[:word], word
@@ -159,7 +163,7 @@ func lexQuoted(s string, kind TokenKind, m mode) (TokenKind, string, int) {
 // parameter, and every character outside ASCII is a letter.
 func wordLength(s string, m mode) int {
 	for i, r := range s {
-		if m == strict && r == '$' || m == loose && r >= utf8.RuneSelf {
+		if m != loose && r == '$' || m == loose && r >= utf8.RuneSelf {
 			continue
 		}
 		if r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) {

@@ -29,13 +29,16 @@ func Parse(src string) (Expr, error) {
 // parser keeps its first error, and from then on sees only the end of the text.
 type parser struct {
 	src   string
+	mode  mode
 	next  Token
 	depth int
 	err   error
 }
 
 func (p *parser) fail(problem string) {
-	if p.err == nil {
+	if p.err == nil && p.mode == statement {
+		p.err = ErrorAt(p.src, p.next.start, problem)
+	} else if p.err == nil {
 		at := utf8.RuneCountInString(p.src[:p.next.start]) + 1
 		p.err = fault.Usage("condition, at character %d: %s", at, problem)
 	}
@@ -47,7 +50,11 @@ func (p *parser) expected(what string) {
 	case endToken:
 		p.fail("expected " + what + ", found the end")
 	case unclosedToken:
-		p.fail("the quote " + p.next.Text + " is never closed")
+		opener := "the quote "
+		if p.next.Text == "/*" {
+			opener = "the comment "
+		}
+		p.fail(opener + p.next.Text + " is never closed")
 	default:
 		p.fail(fmt.Sprintf("expected %s, found %.40q", what, p.src[p.next.start:p.next.end]))
 	}
@@ -55,7 +62,7 @@ func (p *parser) expected(what string) {
 
 func (p *parser) take() Token {
 	t := p.next
-	p.next = lex(p.src, t.end, strict)
+	p.next = lex(p.src, t.end, p.mode)
 	return t
 }
 
