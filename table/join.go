@@ -29,8 +29,8 @@ type JoinOn struct {
 // among the default columns. Times are equal if their instants are, whatever the
 // tables' zones.
 //
-// If both tables are keyed on their join columns the join is a merge, of any
-// size. Otherwise the smaller side must fit in the query's memory.
+// If both tables are keyed on their join columns the join is a merge. Otherwise
+// both go through the spill folder, unless the smaller side fits in the query's memory.
 func (t *Table) Join(ctx context.Context, right *Table, on JoinOn, q Query) (*Result, error) {
 	if q.Splits != nil {
 		return nil, fault.Usage("a join cannot be limited to splits")
@@ -51,7 +51,7 @@ func (t *Table) Join(ctx context.Context, right *Table, on JoinOn, q Query) (*Re
 	if err != nil {
 		return nil, err
 	}
-	j.Outer, j.NoPropagation = on.KeepUnmatched, on.NoPropagation || q.NoPrune
+	j.Outer, j.NoPropagation, j.SpillDir = on.KeepUnmatched, on.NoPropagation || q.NoPrune, q.SpillDir
 	result, err := newResult(ctx, q, exec.Relation{Operator: j, Defaults: j.DefaultColumns(), Resolve: j.Resolve}, leftScan, rightScan)
 	if err == nil {
 		result.strategy = j.Strategy()

@@ -27,8 +27,8 @@ func newJoinCommand(a *app) *cobra.Command {
 or right. before a name that is in both. The keys that pass on one side prune
 the other.
 
-If both tables are keyed on the join column, the join is a merge, of any size.
-Otherwise the smaller side must fit in --memory.`,
+If both tables are keyed on the join column, the join is a merge. Otherwise
+both go through --spill-dir, unless the smaller side fits in --memory.`,
 		Example: `  orcsmith join cdr subscribers --on msisdn --where "right.plan = 'gold'" --stats
   orcsmith join cdr cells --on cell_id=id --left --select msisdn,cell_id,site`,
 		Args: positional("LEFT", "RIGHT"),

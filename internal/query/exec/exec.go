@@ -1,5 +1,5 @@
-// Package exec runs queries as trees of operators: [Scan], [Filter], [Project],
-// [Join], [Sort] and [Limit]. Any operator can be the input of any other.
+// Package exec runs queries as trees of operators: [Scan], [Filter], [Project], [Compute],
+// [Join], [Group], [Union], [Sort] and [Limit]. Any operator can be the input of any other.
 //
 // Rows flow up the tree in batches. What is wanted flows down as a [Request], so a
 // filter, a choice of columns or a limit reaches the scan, where it saves reading.
@@ -61,6 +61,9 @@ func firstPositions(n int) []int {
 // filterAfter serves a request for an operator that cannot pass the filter down.
 // It calls read for the given columns of all rows, and tests each.
 func filterAfter(op Operator, r Request, emit Emit, read func(columns []int, emit Emit) error) error {
+	if r.Filter == filter.All {
+		return scan.Limit(r.Limit, emit, func(emit Emit) error { return read(r.Columns, emit) })
+	}
 	columns := slices.Clone(r.Columns)
 	test := r.Filter.Renumber(func(c int) int { return scan.Include(&columns, c) })
 	passed := column.NewBatch(scan.Project(op.Schema(), r.Columns))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -26,6 +27,8 @@ type Scan struct {
 	counter  *storage.Counter
 	snapshot int64
 	totals   segment.Totals
+
+	estimated atomic.Pointer[Pruning]
 }
 
 // Split selects the stripes of a file that start in a range of bytes or, with no
@@ -87,7 +90,33 @@ func (s *Scan) Estimate(ctx context.Context, f *filter.Node) (rows int64, err er
 	for _, stripe := range stripes {
 		rows += stripe.LiveRows()
 	}
+	s.estimated.Store(&Pruning{f, len(stripes), rows, s.totals})
 	return rows, err
+}
+
+// Pruning is what a filter leaves of a table, by metadata alone.
+type Pruning struct {
+	Filter  *filter.Node
+	Stripes int
+	Rows    int64
+	Of      segment.Totals
+}
+
+// Estimated returns the outcome of the last [Scan.Estimate], or nil.
+func (s *Scan) Estimated() *Pruning { return s.estimated.Load() }
+
+// Definition returns that of the table.
+func (s *Scan) Definition() *layout.Definition { return s.table.Definition }
+
+// Tally returns the record of what the scan has read. Reads that others note there count as the scan's.
+func (s *Scan) Tally() *scan.Tally { return s.table.Tally }
+
+// NoPrune reports whether the scan trusts no statistic.
+func (s *Scan) NoPrune() bool { return s.table.NoPrune }
+
+// Cuts is [scan.Table.Cuts] for all of the table.
+func (s *Scan) Cuts(ctx context.Context, key int, rows int64) ([]filter.Value, error) {
+	return s.table.Cuts(ctx, filter.All, key, rows)
 }
 
 // Run implements [Operator]. It is safe for concurrent use.

@@ -29,17 +29,9 @@ type equality struct {
 	zones [2]*clock.Zone
 }
 
-func (j *Join) newEquality(names [2]string) (e equality, err error) {
-	var fields [2]column.Field
-	for s, name := range names {
-		if j.schemas[s].Index(name) < 0 {
-			name, _ = cutPrefixFold(name, prefixes[s])
-		}
-		if e.columns[s], err = fault.Column(j.schemas[s], name); err != nil {
-			return e, fault.Usage("--on, %s table: %w", sideNames[s], err)
-		}
-		fields[s] = j.schemas[s].Fields[e.columns[s]]
-	}
+func (j *Join) newEquality(columns [2]int) (equality, error) {
+	e := equality{columns: columns}
+	fields := [2]column.Field{j.schemas[left].Fields[columns[left]], j.schemas[right].Fields[columns[right]]}
 	a, b := fields[left].Type, fields[right].Type
 	if a.Layout() == column.LayoutTime && b.Layout() == column.LayoutTime {
 		if e.zones = [2]*clock.Zone{clock.Of(a), clock.Of(b)}; e.zones[left] != e.zones[right] || a.Kind != b.Kind {

@@ -5,7 +5,8 @@
 // The keys that survive on the more selective side then prune the other. The rows
 // of one side, the build side, are kept in memory while the other's stream past.
 // They are kept all at once in a hash table or, if both sides are tables in key
-// order, merged one range of keys at a time.
+// order, merged one range of keys at a time. If the hash table does not fit, both
+// sides go to disk by the hash of their keys, and are joined part by part.
 package join
 
 import (
@@ -45,9 +46,12 @@ type Join struct {
 	Outer bool
 	// NoPropagation stops one side's keys from pruning the other.
 	NoPropagation bool
+	// SpillDir holds what does not fit in memory.
+	SpillDir string
 
 	sides   [2]Side
 	schemas [2]*column.Schema
+	schema  *column.Schema
 	// equalities has the key first.
 	equalities []equality
 	keys       [2]int
@@ -58,9 +62,23 @@ type Join struct {
 
 // New checks that two inputs can be joined on the named pairs of columns, of which there is at least one.
 func New(leftSide, rightSide Side, on ...[2]string) (*Join, error) {
+	pairs := make([][2]int, len(on))
+	for i, names := range on {
+		for s, side := range [2]Side{leftSide, rightSide} {
+			var err error
+			if pairs[i][s], err = findKey(side.Schema(), s, names[s]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return At(leftSide, rightSide, pairs)
+}
+
+// At is [New] for columns that are given by their positions.
+func At(leftSide, rightSide Side, on [][2]int) (*Join, error) {
 	j := &Join{sides: [2]Side{leftSide, rightSide}, schemas: [2]*column.Schema{leftSide.Schema(), rightSide.Schema()}}
-	for _, names := range on {
-		e, err := j.newEquality(names)
+	for _, columns := range on {
+		e, err := j.newEquality(columns)
 		if err != nil {
 			return nil, err
 		}
@@ -69,6 +87,7 @@ func New(leftSide, rightSide Side, on ...[2]string) (*Join, error) {
 	// The order of the pairs means nothing, so the key is the one that the most tables are keyed on.
 	slices.SortStableFunc(j.equalities, func(a, b equality) int { return j.tablesKeyedOn(b) - j.tablesKeyedOn(a) })
 	j.keys, j.padded = j.equalities[0].columns, j.equalities[0].padded
+	j.schema = j.newSchema()
 	return j, nil
 }
 

@@ -16,7 +16,9 @@ var (
 
 // Schema returns the join's columns. A name that is in both tables gets left.
 // or right. before it, except that a join column of one name is bare on the left.
-func (j *Join) Schema() *column.Schema {
+func (j *Join) Schema() *column.Schema { return j.schema }
+
+func (j *Join) newSchema() *column.Schema {
 	all := &column.Schema{}
 	for s, schema := range j.schemas {
 		for i, f := range schema.Fields {
@@ -84,6 +86,17 @@ func (j *Join) Resolve(name string) (col int, heading string, err error) {
 		return j.number(right, r), j.schemas[right].Fields[r].Name, nil
 	}
 	return 0, "", fault.UnknownColumn(name, j.Schema().Names())
+}
+
+func findKey(schema *column.Schema, side int, name string) (int, error) {
+	if schema.Index(name) < 0 {
+		name, _ = cutPrefixFold(name, prefixes[side])
+	}
+	col, err := fault.Column(schema, name)
+	if err != nil {
+		return 0, fault.Usage("--on, %s table: %w", sideNames[side], err)
+	}
+	return col, nil
 }
 
 func cutPrefixFold(name, prefix string) (string, bool) {

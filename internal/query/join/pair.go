@@ -1,12 +1,13 @@
 package join
 
 import (
+	"slices"
+
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
-	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
-// pairsPerBatch bounds a joined batch, however hot its key.
+// pairsPerBatch bounds a joined batch, however hot its key, unless it is as long as the streamed one.
 const pairsPerBatch = 4096
 
 // pairer joins streamed batches with the build side's rows.
@@ -23,8 +24,11 @@ type pairer struct {
 	streamed    int64
 
 	sources    [2]*column.Batch
-	pairs      [2][]int32
 	streamKeys *keyMaker
+	found      []span
+	pairs      [2][]int32
+	// oneEach is set if the pairs have every streamed row in turn, and so do not list them.
+	oneEach bool
 	// counted is the pairs so far, if only their number is wanted.
 	counted   int
 	batch     *column.Batch
@@ -64,14 +68,14 @@ func (p *pairer) pair(b *column.Batch) error {
 	}
 	stream := p.other(p.build.input)
 	p.sources[stream.side] = b
-	var partners []int32
-	for i := range b.Len {
-		if keys.IsNull(i) {
-			partners = nil
-		} else if i == 0 || sortkey.Compare(keys, i, keys, i-1) != 0 {
-			from, to := p.build.index.find(keys, i)
-			partners = p.build.order[from:to]
-		}
+	p.found = slices.Grow(p.found[:0], b.Len)[:b.Len]
+	p.build.index.find(keys, p.found)
+	if p.pairOneEach(stream.keep) {
+		p.streamed += int64(b.Len)
+		return p.flush()
+	}
+	for i, found := range p.found {
+		partners := p.build.order[found.from:found.to]
 		switch row := p.streamed + int64(i); {
 		case len(partners) == 0 && stream.keep && p.lastPart && !p.everMatched.has(row):
 			err = p.add(int32(i), []int32{p.build.nullRow()})
@@ -87,6 +91,29 @@ func (p *pairer) pair(b *column.Batch) error {
 	}
 	p.streamed += int64(b.Len)
 	return p.flush()
+}
+
+// pairOneEach is the quick way for the usual batch, in which each row gives just one joined row. It reports whether this is one.
+func (p *pairer) pairOneEach(keep bool) bool {
+	if p.everMatched != nil && keep && (!p.lastPart || len(*p.everMatched) > 0) {
+		return false
+	}
+	rows, order, null := slices.Grow(p.pairs[p.build.side], len(p.found))[:len(p.found)], p.build.order, p.build.nullRow()
+	for i, found := range p.found {
+		switch {
+		case found.to-found.from == 1:
+			rows[i] = order[found.from]
+		case found.to == found.from && keep:
+			rows[i] = null
+		default:
+			return false
+		}
+	}
+	for i := 0; i < len(rows) && p.buildMatched != nil; i++ {
+		p.buildMatched[rows[i]] = true
+	}
+	p.pairs[p.build.side], p.oneEach = rows, true
+	return true
 }
 
 func (p *pairer) add(streamRow int32, partners []int32) error {
@@ -143,11 +170,15 @@ func (p *pairer) finish() error {
 
 func (p *pairer) flush() error {
 	p.batch.Reset()
-	p.batch.Len, p.counted = len(p.pairs[left])+p.counted, 0
+	p.batch.Len, p.counted = len(p.pairs[p.build.side])+p.counted, 0
 	for i, o := range p.origins {
-		p.batch.Columns[i].AppendRows(p.sources[o.side].Columns[o.index], p.pairs[o.side])
+		if source := p.sources[o.side].Columns[o.index]; p.oneEach && o.side != p.build.side {
+			p.batch.Columns[i].AppendRange(source, 0, p.batch.Len)
+		} else {
+			p.batch.Columns[i].AppendRows(source, p.pairs[o.side])
+		}
 	}
-	p.pairs[left], p.pairs[right] = p.pairs[left][:0], p.pairs[right][:0]
+	p.pairs[left], p.pairs[right], p.oneEach = p.pairs[left][:0], p.pairs[right][:0], false
 	result := p.batch
 	if p.residual != filter.All && result.Len > 0 {
 		result = p.passed

@@ -8,7 +8,6 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
-	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
 
 const (
@@ -109,22 +108,22 @@ func (e *execution) propagateKeys(ctx context.Context) error {
 	case !e.merges() && from == smaller:
 		return nil // its hash table will give the keys without another read
 	}
-	keys := newKeySet(from, e.keyLimit())
+	keys := NewKeys(from.keyType, e.keyLimit())
 	var rows int64
 	request := scan.Request{Filter: from.filter, Columns: []int{from.key}, Memory: e.Memory / 2, Threads: e.Threads}
 	err := from.Run(ctx, request, func(b *column.Batch) error {
 		rows += int64(b.Len)
-		return keys.add(b.Columns[0])
+		return keys.Add(b.Columns[0])
 	})
-	if errors.Is(err, errManyKeys) {
+	if errors.Is(err, ErrManyKeys) {
 		return nil
 	}
 	if err != nil {
 		return err
 	}
 	from.rows = rows
-	from.filter = filter.AllOf(keys.filter(from), from.filter)
-	to.filter = filter.AllOf(e.onClockOf(to, keys.filter(to)), to.filter)
+	from.filter = filter.AllOf(from.among(keys), from.filter)
+	to.filter = filter.AllOf(to.among(keys), to.filter)
 	return to.estimate(ctx)
 }
 
@@ -135,56 +134,7 @@ func (in *input) likelyRows() int64 {
 	return in.rows
 }
 
-var errManyKeys = errors.New("too many keys to carry")
-
-// keySet collects the distinct keys of one side.
-type keySet struct {
-	values *column.Vector
-	seen   map[string]struct{}
-	limit  int
-}
-
-func newKeySet(in *input, limit int) *keySet {
-	return &keySet{values: column.NewVector(in.keyType), seen: map[string]struct{}{}, limit: limit}
-}
-
-func (k *keySet) add(v *column.Vector) error {
-	var key []byte
-	for i := range v.Len {
-		if v.IsNull(i) || i > 0 && sortkey.Compare(v, i, v, i-1) == 0 {
-			continue
-		}
-		key = sortkey.Append(key[:0], v, i)
-		if _, seen := k.seen[string(key)]; seen {
-			continue
-		}
-		if len(k.seen) == k.limit {
-			return errManyKeys
-		}
-		k.seen[string(key)] = struct{}{}
-		filter.At(v, i).AppendTo(k.values)
-	}
-	return nil
-}
-
-// filter returns the test of a side's key for being in the set.
-func (k *keySet) filter(in *input) *filter.Node {
-	values, to := k.values, in.keyType
-	// Only digits are joined with a type that is not text.
-	switch fromText, toText := values.Type.Layout() == column.LayoutBytes, to.Layout() == column.LayoutBytes; {
-	case fromText && !toText:
-		values = filter.NumbersOf(values)
-	case toText && !fromText:
-		to = bigint
-	}
-	ranges := make([]filter.Range, 0, values.Len)
-	for i := range values.Len {
-		if !values.IsNull(i) {
-			ranges = append(ranges, filter.Convert(filter.At(values, i), values.Type, to))
-		}
-	}
-	if to != in.keyType {
-		return filter.AnyOf(filter.WithinDigits(in.key, in.keyType, ranges), filter.Within(in.key, in.keyType, nil, in.keep))
-	}
-	return filter.Within(in.key, in.keyType, ranges, in.keep)
+// among returns the filter for the side's rows that have one of the keys, or that are kept without any.
+func (in *input) among(keys *Keys) *filter.Node {
+	return filter.AnyOf(keys.Filter(in.key, in.keyType), filter.Within(in.key, in.keyType, nil, in.keep))
 }

@@ -152,6 +152,13 @@ func (out *Output) Send(b *column.Batch) error {
 	return nil
 }
 
+// Trade is Send for a batch that the task fills again. It gets empty vectors for those that it gives.
+func (out *Output) Trade(b *column.Batch) error {
+	sent := out.Batch()
+	*sent, *b = *b, *sent
+	return out.Send(sent)
+}
+
 func (out *Output) drain(ctx context.Context, emit func(*column.Batch) error) error {
 	p := out.p
 	p.update(func() { p.head = out.number })

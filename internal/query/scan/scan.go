@@ -194,14 +194,14 @@ func EnoughStripes(stripes []Stripe, limit int64) int {
 // MatchesWhole reports whether the index shows that every live row of the stripe passes.
 func (s Stripe) MatchesWhole() bool { return s.Filter == filter.All && s.Groups == nil }
 
-var errEnough = errors.New("the limit is reached")
-
 // Limit passes on the first rows that run emits, and then stops it. A limit
 // that is not positive is none.
 func Limit(limit int64, emit func(*column.Batch) error, run func(emit func(*column.Batch) error) error) error {
 	if limit <= 0 {
 		return run(emit)
 	}
+	// Each limit has its own, so that an inner one does not swallow an outer one's.
+	errEnough := errors.New("the limit is reached")
 	err := run(func(b *column.Batch) error {
 		if int64(b.Len) > limit {
 			b = b.Slice(0, int(limit))
@@ -212,7 +212,7 @@ func Limit(limit int64, emit func(*column.Batch) error, run func(emit func(*colu
 		}
 		return errEnough
 	})
-	if limit == 0 && errors.Is(err, errEnough) {
+	if errors.Is(err, errEnough) {
 		return nil
 	}
 	return err

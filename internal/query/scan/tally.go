@@ -11,8 +11,9 @@ type Tally struct {
 }
 
 type stripeID struct {
-	path   string
-	number int
+	// Another engine may write a path again.
+	path, version string
+	number        int
 }
 
 // Counts are a tally's totals. GroupsSeen is the row groups of the stripes that
@@ -28,7 +29,7 @@ func (t *Tally) open(s Stripe, groups int) {
 	if t.stripes == nil {
 		t.stripes = map[stripeID][]bool{}
 	}
-	if id := (stripeID{s.File.Path, s.Number}); t.stripes[id] == nil {
+	if id := (stripeID{s.File.Path, s.File.Version, s.Number}); t.stripes[id] == nil {
 		t.stripes[id] = make([]bool, groups)
 	}
 }
@@ -39,7 +40,7 @@ func (t *Tally) read(s Stripe, groups []int) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	read := t.stripes[stripeID{s.File.Path, s.Number}]
+	read := t.stripes[stripeID{s.File.Path, s.File.Version, s.Number}]
 	for _, g := range groups {
 		read[g] = true
 	}
