@@ -59,6 +59,8 @@ type Definition struct {
 	WriteMode string `json:"write_mode,omitempty"`
 	// CDC is nil unless the table takes change events.
 	CDC *CDC `json:"cdc,omitempty"`
+	// Fact is nil unless the rows are the result of a query.
+	Fact *Fact `json:"fact,omitempty"`
 	// Input is nil if the table remembers no input flag.
 	Input *Input `json:"input,omitempty"`
 	// Template is set in a fan-out's table of the rest. It has the choices for the tables that are yet to come.

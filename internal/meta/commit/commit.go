@@ -103,6 +103,10 @@ func Resume(store storage.Store, base *snapshot.Snapshot, operation string, warn
 
 func (t *Txn) checkOwner(base *snapshot.Snapshot) error {
 	metadataOnly := slices.Contains([]string{snapshot.Index, snapshot.Export, snapshot.Vacuum}, t.operation)
+	if base != nil && base.Definition.Fact != nil && !metadataOnly && t.operation != snapshot.Compact && t.operation != snapshot.Refresh {
+		return fault.Usage("%s is a fact, whose rows follow its query: change its sources and run `%s`, or give it another query or layout with `orcsmith fact create --overwrite`",
+			t.store.Location(), fault.Command("orcsmith", "fact", "refresh", t.store.Location()))
+	}
 	if base == nil || !base.Definition.Adopted || metadataOnly || t.operation == snapshot.Optimize ||
 		t.operation == snapshot.Rollback && slices.Contains(base.Features, snapshot.FeatureSwaps) {
 		return nil

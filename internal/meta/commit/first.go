@@ -25,7 +25,7 @@ type writer struct {
 }
 
 func loads(operation string) bool {
-	return slices.Contains([]string{snapshot.Rewrite, snapshot.Append, snapshot.Overwrite, snapshot.OverwritePartitions, snapshot.Ingest}, operation)
+	return slices.Contains([]string{snapshot.Rewrite, snapshot.Append, snapshot.Overwrite, snapshot.OverwritePartitions, snapshot.Ingest, snapshot.Refresh}, operation)
 }
 
 // putMark shows readers that the files to come are no table yet.
@@ -160,7 +160,7 @@ func (t *Txn) mayCommit(ctx context.Context, mark string) (may, sure bool) {
 	if host, _ := os.Hostname(); w.Host == host {
 		return w.Process != os.Getpid() && isAlive(w.Process), true
 	}
-	return w.Operation != snapshot.Rewrite && w.Operation != snapshot.Overwrite, false
+	return w.Operation != snapshot.Rewrite && w.Operation != snapshot.Overwrite && w.Operation != snapshot.Refresh, false
 }
 
 func isAlive(pid int) bool {

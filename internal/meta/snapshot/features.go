@@ -17,6 +17,8 @@ const (
 	FeatureColumnIDs = "column-ids"
 	// FeatureDeletionVectors is the definition's write mode, and the index's record of deleted rows.
 	FeatureDeletionVectors = "deletion-vectors"
+	// FeatureFact is the definition's query, and the rule that only a refresh changes the rows.
+	FeatureFact = "fact"
 	// FeatureInput is the definition's record of input flags.
 	FeatureInput = "input"
 	// FeatureLookupLayout is the definition's layout, and the index's empty blocks for stripes that are read whole.
@@ -36,7 +38,7 @@ const (
 )
 
 var knownFeatures = []string{
-	FeatureCDC,
+	FeatureCDC, FeatureFact,
 	FeatureColumnIDs, FeatureDeletionVectors, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureShaping, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
 }
 
@@ -69,6 +71,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 		FeatureCDC:             def.CDC != nil,
 		FeatureColumnIDs:       def.LastColumnID > 0,
 		FeatureDeletionVectors: def.WriteMode == layout.Merge,
+		FeatureFact:            def.Fact != nil,
 		FeatureInput:           def.Input != nil,
 		FeatureLookupLayout:    def.ForLookups(),
 		FeatureShaping:         def.Input.Shapes() || def.Template != nil,

@@ -45,6 +45,7 @@ const (
 	Index               = "index"
 	Export              = "export"
 	Optimize            = "optimize"
+	Refresh             = "refresh"
 )
 
 // Snapshot is one state of a table. It does not change once it is committed.

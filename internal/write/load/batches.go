@@ -28,6 +28,9 @@ func Batches(ctx context.Context, store storage.Store, batches iter.Seq2[*column
 				err = ctx.Err()
 			}
 			if err == nil {
+				err = checkBatch(batch)
+			}
+			if err == nil {
 				err = feeder.add(batch)
 			}
 			if err != nil {
@@ -49,9 +52,6 @@ type batchFeeder struct {
 }
 
 func (f *batchFeeder) add(batch *column.Batch) error {
-	if err := checkBatch(batch); err != nil {
-		return err
-	}
 	if f.schema == nil || !f.schema.Equal(batch.Schema) {
 		f.schema, f.shape = batch.Schema, shape.Of(batch.Schema)
 		f.shape.Origin, f.shape.First = "a batch", f.arrival

@@ -95,7 +95,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 	if l.isIdle(c, result) {
 		return result, nil
 	}
-	if out.Rows == 0 && !l.Config.Planned && l.Settings.Input.Schema == nil && len(l.origins) == 0 && len(c.definition.Columns) > 0 {
+	if out.Rows == 0 && !l.Config.Planned && l.Settings.Input.Schema == nil && len(l.origins) == 0 && l.refresh == nil && len(c.definition.Columns) > 0 {
 		l.events.warnf("the input has no rows to take types from, and appends keep a string column as it is: declare types with --schema, or load the first rows with --overwrite")
 	}
 	if err = l.review(c, intakes, result); err == nil {
@@ -227,6 +227,9 @@ func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err err
 	}
 	if next.Quarantine = append(next.Quarantine, c.quarantine...); len(c.quarantine) > 0 {
 		next.Quarantine = l.mergeQuarantine(ctx, next.Quarantine)
+	}
+	if l.refresh != nil {
+		next.Positions = nil // The query may have lost a source.
 	}
 	next.Positions = overlay(next.Positions, l.Settings.Positions)
 	next.Ledger.Watermarks = overlay(next.Ledger.Watermarks, c.Watermarks)

@@ -56,6 +56,8 @@ type Load struct {
 	origins origins
 	// changes is set while change events are applied.
 	changes *edit.Changes
+	// refresh is set while a fact is refreshed.
+	refresh *Refresh
 }
 
 // Begin checks the settings against the table, if there is one.

@@ -15,7 +15,7 @@ func (l *Load) checkRivals(ctx context.Context, a *commit.Attempt, c *change) er
 	if operation == snapshot.Rewrite {
 		return errExists(l.Txn.Store())
 	}
-	if l.Settings.Stream {
+	if l.Settings.Stream || l.refresh != nil {
 		if err := l.checkPositions(a.Base); err != nil {
 			return err
 		}

@@ -1,0 +1,155 @@
+package fact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/query/exec"
+	"github.com/orcsmith/orcsmith/internal/write/load"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Refresh brings a fact up to date. Unless alone is set, it first does so for the facts that this one reads.
+// full makes it compute all of this fact's rows again.
+func (s *Session) Refresh(ctx context.Context, store storage.Store, full, alone bool) error {
+	def, err := storedIn(ctx, store)
+	if err != nil {
+		return err
+	}
+	earlier, err := s.upstream(ctx, store, def)
+	for i := 0; i < len(earlier) && err == nil && !alone; i++ {
+		if err = s.refreshOne(ctx, earlier[i].store, false); err == nil {
+			err = earlier[i].index.Refresh(ctx)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return s.refreshOne(ctx, store, full)
+}
+
+func (s *Session) refreshOne(ctx context.Context, store storage.Store, full bool) error {
+	again := false
+	return commit.Restarting(ctx, func() error {
+		txn, err := load.BeginRefresh(ctx, store, s.Events)
+		if err != nil {
+			return err
+		}
+		r := &refresh{Session: s, txn: txn}
+		if r.def, err = definitionOf(store, txn.Base); err == nil {
+			r.sources, err = s.sourcesOf(ctx, store, r.def)
+		}
+		for _, table := range r.sources {
+			if again && err == nil {
+				err = table.index.Refresh(ctx)
+			}
+		}
+		if again = true; err == nil {
+			err = r.explainVacuums(ctx, r.run(ctx, full))
+		}
+		return txn.End(ctx, err)
+	})
+}
+
+// refresh is one try at a commit of a fact.
+type refresh struct {
+	*Session
+	txn     *commit.Txn
+	def     *layout.Fact
+	sources sources
+	// lookups are those that were added to each source.
+	lookups map[string][]string
+}
+
+// explainVacuums has a refresh start again if a vacuum may have taken a source's files from under it.
+func (r *refresh) explainVacuums(ctx context.Context, err error) error {
+	for _, table := range r.sources {
+		if errors.Is(err, storage.ErrNotFound) {
+			err = commit.Explain(ctx, table.store, table.newest(), err)
+		}
+	}
+	return err
+}
+
+func (r *refresh) run(ctx context.Context, full bool) error {
+	base := r.txn.Base
+	reason := needsFull("it was asked for")
+	if !full && maps.Equal(base.Positions, r.sources.positions()) {
+		r.report(Current, "", nil, 0)
+		return nil
+	}
+	if !full {
+		if err := r.update(ctx); !errors.As(err, &reason) {
+			return err
+		}
+	}
+	was := base.Definition
+	q, err := r.compileNewest(ctx, was.Timezone)
+	if err != nil {
+		return err
+	}
+	return r.build(ctx, load.Settings{Operation: snapshot.Overwrite, Asked: planOf(was, q)}, string(reason))
+}
+
+func (r *refresh) compileNewest(ctx context.Context, zone string) (*query, error) {
+	q, err := r.compile(ctx, r.def.SQL, r.sources, nil, zone)
+	if errors.Is(err, fault.ErrUsage) && r.txn.Base != nil {
+		return nil, fmt.Errorf("the query of %s no longer suits its sources: %w\n`orcsmith inspect` shows it, and `orcsmith fact create --overwrite` replaces it", r.txn.Store().Location(), err)
+	}
+	return q, err
+}
+
+// planOf returns a fact's layout, without the columns that its query no longer gives.
+func planOf(was *layout.Definition, q *query) layout.Definition {
+	plan, schema := *was, q.schema()
+	plan.Columns, plan.LastColumnID = nil, 0
+	gone := func(name string) bool { return schema.Index(name) < 0 }
+	plan.Sort, plan.Bloom = slices.DeleteFunc(append([]string{}, was.Sort...), gone), slices.DeleteFunc(append([]string{}, was.Bloom...), gone)
+	if gone(plan.Key) {
+		plan.Key, plan.Sort, plan.Bloom = "", nil, nil
+	}
+	return plan
+}
+
+// build writes all of the fact's rows.
+func (r *refresh) build(ctx context.Context, settings load.Settings, reason string) error {
+	q, err := r.compileNewest(ctx, settings.Asked.Timezone)
+	if err != nil {
+		return err
+	}
+	// The query runs while its rows are sorted, so they share the budget.
+	settings.Asked.Fact, settings.Budget = r.def, r.Budget
+	settings.Budget.Memory = r.Budget.Memory * 2 / 3
+	all := load.Refresh{Schema: q.schema(), Rows: func(ctx context.Context, emit exec.Emit) error { return r.runner(2).readAll(ctx, q.all, emit) }}
+	settings.Positions = r.sources.positions()
+	result, err := all.Commit(ctx, r.txn, settings, r.Events)
+	if err == nil {
+		r.report(Full, reason, result, result.Replaced)
+	}
+	return err
+}
+
+// report takes a nil result if nothing was committed.
+func (r *refresh) report(mode, reason string, result *load.Result, deleted int64) {
+	report := &Report{Location: r.txn.Store().Location(), Mode: mode, Reason: reason, Deleted: deleted}
+	now := r.txn.Base
+	if result != nil {
+		now, report.Snapshot, report.Inserted = result.Committed, result.Committed.Number, result.Rows
+	}
+	report.Rows = now.Index.Totals().Rows
+	for _, name := range r.sources.names() {
+		source := SourceReport{Table: name, Location: r.sources[name].store.Location(), Lookups: r.lookups[name]}
+		if source.To, _ = reflected(now, name); r.txn.Base != nil {
+			source.From, _ = reflected(r.txn.Base, name)
+		}
+		report.Sources = append(report.Sources, source)
+	}
+	r.Reports = append(r.Reports, report)
+}
