@@ -54,6 +54,8 @@ type SnapshotSummary struct {
 	// CDC is the format of the change events that the table takes, and CDCTables the source tables that they are of.
 	CDC       string   `json:"cdc,omitempty"`
 	CDCTables []string `json:"cdc_tables,omitempty"`
+	// Fact is the SELECT whose result the table holds, if it is a fact.
+	Fact string `json:"fact,omitempty"`
 	// WriteMode is empty in an adopted table.
 	WriteMode WriteMode `json:"write_mode,omitempty"`
 	// DeletedRows are still in the data files, where engines that list the folder see them.
@@ -207,6 +209,9 @@ func summarize(s *snapshot.Snapshot) *SnapshotSummary {
 		if len(d.CDC.Tables) == 0 {
 			summary.CDCTables = d.CDC.Sources
 		}
+	}
+	if d.Fact != nil {
+		summary.Fact = d.Fact.SQL
 	}
 	summary.DeletedRows, _ = s.Index.Deleted()
 	if d.Optimized != nil {

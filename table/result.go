@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/query/exec"
+	"github.com/orcsmith/orcsmith/internal/query/sql"
 	"github.com/orcsmith/orcsmith/predicate"
 )
 
@@ -18,7 +19,8 @@ type Stats struct {
 	Rows int64 `json:"rows"`
 	// Strategy is "merge" or "hash" for a join.
 	Strategy string `json:"strategy,omitempty"`
-	// Tables has one entry for a scan, and the left and the right for a join.
+	// Tables has one entry for a scan, and the left and the right for a join. For [SQL] it
+	// has one for each time that the statement names a table.
 	Tables []ReadStats `json:"tables"`
 	// NotFound lists the values of [Query.In] that no matching row holds. It is nil
 	// unless [Query.FindMissing] is set and the query saw every matching row.
@@ -51,8 +53,10 @@ type Result struct {
 	plan     *exec.Plan
 	scans    []*exec.Scan
 	strategy string
-	rows     int64
-	warnings []string
+	// statement is set for the result of [SQL].
+	statement *sql.Query
+	rows      int64
+	warnings  []string
 }
 
 func newResult(ctx context.Context, q Query, from exec.Relation, scans ...*exec.Scan) (*Result, error) {

@@ -2,7 +2,8 @@
 // standard ORC files with an index of their stripes and a line of snapshots.
 //
 // [Rewrite] turns dumps into a table, and [Ingest] keeps it current. [Open]
-// returns a [Table] to query with [Table.Scan] and [Table.Join]. [Compact],
+// returns a [Table] to query with [Table.Scan], [Table.Join] and [SQL]. [CreateFact]
+// stores the result of a query, which [RefreshFact] keeps current. [Compact],
 // [Delete], [Rollback] and [Vacuum] maintain it. Every change is one atomic commit.
 package table
 

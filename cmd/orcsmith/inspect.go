@@ -130,6 +130,7 @@ func printSummary(line func(label, text string), s *table.SnapshotSummary) {
 	if s.WriteMode == table.MergeMode {
 		line("Write mode", string(s.WriteMode))
 	}
+	line("Fact", strings.Join(strings.Fields(s.Fact), " "))
 	line("Time zone", s.Timezone)
 	line("Input", fault.Command(s.InputFlags...))
 	line("Features", strings.Join(s.Features, ", "))

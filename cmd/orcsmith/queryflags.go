@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,7 @@ import (
 	"github.com/orcsmith/orcsmith/table"
 )
 
-// queryFlags are what query and join share.
+// queryFlags are what the commands that print rows share.
 type queryFlags struct {
 	whereFlags
 	table.Query
@@ -30,15 +31,30 @@ type queryFlags struct {
 }
 
 func (f *queryFlags) add(cmd *cobra.Command, asOfUsage string) {
+	f.addChoice(cmd)
+	f.addReading(cmd, asOfUsage)
+	f.addOutput(cmd)
+}
+
+// addChoice adds the flags that choose and order rows and columns.
+func (f *queryFlags) addChoice(cmd *cobra.Command) {
 	f.whereFlags.add(cmd)
+	cmd.Flags().StringArrayVar(&f.selects, "select", nil, "print only these columns: `COL,...`")
+	cmd.Flags().StringArrayVar(&f.orderBy, "order-by", nil, "sort the rows: `COL [desc],...`")
+}
+
+// addReading adds the flags that say how a table is opened.
+func (f *queryFlags) addReading(cmd *cobra.Command, asOfUsage string) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.selects, "select", nil, "print only these columns: `COL,...`")
-	flags.StringArrayVar(&f.orderBy, "order-by", nil, "sort the rows: `COL [desc],...`")
-	flags.Int64Var(&f.Limit, "limit", 0, "stop after `N` rows")
-	flags.BoolVar(&f.count, "count", false, "print only the number of rows")
 	flags.StringVar(&f.asOf, "as-of", "", asOfUsage)
 	flags.BoolVar(&f.NoPrune, "no-prune", false, "trust no statistics or filters: test every row")
 	flags.BoolVar(&f.noIndex, "no-index", false, "list the folder and read footers, as other engines do")
+}
+
+func (f *queryFlags) addOutput(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Int64Var(&f.Limit, "limit", 0, "stop after `N` rows")
+	flags.BoolVar(&f.count, "count", false, "print only the number of rows")
 	flags.StringVar((*string)(&f.output.Format), "format", "", "`FORMAT` table, csv, json or arrow (default table on a terminal, otherwise csv)")
 	flags.BoolVar(&f.output.Spreadsheet, "spreadsheet", false, "write CSV whose text stays text in Excel")
 	flags.StringVar(&f.output.TimeUnit, "time-unit", "", "cut Arrow timestamps to this `UNIT`: s, ms, us or ns")
@@ -111,11 +127,26 @@ func (f *queryFlags) print(a *app, result *table.Result, tables ...*locate.Table
 		return err
 	}
 	stats := result.Stats()
-	for i, t := range tables {
-		counts := t.Counter.Counts()
-		stats.Tables[i].Requests, stats.Tables[i].BytesRead = counts.Requests(), counts.BytesRead
-	}
+	countOpening(stats.Tables, tables)
 	return printStats(a.stderr, stats, time.Since(f.started), f.statsJSON)
+}
+
+// countOpening adds what it took to open each table to its first scan.
+func countOpening(scans []table.ReadStats, tables []*locate.Table) {
+	requests, bytes := map[string]int64{}, map[string]int64{}
+	for _, t := range tables {
+		counts := t.Counter.Counts()
+		requests[t.Counter.Location()] += counts.Requests()
+		bytes[t.Counter.Location()] += counts.BytesRead
+	}
+	for i := range slices.Backward(scans) {
+		s := &scans[i]
+		if slices.ContainsFunc(scans[:i], func(earlier table.ReadStats) bool { return earlier.Location == s.Location }) {
+			requests[s.Location], bytes[s.Location] = requests[s.Location]-s.Requests, bytes[s.Location]-s.BytesRead
+		} else {
+			s.Requests, s.BytesRead = requests[s.Location], bytes[s.Location]
+		}
+	}
 }
 
 func (f *queryFlags) printCount(a *app, result *table.Result) (err error) {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +27,7 @@ func printStats(w io.Writer, stats table.Stats, elapsed time.Duration, asJSON bo
 		fmt.Fprintf(&text, "%-12s %s\n", label, fmt.Sprintf(format, args...))
 	}
 	line("result", "%s in %s", countOf(stats.Rows, "row"), formatDuration(elapsed))
-	labels := []string{"table"}
+	labels := slices.Repeat([]string{"table"}, len(stats.Tables))
 	if stats.Strategy != "" {
 		labels = []string{"left", "right"}
 		line("strategy", "%s join", stats.Strategy)

@@ -52,6 +52,7 @@ func (s *Server) routeTable() []route {
 		{"splits", http.MethodPost, "/v1/tables/{table}/splits", s.limited(listSplits)},
 		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.limited(pruneTable)},
 		{"query", http.MethodPost, "/v1/tables/{table}/query", s.limited(s.query)},
+		{"sql", http.MethodPost, "/v1/sql", s.limited(s.sql)},
 		{"unknown", "", "/", unknownRoute},
 	}, s.icebergRoutes()...)
 }
@@ -67,7 +68,7 @@ func (s *Server) routes() http.Handler {
 }
 
 func unknownRoute(context.Context, *exchange) error {
-	return httpd.Refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/splits, /v1/tables/NAME/prune, /v1/tables/NAME/query, /healthz or /metrics; an Iceberg catalog's URI ends in /iceberg")
+	return httpd.Refuse(http.StatusNotFound, "no such route: use /v1/tables, /v1/tables/NAME, /v1/tables/NAME/splits, /v1/tables/NAME/prune, /v1/tables/NAME/query, /v1/sql, /healthz or /metrics; an Iceberg catalog's URI ends in /iceberg")
 }
 
 func (s *Server) handle(r route, e *exchange) {

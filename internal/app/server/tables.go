@@ -128,24 +128,43 @@ var contentTypes = map[render.Format]string{
 
 // query logs every request that it can read, whatever comes of it.
 func (s *Server) query(ctx context.Context, e *exchange) error {
-	if !s.options.AllowQuery {
-		return httpd.Refuse(http.StatusForbidden, "queries are off: start the server with --allow-query")
-	}
 	var request queryRequest
-	if err := e.decode(&request); err != nil {
+	if err := s.decodeQuery(e, &request); err != nil {
 		return err
 	}
 	start := time.Now()
 	stats, err := request.run(ctx, e)
-	record := []any{
-		"table", e.table.name, "client", e.request.RemoteAddr, "where", request.Where, "select", request.Select,
-		"rows", stats.Rows, "bytes", e.sent, "took", time.Since(start).Round(time.Microsecond),
+	s.logQuery("query", e, stats, start, err, "table", e.table.name, "client", e.request.RemoteAddr, "where", request.Where, "select", request.Select)
+	return err
+}
+
+// decodeQuery is decode for a route that returns rows.
+func (s *Server) decodeQuery(e *exchange, into any) error {
+	if !s.options.AllowQuery {
+		return httpd.Refuse(http.StatusForbidden, "queries are off: start the server with --allow-query")
 	}
+	return e.decode(into)
+}
+
+func (s *Server) logQuery(route string, e *exchange, stats table.Stats, start time.Time, err error, record ...any) {
+	record = append(record, "rows", stats.Rows, "bytes", e.sent, "took", time.Since(start).Round(time.Microsecond))
 	if err != nil {
 		record = append(record, "error", err)
 	}
-	s.options.Log.Info("query", record...)
-	return err
+	s.options.Log.Info(route, record...)
+}
+
+func outputOf(format render.Format, timeUnit string) (render.Options, error) {
+	output := render.Options{Format: cmp.Or(format, render.JSON), TimeUnit: timeUnit}
+	if contentTypes[output.Format] == "" {
+		return output, fault.Usage("unknown format %q: use json, csv or arrow", format)
+	}
+	return output, nil
+}
+
+func (e *exchange) sendRows(result *table.Result, output render.Options) error {
+	e.Header().Set("Content-Type", contentTypes[output.Format])
+	return render.All(e, result.Schema(), output, result.Batches())
 }
 
 func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err error) {
@@ -155,9 +174,9 @@ func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err
 			return table.Stats{}, fault.Usage("limit must be at least 1: leave it out for all rows")
 		}
 	}
-	output := render.Options{Format: cmp.Or(r.Format, render.JSON), TimeUnit: r.TimeUnit}
-	if contentTypes[output.Format] == "" {
-		return table.Stats{}, fault.Usage("unknown format %q: use json, csv or arrow", r.Format)
+	output, err := outputOf(r.Format, r.TimeUnit)
+	if err != nil {
+		return table.Stats{}, err
 	}
 	if q.Where, err = predicate.Parse(r.Where); err != nil {
 		return table.Stats{}, err
@@ -174,8 +193,7 @@ func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err
 			err = e.reply(http.StatusOK, map[string]int64{"snapshot": snapshot, "count": count})
 		}
 	} else {
-		e.Header().Set("Content-Type", contentTypes[output.Format])
-		err = render.All(e, result.Schema(), output, result.Batches())
+		err = e.sendRows(result, output)
 	}
 	return result.Stats(), err
 }

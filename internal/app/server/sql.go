@@ -1,0 +1,59 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/orcsmith/orcsmith/internal/app/render"
+	"github.com/orcsmith/orcsmith/table"
+)
+
+type sqlRequest struct {
+	SQL      string        `json:"sql"`
+	Explain  bool          `json:"explain"`
+	Format   render.Format `json:"format"`
+	TimeUnit string        `json:"time_unit"`
+}
+
+// sql logs every request that it can read, whatever comes of it.
+func (s *Server) sql(ctx context.Context, e *exchange) error {
+	var request sqlRequest
+	if err := s.decodeQuery(e, &request); err != nil {
+		return err
+	}
+	start := time.Now()
+	stats, err := s.runSQL(ctx, e, &request)
+	s.logQuery("sql", e, stats, start, err, "client", e.request.RemoteAddr, "sql", request.SQL)
+	return err
+}
+
+func (s *Server) runSQL(ctx context.Context, e *exchange, r *sqlRequest) (table.Stats, error) {
+	output, err := outputOf(r.Format, r.TimeUnit)
+	if err != nil {
+		return table.Stats{}, err
+	}
+	// A name is only ever that of a served table, and never a location.
+	find := func(ctx context.Context, name string) (_ *table.Table, err error) {
+		t := s.table(name)
+		if t == nil {
+			if t, err = s.search(ctx, name); err != nil {
+				return nil, err
+			}
+		}
+		return t.Table, nil
+	}
+	result, err := table.SQL(ctx, r.SQL, table.SQLOptions{Table: find, Resources: table.Resources{Memory: queryMemory, Threads: queryThreads}})
+	if err != nil {
+		return table.Stats{}, err
+	}
+	if r.Explain {
+		plan, err := result.Explain()
+		if err == nil {
+			err = e.reply(http.StatusOK, map[string]string{"plan": plan})
+		}
+		return table.Stats{}, err
+	}
+	err = e.sendRows(result, output)
+	return result.Stats(), err
+}
