@@ -8,7 +8,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/value/clock"
 )
 
-// hashFrom is the number of points from which a hash set beats a binary search.
+// hashFrom is the number of strings from which a hash set beats a binary search.
 const hashFrom = 32
 
 // Evaluator applies filters to batches. It reuses its buffers and remembers
@@ -202,18 +202,22 @@ func (l *Leaf) testInts(values []int64, mask []byte) {
 		}
 		return
 	}
-	hashed := l.Points != nil && l.Points.Len >= hashFrom
-	if hashed {
+	for len(values) > 0 {
+		const worthAPass = 64
+		done := testAscending(l.Ints, values, mask)
+		if values, mask = values[done:], mask[done:]; done < worthAPass {
+			break
+		}
+	}
+	if l.Points != nil && len(values) > 0 {
 		l.hashOnce.Do(l.hashPoints)
+		l.intSet.test(values, mask)
+		return
 	}
 	for i, n := range values {
-		switch {
-		case i > 0 && n == values[i-1]: // sorted columns come in runs
+		if i > 0 && n == values[i-1] { // columns that depend on the key come in runs
 			mask[i] = mask[i-1]
-		case hashed:
-			_, found := l.intSet[n]
-			mask[i] = bit(found)
-		default:
+		} else {
 			mask[i] = bit(containsInt(l.Ints, n))
 		}
 	}
@@ -238,10 +242,7 @@ func (l *Leaf) hashPoints() {
 		}
 		return
 	}
-	l.intSet = make(map[int64]struct{}, len(l.Ints))
-	for _, r := range l.Ints {
-		l.intSet[r.Min] = struct{}{}
-	}
+	l.intSet = newIntSet(l.Ints)
 }
 
 func fill(mask []byte, pass bool) {

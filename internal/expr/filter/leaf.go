@@ -28,7 +28,7 @@ type Leaf struct {
 	pass  pass
 
 	hashOnce sync.Once
-	intSet   map[int64]struct{}
+	intSet   *intSet
 	bytesSet map[string]struct{}
 }
 

@@ -23,6 +23,15 @@ func NewHeld(schema *column.Schema, columns []int, memory int64, spillDir string
 	return Held{schema, columns, spill.New(scan.Project(schema, columns), 1, memory, spillDir)}
 }
 
+// IsHeld reports whether all of an operator's rows are held.
+func IsHeld(op Operator) bool {
+	if parts, ok := op.(Union); ok {
+		return !slices.ContainsFunc(parts, func(part Operator) bool { return !IsHeld(part) })
+	}
+	_, ok := op.(Held)
+	return ok
+}
+
 // Add copies a batch of the kept columns.
 func (h Held) Add(b *column.Batch) error { return h.rows.Add(0, b) }
 

@@ -3,7 +3,6 @@
 package join_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -17,13 +16,6 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
-
-// runInDuckDB reads a list of queries, and prints the rows of each as columntest.Rows would.
-const runInDuckDB = `
-import duckdb, json, sys
-show = lambda row: "|".join("NULL" if value is None else str(value) for value in row)
-print(json.dumps([[show(row) for row in duckdb.sql(query).fetchall()] for query in json.load(sys.stdin)]))
-`
 
 // writeDump writes a CSV whose join columns have duplicates, nulls and a hot key.
 func writeDump(t *testing.T, rng *rand.Rand, rows, hotEvery int) string {
@@ -85,33 +77,15 @@ func TestJoinsEqualDuckDBs(t *testing.T) {
 		}
 	}
 	total := 0
-	for i, theirs := range askDuckDB(t, queries) {
+	answers, err := peers.AskDuckDB(t.Context(), queries...)
+	tabletest.Check(t, err)
+	for i, answer := range answers {
+		theirs := answer.Rows
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
-			t.Log(queries[i])
+			t.Log(queries[i], answer.Error)
 			columntest.EqualRows(t, tabletest.Sorted(ours[i]), tabletest.Sorted(theirs))
 		})
 		total += len(theirs)
 	}
 	t.Logf("compared %d rows of %d joins", total, len(queries))
-}
-
-func askDuckDB(t *testing.T, queries []string) (results [][]string) {
-	installation, err := peers.Find(peers.Main)
-	if err != nil {
-		t.Fatal(err)
-	}
-	input, err := json.Marshal(queries)
-	if err != nil {
-		t.Fatal(err)
-	}
-	cmd := installation.Command(t.Context(), "python", "-c", runInDuckDB)
-	cmd.Stdin, cmd.Stderr = strings.NewReader(string(input)), t.Output()
-	output, err := cmd.Output()
-	if err == nil {
-		err = json.Unmarshal(output, &results)
-	}
-	if err != nil || len(results) != len(queries) {
-		t.Fatalf("%d results, %v", len(results), err)
-	}
-	return results
 }

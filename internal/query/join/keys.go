@@ -82,7 +82,9 @@ func (k *Keys) Filter(col int, to *column.Type) *filter.Node {
 
 func rangesOf(values *column.Vector, to *column.Type) []filter.Range {
 	if from := values.Type; from.Layout() == column.LayoutInt && to.Layout() == column.LayoutInt && from.Scale == to.Scale && !hasNulls(values) {
-		return intRanges(slices.Sorted(slices.Values(values.Ints)), to)
+		sorted := slices.Clone(values.Ints)
+		slices.Sort(sorted)
+		return intRanges(sorted, to)
 	}
 	ranges := make([]filter.Range, 0, values.Len)
 	for i := range values.Len {
@@ -96,7 +98,8 @@ func rangesOf(values *column.Vector, to *column.Type) []filter.Range {
 func hasNulls(v *column.Vector) bool { return bitmap.Count(v.Valid, v.Len) < v.Len }
 
 // intRanges takes values that are sorted.
-func intRanges(values []int64, t *column.Type) (ranges []filter.Range) {
+func intRanges(values []int64, t *column.Type) []filter.Range {
+	ranges := make([]filter.Range, 0, len(values))
 	for many := len(values) >= manyKeys; len(values) > 0; {
 		run := 1
 		for many && run < len(values) && values[run] == values[run-1]+1 {

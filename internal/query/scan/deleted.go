@@ -52,18 +52,13 @@ func (r *stripeReader) deletedIn(group int) int64 {
 
 // liveRowsOf lists the rows of a group that are not deleted.
 func (r *stripeReader) liveRowsOf(group int, count int64) []int32 {
-	next, rows := int64(group)*r.stride(), make([]int32, 0, count)
-	end := next + r.groupRows(group)
-	addUpTo := func(deleted int64) {
-		for ; next < deleted; next++ {
-			rows = append(rows, int32(next))
-		}
-		next++
+	first, live := uint64(r.stripe.First+int64(group)*r.stride()), roaring64.New()
+	live.AddRange(first, first+uint64(r.groupRows(group)))
+	live.AndNot(r.stripe.File.Deleted)
+	rows := make([]int32, 0, count)
+	for position := range roaring64.Values(live) {
+		rows = append(rows, int32(int64(position)-r.stripe.First))
 	}
-	for deleted := range r.stripe.DeletedRows(next, end) {
-		addUpTo(deleted)
-	}
-	addUpTo(end)
 	return rows
 }
 

@@ -19,8 +19,6 @@ const (
 	batchRows = 8192
 	// A chunk of the file is read whole, and has a fixed cost.
 	minChunk, maxChunk = 16 << 10, 4 << 20
-	// maxHeld keeps a column's strings within their 32-bit offsets.
-	maxHeld = 1 << 30
 )
 
 // Buckets holds lists of rows. Once all are added, it may be read any number of times, by several goroutines.
@@ -38,10 +36,12 @@ type Buckets struct {
 
 type bucket struct {
 	chunks []extent
-	// pending has the rows after those of the chunks.
-	pending *column.Batch
-	rows    int64
-	picks   []int32
+	// held and then pending have the rows after those of the chunks. heldBytes is the size of the former.
+	held      []*column.Batch
+	heldBytes int64
+	pending   *column.Batch
+	rows      int64
+	picks     []int32
 }
 
 type extent struct{ offset, length int64 }
@@ -49,7 +49,7 @@ type extent struct{ offset, length int64 }
 // New returns so many empty lists, which share a budget of bytes. The caller must close them.
 func New(schema *column.Schema, count int, memory int64, dir string) *Buckets {
 	// A buffer that grows takes up to twice its content.
-	s := &Buckets{schema: schema, dir: dir, limit: min(max(memory/2/int64(count), minChunk), maxHeld), buckets: make([]bucket, count)}
+	s := &Buckets{schema: schema, dir: dir, limit: max(memory/2/int64(count), minChunk), buckets: make([]bucket, count)}
 	for i := range s.buckets {
 		s.buckets[i].pending = column.NewBatch(schema)
 	}
@@ -99,19 +99,19 @@ func (s *Buckets) added(b *bucket, rows int) (err error) {
 	}
 	b.rows += int64(rows)
 	size := scan.Size(b.pending)
-	if size < s.limit {
-		return nil
-	}
-	step := max(1, int(int64(b.pending.Len)*min(size, maxChunk)/size))
-	for from := 0; from < b.pending.Len && err == nil; from += step {
-		chunk := b.pending
-		if step < chunk.Len {
-			chunk = column.NewBatch(s.schema)
-			chunk.AppendRange(b.pending, from, min(from+step, b.pending.Len))
+	switch {
+	case b.heldBytes+size >= s.limit:
+		for _, chunk := range append(b.held, b.pending) {
+			if err == nil {
+				err = s.write(b, chunk)
+			}
 		}
-		err = s.write(b, chunk)
+		b.held, b.heldBytes = nil, 0
+		b.pending.Reset()
+	case b.pending.Len >= batchRows/2 || size >= maxChunk:
+		// One batch that went on growing would be copied again and again.
+		b.held, b.heldBytes, b.pending = append(b.held, b.pending), b.heldBytes+size, column.NewBatch(s.schema)
 	}
-	b.pending.Reset()
 	return err
 }
 
@@ -149,6 +149,11 @@ func (s *Buckets) Read(ctx context.Context, list int, emit func(*column.Batch) e
 			return fmt.Errorf("read spilled rows from %s: %w", spool.Dir(s.dir), err)
 		}
 		if err := inBatches(ctx, &column.Batch{Schema: s.schema, Len: chunk.Len, Columns: chunk.children(s.schema.Fields)}, emit); err != nil {
+			return err
+		}
+	}
+	for _, batch := range b.held {
+		if err := inBatches(ctx, batch, emit); err != nil {
 			return err
 		}
 	}

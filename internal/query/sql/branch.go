@@ -199,8 +199,10 @@ func (b *Branch) rowValues() []*calc.Expr {
 
 func (b *Branch) joined(inputs []exec.Operator) (op exec.Operator, err error) {
 	op = inputs[0]
+	// Keys save no reading of rows that are in hand.
+	prunes := slices.ContainsFunc(inputs, func(input exec.Operator) bool { return !exec.IsHeld(input) })
 	for i := 1; i < len(inputs); i++ {
-		if op, err = b.join(op, b.Uses[i], inputs[i]); err != nil {
+		if op, err = b.join(op, b.Uses[i], inputs[i], prunes); err != nil {
 			return nil, err
 		}
 	}

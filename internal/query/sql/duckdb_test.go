@@ -3,9 +3,7 @@
 package sql_test
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
@@ -22,36 +20,9 @@ import (
 	"github.com/orcsmith/orcsmith/table"
 )
 
-// runInDuckDB reads a list of statements, and prints the rows of each as text, or null if it fails.
-const runInDuckDB = `
-import duckdb, json, sys
-def show(value):
-    return "NULL" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-def run(text):
-    try:
-        return ["|".join(map(show, row)) for row in db.execute(text).fetchall()]
-    except duckdb.Error as error:
-        print(error, file=sys.stderr)
-        return None
-db = duckdb.connect()
-# In 1.5.1 this one takes date_trunc('day', NULL) <> TIMESTAMP '2024-03-04 11:00' to be true.
-db.execute("SET disabled_optimizers = 'expression_rewriter'")
-print(json.dumps([run(text) for text in json.load(sys.stdin)]))
-`
-
-func askDuckDB(t *testing.T, statements []string) (answers [][]string) {
-	installed, err := peers.Find(peers.Main)
+func askDuckDB(t testing.TB, statements []string) []peers.DuckDBAnswer {
+	answers, err := peers.AskDuckDB(t.Context(), statements...)
 	tabletest.Check(t, err)
-	input, err := json.Marshal(statements)
-	tabletest.Check(t, err)
-	python := installed.Command(t.Context(), "python", "-c", runInDuckDB)
-	var messages strings.Builder
-	python.Stdin, python.Stderr = bytes.NewReader(input), &messages
-	out, err := python.Output()
-	if err != nil {
-		t.Fatalf("%v: %s", err, &messages)
-	}
-	tabletest.Check(t, json.Unmarshal(out, &answers))
 	return answers
 }
 
@@ -98,7 +69,7 @@ func canonicalRows(schema *column.Schema, rows []string, ordered bool) []canonic
 }
 
 // difference describes the first row in which our answer is not the peer's, or is empty.
-func difference(t *testing.T, l lake, text string, ordered bool, theirs []string) string {
+func difference(t testing.TB, l lake, text string, ordered bool, theirs []string) string {
 	result, err := l.run(t, text, table.SQLOptions{})
 	ours, _, err := tabletest.Collect(result, err)
 	if err != nil {
@@ -133,7 +104,8 @@ func TestRandomSelectsEqualDuckDBs(t *testing.T) {
 	for seed := uint64(0); compared < wanted && !t.Failed(); seed++ {
 		rng := rand.New(rand.NewPCG(seed, 21))
 		l, data := randomLake(t, rng)
-		var statements []string
+		// In DuckDB 1.5.1 this one takes date_trunc('day', NULL) <> TIMESTAMP '2024-03-04 11:00' to be true.
+		statements := []string{"SET disabled_optimizers = 'expression_rewriter'"}
 		for name, rows := range data {
 			statements = append(statements, createInDuckDB(t, name, rows))
 		}
@@ -143,14 +115,14 @@ func TestRandomSelectsEqualDuckDBs(t *testing.T) {
 			text, ordered[i] = (&writer{dice: dice{rng}}).statement()
 			statements = append(statements, text)
 		}
-		for i, theirs := range askDuckDB(t, statements)[len(data):] {
-			text := statements[len(data)+i]
-			if theirs == nil { // Its narrower numbers overflow sooner.
+		for i, theirs := range askDuckDB(t, statements)[1+len(data):] {
+			text := statements[1+len(data)+i]
+			if theirs.Error != "" { // Its narrower numbers overflow sooner.
 				refused++
-			} else if differs := difference(t, l, text, ordered[i], theirs); differs != "" {
+			} else if differs := difference(t, l, text, ordered[i], theirs.Rows); differs != "" {
 				t.Errorf("seed %d: %s\n%s", seed, text, differs)
 			} else {
-				compared, withRows = compared+1, withRows+min(len(theirs), 1)
+				compared, withRows = compared+1, withRows+min(len(theirs.Rows), 1)
 			}
 		}
 		if refused > wanted/10 {

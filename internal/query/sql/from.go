@@ -138,7 +138,7 @@ func (b *Branch) bindOn(use *Use, t *syntax.Term) error {
 	return nil
 }
 
-func (b *Branch) join(earlier exec.Operator, use *Use, rows exec.Operator) (exec.Operator, error) {
+func (b *Branch) join(earlier exec.Operator, use *Use, rows exec.Operator, prunes bool) (exec.Operator, error) {
 	var on [][2]int
 	for _, pair := range use.On {
 		on = append(on, [2]int{b.Uses[pair.Use].offset + pair.UseColumn, pair.Column})
@@ -150,7 +150,7 @@ func (b *Branch) join(earlier exec.Operator, use *Use, rows exec.Operator) (exec
 	if err != nil {
 		return nil, b.errorAt(use.at, "%v", err)
 	}
-	j.Outer, j.SpillDir, j.NoPropagation, use.strategy = use.Left, b.spillDir, use.Scan.NoPrune(), j.Strategy()
+	j.Outer, j.SpillDir, j.NoPropagation, use.strategy = use.Left, b.spillDir, use.Scan.NoPrune() || !prunes, j.Strategy()
 	return j, nil
 }
 

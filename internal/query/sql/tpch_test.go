@@ -89,8 +89,8 @@ func TestTPCHEqualsDuckDBs(t *testing.T) {
 		statements = append(statements, tpchQueries[number])
 	}
 	for i, theirs := range askDuckDB(t, statements)[len(tpchTables):] {
-		if differs := difference(t, l, tpchQueries[numbers[i]], true, theirs); differs != "" || len(theirs) == 0 {
-			t.Errorf("query %d, with %d rows: %s", numbers[i], len(theirs), differs)
+		if differs := difference(t, l, tpchQueries[numbers[i]], true, theirs.Rows); differs != "" || len(theirs.Rows) == 0 {
+			t.Errorf("query %d, with %d rows: %s %s", numbers[i], len(theirs.Rows), differs, theirs.Error)
 		}
 	}
 }

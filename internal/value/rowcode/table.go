@@ -161,6 +161,8 @@ func (t *Table) insert(words [][]int64, row int32, at, tag uint64) int32 {
 func (t *Table) grow() {
 	old := t.slots
 	t.slots = make([]uint64, 2*len(old))
+	// There is then room for all rows up to the next growth, where append would copy them several times.
+	t.rows = slices.Grow(t.rows, len(t.rows)/t.count*(len(t.slots)/2+1-t.count))
 	mask := uint64(len(t.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {
