@@ -97,12 +97,23 @@ func mergeColumn(op Op, leaves []*Leaf) *Node {
 		ranges, null := intersectAll(leaves)
 		return Within(first.Column, first.Type, ranges, null)
 	}
-	var ranges []Range
-	null := false
-	for _, l := range leaves {
-		ranges, null = append(ranges, l.Ranges...), null || l.Null
+	return Within(first.Column, first.Type, interleave(leaves), slices.ContainsFunc(leaves, func(l *Leaf) bool { return l.Null }))
+}
+
+// interleave returns a copy of the leaves' ranges, in order.
+func interleave(leaves []*Leaf) []Range {
+	if len(leaves) == 1 {
+		return slices.Clone(leaves[0].Ranges)
 	}
-	return Within(first.Column, first.Type, ranges, null)
+	a, b := interleave(leaves[:len(leaves)/2]), interleave(leaves[len(leaves)/2:])
+	all := make([]Range, 0, len(a)+len(b))
+	for len(a) > 0 && len(b) > 0 {
+		if b[0].Lo.before(&a[0].Lo) {
+			a, b = b, a
+		}
+		all, a = append(all, a[0]), a[1:]
+	}
+	return append(append(all, a...), b...)
 }
 
 // intersectAll halves the list, so that a long chain of != is not quadratic.

@@ -56,8 +56,22 @@ func (l *Leaf) node() *Node {
 			l.Ints[i] = IntRange{int64(r.Lo.Num.Lo), int64(r.Hi.Num.Lo - 1)}
 		}
 	}
-	l.Points = points(l.Type, l.Ranges)
+	if layout == column.LayoutInt {
+		l.Points = intPoints(l.Type, l.Ints)
+	} else {
+		l.Points = points(l.Type, l.Ranges)
+	}
 	return &Node{Op: Test, Leaf: l}
+}
+
+func intPoints(t *column.Type, ranges []IntRange) *column.Vector {
+	v := &column.Vector{Type: t, Len: len(ranges), Ints: make([]int64, len(ranges))}
+	for i, r := range ranges {
+		if v.Ints[i] = r.Min; r.Min != r.Max {
+			return nil
+		}
+	}
+	return v
 }
 
 func points(t *column.Type, ranges []Range) *column.Vector {

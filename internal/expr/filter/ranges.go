@@ -52,22 +52,44 @@ func domain(t *column.Type) Range {
 // normalize clips ranges to a type, sorts them and merges those that overlap.
 // Ranges that only touch stay apart, so that points remain points.
 func normalize(t *column.Type, ranges []Range) []Range {
-	order := func(a, b Range) int { return a.Lo.Compare(b.Lo) }
-	if !slices.IsSortedFunc(ranges, order) {
-		slices.SortFunc(ranges, order)
+	if !ascend(ranges) {
+		slices.SortFunc(ranges, func(a, b Range) int { return a.Lo.Compare(b.Lo) })
 	}
 	all, kept := domain(t), ranges[:0]
-	for _, r := range ranges {
-		r = Range{greater(r.Lo, all.Lo), lesser(r.Hi, all.Hi)}
+	for i := range ranges {
+		r := &ranges[i]
+		if r.Lo.before(&all.Lo) {
+			r.Lo = all.Lo
+		}
+		if all.Hi.before(&r.Hi) {
+			r.Hi = all.Hi
+		}
 		switch last := len(kept) - 1; {
-		case r.Lo.Compare(r.Hi) >= 0:
-		case last >= 0 && r.Lo.Compare(kept[last].Hi) < 0:
+		case !r.Lo.before(&r.Hi):
+		case last >= 0 && r.Lo.before(&kept[last].Hi):
 			kept[last].Hi = greater(kept[last].Hi, r.Hi)
 		default:
-			kept = append(kept, r)
+			kept = append(kept, *r)
 		}
 	}
 	return kept
+}
+
+// before copies neither value, as a list of keys may have millions.
+func (v *Value) before(w *Value) bool {
+	if v.Num != w.Num {
+		return less(v.Num, w.Num)
+	}
+	return string(v.Bytes) < string(w.Bytes)
+}
+
+func ascend(ranges []Range) bool {
+	for i := 1; i < len(ranges); i++ {
+		if ranges[i].Lo.before(&ranges[i-1].Lo) {
+			return false
+		}
+	}
+	return true
 }
 
 // complement returns the values that normalized ranges leave out.

@@ -52,8 +52,16 @@ func (b *Branch) explain(ctx context.Context, e *explanation) error {
 	if _, err := op.Estimate(ctx, filter.All); err != nil {
 		return err
 	}
-	for i, reads := range b.Reads() {
-		b.explainUse(e, b.Uses[i], reads)
+	reads := b.Reads()
+	b.explainUse(e, b.Uses[0], "", reads[0])
+	op = b.Uses[0].Scan
+	for i, use := range b.Uses[1:] {
+		j, err := b.join(op, use, use.Scan, true)
+		if err != nil {
+			return err
+		}
+		b.explainUse(e, use, j.Strategy(), reads[i+1])
+		op = j
 	}
 	s := b.parsed
 	if s.Where != nil {
@@ -103,7 +111,7 @@ func (u *Use) namesOf(columns ...int) string {
 	return strings.Join(names, ", ")
 }
 
-func (b *Branch) explainUse(e *explanation, use *Use, reads []int) {
+func (b *Branch) explainUse(e *explanation, use *Use, strategy string, reads []int) {
 	var pairs []string
 	for _, p := range use.On {
 		other := b.Uses[p.Use]
@@ -113,9 +121,9 @@ func (b *Branch) explainUse(e *explanation, use *Use, reads []int) {
 	case on == "":
 		e.stepf("scan", "'%s' %s", use.Table, use.Alias)
 	case use.Left:
-		e.stepf("left join", "'%s' %s on %s: %s join", use.Table, use.Alias, on, use.strategy)
+		e.stepf("left join", "'%s' %s on %s: %s join", use.Table, use.Alias, on, strategy)
 	default:
-		e.stepf("join", "'%s' %s on %s: %s join", use.Table, use.Alias, on, use.strategy)
+		e.stepf("join", "'%s' %s on %s: %s join", use.Table, use.Alias, on, strategy)
 	}
 	if len(reads) > 0 {
 		e.stepf("  columns", "%s", use.namesOf(reads...))

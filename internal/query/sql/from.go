@@ -27,9 +27,7 @@ type Use struct {
 	only []*calc.Expr
 	// merged are the columns of USING, whose bare names stand for the earlier table's.
 	merged []int
-	// strategy is the join's, over the tables themselves.
-	strategy string
-	at       int
+	at     int
 }
 
 // Pair is a column of a use, and the column of an earlier use that it must equal.
@@ -138,7 +136,7 @@ func (b *Branch) bindOn(use *Use, t *syntax.Term) error {
 	return nil
 }
 
-func (b *Branch) join(earlier exec.Operator, use *Use, rows exec.Operator, prunes bool) (exec.Operator, error) {
+func (b *Branch) join(earlier exec.Operator, use *Use, rows exec.Operator, prunes bool) (*exec.Join, error) {
 	var on [][2]int
 	for _, pair := range use.On {
 		on = append(on, [2]int{b.Uses[pair.Use].offset + pair.UseColumn, pair.Column})
@@ -150,7 +148,7 @@ func (b *Branch) join(earlier exec.Operator, use *Use, rows exec.Operator, prune
 	if err != nil {
 		return nil, b.errorAt(use.at, "%v", err)
 	}
-	j.Outer, j.SpillDir, j.NoPropagation, use.strategy = use.Left, b.spillDir, use.Scan.NoPrune() || !prunes, j.Strategy()
+	j.Outer, j.SpillDir, j.NoPropagation = use.Left, b.spillDir, use.Scan.NoPrune() || !prunes
 	return j, nil
 }
 

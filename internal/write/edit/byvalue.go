@@ -2,7 +2,6 @@ package edit
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -12,11 +11,8 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
-	"github.com/orcsmith/orcsmith/internal/layout"
-	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/orc/stats"
 	"github.com/orcsmith/orcsmith/internal/value/rowcode"
-	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -28,36 +24,20 @@ const placesAtOnce = 32
 // ErrRowMissing means that a table lacks a row that was to be taken out.
 var ErrRowMissing = errors.New("the table lacks a row that it should have")
 
-// Removed is what taking rows out does to an index.
-type Removed struct {
-	Added   []segment.Added
-	Dropped []string
-	// Rewritten counts the rows that stay, and were written again.
-	Rewritten int64
-}
-
-// Rows emits some rows with all of a table's columns. It may be called more than once.
-type Rows func(ctx context.Context, emit func(*column.Batch) error) error
-
-// RemoveRows takes one equal row out of base for each of so many. It commits nothing.
-func RemoveRows(ctx context.Context, store storage.Store, base *snapshot.Snapshot, rows Rows, count int64, options Options) (removed Removed, _ error) {
-	e, err := newEditor(ctx, store, base.Definition, base.Index, options)
+// removeEqual takes one equal row out of the table for each of some.
+func (e *editor) removeEqual(ctx context.Context, store storage.Store, rows Rows) (removed removal, _ error) {
+	parts, err := e.mayHold(ctx, rows)
 	if err != nil {
 		return removed, err
 	}
-	defer e.close()
-	parts, err := e.mayHold(ctx, rows, count)
-	if err != nil {
-		return removed, err
-	}
-	if rowsOf(parts) < count {
+	if rowsOf(parts) < rows.Count {
 		return removed, ErrRowMissing
 	}
 	// The rows are all among the candidates, so if those are no more, they need not be read.
 	marked := bitset.New(uint(rowsOf(parts))).SetAll()
-	if rowsOf(parts) > count {
+	if rowsOf(parts) > rows.Count {
 		matched, err := matchRows(ctx, e, parts, nil, Earlier{Feed: func(ctx context.Context, sum Sum) error {
-			return rows(ctx, func(b *column.Batch) error { return sum(b, 1) })
+			return rows.Read(ctx, func(b *column.Batch) error { return sum(b, 1) })
 		}})
 		if err != nil {
 			return removed, err
@@ -66,14 +46,11 @@ func RemoveRows(ctx context.Context, store storage.Store, base *snapshot.Snapsho
 			return removed, ErrRowMissing
 		}
 	}
-	removed.Added, removed.Dropped, err = e.rewriteWithout(ctx, store, parts, marked, 0)
-	for _, added := range removed.Added {
-		removed.Rewritten += added.Totals().Rows
-	}
+	removed.added, removed.dropped, err = e.rewriteWithout(ctx, store, parts, marked, 0)
 	return removed, err
 }
 
-// place is some rows that most likely share a partition. Values that are sought in one place alone rule out far more.
+// place is the rows of one partition. Values that are sought in one place alone rule out far more.
 type place struct {
 	// bounds are those of each partition's column.
 	bounds []filter.Bounds
@@ -90,16 +67,15 @@ type placer struct {
 	partitions, telling []int
 	places              map[string]*place
 	order               []*place
-	key                 []byte
 }
 
 // mayHold returns the parts of files whose rows are like the given ones in a few telling columns.
-func (e *editor) mayHold(ctx context.Context, rows Rows, count int64) (parts []*segment.File, _ error) {
-	p := &placer{editor: e, rows: count, places: map[string]*place{}}
+func (e *editor) mayHold(ctx context.Context, rows Rows) (parts []*segment.File, _ error) {
+	p := &placer{editor: e, rows: rows.Count, places: map[string]*place{}}
 	for _, level := range e.def.Partitions {
 		p.partitions = append(p.partitions, e.view.Schema.Index(level.Column))
 	}
-	if err := rows(ctx, p.add); err != nil {
+	if err := rows.Read(ctx, p.add); err != nil {
 		return nil, err
 	}
 	files, all := e.view.Files(), map[string]*roaring64.Bitmap{}
@@ -156,8 +132,9 @@ func (p *placer) add(b *column.Batch) error {
 	if len(p.order) == 0 {
 		p.chooseTelling(b)
 	}
+	names := p.partitionsOf(b)
 	for row := range b.Len {
-		at := p.placeOf(b, row)
+		at := p.placeOf(names.Bytes(row), b, row)
 		for i, col := range p.partitions {
 			at.bounds[i] = stats.Union(at.bounds[i], boundsAt(b.Columns[col], row))
 		}
@@ -180,26 +157,14 @@ func boundsAt(v *column.Vector, row int) filter.Bounds {
 	return b
 }
 
-func (p *placer) placeOf(b *column.Batch, row int) *place {
-	const secondsPerHour, secondsPerDay = 3600, 24 * 3600
-	p.key = p.key[:0]
-	for level, col := range p.partitions {
-		switch v, unit := b.Columns[col], p.def.Partitions[level].Unit; {
-		case unit == layout.Identity || v.IsNull(row) || v.Type.Kind == column.Date:
-			p.key = sortkey.Append(p.key, v, row)
-		case unit == layout.Hour:
-			p.key = binary.AppendVarint(append(p.key, 1), v.Ints[row]/secondsPerHour)
-		default:
-			p.key = binary.AppendVarint(append(p.key, 1), v.Ints[row]/secondsPerDay)
-		}
-	}
-	at := p.places[string(p.key)]
+func (p *placer) placeOf(name []byte, b *column.Batch, row int) *place {
+	at := p.places[string(name)]
 	if at == nil {
 		at = &place{points: make([][]filter.Range, len(p.telling)), nulls: make([]bool, len(p.telling))}
 		for _, col := range p.partitions {
 			at.bounds = append(at.bounds, boundsAt(b.Columns[col], row))
 		}
-		p.places[string(p.key)], p.order = at, append(p.order, at)
+		p.places[string(name)], p.order = at, append(p.order, at)
 	}
 	return at
 }
@@ -207,11 +172,12 @@ func (p *placer) placeOf(b *column.Batch, row int) *place {
 func (p *placer) filterOf(at *place) *filter.Node {
 	var tests []*filter.Node
 	for i, col := range p.partitions {
-		if t, b := p.view.Schema.Fields[col].Type, at.bounds[i]; b.NoValues {
-			tests = append(tests, filter.Within(col, t, nil, true))
-		} else {
-			tests = append(tests, filter.Within(col, t, []filter.Range{filter.Closed(t, b.Min, b.Max)}, false))
+		t, b := p.view.Schema.Fields[col].Type, at.bounds[i]
+		var values []filter.Range
+		if !b.NoValues {
+			values = append(values, filter.Closed(t, b.Min, b.Max))
 		}
+		tests = append(tests, filter.Within(col, t, values, !b.NoNulls))
 	}
 	for i, col := range p.telling {
 		tests = append(tests, filter.Within(col, p.view.Schema.Fields[col].Type, at.points[i], at.nulls[i]))

@@ -196,11 +196,6 @@ func fullBecause(format string, args ...any) error { return needsFull(fmt.Sprint
 // then returns the source as the fact last read it.
 func (s *source) then(ctx context.Context, fact *snapshot.Snapshot, name string) (*prune.View, error) {
 	number, id := reflected(fact, name)
-	if number > s.newest().Number { // Another process has refreshed the fact since this one began.
-		if err := s.index.Refresh(ctx); err != nil {
-			return nil, err
-		}
-	}
 	if number > 0 && number < s.newest().Oldest() {
 		return nil, fullBecause("a vacuum has expired snapshot %d of '%s'", number, name)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -38,24 +37,37 @@ func (s *Session) Refresh(ctx context.Context, store storage.Store, full, alone 
 func (s *Session) refreshOne(ctx context.Context, store storage.Store, full bool) error {
 	again := false
 	return commit.Restarting(ctx, func() error {
-		txn, err := load.BeginRefresh(ctx, store, s.Events)
-		if err != nil {
-			return err
-		}
-		r := &refresh{Session: s, txn: txn}
-		if r.def, err = definitionOf(store, txn.Base); err == nil {
-			r.sources, err = s.sourcesOf(ctx, store, r.def)
-		}
-		for _, table := range r.sources {
-			if again && err == nil {
-				err = table.index.Refresh(ctx)
+		defer func() { again = true }()
+		reason := needsFull("it was asked for")
+		if !full {
+			if err := s.try(ctx, store, again, updateOnly); !errors.As(err, &reason) {
+				return err
 			}
 		}
-		if again = true; err == nil {
-			err = r.explainVacuums(ctx, r.run(ctx, full))
-		}
-		return txn.End(ctx, err)
+		return s.try(ctx, store, again, func(ctx context.Context, r *refresh) error { return r.rebuild(ctx, string(reason)) })
 	})
+}
+
+// try does some work in a transaction of its own, so that a failure leaves no file behind. newest moves the sources on first.
+func (s *Session) try(ctx context.Context, store storage.Store, newest bool, work func(context.Context, *refresh) error) error {
+	txn, err := load.BeginRefresh(ctx, store, s.Events)
+	if err != nil {
+		return err
+	}
+	r := &refresh{Session: s, txn: txn}
+	if r.def, err = definitionOf(store, txn.Base); err == nil {
+		r.sources, err = s.sourcesOf(ctx, store, r.def)
+	}
+	for name, table := range r.sources {
+		// Another process may have refreshed the fact since this one opened the source.
+		if number, _ := reflected(txn.Base, name); err == nil && (newest || number > table.newest().Number) {
+			err = table.index.Refresh(ctx)
+		}
+	}
+	if err == nil {
+		err = r.explainVacuums(ctx, work(ctx, r))
+	}
+	return txn.End(ctx, err)
 }
 
 // refresh is one try at a commit of a fact.
@@ -78,24 +90,13 @@ func (r *refresh) explainVacuums(ctx context.Context, err error) error {
 	return err
 }
 
-func (r *refresh) run(ctx context.Context, full bool) error {
-	base := r.txn.Base
-	reason := needsFull("it was asked for")
-	if !full && maps.Equal(base.Positions, r.sources.positions()) {
-		r.report(Current, "", nil, 0)
-		return nil
-	}
-	if !full {
-		if err := r.update(ctx); !errors.As(err, &reason) {
-			return err
-		}
-	}
-	was := base.Definition
+func (r *refresh) rebuild(ctx context.Context, reason string) error {
+	was := r.txn.Base.Definition
 	q, err := r.compileNewest(ctx, was.Timezone)
 	if err != nil {
 		return err
 	}
-	return r.build(ctx, load.Settings{Operation: snapshot.Overwrite, Asked: planOf(was, q)}, string(reason))
+	return r.build(ctx, load.Settings{Operation: snapshot.Overwrite, Asked: planOf(was, q)}, reason)
 }
 
 func (r *refresh) compileNewest(ctx context.Context, zone string) (*query, error) {
@@ -131,17 +132,18 @@ func (r *refresh) build(ctx context.Context, settings load.Settings, reason stri
 	settings.Positions = r.sources.positions()
 	result, err := all.Commit(ctx, r.txn, settings, r.Events)
 	if err == nil {
-		r.report(Full, reason, result, result.Replaced)
+		r.report(Full, reason, result)
 	}
 	return err
 }
 
 // report takes a nil result if nothing was committed.
-func (r *refresh) report(mode, reason string, result *load.Result, deleted int64) {
-	report := &Report{Location: r.txn.Store().Location(), Mode: mode, Reason: reason, Deleted: deleted}
+func (r *refresh) report(mode, reason string, result *load.Result) {
+	report := &Report{Location: r.txn.Store().Location(), Mode: mode, Reason: reason}
 	now := r.txn.Base
 	if result != nil {
-		now, report.Snapshot, report.Inserted = result.Committed, result.Committed.Number, result.Rows
+		now = result.Committed
+		report.Snapshot, report.Inserted, report.Deleted = now.Number, result.Rows, result.Replaced
 	}
 	report.Rows = now.Index.Totals().Rows
 	for _, name := range r.sources.names() {

@@ -3,6 +3,8 @@ package fact
 import (
 	"context"
 	"errors"
+	"maps"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 
@@ -33,20 +35,25 @@ type update struct {
 	then  map[string]*prune.View
 	feeds map[string]*changes.Feed
 
-	// difference takes rows that may cancel each other. fresh gives those that are new for sure.
-	difference *changes.Balance
-	fresh      []exec.Operator
-	held       []exec.Held
+	deltas []*delta
+
+	// mu guards held, as new rows are joined while earlier ones are compared.
+	mu   sync.Mutex
+	held []exec.Held
 }
 
-// update commits what has changed, or returns [needsFull].
-func (r *refresh) update(ctx context.Context) error {
-	// A quarter each goes to the operators, to a balance of rows, to the held rows, and to the fact's own.
-	u := &update{refresh: r, runner: r.runner(4), then: map[string]*prune.View{}, feeds: map[string]*changes.Feed{}}
+// updateOnly commits what has changed, or returns [needsFull].
+func updateOnly(ctx context.Context, r *refresh) error {
+	if maps.Equal(r.txn.Base.Positions, r.sources.positions()) {
+		r.report(Current, "", nil)
+		return nil
+	}
+	// The parts go to two sets of operators, two balances of rows, and the held rows.
+	u := &update{refresh: r, runner: r.runner(6), then: map[string]*prune.View{}, feeds: map[string]*changes.Feed{}}
 	defer u.close()
 	err := u.findChanges(ctx)
 	if err == nil {
-		err = u.compute(ctx)
+		err = u.prepare(ctx)
 	}
 	if err == nil {
 		err = u.commit(ctx)
@@ -68,15 +75,14 @@ func (u *update) close() {
 	for _, h := range u.held {
 		h.Close()
 	}
-	if u.difference != nil {
-		u.difference.Close()
-	}
 }
 
 // hold returns room for some columns of an operator's rows, until the update ends.
 func (u *update) hold(schema *column.Schema, columns []int) exec.Held {
-	const heldForEachTable = 4
+	const heldForEachTable = 5
 	h := exec.NewHeld(schema, columns, u.memory/int64(heldForEachTable*len(u.query.Scans())), u.spillDir)
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	u.held = append(u.held, h)
 	return h
 }
@@ -112,7 +118,7 @@ func (u *update) findChanges(ctx context.Context) error {
 	return nil
 }
 
-func (u *update) compute(ctx context.Context) (err error) {
+func (u *update) prepare(ctx context.Context) (err error) {
 	def := u.txn.Base.Definition
 	if u.query, err = u.compileNewest(ctx, def.Timezone); err != nil {
 		return err
@@ -120,46 +126,81 @@ func (u *update) compute(ctx context.Context) (err error) {
 	if !u.query.schema().Equal(def.Schema()) {
 		return needsFull("its sources now give the query other columns or types")
 	}
-	u.difference = changes.NewBalance(u.query.all.Schema(), u.memory, u.spillDir)
 	for _, b := range u.query.Branches {
-		if err := (&delta{update: u, Branch: b}).run(ctx); err != nil {
+		d := &delta{update: u, Branch: b}
+		changed, err := d.prepare(ctx)
+		if err != nil {
 			return err
+		}
+		if changed {
+			u.deltas = append(u.deltas, d)
 		}
 	}
 	return nil
 }
 
 func (u *update) commit(ctx context.Context) error {
-	schema := u.query.all.Schema()
-	rows := map[changes.Sign]exec.Held{}
-	for _, sign := range []changes.Sign{changes.Deleted, changes.Inserted} {
-		rows[sign] = u.hold(schema, positions(len(schema.Fields)))
-	}
-	err := u.difference.Emit(ctx, func(b *column.Batch, sign changes.Sign) error { return rows[sign].Add(b) })
-	if err != nil {
-		return err
-	}
-	reading := func(op exec.Operator) func(context.Context, exec.Emit) error {
-		return func(ctx context.Context, emit exec.Emit) error { return u.readAll(ctx, op, emit) }
-	}
 	settings := load.Settings{Operation: snapshot.Append, Budget: u.Budget, Positions: u.sources.positions()}
-	settings.Budget.Memory /= 2
-	gone := rows[changes.Deleted]
-	next := load.Refresh{Schema: u.query.schema(), Rows: reading(exec.Union(append(u.fresh, rows[changes.Inserted])))}
-	if gone.Rows() > 0 {
-		options := edit.Options{Budget: settings.Budget, Warn: u.Events.Warn}
-		if next.Removed, err = edit.RemoveRows(ctx, u.txn.Store(), u.txn.Base, reading(gone), gone.Rows(), options); err != nil {
-			return err
+	settings.Budget.Memory /= 3
+	next := load.Refresh{Schema: u.query.schema(), Rows: u.freshRows}
+	var copied int64
+	next.Exchange = func(ctx context.Context) (*edit.Exchanged, error) {
+		gone, come, err := u.difference(ctx)
+		if err != nil {
+			return nil, err
 		}
+		exchanged, err := edit.Exchange(ctx, u.txn.Store(), u.txn.Base, gone, come, edit.Options{Budget: settings.Budget, Warn: u.Events.Warn})
+		if err == nil {
+			copied = exchanged.Copied
+		}
+		return exchanged, err
 	}
 	result, err := next.Commit(ctx, u.txn, settings, u.Events)
 	if err != nil {
 		return err
 	}
-	if copied := next.Removed.Rewritten; copied > max(fewRows, wastefulCopy*gone.Rows()) {
-		u.warnf("to take out %s rows, %s others were written again. In merge mode none would be: make the fact again with `%s`",
-			humanize.Comma(gone.Rows()), humanize.Comma(copied), fault.Command("orcsmith", "fact", "create", u.txn.Store().Location(), "--overwrite", "--write-mode", "merge"))
+	if copied > max(fewRows, wastefulCopy*result.Replaced) {
+		u.warnf("to take out %s rows, %s others were written again. In merge mode none would be: `%s` switches to it",
+			humanize.Comma(result.Replaced), humanize.Comma(copied), fault.Command("orcsmith", "fact", "create", u.txn.Store().Location(), "--overwrite", "--write-mode", "merge"))
 	}
-	u.report(Incremental, "", result, gone.Rows())
+	u.report(Incremental, "", result)
 	return nil
+}
+
+// freshRows emits the rows that are new for sure, and so need not be compared with any.
+func (u *update) freshRows(ctx context.Context, emit exec.Emit) error {
+	for _, d := range u.deltas {
+		if _, grouped := d.Groups(); grouped {
+			continue
+		}
+		rows, err := d.fresh(ctx)
+		if err == nil {
+			err = u.readAll(ctx, u.query.stored(rows), emit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// difference returns the other rows that the fact loses and gains.
+func (u *update) difference(ctx context.Context) (gone, come edit.Rows, err error) {
+	schema := u.query.all.Schema()
+	balance := changes.NewBalance(schema, u.memory, u.spillDir)
+	defer balance.Close()
+	for i := 0; i < len(u.deltas) && err == nil; i++ {
+		err = u.deltas[i].addTo(ctx, balance)
+	}
+	held := map[changes.Sign]exec.Held{}
+	for _, sign := range []changes.Sign{changes.Deleted, changes.Inserted} {
+		held[sign] = u.hold(schema, positions(len(schema.Fields)))
+	}
+	if err == nil {
+		err = balance.Emit(ctx, func(b *column.Batch, sign changes.Sign) error { return held[sign].Add(b) })
+	}
+	rowsOf := func(h exec.Held) edit.Rows {
+		return edit.Rows{Count: h.Rows(), Read: func(ctx context.Context, emit exec.Emit) error { return u.readAll(ctx, h, emit) }}
+	}
+	return rowsOf(held[changes.Deleted]), rowsOf(held[changes.Inserted]), err
 }

@@ -118,8 +118,9 @@ func (d *delta) reach(ctx context.Context, t *table) (*fanOut, error) {
 }
 
 // findAffected reads the driver's old rows that some change of another table reaches.
-func (d *delta) findAffected(ctx context.Context) error {
+func (d *delta) findAffected(ctx context.Context) (exec.Held, error) {
 	driver := d.driver()
+	affected := d.hold(driver.Scan.Schema(), driver.reads)
 	var tests []*filter.Node
 	var fans []*fanOut
 	for _, t := range d.outward[1:] {
@@ -128,14 +129,13 @@ func (d *delta) findAffected(ctx context.Context) error {
 		}
 		f, err := d.reach(ctx, t)
 		if err != nil {
-			return err
+			return affected, err
 		}
 		tests, fans = append(tests, f.test), append(fans, f)
 	}
 	all := d.then[driver.Table].Totals.Rows
-	d.affected = d.hold(driver.Scan.Schema(), driver.reads)
 	checkCost := func() error {
-		if rows := max(d.affected.Rows(), driver.deleted.Rows()); affectedCost*rows > all {
+		if rows := max(affected.Rows(), driver.deleted.Rows()); affectedCost*rows > all {
 			return fullBecause("that is cheaper: the changes affect at least %s of the %s rows of '%s'", humanize.Comma(rows), humanize.Comma(all), driver.Table)
 		}
 		return nil
@@ -150,7 +150,7 @@ func (d *delta) findAffected(ctx context.Context) error {
 			for _, f := range fans {
 				f.count(columns, b.Len)
 			}
-			return cmp.Or(d.affected.Add(b), checkCost())
+			return cmp.Or(affected.Add(b), checkCost())
 		})
 	}
 	for _, f := range fans {
@@ -159,15 +159,14 @@ func (d *delta) findAffected(ctx context.Context) error {
 				f.Table, humanize.Comma(most), driver.Table, d.txn.Store().Location())
 		}
 	}
-	return err
+	return affected, err
 }
 
-// narrow returns each table but the driver, as it is and as it was, without the rows that none of the driver's rows in hand can meet.
-func (d *delta) narrow(ctx context.Context) (now, then []exec.Operator, _ error) {
+// narrow returns each table but the driver without the rows that none of some of the driver's can meet: as it is and, if asked, as it was.
+func (d *delta) narrow(ctx context.Context, rows exec.Operator, asItWas bool) (now, then []exec.Operator, _ error) {
 	now, then = d.Inputs(), make([]exec.Operator, len(d.tables))
-	driver := d.driver()
 	// met has the rows of both snapshots, for the tables that were narrowed.
-	met := map[*table]exec.Operator{driver: exec.Union{driver.inserted, driver.deleted, d.affected}}
+	met := map[*table]exec.Operator{d.driver(): rows}
 	for _, t := range d.outward[1:] {
 		if then[t.number] = t.old; met[t.toward] == nil {
 			continue
@@ -176,13 +175,14 @@ func (d *delta) narrow(ctx context.Context) (now, then []exec.Operator, _ error)
 		if errors.Is(err, join.ErrManyKeys) {
 			continue
 		}
-		rows := d.hold(t.Scan.Schema(), t.reads)
+		kept := d.hold(t.Scan.Schema(), t.reads)
 		if err == nil {
-			err = d.read(ctx, t.Scan, test, t.reads, rows.Add)
+			err = d.read(ctx, t.Scan, test, t.reads, kept.Add)
 		}
-		now[t.number], then[t.number], met[t] = rows, rows, exec.Union{rows, t.deleted}
-		if err == nil && t.changed() && d.affected.Rows() > 0 {
-			then[t.number], err = d.undo(ctx, t, rows, test)
+		now[t.number], then[t.number], met[t] = kept, kept, kept
+		if err == nil && asItWas && t.changed() {
+			met[t] = exec.Union{kept, t.deleted}
+			then[t.number], err = d.undo(ctx, t, kept, test)
 		}
 		if err != nil {
 			return nil, nil, err

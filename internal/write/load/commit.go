@@ -52,6 +52,7 @@ type change struct {
 	definition *layout.Definition
 	added      []segment.Added
 	dropped    []string
+	features   []string
 	// claimed are the partitions, by Values.Key, whose other rows the change depends on.
 	claimed    map[string]bool
 	quarantine []quarantine.Object
@@ -68,7 +69,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 			return nil, err
 		}
 	}
-	c := &change{added: out.Added, Record: record}
+	c := &change{added: out.Added, features: out.Features, Record: record}
 	c.Entries = slices.Concat(result.Sources, record.Entries)
 	for _, intake := range intakes {
 		result.BytesRead += intake.Report.Bytes
@@ -116,7 +117,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 		if result.Repeated > 0 {
 			return commit.ErrNothing
 		}
-		a.Next.Require(out.Features...)
+		a.Next.Require(c.features...)
 		return l.apply(ctx, a, c)
 	})
 	if errors.Is(err, commit.ErrNothing) {

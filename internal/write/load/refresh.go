@@ -1,7 +1,10 @@
 package load
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"sync"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
@@ -16,8 +19,10 @@ type Refresh struct {
 	Schema *column.Schema
 	// Rows emits those to add. Their times are in the fact's zone, and know their pass.
 	Rows func(ctx context.Context, emit func(*column.Batch) error) error
-	// Removed has been worked out from the transaction's base. Only an append has it.
-	Removed edit.Removed
+	// Exchange, which only an append has, changes earlier rows. It runs while the others are loaded.
+	Exchange func(ctx context.Context) (*edit.Exchanged, error)
+
+	exchanged func() (*edit.Exchanged, error)
 }
 
 // BeginRefresh starts the one kind of transaction that may change a fact's rows.
@@ -33,7 +38,40 @@ func (r *Refresh) Commit(ctx context.Context, txn *commit.Txn, settings Settings
 	if err != nil {
 		return nil, err
 	}
-	l.refresh = r
+	if l.refresh = r; r.Exchange == nil {
+		return r.load(ctx, l)
+	}
+	ctx, stop := context.WithCancelCause(ctx)
+	r.exchanged = sync.OnceValues(func() (*edit.Exchanged, error) {
+		exchanged, err := r.Exchange(ctx)
+		if err != nil {
+			stop(err)
+		}
+		return exchanged, err
+	})
+	var exchanging sync.WaitGroup
+	defer exchanging.Wait()
+	defer stop(nil)
+	exchanging.Go(func() { _, _ = r.exchanged() }) // The load takes the outcome.
+	result, err := r.load(ctx, l)
+	if errors.Is(err, context.Canceled) && !errors.Is(err, commit.ErrUnknown) {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return result, err
+}
+
+// takeExchange adds to the change what has become of the earlier rows.
+func (r *Refresh) takeExchange(c *change, result *Result) error {
+	exchanged, err := r.exchanged()
+	if err != nil {
+		return err
+	}
+	c.added, c.dropped, c.features = append(c.added, exchanged.Added...), exchanged.Dropped, append(c.features, exchanged.Features...)
+	result.Rows, result.Replaced = result.Rows+exchanged.Inserted, exchanged.Deleted
+	return nil
+}
+
+func (r *Refresh) load(ctx context.Context, l *Load) (*Result, error) {
 	return l.Run(ctx, func(ctx context.Context, emit func(int, shape.Chunk) error) error {
 		feeder := batchFeeder{chunkBytes: l.Config.Budget.ChunkBytes(), emit: emit}
 		// Even no rows have columns.

@@ -19,9 +19,8 @@ import (
 func (l *Load) findReplaced(ctx context.Context, c *change, result *Result) error {
 	operation, store := l.Settings.Operation, l.Txn.Store()
 	overwrites := operation == snapshot.Overwrite || operation == snapshot.OverwritePartitions
-	if l.refresh != nil && !overwrites {
-		c.added, c.dropped = append(c.added, l.refresh.Removed.Added...), l.refresh.Removed.Dropped
-		return nil
+	if l.refresh != nil && l.refresh.Exchange != nil {
+		return l.refresh.takeExchange(c, result)
 	}
 	if l.changes != nil && !overwrites {
 		return l.removeChanged(ctx, c, result)
