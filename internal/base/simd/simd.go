@@ -2,7 +2,10 @@
 // instructions, each with a portable twin.
 package simd
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"math/bits"
+)
 
 // Padding is how many bytes must follow narrow values, as they move many at a time.
 const Padding = 16
@@ -57,4 +60,22 @@ func expandPortable[T Integer](values, runs []T, ends []byte, from int) {
 		values[i] = runs[run]
 		run += int(ends[(from+i)>>3] >> ((from + i) & 7) & 1)
 	}
+}
+
+const maxSmallVarint = 4
+
+func smallVarintsPortable(values []int64, data []byte) (count, used int) {
+	const continues = 0x80808080
+	for ; count < len(values) && used+maxSmallVarint <= len(data); count++ {
+		word := binary.LittleEndian.Uint32(data[used:])
+		stops := ^word & continues
+		if stops == 0 {
+			break
+		}
+		word &= (stops ^ (stops - 1)) &^ continues
+		word -= word & 0x7f007f00 >> 1
+		word = word&0x3fff | word>>16<<14
+		values[count], used = int64(int32(word>>1)^-int32(word&1)), used+bits.TrailingZeros32(stops)>>3+1
+	}
+	return count, used
 }

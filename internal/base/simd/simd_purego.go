@@ -43,3 +43,9 @@ func touch(data []byte) (sum byte) {
 	}
 	return sum
 }
+
+// SmallVarints decodes zigzag varints of up to four bytes, and returns how many values and bytes those were. It
+// stops at a longer one, or a few before the end of either slice. It may change the values after those.
+func SmallVarints(values []int64, data []byte) (count, used int) {
+	return smallVarintsPortable(values, data)
+}

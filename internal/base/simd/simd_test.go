@@ -2,6 +2,7 @@ package simd
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -76,6 +77,35 @@ func checkRuns[T Integer](t *testing.T) {
 				if expand(got, runs[firstRun:lastRun], ends, from); !slices.Equal(got, values[from:to]) {
 					t.Fatalf("%d to %d of %v came back as %v", from, to, values, got)
 				}
+			}
+		}
+	}
+}
+
+func TestSmallVarintsAgreeWithTheLibrary(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 5000 {
+		want, ends, small := make([]int64, rng.IntN(70)), []int{0}, -1
+		var data []byte
+		for i := range want {
+			if want[i] = rng.Int64N(1<<(1+rng.IntN(28))) - rng.Int64N(1<<rng.IntN(28)); rng.IntN(40) == 0 {
+				want[i] = int64(rng.Uint64())
+			}
+			data = binary.AppendVarint(data, want[i])
+			if ends = append(ends, len(data)); small < 0 && len(data)-ends[i] > maxSmallVarint {
+				small = i
+			}
+		}
+		if small < 0 {
+			small = len(want)
+		}
+		for _, decode := range []func([]int64, []byte) (int, int){SmallVarints, smallVarintsPortable} {
+			const guard = -7
+			got := slices.Repeat([]int64{guard}, rng.IntN(80)+1)
+			room := len(got) - 1
+			count, used := decode(got[:room:room], data)
+			if count > small || count < min(small, min(room, len(want))-8) || used != ends[count] || !slices.Equal(got[:count], want[:count]) || got[room] != guard {
+				t.Fatalf("%v: got %d values in %d bytes: %v", want, count, used, got)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
 // uint128 is the magnitude of a decimal.
@@ -42,19 +43,29 @@ func (c *columnReader) readShortDecimals(values []int64, t *column.Type) {
 		if c.check() != nil {
 			return
 		}
-		for i := data.readVarints(values, scales, t.Scale); i < len(values) && data.err == nil; {
-			values[i] = int64(data.readDecimal(scales[i], t).Lo)
-			i++
-			i += data.readVarints(values[i:], scales[i:], t.Scale)
+		uniform := within(scales, int64(t.Scale), int64(t.Scale))
+		for i := 0; i < len(values) && data.err == nil; {
+			if uniform {
+				count, used := simd.SmallVarints(values[i:], data.data)
+				i, data.data = i+count, data.data[used:]
+			}
+			if i += data.readVarints(values[i:], scales[i:], t.Scale); i < len(values) {
+				values[i] = int64(data.readDecimal(scales[i], t).Lo)
+				i++
+			}
 		}
 	}
-	largest := int64(powersOfTen[t.Precision].lo) - 1
-	for _, n := range values {
-		if n > largest || n < -largest {
-			data.fail("a value has too many digits for %v", t)
-			return
-		}
+	if largest := int64(powersOfTen[t.Precision].lo) - 1; !within(values, -largest, largest) {
+		data.fail("a value has too many digits for %v", t)
 	}
+}
+
+func within(values []int64, least, greatest int64) bool {
+	if len(values) == 0 {
+		return true
+	}
+	low, high, _ := simd.Bounds(values)
+	return low >= least && high <= greatest
 }
 
 // readVarints is the fast path: it reads values for as long as they are at the

@@ -16,6 +16,8 @@ import (
 const (
 	// rangeMemory is the least budget with which one more range of keys is grouped at the same time.
 	rangeMemory = 16 << 20
+	// One range keeps rangeThreads busy: the scan decodes while the groups are made.
+	rangeThreads = 2
 	// A range is not cut shorter than minRangeRows just to keep cores busy, as each
 	// reads again the row groups at its ends.
 	minRangeRows = 50_000
@@ -105,7 +107,7 @@ func (g *Group) byRanges(ctx context.Context, r Request, ramp bool, emit Emit) e
 	if err != nil || rows == 0 {
 		return err
 	}
-	atOnce := max(1, min(int64(r.Threads), r.Memory/rangeMemory))
+	atOnce := max(1, min(int64(r.Threads/rangeThreads), r.Memory/rangeMemory))
 	budget := r.Memory * 7 / 8 / atOnce
 	fit := budget / 4 / (groupBytes * int64(1+len(g.schema.Fields)))
 	rangeRows := max(1, min(fit, max(minRangeRows, 1+rows/atOnce)))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 	"github.com/orcsmith/orcsmith/internal/expr/calc"
 	"github.com/orcsmith/orcsmith/internal/value/clock"
 )
@@ -64,6 +65,21 @@ type state interface {
 	memory() int64
 }
 
+// runAdder is a state that can take the rows of a group together.
+type runAdder interface {
+	// addRuns is add, given the rows at which the group may change. It reports false, and does nothing, if the values do not suit.
+	addRuns(groups, starts []int32, v *column.Vector) bool
+}
+
+func endOf(starts []int32, run, rows int) int {
+	if run+1 < len(starts) {
+		return int(starts[run+1])
+	}
+	return rows
+}
+
+func hasNulls(v *column.Vector) bool { return v != nil && bitmap.Count(v.Valid, v.Len) < v.Len }
+
 func newState(a Aggregate, spec Spec) state {
 	if a.Column < 0 {
 		return new(counter)
@@ -103,6 +119,16 @@ func (c *counter) add(groups []int32, v *column.Vector) error {
 		counts[g] += int64(v.Valid[i>>3] >> (i & 7) & 1)
 	}
 	return nil
+}
+
+func (c *counter) addRuns(groups, starts []int32, v *column.Vector) bool {
+	if hasNulls(v) {
+		return false
+	}
+	for run, start := range starts {
+		c.counts[groups[start]] += int64(endOf(starts, run, len(groups)) - int(start))
+	}
+	return true
 }
 
 func (c *counter) results(dst *column.Vector, from, to int) error {

@@ -18,6 +18,8 @@ import (
 const (
 	batchRows = 8192
 	maxParts  = 64
+	// Runs of longRun rows of one group, on average, are quicker to add whole.
+	longRun = 8
 	// maxMemory keeps the keys' strings within their 32-bit offsets.
 	maxMemory = 4 << 30
 )
@@ -106,14 +108,14 @@ func (g *Grouper) Add(b *column.Batch) error {
 	}
 	if g.spec.Keys == 0 {
 		g.zeros = slices.Grow(g.zeros[:0], b.Len)[:b.Len]
-		return g.aggregate(b, g.zeros)
+		return g.aggregate(b, g.zeros, g.zeros[:min(b.Len, 1)])
 	}
 	if g.rest != nil {
 		return g.divide(b)
 	}
 	codes, firsts := g.table.Add(b.Columns[:g.spec.Keys], b.Len)
 	if len(firsts) == 0 {
-		return g.aggregate(b, codes)
+		return g.aggregate(b, codes, g.table.Runs())
 	}
 	g.keys.AppendRows(b, firsts)
 	for _, v := range g.keys.Columns {
@@ -128,14 +130,19 @@ func (g *Grouper) Add(b *column.Batch) error {
 		g.rest = spill.New(g.spec.Input, spill.Fitting(g.budget/2, maxParts), g.budget/2, g.spec.SpillDir)
 		g.known, g.unknown = column.NewBatch(g.spec.Input), column.NewBatch(g.spec.Input)
 	}
-	return g.aggregate(b, codes)
+	return g.aggregate(b, codes, g.table.Runs())
 }
 
-func (g *Grouper) aggregate(b *column.Batch, codes []int32) error {
+// aggregate takes each row's group. runs, unless nil, are the rows at which that may change.
+func (g *Grouper) aggregate(b *column.Batch, codes, runs []int32) error {
+	long := len(runs) > 0 && len(runs)*longRun <= b.Len
 	for i, s := range g.states {
 		var v *column.Vector
 		if at := g.spec.Aggregates[i].Column; at >= 0 {
 			v = b.Columns[at]
+		}
+		if quick, ok := s.(runAdder); ok && long && quick.addRuns(codes, runs, v) {
+			continue
 		}
 		if err := s.add(codes, v); err != nil {
 			return err
@@ -163,7 +170,7 @@ func (g *Grouper) divide(b *column.Batch) error {
 	if err := g.rest.Scatter(g.unknown, g.unknown.Columns[:g.spec.Keys], g.level); err != nil {
 		return err
 	}
-	return g.aggregate(g.known, codes[:len(known)])
+	return g.aggregate(g.known, codes[:len(known)], nil)
 }
 
 // Emit gives the groups, once. A batch has the columns of [Spec.Schema], and lasts until emit returns.

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 	"github.com/orcsmith/orcsmith/internal/expr/calc"
 	"github.com/orcsmith/orcsmith/internal/value/wide"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
@@ -22,6 +23,11 @@ type exactTotal struct {
 	count int64
 }
 
+func (t *exactTotal) add(n int64) {
+	lo, carry := bits.Add64(t.sum.Lo, uint64(n), 0)
+	t.sum = column.Int128{Lo: lo, Hi: t.sum.Hi + n>>63 + int64(carry)}
+}
+
 func (s *exactSum) grow(groups int) { s.totals = grown(s.totals, groups) }
 func (s *exactSum) memory() int64   { return 24 * int64(cap(s.totals)) }
 
@@ -33,9 +39,7 @@ func (s *exactSum) add(groups []int32, v *column.Vector) error {
 		}
 		t := &totals[g]
 		if t.count++; !isWide { // No table has enough rows for such values to reach 38 digits.
-			n := v.Ints[i]
-			lo, carry := bits.Add64(t.sum.Lo, uint64(n), 0)
-			t.sum = column.Int128{Lo: lo, Hi: t.sum.Hi + n>>63 + int64(carry)}
+			t.add(v.Ints[i])
 			continue
 		}
 		var fits bool
@@ -44,6 +48,27 @@ func (s *exactSum) add(groups []int32, v *column.Vector) error {
 		}
 	}
 	return nil
+}
+
+// addRuns takes values that are so small that 64 bits hold the sum of all.
+func (s *exactSum) addRuns(groups, starts []int32, v *column.Vector) bool {
+	if v.Type.Layout() == column.LayoutWide || hasNulls(v) {
+		return false
+	}
+	values := v.Ints[:len(groups)]
+	if low, high, _ := simd.Bounds(values); high > math.MaxInt64/int64(len(values)) || low < math.MinInt64/int64(len(values)) {
+		return false
+	}
+	for run, start := range starts {
+		end, sum := endOf(starts, run, len(values)), int64(0)
+		for _, n := range values[start:end] {
+			sum += n
+		}
+		t := &s.totals[groups[start]]
+		t.add(sum)
+		t.count += int64(end) - int64(start)
+	}
+	return true
 }
 
 func (s *exactSum) results(dst *column.Vector, from, to int) error {

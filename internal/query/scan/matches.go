@@ -133,6 +133,12 @@ func (g *gatherer) gather(ctx context.Context, run run) error {
 
 // keep moves the picked rows, or all, from the decoded batch to the output.
 func (g *gatherer) keep(taken int) error {
+	if taken == g.decoded.Len && taken >= g.batchRows/2 && g.pending.Len > 0 {
+		// A short batch costs less than a copy of this long one.
+		if err := g.flush(); err != nil {
+			return err
+		}
+	}
 	switch {
 	case taken < g.decoded.Len:
 		g.pending.AppendRows(g.decoded, g.picks)
@@ -144,6 +150,10 @@ func (g *gatherer) keep(taken int) error {
 	if g.pending.Len < g.batchRows/2 {
 		return nil
 	}
+	return g.flush()
+}
+
+func (g *gatherer) flush() error {
 	full := g.pending
 	g.pending = g.out.Batch()
 	return g.send(full)

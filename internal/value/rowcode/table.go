@@ -3,10 +3,12 @@
 package rowcode
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
 // Absent is the code of a row that [Table.Find] does not know.
@@ -27,10 +29,12 @@ type Table struct {
 	rows  []uint64
 	count int
 
-	differs       []uint64
-	heads, firsts []int32
-	hashes        []uint64
-	codes         []int32
+	// ends has a bit for each row that differs from the next, and heads the rows that differ from the one before.
+	ends, listEnds  []byte
+	heads, firsts   []int32
+	hashes          []uint64
+	runCodes, codes []int32
+	collapsed       []int64
 }
 
 // Len returns the number of codes.
@@ -41,18 +45,25 @@ func (t *Table) Memory() int64 { return int64(8*(len(t.slots)+cap(t.rows)) + t.t
 
 // Add returns the codes of n rows, and the rows whose codes are new. Both last until the next call.
 func (t *Table) Add(columns []*column.Vector, n int) (codes, firsts []int32) {
-	return t.code(columns, n, true), t.firsts
+	t.code(columns, n, true)
+	return t.expand(n), t.firsts
 }
 
 // Find returns the codes of n rows, and adds none. They last until the next call.
-func (t *Table) Find(columns []*column.Vector, n int) []int32 { return t.code(columns, n, false) }
+func (t *Table) Find(columns []*column.Vector, n int) []int32 {
+	t.code(columns, n, false)
+	return t.expand(n)
+}
+
+// Runs returns the first row of each run of equal ones in the last call.
+func (t *Table) Runs() []int32 { return t.heads }
 
 func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
-func (t *Table) code(columns []*column.Vector, n int, add bool) []int32 {
-	t.codes, t.firsts = sized(t.codes, n), t.firsts[:0]
-	if n == 0 {
-		return t.codes
+// code looks up only the first row of each run, as sorted columns come in long ones.
+func (t *Table) code(columns []*column.Vector, n int, add bool) {
+	if t.heads, t.firsts, t.runCodes = t.heads[:0], t.firsts[:0], t.runCodes[:0]; n == 0 {
+		return
 	}
 	if t.slots == nil {
 		t.slots = make([]uint64, initialSlots)
@@ -60,40 +71,45 @@ func (t *Table) code(columns []*column.Vector, n int, add bool) []int32 {
 	words := t.words(columns, n, add, t.SignedZeros)
 	t.findHeads(words, n)
 	t.hash(words)
-	t.probe(words, add)
-	if len(t.heads) < n {
-		codes := t.codes
-		for i, differs := range t.differs {
-			if differs == 0 {
-				codes[i] = codes[i-1]
-			}
-		}
+	t.probe(words, n, add)
+}
+
+func (t *Table) expand(n int) []int32 {
+	if len(t.heads) == n {
+		return t.runCodes
 	}
+	t.codes, t.runCodes = sized(t.codes, n+simd.Slack)[:n], slices.Grow(t.runCodes, simd.Slack)
+	simd.Expand(t.codes, t.runCodes, t.ends, 0)
 	return t.codes
 }
 
-// findHeads lists the rows that differ from the one before. Only those are looked up, as sorted columns come in runs.
 func (t *Table) findHeads(words [][]int64, n int) {
-	t.differs, t.heads = sized(t.differs, n), sized(t.heads, n)
-	differs, heads := t.differs, t.heads
-	clear(differs)
-	differs[0] = 1
+	size := (n/64 + 2) * 8
+	t.ends, t.listEnds, t.collapsed = sized(t.ends, size), sized(t.listEnds, size), sized(t.collapsed, n)
+	clear(t.ends)
+	clear(t.listEnds)
 	for _, w := range words {
 		if w == nil {
 			continue
 		}
-		previous := w[0]
-		for i, word := range w[:len(differs)] {
-			differs[i] |= uint64(word ^ previous)
-			previous = word
+		if simd.Collapse(t.collapsed, t.listEnds, w[:n]) == n {
+			copy(t.ends, t.listEnds)
+			break
+		}
+		for i, ends := range t.listEnds {
+			t.ends[i] |= ends
 		}
 	}
-	count := 0
-	for i, d := range differs {
-		heads[count] = int32(i)
-		count += int((d | -d) >> 63)
+	heads, count := sized(t.heads, n+1), 1
+	t.ends[(n-1)>>3] |= 1 << ((n - 1) & 7)
+	heads[0] = 0
+	for first := 0; first < n; first += 64 {
+		for ends := binary.LittleEndian.Uint64(t.ends[first/8:]); ends != 0; ends &= ends - 1 {
+			heads[count] = int32(first + bits.TrailingZeros64(ends) + 1)
+			count++
+		}
 	}
-	t.heads = heads[:count]
+	t.heads = heads[:count-1]
 }
 
 // hash sums a term for each word. That of a zero is nothing, so a list of zeros may be left out.
@@ -113,11 +129,12 @@ func (t *Table) hash(words [][]int64) {
 	}
 }
 
-func (t *Table) probe(words [][]int64, add bool) {
+func (t *Table) probe(words [][]int64, n int, add bool) {
 	width := len(words)
+	t.runCodes = sized(t.runCodes, len(t.heads))
 	for c, w := range words {
 		if w == nil {
-			words[c] = t.zeros(len(t.codes))
+			words[c] = t.zeros(n)
 		}
 	}
 	for i, row := range t.heads {
@@ -141,7 +158,7 @@ func (t *Table) probe(words [][]int64, add bool) {
 		if code == Absent && add {
 			code = t.insert(words, row, at, tag)
 		}
-		t.codes[row] = code
+		t.runCodes[i] = code
 	}
 }
 
