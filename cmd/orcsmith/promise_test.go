@@ -16,6 +16,7 @@ func TestPromises(t *testing.T) {
 		"prune --json": stripecache.Result{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},
 		"rewrite --json": table.RewriteReport{}, "rollback --json": table.RollbackReport{}, "vacuum --json": table.VacuumReport{},
 		"verify --json": table.VerifyReport{}, "alter --json": table.AlterReport{}, "optimize --json": table.OptimizeReport{},
+		"fact create --json": table.FactReport{}, "fact refresh --json": refreshReport{}, "fact verify --json": table.VerifyFactReport{},
 	}
 	root := testRoot()
 	for _, cmd := range root.Commands() {

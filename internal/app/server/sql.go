@@ -2,10 +2,13 @@ package server
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/app/render"
+	"github.com/orcsmith/orcsmith/internal/expr/calc"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -54,6 +57,8 @@ func (s *Server) runSQL(ctx context.Context, e *exchange, r *sqlRequest) (table.
 		}
 		return table.Stats{}, err
 	}
-	err = e.sendRows(result, output)
+	if err = e.sendRows(result, output); errors.Is(err, calc.ErrOverflow) {
+		err = httpd.Refuse(http.StatusBadRequest, "%v", err) // The statement is at fault, and not the table.
+	}
 	return result.Stats(), err
 }
