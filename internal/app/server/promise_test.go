@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"net/http"
 	"regexp"
 	"strings"
@@ -17,11 +18,12 @@ func TestPromises(t *testing.T) {
 	c := start(t, newStore(t), Options{AllowQuery: true})
 	lines := promise.Members(map[string]any{
 		"table reply": description{}, "prune request": pruneRequest{}, "prune reply": stripecache.Result{}, "query request": queryRequest{},
-		"splits request": splits.Request{}, "splits reply": splits.Reply{},
+		"sql request": sqlRequest{}, "splits request": splits.Request{}, "splits reply": splits.Reply{},
 	})
+	bodies := map[string]string{"sql": `{"sql": "SELECT count(*) FROM calls"}`}
 	for _, r := range new(Server).routeTable() {
 		if r.method != "" {
-			c.want(t, r.method+" "+strings.Replace(r.path, "{table}", "calls", 1)+" {}", http.StatusOK, "")
+			c.want(t, r.method+" "+strings.Replace(r.path, "{table}", "calls", 1)+" "+cmp.Or(bodies[r.name], "{}"), http.StatusOK, "")
 			lines = append(lines, r.method+" "+r.path)
 		}
 	}
