@@ -85,7 +85,7 @@ func factReports(s *fact.Session) []FactReport {
 
 // CreateFact makes a fact: a table that holds the result of a SELECT, as [SQL] takes it. It also gives the sources the
 // lookups that [RefreshFact] needs. Of the options, those from Key to Timezone and from WriteMode to Resources apply. Mode is
-// [Create], or [Overwrite] to replace a fact's query and layout. An empty statement then keeps the query.
+// [Create], or [Overwrite] to build a fact again. An empty statement then keeps the query, and a zero option that part of the layout.
 //
 // Any reader takes a fact for an ordinary table. Of the other writers, only [Compact], [Index], [Vacuum] and exports may touch it.
 func CreateFact(ctx context.Context, store storage.Store, statement string, sources FactSources, options RewriteOptions) (*FactReport, error) {
@@ -154,7 +154,7 @@ type VerifyFactReport struct {
 	// MissingRows and ExtraRows are the first of those, as JSON objects.
 	MissingRows []json.RawMessage `json:"missing_rows"`
 	ExtraRows   []json.RawMessage `json:"extra_rows"`
-	// Stale lists the sources that have commits which the fact does not reflect yet.
+	// Stale lists the sources that have commits which the fact, or one that it reads, does not reflect yet.
 	Stale []FactSource `json:"stale"`
 }
 

@@ -52,7 +52,7 @@ file again that loses a row.`,
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVar(&file, "sql", "", "read the SELECT from `FILE`, or from standard input for -")
-	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "replace the fact's layout and, given --sql, its query")
+	cmd.Flags().BoolVar(&overwrite, "overwrite", false, "build the fact again; its query and layout stay unless flags give others")
 	orderFlags(cmd, &options.Key, &options.Sort, &options.Bloom, &options.Workload)
 	layoutFlag(cmd, &options.Layout)
 	planFileFlag(cmd, &options.Plan)

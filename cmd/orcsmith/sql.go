@@ -46,6 +46,12 @@ fit in --memory go through --spill-dir.`,
 	cmd.Flags().BoolVar(&explain, "explain", false, "show the plan and what its conditions prune, and read no row")
 	flags.addOutput(cmd)
 	flags.addReading(cmd, "read every table as of this time, or at the snapshot of this number: `TIME|N`")
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		if strings.Contains(err.Error(), "\n") {
+			return errors.New("a statement that starts with a comment looks like a flag: put -- before it, or give it with --file")
+		}
+		return explainNumbers(cmd, err)
+	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		q, err := flags.query(cmd, a)
@@ -88,6 +94,8 @@ func statementOf(ctx context.Context, a *app, args []string, file string) (strin
 	switch {
 	case (len(args) == 1) == (file != ""):
 		return "", fault.Usage("give either a SELECT in quotes, or --file FILE")
+	case file == "" && strings.HasSuffix(args[0], ".sql") && !strings.Contains(args[0], " "):
+		return "", fault.Usage("to run a file, write `%s`", fault.Command("orcsmith", "sql", "--file", args[0]))
 	case file == "" && args[0] != "-":
 		return args[0], nil
 	}
@@ -104,8 +112,11 @@ func inFile(file string, err error) error {
 
 func readStatement(ctx context.Context, a *app, file string) (string, error) {
 	data, err := readListFile(ctx, a, file)
+	if err != nil && strings.HasPrefix(strings.ToUpper(strings.TrimSpace(file)), "SELECT ") {
+		return "", fault.Usage("the flag takes a file, not a statement: put the SELECT in one, or pipe it in and give -")
+	}
 	if err != nil {
-		return "", err
+		return "", fault.Usage("read the SELECT: %w", err)
 	}
 	text := charset.DecodeText(data)
 	if strings.TrimSpace(text) == "" {

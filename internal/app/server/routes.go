@@ -156,5 +156,9 @@ func (e *exchange) decode(into any) error {
 	} else if errors.Is(err, io.EOF) {
 		err = errors.New("it is empty")
 	}
-	return fault.Usage(`the body must be a JSON object such as {"where": "id = 7"}: %s`, strings.TrimPrefix(err.Error(), "json: "))
+	example := `{"where": "id = 7"}`
+	if _, isSQL := into.(*sqlRequest); isSQL {
+		example = `{"sql": "SELECT count(*) FROM calls"}`
+	}
+	return fault.Usage("the body must be a JSON object such as %s: %s", example, strings.TrimPrefix(err.Error(), "json: "))
 }

@@ -68,7 +68,7 @@ func UnknownColumn(name string, known []string) error {
 		return Usage("unknown column %q: there are no columns", name)
 	}
 	if expression().MatchString(name) && !slices.ContainsFunc(known, expression().MatchString) {
-		return Usage("unknown column %q: only a column's name can stand here, not a function, arithmetic or an alias; compute those with DuckDB, Spark or Trino", name)
+		return Usage("unknown column %q: only a column's name can stand here, not a function, arithmetic or an alias; compute those with `orcsmith sql`", name)
 	}
 	nearest, least := "", -1
 	for _, candidate := range known {

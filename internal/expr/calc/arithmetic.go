@@ -1,11 +1,13 @@
 package calc
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/bits"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/value/wide"
 )
 
@@ -17,6 +19,8 @@ func Arithmetic(sign string, a, b *Expr, text string) (*Expr, error) {
 		e.Type, e.Args = bigintType, []*Expr{a, b}
 	case x.Kind == column.Date && isWhole(y) && (sign == "+" || sign == "-"), isWhole(x) && y.Kind == column.Date && sign == "+":
 		e.Type, e.Args = &column.Type{Kind: column.Date}, []*Expr{a, b}
+	case isTime(x) && isTime(y) && sign == "-":
+		return nil, errors.New("only dates can be subtracted: to test a duration, write a > b + INTERVAL 1 HOUR. " + syntax.Beyond)
 	case isTime(x) || isTime(y):
 		return nil, fmt.Errorf("%s %s %s has no meaning here: move a time with INTERVAL, as in t + INTERVAL 1 DAY", x, sign, y)
 	case !IsNumber(x) || !IsNumber(y):

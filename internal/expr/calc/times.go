@@ -125,6 +125,9 @@ func Shift(e *Expr, count int64, name, text string) (*Expr, error) {
 	if e.Type.Kind == column.Date && u.withinDay() {
 		e = Convert(e, &column.Type{Kind: column.Timestamp})
 	}
+	if count == 0 {
+		return e, nil // A time in a second pass stays there.
+	}
 	zone, tick := clock.Of(e.Type), tick(e.Type)
 	return folded(&Expr{Type: e.Type, Args: []*Expr{e}, Text: text, op: fmt.Sprint("shift", count, u), kernel: func(s *step) error {
 		in, out := s.args[0], s.out

@@ -81,6 +81,8 @@ func skipSpace(s string, m mode) string {
 	}
 	for {
 		switch s = strings.TrimLeftFunc(s, func(r rune) bool { return r <= ' ' || m == statement && unicode.IsSpace(r) }); {
+		case strings.HasPrefix(s, "--") && m == statement:
+			s = strings.TrimLeftFunc(s, func(r rune) bool { return r != '\n' && r != '\r' })
 		case strings.HasPrefix(s, "--"):
 			_, s, _ = strings.Cut(s[2:], "\n")
 		case strings.HasPrefix(s, "/*") && (m == loose || strings.Contains(s[2:], "*/")):

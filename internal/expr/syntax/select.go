@@ -9,7 +9,7 @@ import (
 var keywords = wordSet("SELECT FROM WHERE GROUP HAVING ORDER LIMIT UNION JOIN INNER LEFT ON USING AS CASE WHEN THEN ELSE DISTINCT ALL ASC DESC")
 
 // unsupported are the words that start SQL which we do not run. They may name a column, but are no alias without AS.
-var unsupported = wordSet("WITH RIGHT FULL CROSS NATURAL LATERAL ASOF SEMI ANTI POSITIONAL EXCEPT INTERSECT OFFSET FETCH OVER FILTER WITHIN WINDOW QUALIFY " +
+var unsupported = wordSet("WITH RIGHT FULL OUTER CROSS NATURAL LATERAL ASOF SEMI ANTI POSITIONAL EXCEPT INTERSECT OFFSET FETCH OVER FILTER WITHIN WINDOW QUALIFY " +
 	"ILIKE SIMILAR COLLATE AT EXCLUDE PIVOT UNPIVOT TABLESAMPLE VALUES INTO FOR INSERT UPDATE DELETE MERGE CREATE DROP ALTER COPY SHOW DESCRIBE SET")
 
 func wordSet(words string) map[string]bool {
@@ -106,7 +106,11 @@ func (p *selectParser) expected(what string) {
 
 func commaList[T any](p *selectParser, one func() T) []T {
 	list := []T{one()}
-	for p.accept(",") {
+	for p.next.is(",") {
+		if after := p.peek(); after.is("FROM") && !lex(p.src, after.end, p.mode).is(",") && !lex(p.src, after.end, p.mode).is("FROM") {
+			p.fail("nothing follows this comma: take it out")
+		}
+		p.take()
 		list = append(list, one())
 	}
 	return list
@@ -117,6 +121,9 @@ func (p *selectParser) selectClause() *Select {
 	p.expect("SELECT")
 	if s.Distinct = p.accept("DISTINCT"); !s.Distinct {
 		p.accept("ALL")
+	}
+	if p.next.is("TOP") && p.peek().Kind == numberToken {
+		p.fail("TOP is not supported: end the statement with LIMIT " + p.peek().Text)
 	}
 	s.Items = commaList(p, p.item)
 	p.expect("FROM")
@@ -178,7 +185,7 @@ func (p *selectParser) source() Source {
 	} else if s.Table = p.name("a table, such as 'lake/cdr'"); p.next.is("(") {
 		p.refuse("a function as a table")
 	} else if p.next.Kind == SymbolToken && strings.Contains("/.:-", p.next.Text) {
-		p.fail("write a table's path or URL in single quotes")
+		p.fail("write the table in single quotes")
 	}
 	s.Alias = p.alias()
 	return s

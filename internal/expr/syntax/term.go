@@ -153,6 +153,8 @@ func (p *selectParser) primary() *Term {
 		return p.finish(&Term{Kind: LiteralTerm, Name: strings.ToLower(t.Text), Literal: p.nameOrTypedValue()}, t.start)
 	case t.is("INTERVAL") && (after.Kind == textToken || after.Kind == numberToken):
 		return p.interval()
+	case t.in(clockWords):
+		p.fail(t.Text + " is not supported: write the time itself, as in DATE '2026-03-02'")
 	case t.is("CASE"):
 		return p.choice()
 	case p.accept("("):
@@ -216,7 +218,10 @@ func (p *selectParser) choice() *Term {
 	return p.finish(t, start)
 }
 
-var functions = wordSet("COUNT SUM MIN MAX AVG COALESCE DATE_TRUNC")
+var (
+	functions  = wordSet("COUNT SUM MIN MAX AVG COALESCE DATE_TRUNC")
+	clockWords = wordSet("CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP")
+)
 
 func (p *selectParser) call() *Term {
 	if !p.next.in(functions) {

@@ -114,11 +114,6 @@ func (s *Scan) Tally() *scan.Tally { return s.table.Tally }
 // NoPrune reports whether the scan trusts no statistic.
 func (s *Scan) NoPrune() bool { return s.table.NoPrune }
 
-// Cuts is [scan.Table.Cuts] for all of the table.
-func (s *Scan) Cuts(ctx context.Context, key int, rows int64) ([]filter.Value, error) {
-	return s.table.Cuts(ctx, filter.All, key, rows)
-}
-
 // Run implements [Operator]. It is safe for concurrent use.
 func (s *Scan) Run(ctx context.Context, r Request, emit Emit) error {
 	if s.Splits == nil && r.Filter == filter.All && len(r.Columns) == 0 && !s.table.NoPrune && s.totals.Rows > 0 {

@@ -173,6 +173,16 @@ func (b *Branch) Groups() (keys int, ok bool) {
 	return len(b.grouping.keys), true
 }
 
+// KeyNames returns the columns of the result that are keys of its groups.
+func (b *Branch) KeyNames() (names []string) {
+	for i, name := range b.names {
+		if col, isColumn := b.outputs[i].AsColumn(); isColumn && b.grouping != nil && col < len(b.grouping.keys) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // HasHaving reports whether some groups may be left out.
 func (b *Branch) HasHaving() bool { return b.having != nil }
 

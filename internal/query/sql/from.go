@@ -130,7 +130,7 @@ func (b *Branch) bindOn(use *Use, t *syntax.Term) error {
 	alone := *use
 	alone.offset, alone.merged = 0, nil
 	if condition, err = (scope{Branch: b, uses: []*Use{&alone}}).condition(t); err != nil {
-		return b.errorAt(t.At, "the ON of a LEFT JOIN takes equal columns, and tests of %s alone: move this test to WHERE or into a CASE. %s", use.Alias, syntax.Beyond)
+		return b.errorAt(t.At, "the ON of a LEFT JOIN takes equal columns, and tests of %s alone. In WHERE this test would also drop the rows that match nothing. %s", use.Alias, syntax.Beyond)
 	}
 	use.only = append(use.only, condition)
 	return nil

@@ -30,6 +30,11 @@ func (s scope) named(t *syntax.Term) ([]*Use, error) {
 			return []*Use{use}, nil
 		}
 	}
+	for _, use := range s.uses {
+		if col := use.Scan.Schema().Index(t.Table); col >= 0 && use.Scan.Schema().Fields[col].Type.Nested() {
+			return nil, s.errorAt(t.At, "a member of a nested column is not supported. %s", syntax.Beyond)
+		}
+	}
 	return nil, s.errorAt(t.At, "no table goes by the name %q here, only %s. A column's name that has a dot goes in double quotes", t.Table, strings.Join(known, ", "))
 }
 
@@ -56,15 +61,25 @@ func (s scope) find(t *syntax.Term) (int, error) {
 	case 1:
 		return own[0], nil
 	case 0:
-		var known []string
-		for _, use := range uses {
-			known = append(known, use.Scan.Schema().Names()...)
-		}
-		return 0, s.errorAt(t.At, "%v", fault.UnknownColumn(t.Name, known))
+		return 0, s.unknown(t, uses)
 	}
 	first, _ := s.locate(own[0])
 	second, _ := s.locate(own[1])
 	return 0, s.errorAt(t.At, "column %q is in two tables: write %s.%[1]s or %[3]s.%[1]s", t.Name, s.Uses[first].Alias, s.Uses[second].Alias)
+}
+
+func (s scope) unknown(t *syntax.Term, uses []*Use) error {
+	if t.Table == "" && slices.ContainsFunc(s.parsed.Items, func(item syntax.Item) bool { return strings.EqualFold(item.Alias, t.Name) }) {
+		return s.errorAt(t.At, "unknown column %q: only GROUP BY, HAVING and ORDER BY take an alias, so write its value again here", t.Name)
+	}
+	var known []string
+	for _, use := range uses {
+		known = append(known, use.Scan.Schema().Names()...)
+	}
+	if strings.HasPrefix(t.Text, `"`) && t.Table == "" {
+		return s.errorAt(t.At, "double quotes name a column, and text goes in single quotes: %v", fault.UnknownColumn(t.Name, known))
+	}
+	return s.errorAt(t.At, "%v", fault.UnknownColumn(t.Name, known))
 }
 
 // column returns a table's column. derived is set for a partition such as day.

@@ -64,7 +64,7 @@ func (c *coder) words(columns []*column.Vector, n int, add, signedZeros bool) []
 			}
 		default:
 			if c.texts[at] == nil {
-				c.texts[at] = &texts{known: intern.NewDense()}
+				c.texts[at] = &texts{known: intern.NewDense(), signedZeros: signedZeros}
 			}
 			c.texts[at].code(c.next(), v, add)
 		}
@@ -121,7 +121,9 @@ type texts struct {
 	// memo has the number of each entry of dict that a row has used, and otherwise 0.
 	dict *column.Strings
 	memo []int32
-	key  []byte
+
+	key         []byte
+	signedZeros bool
 }
 
 func (t *texts) number(text []byte, add bool) int32 {
@@ -144,7 +146,7 @@ func (t *texts) code(list []int64, v *column.Vector, add bool) {
 		case v.IsNull(i):
 			list[i] = 0
 		case v.Type.Nested():
-			t.key = appendKey(t.key[:0], v, i)
+			t.key = appendKey(t.key[:0], v, i, t.signedZeros)
 			list[i] = int64(t.number(t.key, add))
 		case i > 0 && list[i-1] != 0 && bytes.Equal(v.Strings.At(i), v.Strings.At(i-1)):
 			list[i] = list[i-1]
@@ -173,7 +175,10 @@ func (t *texts) translate(list []int64, v *column.Vector, add bool) {
 }
 
 // appendKey appends bytes that are equal only for equal values, of any type.
-func appendKey(dst []byte, v *column.Vector, row int) []byte {
+func appendKey(dst []byte, v *column.Vector, row int, signedZeros bool) []byte {
+	if v.Type.Layout() == column.LayoutFloat && !v.IsNull(row) {
+		return binary.LittleEndian.AppendUint64(append(dst, 1), uint64(floatWord(v.Floats[row], signedZeros)))
+	}
 	if !v.Type.Nested() || v.IsNull(row) {
 		return sortkey.Append(dst, v, row)
 	}
@@ -187,7 +192,7 @@ func appendKey(dst []byte, v *column.Vector, row int) []byte {
 	}
 	for _, child := range v.Children {
 		for i := from; i < to; i++ {
-			dst = appendKey(dst, child, i)
+			dst = appendKey(dst, child, i, signedZeros)
 		}
 	}
 	return dst
@@ -200,7 +205,7 @@ func Hashes(dst []uint64, columns []*column.Vector, n int, seed uint64) []uint64
 	for row := range dst {
 		key = key[:0]
 		for _, v := range columns {
-			key = appendKey(key, v, row)
+			key = appendKey(key, v, row, false)
 		}
 		dst[row] = xxh3.HashSeed(key, seed)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 
@@ -162,6 +163,8 @@ func hashRows(schema *column.Schema, rows *column.Batch, first, step int64) *col
 			case v.Type.Kind == column.Char:
 				// A file gives the value padded, and a source may not.
 				key = append(append(append(key, 1), bytes.TrimRight(v.Bytes(row), " ")...), 0)
+			case v.Type.Layout() == column.LayoutFloat && v.Floats[row] == 0 && math.Signbit(v.Floats[row]):
+				key = append(key, 2) // It sorts as 0 does, but is another value.
 			default:
 				key = sortkey.Append(key, v, row)
 			}

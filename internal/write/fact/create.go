@@ -10,6 +10,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
+	input "github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -56,7 +57,7 @@ func (s *Session) define(ctx context.Context, store storage.Store, text string) 
 		for _, from := range part.From {
 			table, err := s.table(ctx, from.Table)
 			if errors.Is(err, snapshot.ErrNoTable) {
-				return nil, fmt.Errorf("%w; a fact reads only tables, and `%s` makes one of a folder of ORC files", err, fault.Command("orcsmith", "index", from.Table))
+				return nil, s.explainNoTable(ctx, from.Table, err)
 			}
 			if err != nil {
 				return nil, err
@@ -68,6 +69,15 @@ func (s *Session) define(ctx context.Context, store storage.Store, text string) 
 		}
 	}
 	return def, nil
+}
+
+func (s *Session) explainNoTable(ctx context.Context, location string, cause error) error {
+	if store, err := s.Open(ctx, location); err == nil {
+		if writer, _ := input.FindWriter(ctx, store); writer != nil {
+			return fault.Usage("%s holds files of the table %s: name that table, and choose its rows with WHERE", location, writer.Table)
+		}
+	}
+	return fmt.Errorf("%w; a fact reads only tables, and `%s` makes one of a folder of ORC files", cause, fault.Command("orcsmith", "index", location))
 }
 
 func (r *refresh) create(ctx context.Context, settings load.Settings) error {
@@ -83,32 +93,7 @@ func (r *refresh) create(ctx context.Context, settings load.Settings) error {
 	if err != nil {
 		return err
 	}
-	if settings.Asked.Timezone == "" && r.txn.Base != nil {
-		settings.Asked.Timezone = r.txn.Base.Definition.Clock().String()
-	} else if settings.Asked.Timezone == "" {
-		if settings.Asked.Timezone, err = ownZone(q.Query); err != nil {
-			return err
-		}
-	}
-	if err := checkLayout(q, &settings.Asked); err != nil {
-		return err
-	}
-	if err := r.addLookups(ctx, q.Query); err != nil {
-		return err
-	}
-	return r.build(ctx, settings, "the fact is new")
-}
-
-// checkLayout finds a misspelt column before any source is changed.
-func checkLayout(q *query, asked *layout.Definition) error {
-	schema := q.schema()
-	for _, name := range slices.Concat([]string{asked.Key}, asked.Sort, asked.Bloom) {
-		if _, err := fault.Column(schema, name); err != nil && name != "" {
-			return err
-		}
-	}
-	_, err := layout.BindPartitions(asked.Partitions, schema)
-	return err
+	return r.build(ctx, q, settings, "the fact is new")
 }
 
 // addLookups lets a refresh find the rows that have some values of a joined column. A key or a partition needs none.

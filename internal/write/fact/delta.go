@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/query/changes"
 	"github.com/orcsmith/orcsmith/internal/query/exec"
 	"github.com/orcsmith/orcsmith/internal/query/sql"
@@ -58,14 +59,47 @@ func (d *delta) prepare(ctx context.Context) (changed bool, _ error) {
 	return true, nil
 }
 
-// fresh returns Q(inserted, now).
-func (d *delta) fresh(ctx context.Context) (exec.Operator, error) {
-	inserted := d.driver().inserted
-	now, _, err := d.narrow(ctx, inserted, false)
-	if err != nil {
-		return nil, err
+// readNow emits Q(rows, now).
+func (d *delta) readNow(ctx context.Context, rows exec.Held, shape shaper, emit exec.Emit) error {
+	return d.inSlices(ctx, rows, func(slice exec.Held, room *holder) error {
+		now, _, err := d.narrow(ctx, room, slice, false)
+		if err != nil {
+			return err
+		}
+		return d.readJoined(ctx, slice, now, shape, emit)
+	})
+}
+
+// shaper makes of the joined rows what is to be read of them.
+type shaper = func(exec.Operator) exec.Operator
+
+// inSlices divides some of the driver's rows so that the keys of each slice fit in memory. What is held for one is freed before the next.
+func (d *delta) inSlices(ctx context.Context, rows exec.Held, visit func(slice exec.Held, room *holder) error) error {
+	room, driver := d.newHolder(), d.driver()
+	defer room.close()
+	if rows.Rows() == 0 {
+		return nil
 	}
-	return d.rowsOf(inserted, now)
+	// The other keys are for tables that match a row more than once.
+	most := int64(d.keyLimit() / 4)
+	if rows.Rows() <= most {
+		return visit(rows, room)
+	}
+	slice := room.hold(rows.Schema(), driver.reads)
+	err := d.read(ctx, rows, filter.All, driver.reads, func(b *column.Batch) error {
+		if slice.Rows() > 0 && slice.Rows()+int64(b.Len) > most {
+			if err := visit(slice, room); err != nil {
+				return err
+			}
+			room.close()
+			slice = room.hold(rows.Schema(), driver.reads)
+		}
+		return slice.Add(b)
+	})
+	if err != nil {
+		return err
+	}
+	return visit(slice, room)
 }
 
 // addTo adds the change of the result to a balance, but for the fresh rows of a SELECT that does not group.
@@ -92,7 +126,7 @@ func (d *delta) readChanges(ctx context.Context) error {
 				return fullBecause("the column %q of '%s' is new or has widened", f.Name, use.Table)
 			}
 		}
-		t := &table{Use: use, number: i, reads: reads, old: exec.Conform(old, schema), inserted: d.hold(schema, reads), deleted: d.hold(schema, reads)}
+		t := &table{Use: use, number: i, reads: reads, old: exec.Conform(old, schema), inserted: d.room.hold(schema, reads), deleted: d.room.hold(schema, reads)}
 		d.tables = append(d.tables, t)
 		reading := changes.Reading{Columns: reads, Memory: d.memory, Threads: d.threads, SpillDir: d.spillDir}
 		err = d.feeds[use.Table].Read(ctx, reading, func(b *column.Batch, sign changes.Sign) error {
@@ -108,38 +142,35 @@ func (d *delta) readChanges(ctx context.Context) error {
 	return nil
 }
 
-// rowsOf joins some rows of the driver with the other tables.
-func (d *delta) rowsOf(driver exec.Held, others []exec.Operator) (exec.Operator, error) {
+// readJoined joins some rows of the driver with the other tables.
+func (d *delta) readJoined(ctx context.Context, driver exec.Held, others []exec.Operator, shape shaper, emit exec.Emit) error {
 	inputs := slices.Clone(others)
 	inputs[d.driver().number] = driver
-	return d.Rows(inputs)
+	rows, err := d.Rows(inputs)
+	if err != nil {
+		return err
+	}
+	return d.readAll(ctx, shape(rows), emit)
 }
 
 // compare adds to a balance what the driver's old rows give now, and takes away what they gave.
-func (d *delta) compare(ctx context.Context, shape func(exec.Operator) exec.Operator, into *changes.Balance) error {
+func (d *delta) compare(ctx context.Context, shape shaper, into *changes.Balance) error {
 	affected, err := d.findAffected(ctx)
 	if err != nil {
 		return err
 	}
-	now, then, err := d.narrow(ctx, exec.Union{affected, d.driver().deleted}, affected.Rows() > 0)
+	err = d.inSlices(ctx, affected, func(slice exec.Held, room *holder) error {
+		now, then, err := d.narrow(ctx, room, slice, true)
+		if err == nil {
+			err = d.readJoined(ctx, slice, now, shape, into.Adding(changes.Inserted))
+		}
+		if err == nil {
+			err = d.readJoined(ctx, slice, then, shape, into.Adding(changes.Deleted))
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	for _, part := range []struct {
-		driver exec.Held
-		others []exec.Operator
-		sign   changes.Sign
-	}{{affected, now, changes.Inserted}, {affected, then, changes.Deleted}, {d.driver().deleted, now, changes.Deleted}} {
-		if part.driver.Rows() == 0 {
-			continue
-		}
-		rows, err := d.rowsOf(part.driver, part.others)
-		if err == nil {
-			err = d.readAll(ctx, shape(rows), into.Adding(part.sign))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return d.readNow(ctx, d.driver().deleted, shape, into.Adding(changes.Deleted))
 }

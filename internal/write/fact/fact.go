@@ -119,13 +119,19 @@ func (s *Session) sourcesOf(ctx context.Context, store storage.Store, def *layou
 		var err error
 		all[name], err = s.table(ctx, resolve(store, def.Sources[name]))
 		if errors.Is(err, snapshot.ErrNoTable) {
-			return nil, fmt.Errorf("%s reads '%s': %w. If that has moved, give the fact its query again with `orcsmith fact create --overwrite`", store.Location(), name, err)
+			return nil, fmt.Errorf("%s reads '%s': %w. If either has moved, give the fact its query again with `%s`; `orcsmith inspect` shows it",
+				store.Location(), name, err, overwriting(store, "--sql", "FILE"))
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return all, nil
+}
+
+// overwriting returns the command that builds a fact again with some flags.
+func overwriting(store storage.Store, flags ...string) string {
+	return fault.Command(append([]string{"orcsmith", "fact", "create", store.Location(), "--overwrite"}, flags...)...)
 }
 
 // upstream returns the facts that a fact reads, directly or not, each after those that it reads itself.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
@@ -150,15 +151,63 @@ func TestVerifyNamesTheRowsThatDiffer(t *testing.T) {
 	if v := l.verify("fact", table.VerifyFactOptions{}); v.Missing != 100 || v.Extra != 0 || len(v.MissingRows) != 10 {
 		t.Errorf("without a day: %+v", v)
 	}
-	// A sample is one of five ranges, and the first also has the keys of the lost day.
-	found := map[[2]int64]bool{}
-	for range 200 {
-		v := l.verify("fact", table.VerifyFactOptions{Sample: 0.01})
-		found[[2]int64{v.Compared, v.Missing}] = true
+	found := 0
+	for range 60 {
+		v := l.verify("fact", table.VerifyFactOptions{Sample: 0.5})
+		if v.Compared < 245 || v.Compared > 270 {
+			t.Fatalf("half of 500 rows was %d", v.Compared)
+		}
+		found += int(min(v.Missing, 1))
 	}
-	if len(found) != 2 || !found[[2]int64{100, 100}] || !found[[2]int64{100, 0}] {
-		t.Errorf("samples compared and missed %v", found)
+	// Each sample has an even chance to take the keys before the first.
+	if found == 0 || found == 60 {
+		t.Errorf("%d samples found the lost day", found)
 	}
+}
+
+func TestZerosOfEitherSignAreToldApart(t *testing.T) {
+	t.Parallel()
+	for _, gone := range []int{1, 2} {
+		l := newLake(t)
+		l.write("t", table.RewriteOptions{Key: "id"}, "struct<id:bigint,f:double>", append([]string{"1|0", "2|-0"}, slices.Repeat([]string{"3|1"}, 9)...)...)
+		l.create("fact", "SELECT f FROM t", table.RewriteOptions{})
+		l.delete("t", "id = %d", gone)
+		l.refresh("fact")
+		l.wantEqual("fact", "SELECT f FROM t")
+	}
+}
+
+func TestAFactKeepsItsLayoutAsFarAsItsColumnsAllow(t *testing.T) {
+	t.Parallel()
+	l := newLake(t)
+	definition := func() *layout.Definition { return tabletest.Fixture{TB: t, Store: l.store("fact")}.Latest().Definition }
+	l.write("t", table.RewriteOptions{Key: "id"}, "struct<id:bigint,d:date,kind:string>", "1|2026-03-02|a", "2|2026-03-03|a")
+	l.create("fact", "SELECT count(*) AS n, kind, d FROM t GROUP BY d, kind", table.RewriteOptions{Compression: "zlib", PartitionBy: "kind", Layout: "lookup", Bloom: []string{"d"}})
+	l.create("fact", "", table.RewriteOptions{Mode: table.Overwrite, WriteMode: table.MergeMode})
+	l.write("t", appending, "struct<id:bigint,d:timestamp>", "3|2026-03-02 10:00:00")
+	l.refresh("fact")
+	if d := definition(); d.Key != "d" || d.Compression != "zlib" || d.Layout != "lookup" || d.WriteMode != "merge" || len(d.Partitions) != 1 || len(d.Bloom) > 0 {
+		t.Errorf("got %+v", d)
+	}
+	_, err := l.tryCreate("fact", "SELECT id FROM t", table.RewriteOptions{Mode: table.Overwrite})
+	l.wantError(err, table.ErrUsage, "--overwrite --partition-by none")
+	l.create("fact", "SELECT id FROM t", table.RewriteOptions{Mode: table.Overwrite, PartitionBy: "none"})
+	l.wantEqual("fact", "SELECT id FROM t")
+}
+
+func TestMoreKeysThanFitInMemoryAreTakenInSlices(t *testing.T) {
+	t.Parallel()
+	const query = "SELECT a.id, b.charge FROM calls a LEFT JOIN calls b ON b.id = a.plan"
+	l := newLake(t)
+	l.write("calls", table.RewriteOptions{Key: "id"}, callSchema, calls(0, 90_000)...)
+	l.create("fact", query, table.RewriteOptions{Key: "id"})
+	l.write("calls", appending, callSchema, calls(90_000, 105_000)...)
+	l.delete("calls", "id BETWEEN 100 AND 1999")
+	l.resources = table.Resources{Memory: 24 << 20, SpillDir: t.TempDir()}
+	if report := l.refresh("fact"); report.Mode != "incremental" {
+		t.Errorf("got %+v", report)
+	}
+	l.wantEqual("fact", query)
 }
 
 func TestFactsAreRefreshedInOrderAndACycleIsRefused(t *testing.T) {
@@ -173,6 +222,9 @@ func TestFactsAreRefreshedInOrderAndACycleIsRefused(t *testing.T) {
 		t.Errorf("got %+v", report)
 	}
 	l.change()
+	if v := l.verify("totals", table.VerifyFactOptions{}); len(v.Stale) == 0 || v.Stale[0].Table != "calls" {
+		t.Errorf("the sources of a fact that it reads have changed: %+v", v)
+	}
 	reports, err := l.tryRefresh(l.store("shares"))
 	l.must(err)
 	var done []string

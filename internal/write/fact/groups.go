@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/query/changes"
@@ -16,26 +14,27 @@ import (
 
 // regroup finds the groups that gain or lose a row, and computes those from the sources as they were and are.
 func (d *delta) regroup(ctx context.Context, keys int, into *changes.Balance) error {
-	fresh, err := d.fresh(ctx)
+	joined, err := d.Rows(d.Inputs())
 	if err != nil {
 		return err
 	}
-	touched := d.newGroupSet(fresh.Schema().Fields[:keys])
-	rows := changes.NewBalance(fresh.Schema(), d.memory, d.spillDir)
+	touched := d.newGroupSet(joined.Schema().Fields[:keys])
+	rows := changes.NewBalance(joined.Schema(), d.memory, d.spillDir)
 	defer rows.Close()
 	err = d.compare(ctx, func(op exec.Operator) exec.Operator { return op }, rows)
 	if err == nil {
 		err = rows.Emit(ctx, func(b *column.Batch, _ changes.Sign) error { return touched.add(b) })
 	}
 	if err == nil {
-		err = d.read(ctx, fresh, filter.All, positions(keys), touched.add)
+		onlyKeys := func(op exec.Operator) exec.Operator { return exec.NewProject(op, positions(keys), nil) }
+		err = d.readNow(ctx, d.driver().inserted, onlyKeys, touched.add)
 	}
 	if err != nil || touched.groups.Len() == 0 {
 		return err
 	}
 	// Each such group is computed twice. HAVING hides how many there are in all.
-	if count, all := int64(touched.groups.Len()), d.txn.Base.Index.Totals().Rows; keys == 0 || 2*count > all && !d.HasHaving() {
-		return fullBecause("that is cheaper: the changes touch %s groups, and the fact has %s rows", humanize.Comma(count), humanize.Comma(all))
+	if keys == 0 || 2*int64(touched.groups.Len()) > d.txn.Base.Index.Totals().Rows && !d.HasHaving() {
+		return needsFull("that is cheaper when the changes touch over half of the groups")
 	}
 	old := make([]exec.Operator, len(d.tables))
 	for i, t := range d.tables {

@@ -88,20 +88,6 @@ func (q *query) schema() *column.Schema {
 	return schema
 }
 
-// ownZone returns the zone of the result's first timestamp, or else of the first table.
-func ownZone(q *sql.Query) (string, error) {
-	op, err := q.Operator()
-	if err != nil {
-		return "", err
-	}
-	for _, f := range op.Schema().Fields {
-		if f.Type.Kind == column.Timestamp {
-			return clock.Of(f.Type).String(), nil
-		}
-	}
-	return q.Scans()[0].Definition().Clock().String(), nil
-}
-
 func positions(n int) []int {
 	all := make([]int, n)
 	for i := range all {

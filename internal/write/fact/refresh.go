@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
@@ -54,7 +53,7 @@ func (s *Session) try(ctx context.Context, store storage.Store, newest bool, wor
 	if err != nil {
 		return err
 	}
-	r := &refresh{Session: s, txn: txn}
+	r := &refresh{Session: s, txn: txn, lookups: map[string][]string{}}
 	if r.def, err = definitionOf(store, txn.Base); err == nil {
 		r.sources, err = s.sourcesOf(ctx, store, r.def)
 	}
@@ -91,37 +90,31 @@ func (r *refresh) explainVacuums(ctx context.Context, err error) error {
 }
 
 func (r *refresh) rebuild(ctx context.Context, reason string) error {
-	was := r.txn.Base.Definition
-	q, err := r.compileNewest(ctx, was.Timezone)
+	q, err := r.compileNewest(ctx, "")
 	if err != nil {
 		return err
 	}
-	return r.build(ctx, load.Settings{Operation: snapshot.Overwrite, Asked: planOf(was, q)}, reason)
+	return r.build(ctx, q, load.Settings{Operation: snapshot.Overwrite}, reason)
 }
 
 func (r *refresh) compileNewest(ctx context.Context, zone string) (*query, error) {
 	q, err := r.compile(ctx, r.def.SQL, r.sources, nil, zone)
 	if errors.Is(err, fault.ErrUsage) && r.txn.Base != nil {
-		return nil, fmt.Errorf("the query of %s no longer suits its sources: %w\n`orcsmith inspect` shows it, and `orcsmith fact create --overwrite` replaces it", r.txn.Store().Location(), err)
+		return nil, fmt.Errorf("the query of %s no longer suits its sources: %w\n`orcsmith inspect` shows it, and `%s` replaces it",
+			r.txn.Store().Location(), err, overwriting(r.txn.Store(), "--sql", "FILE"))
 	}
 	return q, err
 }
 
-// planOf returns a fact's layout, without the columns that its query no longer gives.
-func planOf(was *layout.Definition, q *query) layout.Definition {
-	plan, schema := *was, q.schema()
-	plan.Columns, plan.LastColumnID = nil, 0
-	gone := func(name string) bool { return schema.Index(name) < 0 }
-	plan.Sort, plan.Bloom = slices.DeleteFunc(append([]string{}, was.Sort...), gone), slices.DeleteFunc(append([]string{}, was.Bloom...), gone)
-	if gone(plan.Key) {
-		plan.Key, plan.Sort, plan.Bloom = "", nil, nil
+// build writes all of the fact's rows. It compiles the query again, once the zone is known and the sources have their lookups.
+func (r *refresh) build(ctx context.Context, q *query, settings load.Settings, reason string) error {
+	err := r.completeLayout(q, &settings)
+	if err == nil {
+		err = r.addLookups(ctx, q.Query)
 	}
-	return plan
-}
-
-// build writes all of the fact's rows.
-func (r *refresh) build(ctx context.Context, settings load.Settings, reason string) error {
-	q, err := r.compileNewest(ctx, settings.Asked.Timezone)
+	if err == nil {
+		q, err = r.compileNewest(ctx, settings.Asked.Timezone)
+	}
 	if err != nil {
 		return err
 	}

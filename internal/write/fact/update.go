@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"sync"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/orcsmith/orcsmith/column"
-	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/calc"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/changes"
@@ -36,10 +34,8 @@ type update struct {
 	feeds map[string]*changes.Feed
 
 	deltas []*delta
-
-	// mu guards held, as new rows are joined while earlier ones are compared.
-	mu   sync.Mutex
-	held []exec.Held
+	// room has the rows that are held until the update ends.
+	room *holder
 }
 
 // updateOnly commits what has changed, or returns [needsFull].
@@ -50,7 +46,8 @@ func updateOnly(ctx context.Context, r *refresh) error {
 	}
 	// The parts go to two sets of operators, two balances of rows, and the held rows.
 	u := &update{refresh: r, runner: r.runner(6), then: map[string]*prune.View{}, feeds: map[string]*changes.Feed{}}
-	defer u.close()
+	u.room = u.newHolder()
+	defer u.room.close()
 	err := u.findChanges(ctx)
 	if err == nil {
 		err = u.prepare(ctx)
@@ -71,20 +68,26 @@ func updateOnly(ctx context.Context, r *refresh) error {
 	return err
 }
 
-func (u *update) close() {
-	for _, h := range u.held {
-		h.Close()
-	}
+// holder keeps rows until it is closed. It is not safe for concurrent use.
+type holder struct {
+	of   *update
+	held []exec.Held
 }
 
-// hold returns room for some columns of an operator's rows, until the update ends.
-func (u *update) hold(schema *column.Schema, columns []int) exec.Held {
+func (u *update) newHolder() *holder { return &holder{of: u} }
+
+// hold returns room for some columns of an operator's rows.
+func (h *holder) hold(schema *column.Schema, columns []int) exec.Held {
 	const heldForEachTable = 5
-	h := exec.NewHeld(schema, columns, u.memory/int64(heldForEachTable*len(u.query.Scans())), u.spillDir)
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.held = append(u.held, h)
-	return h
+	h.held = append(h.held, exec.NewHeld(schema, columns, h.of.memory/int64(heldForEachTable*len(h.of.query.Scans())), h.of.spillDir))
+	return h.held[len(h.held)-1]
+}
+
+func (h *holder) close() {
+	for _, held := range h.held {
+		held.Close()
+	}
+	h.held = nil
 }
 
 func (u *update) findChanges(ctx context.Context) error {
@@ -113,7 +116,7 @@ func (u *update) findChanges(ctx context.Context) error {
 		toRead, inAll = toRead+feed.Rows(), inAll+table.index.View().Totals.Rows
 	}
 	if toRead > max(inAll, fewRows) {
-		return fullBecause("that is cheaper: the sources' changed files have %s rows, and the sources %s", humanize.Comma(toRead), humanize.Comma(inAll))
+		return fullBecause("that is cheaper when the sources' changed files have %s rows, and the sources %s", humanize.Comma(toRead), humanize.Comma(inAll))
 	}
 	return nil
 }
@@ -161,7 +164,7 @@ func (u *update) commit(ctx context.Context) error {
 	}
 	if copied > max(fewRows, wastefulCopy*result.Replaced) {
 		u.warnf("to take out %s rows, %s others were written again. In merge mode none would be: `%s` switches to it",
-			humanize.Comma(result.Replaced), humanize.Comma(copied), fault.Command("orcsmith", "fact", "create", u.txn.Store().Location(), "--overwrite", "--write-mode", "merge"))
+			humanize.Comma(result.Replaced), humanize.Comma(copied), overwriting(u.txn.Store(), "--write-mode", "merge"))
 	}
 	u.report(Incremental, "", result)
 	return nil
@@ -173,11 +176,7 @@ func (u *update) freshRows(ctx context.Context, emit exec.Emit) error {
 		if _, grouped := d.Groups(); grouped {
 			continue
 		}
-		rows, err := d.fresh(ctx)
-		if err == nil {
-			err = u.readAll(ctx, u.query.stored(rows), emit)
-		}
-		if err != nil {
+		if err := d.readNow(ctx, d.driver().inserted, u.query.stored, emit); err != nil {
 			return err
 		}
 	}
@@ -194,7 +193,7 @@ func (u *update) difference(ctx context.Context) (gone, come edit.Rows, err erro
 	}
 	held := map[changes.Sign]exec.Held{}
 	for _, sign := range []changes.Sign{changes.Deleted, changes.Inserted} {
-		held[sign] = u.hold(schema, positions(len(schema.Fields)))
+		held[sign] = u.room.hold(schema, positions(len(schema.Fields)))
 	}
 	if err == nil {
 		err = balance.Emit(ctx, func(b *column.Batch, sign changes.Sign) error { return held[sign].Add(b) })

@@ -18,8 +18,8 @@ import (
 
 // This file follows the joins: from each change to the driver, and from the driver's rows out again.
 
-// keyBytes allows for one value of a filter, with all that is made of it.
-const keyBytes, maxKeys = 256, 1 << 23
+// keyBytes is about what one value of a filter keeps.
+const keyBytes, maxKeys = 96, 1 << 23
 
 const errManyChanges = needsFull("the changes have more keys than fit in --memory")
 
@@ -120,7 +120,7 @@ func (d *delta) reach(ctx context.Context, t *table) (*fanOut, error) {
 // findAffected reads the driver's old rows that some change of another table reaches.
 func (d *delta) findAffected(ctx context.Context) (exec.Held, error) {
 	driver := d.driver()
-	affected := d.hold(driver.Scan.Schema(), driver.reads)
+	affected := d.room.hold(driver.Scan.Schema(), driver.reads)
 	var tests []*filter.Node
 	var fans []*fanOut
 	for _, t := range d.outward[1:] {
@@ -136,7 +136,7 @@ func (d *delta) findAffected(ctx context.Context) (exec.Held, error) {
 	all := d.then[driver.Table].Totals.Rows
 	checkCost := func() error {
 		if rows := max(affected.Rows(), driver.deleted.Rows()); affectedCost*rows > all {
-			return fullBecause("that is cheaper: the changes affect at least %s of the %s rows of '%s'", humanize.Comma(rows), humanize.Comma(all), driver.Table)
+			return fullBecause("that is cheaper when the changes affect at least %s of the %s rows of '%s'", humanize.Comma(rows), humanize.Comma(all), driver.Table)
 		}
 		return nil
 	}
@@ -163,7 +163,7 @@ func (d *delta) findAffected(ctx context.Context) (exec.Held, error) {
 }
 
 // narrow returns each table but the driver without the rows that none of some of the driver's can meet: as it is and, if asked, as it was.
-func (d *delta) narrow(ctx context.Context, rows exec.Operator, asItWas bool) (now, then []exec.Operator, _ error) {
+func (d *delta) narrow(ctx context.Context, room *holder, rows exec.Operator, asItWas bool) (now, then []exec.Operator, _ error) {
 	now, then = d.Inputs(), make([]exec.Operator, len(d.tables))
 	// met has the rows of both snapshots, for the tables that were narrowed.
 	met := map[*table]exec.Operator{d.driver(): rows}
@@ -175,14 +175,14 @@ func (d *delta) narrow(ctx context.Context, rows exec.Operator, asItWas bool) (n
 		if errors.Is(err, join.ErrManyKeys) {
 			continue
 		}
-		kept := d.hold(t.Scan.Schema(), t.reads)
+		kept := room.hold(t.Scan.Schema(), t.reads)
 		if err == nil {
 			err = d.read(ctx, t.Scan, test, t.reads, kept.Add)
 		}
 		now[t.number], then[t.number], met[t] = kept, kept, kept
 		if err == nil && asItWas && t.changed() {
 			met[t] = exec.Union{kept, t.deleted}
-			then[t.number], err = d.undo(ctx, t, kept, test)
+			then[t.number], err = d.undo(ctx, room, t, kept, test)
 		}
 		if err != nil {
 			return nil, nil, err
@@ -192,14 +192,14 @@ func (d *delta) narrow(ctx context.Context, rows exec.Operator, asItWas bool) (n
 }
 
 // undo returns the rows that passed a test, given those that pass it now. That is quicker than to read the table again.
-func (d *delta) undo(ctx context.Context, t *table, now exec.Held, test *filter.Node) (exec.Operator, error) {
+func (d *delta) undo(ctx context.Context, room *holder, t *table, now exec.Held, test *filter.Node) (exec.Operator, error) {
 	balance := changes.NewBalance(scan.Project(t.Scan.Schema(), t.reads), d.memory, d.spillDir)
 	defer balance.Close()
 	err := d.read(ctx, now, filter.All, t.reads, balance.Adding(changes.Inserted))
 	if err == nil {
 		err = d.read(ctx, t.inserted, test, t.reads, balance.Adding(changes.Deleted))
 	}
-	kept := d.hold(t.Scan.Schema(), t.reads)
+	kept := room.hold(t.Scan.Schema(), t.reads)
 	if err == nil {
 		err = balance.Emit(ctx, func(b *column.Batch, _ changes.Sign) error { return kept.Add(b) })
 	}
