@@ -78,7 +78,7 @@ func (l reportLake) peer(text string, runs int) (best float64) {
 		for _, answer := range answers {
 			seconds = append(seconds, answer.Seconds)
 		}
-		if i == 0 || median(seconds) < best {
+		if l.ReportMetric(median(seconds), "DuckDB-"+strings.TrimSuffix(file, ".parquet")+"-s"); i == 0 || median(seconds) < best {
 			best = median(seconds)
 		}
 	}
@@ -106,7 +106,6 @@ func BenchmarkReportsBesideDuckDB(b *testing.B) {
 					}
 					theirs := l.peer(q[1], len(ours))
 					b.ReportMetric(median(ours), "s")
-					b.ReportMetric(theirs, "DuckDB-s")
 					b.ReportMetric(median(ours)/theirs, "x-DuckDB's-time")
 				})
 			}

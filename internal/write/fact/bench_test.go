@@ -26,7 +26,6 @@ import (
 )
 
 var (
-	oldEvery = flag.Int("old-every", 10, "take one in so many changed rows from any day, and the others from the last three")
 	factMode = flag.String("fact-mode", "merge", "the fact's write mode")
 	keptDir  = flag.String("dir", "", "build the tables in this folder, and keep them")
 )
@@ -74,10 +73,10 @@ func (l *paymentLake) build() {
 }
 
 // passDay adds a day to every table, and changes some earlier rows of all but the payments.
-func (l *paymentLake) passDay() {
+func (l *paymentLake) passDay(oldEvery int) {
 	for _, e := range entities {
 		if e.name != "payments" {
-			l.write(e, e.changed(l.rng, l.days, *oldEvery), l.days, table.RewriteOptions{Mode: table.Append})
+			l.write(e, e.changed(l.rng, l.days, oldEvery), l.days, table.RewriteOptions{Mode: table.Append})
 		}
 		l.write(e, e.days(l.days, l.days+1), 0, table.RewriteOptions{Mode: table.Append})
 	}
@@ -126,29 +125,44 @@ func (l *paymentLake) rebuildInDuckDB() float64 {
 	return min(answers[len(answers)-2].Seconds, last.Seconds)
 }
 
+// timeRefreshes returns the median of three, and the rows that each took out on average.
+func (l *paymentLake) timeRefreshes(oldEvery int) (seconds, changed float64) {
+	times := make([]float64, 3)
+	for i := range times {
+		l.passDay(oldEvery)
+		var report table.FactReport
+		times[i], report = l.refresh("incremental")
+		changed += float64(report.Deleted) / float64(len(times))
+	}
+	slices.Sort(times)
+	return times[1], changed
+}
+
+// BenchmarkRefresh needs -benchtime 1x. Its figures start with the share of the changed rows that are recent.
 func BenchmarkRefresh(b *testing.B) {
-	var withLessHistory float64
+	oldEvery := []int{100, 10}
+	var shortHistory []float64
 	for _, days := range []int{100, 1000} {
 		b.Run(fmt.Sprint(days, " days"), func(b *testing.B) {
 			l := &paymentLake{B: b, dir: filepath.Join(cmp.Or(*keptDir, b.TempDir()), fmt.Sprint(days)), days: days, rng: rand.New(rand.NewPCG(1, 23))}
 			l.build()
-			var times []float64
-			var changed int64
-			for b.Loop() {
-				l.passDay()
-				seconds, report := l.refresh("incremental")
-				times, changed = append(times, seconds), changed+report.Deleted
+			report := func(i int, value float64, unit string) {
+				b.ReportMetric(value, fmt.Sprintf("%d%%:%s", 100-100/oldEvery[i], unit))
 			}
-			incremental := slices.Sorted(slices.Values(times))[len(times)/2]
-			b.ReportMetric(incremental, "s")
-			b.ReportMetric(float64(changed)/float64(len(times)), "rows-changed")
+			var times []float64
+			for i := range oldEvery {
+				seconds, changed := l.timeRefreshes(oldEvery[i])
+				times = append(times, seconds)
+				report(i, seconds, "s")
+				report(i, changed, "rows-changed")
+			}
+			for i, seconds := range shortHistory {
+				report(i, times[i]/seconds, "x-100-days'-time")
+			}
 			if days > 100 {
-				if withLessHistory > 0 {
-					b.ReportMetric(incremental/withLessHistory, "x-100-days'-time")
-				}
 				return
 			}
-			withLessHistory = incremental
+			shortHistory = times
 			verdict, err := table.VerifyFact(b.Context(), l.store("fact"), table.VerifyFactOptions{FactSources: table.FactSources{Open: l.open}})
 			if tabletest.Check(b, err); verdict.Missing+verdict.Extra > 0 {
 				b.Fatalf("the fact differs from its query: %+v", verdict)
@@ -157,8 +171,10 @@ func BenchmarkRefresh(b *testing.B) {
 			peer := l.rebuildInDuckDB()
 			b.ReportMetric(full, "full-s")
 			b.ReportMetric(peer, "DuckDB-s")
-			b.ReportMetric(full/incremental, "x-full")
-			b.ReportMetric(peer/incremental, "x-DuckDB")
+			for i, seconds := range times {
+				report(i, full/seconds, "x-full")
+				report(i, peer/seconds, "x-DuckDB")
+			}
 		})
 	}
 }

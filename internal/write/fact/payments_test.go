@@ -98,7 +98,10 @@ func (e entity) batches(l *paymentLake, ids iter.Seq[int], version int) iter.Seq
 
 func (e entity) days(from, to int) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for id := from * e.perDay; id < to*e.perDay && yield(id); id++ {
+		for id := from * e.perDay; id < to*e.perDay; id++ {
+			if !yield(id) {
+				return
+			}
 		}
 	}
 }
