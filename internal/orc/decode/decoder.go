@@ -137,7 +137,8 @@ func (d *Decoder) Row() int64 { return d.batchRow }
 func (d *Decoder) Skip(n int64) error {
 	for n > 0 && d.err == nil {
 		step := d.available(n)
-		d.discard(step, false)
+		// The next span starts with a seek, so the end of this one is as good as a gap.
+		d.discard(step, d.err == nil && d.row+step == d.plan.spans[d.span].endRow)
 		n -= step
 	}
 	return d.err
