@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"sync"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
@@ -23,7 +24,13 @@ type FactSources struct {
 }
 
 func (o FactSources) session(resources Resources, events load.Events) *fact.Session {
-	events.Warn = orSilent(events.Warn)
+	var mu sync.Mutex
+	warn := orSilent(events.Warn)
+	events.Warn = func(message string) { // A refresh has two halves that run side by side.
+		mu.Lock()
+		defer mu.Unlock()
+		warn(message)
+	}
 	s := &fact.Session{Open: o.Open, Budget: resources.budget(), CacheDir: o.CacheDir, Events: events}
 	if s.Open == nil {
 		s.Open = func(ctx context.Context, location string) (storage.Store, error) {

@@ -47,8 +47,8 @@ func (e *Expr) isTextConstant() bool {
 	return e.value != nil && e.Type.Kind == column.String && !e.value.IsNull(0)
 }
 
-// Constant returns a literal's value. A time is a date if isDate is set, and an instant if it has an offset.
-func Constant(l syntax.Literal, isDate bool) (*Expr, error) {
+// Constant returns a literal's value. A time is a date if isDate is set, an instant if it has an offset, and else on the zone's clocks.
+func Constant(l syntax.Literal, isDate bool, zone string) (*Expr, error) {
 	v := column.NewVector(stringType)
 	switch l.Kind {
 	case syntax.Null:
@@ -62,7 +62,7 @@ func Constant(l syntax.Literal, isDate bool) (*Expr, error) {
 		} else if filter.HasOffset(l.Text) {
 			t.Kind = column.Instant
 		}
-		return parsed(l.Text, t)
+		return parsed(l.Text, clock.Zoned(t, zone))
 	case syntax.Boolean:
 		return parsed(l.Text, booleanType)
 	case syntax.Bytes:

@@ -1,7 +1,6 @@
 package calc
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 
@@ -145,13 +144,7 @@ func reshape(ev *Evaluator, e *Expr, out *column.Vector) (*column.Vector, error)
 	case from.Kind != column.Char:
 		return out, widen.Append(out, v)
 	}
-	for i := range v.Len {
-		if v.IsNull(i) {
-			out.AppendNulls(1)
-		} else {
-			out.AppendBytes(bytes.TrimRight(v.Bytes(i), " "))
-		}
-	}
+	widen.AppendUnpadded(out, v)
 	return out, nil
 }
 

@@ -83,6 +83,19 @@ func (e *Expr) EachColumn(visit func(position int)) {
 	}
 }
 
+// RowBytes returns about what evaluating e takes for each row, besides copies of its columns' text.
+func (e *Expr) RowBytes() int {
+	const perValue = 16
+	size := perValue
+	if e.value != nil && e.value.Dict != nil {
+		size += len(e.value.Dict.Data)
+	}
+	for _, arg := range e.Args {
+		size += arg.RowBytes()
+	}
+	return size
+}
+
 // Implied returns a test of e's own columns that passes at least the rows for which e passes l.
 func (e *Expr) Implied(l *filter.Leaf) *filter.Node {
 	switch {

@@ -113,8 +113,8 @@ func (u unit) implied(l *filter.Leaf) *filter.Node {
 }
 
 // Shift returns a time that is moved by a number of units. Hours and less are time that passes, and
-// days and more keep the time on the clock. text names the result in errors.
-func Shift(e *Expr, count int64, name, text string) (*Expr, error) {
+// days and more keep the time on the clock. A date with hours is a time on the clocks of dateZone. text names the result in errors.
+func Shift(e *Expr, count int64, name, dateZone, text string) (*Expr, error) {
 	u, err := unitOf(name, e)
 	if err != nil {
 		return nil, err
@@ -122,14 +122,15 @@ func Shift(e *Expr, count int64, name, text string) (*Expr, error) {
 	if count < -maxCount || count > maxCount {
 		return nil, fmt.Errorf("%d is too many for an interval", count)
 	}
+	zone := clock.Of(e.Type)
 	if e.Type.Kind == column.Date && u.withinDay() {
-		e = Convert(e, &column.Type{Kind: column.Timestamp})
+		e = Convert(e, clock.Zoned(&column.Type{Kind: column.Timestamp}, dateZone))
 	}
 	if count == 0 {
 		return e, nil // A time in a second pass stays there.
 	}
-	zone, tick := clock.Of(e.Type), tick(e.Type)
-	return folded(&Expr{Type: e.Type, Args: []*Expr{e}, Text: text, op: fmt.Sprint("shift", count, u), kernel: func(s *step) error {
+	tick := tick(e.Type)
+	return folded(&Expr{Type: e.Type, Args: []*Expr{e}, Text: text, op: fmt.Sprint("shift", count, u, zone), kernel: func(s *step) error {
 		in, out := s.args[0], s.out
 		for i := range out.Nanos {
 			out.Nanos[i] = in.Nanos[i] &^ clock.SecondPass

@@ -64,16 +64,7 @@ func keepRows(batch *column.Batch, rows []int32) {
 // copyRows appends rows so that dst shares nothing with src, not even a dictionary.
 func copyRows(dst, src *column.Batch, rows []int32) {
 	dst.AppendRows(src, rows)
-	for _, v := range dst.Columns {
-		dropDictionaries(v)
-	}
-}
-
-func dropDictionaries(v *column.Vector) {
-	for _, child := range v.Children {
-		dropDictionaries(child)
-	}
-	coded.DropDictionary(v)
+	coded.DropDictionaries(dst.Columns)
 }
 
 func batchMemory(batch *column.Batch) (bytes int) {

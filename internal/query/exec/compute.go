@@ -8,9 +8,11 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/calc"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 )
 
-const computeRows = 8192
+// Expressions are evaluated for up to computeRows at once, and for fewer if those would take more than computeBytes.
+const computeRows, computeBytes = 8192, 8 << 20
 
 // Compute gives a column for each of some expressions.
 type Compute struct {
@@ -57,7 +59,7 @@ func Where(input Operator, condition *calc.Expr) Operator {
 	if len(values) == len(schema.Fields) {
 		return Filter{input, test}
 	}
-	return NewProject(Filter{NewCompute(input, values, schema.Names()), test}, firstPositions(len(schema.Fields)), nil)
+	return NewProject(Filter{NewCompute(input, values, schema.Names()), test}, FirstPositions(len(schema.Fields)), nil)
 }
 
 // Schema implements [Operator].
@@ -114,26 +116,40 @@ func (c Compute) compute(ctx context.Context, r Request, emit Emit) error {
 	if r.Columns = nil; len(wanted) == 0 {
 		return c.input.Run(ctx, r, emit)
 	}
+	rowBytes, computes := 0, false
 	for _, col := range wanted {
-		c.values[col].EachColumn(func(at int) { scan.Include(&r.Columns, at) })
+		value := c.values[col]
+		value.EachColumn(func(at int) { scan.Include(&r.Columns, at) })
+		_, isColumn := value.AsColumn()
+		rowBytes, computes = rowBytes+value.RowBytes(), computes || !isColumn
 	}
+	step := min(max(computeBytes/rowBytes, 1), computeRows)
 	var evaluator calc.Evaluator
 	inputs := make([]*column.Vector, len(c.input.Schema().Fields))
 	out := &column.Batch{Schema: scan.Project(c.schema, wanted), Columns: make([]*column.Vector, len(wanted))}
-	return c.input.Run(ctx, r, func(b *column.Batch) (err error) {
+	evaluate := func(b *column.Batch) (err error) {
 		for i, at := range r.Columns {
 			inputs[at] = b.Columns[i]
 		}
+		for i := 0; i < len(wanted) && err == nil; i++ {
+			out.Columns[i], err = evaluator.Evaluate(c.values[wanted[i]], inputs, b.Len)
+		}
+		if out.Len = b.Len; err != nil {
+			return err
+		}
+		return emit(out)
+	}
+	return c.input.Run(ctx, r, func(b *column.Batch) (err error) {
 		// A batch without columns may stand for a whole table.
-		for left := b.Len; left > 0 && err == nil; left -= out.Len {
-			if out.Len = left; len(r.Columns) == 0 {
-				out.Len = min(left, computeRows)
+		for from := 0; from < b.Len && err == nil; from += step {
+			piece := b
+			if b.Len > step {
+				piece = b.Slice(from, min(from+step, b.Len))
 			}
-			for i := 0; i < len(wanted) && err == nil; i++ {
-				out.Columns[i], err = evaluator.Evaluate(c.values[wanted[i]], inputs, out.Len)
-			}
-			if err == nil {
-				err = emit(out)
+			if err = ctx.Err(); err == nil && computes {
+				err = coded.InPieces(piece, evaluate)
+			} else if err == nil {
+				err = evaluate(piece)
 			}
 		}
 		return err

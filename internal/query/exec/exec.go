@@ -47,10 +47,11 @@ func picking(schema *column.Schema, positions []int, emit Emit) Emit {
 // trimming returns an Emit that drops the columns which an operator added, for its
 // own use, after those that were requested.
 func trimming(op Operator, r Request, emit Emit) Emit {
-	return picking(scan.Project(op.Schema(), r.Columns), firstPositions(len(r.Columns)), emit)
+	return picking(scan.Project(op.Schema(), r.Columns), FirstPositions(len(r.Columns)), emit)
 }
 
-func firstPositions(n int) []int {
+// FirstPositions returns the numbers from 0 up to n.
+func FirstPositions(n int) []int {
 	positions := make([]int, n)
 	for i := range positions {
 		positions[i] = i

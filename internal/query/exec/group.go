@@ -78,7 +78,7 @@ func (g *Group) Estimate(ctx context.Context, f *filter.Node) (int64, error) {
 
 // Run implements [Operator].
 func (g *Group) Run(ctx context.Context, r Request, emit Emit) error {
-	below := Request{Columns: firstPositions(len(g.input.values)), Memory: cmp.Or(r.Memory, scan.DefaultMemory), Threads: cmp.Or(r.Threads, runtime.GOMAXPROCS(0))}
+	below := Request{Columns: FirstPositions(len(g.input.values)), Memory: cmp.Or(r.Memory, scan.DefaultMemory), Threads: cmp.Or(r.Threads, runtime.GOMAXPROCS(0))}
 	below.Filter, r.Filter = g.divide(r.Filter)
 	return filterAfter(g, r, emit, func(columns []int, emit Emit) error {
 		emit = picking(scan.Project(g.schema, columns), columns, emit)

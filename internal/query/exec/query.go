@@ -23,7 +23,7 @@ type Relation struct {
 // first so many are its default columns.
 func Named(op Operator, defaults int) Relation {
 	schema := op.Schema()
-	return Relation{op, firstPositions(defaults), func(name string) (int, string, error) {
+	return Relation{op, FirstPositions(defaults), func(name string) (int, string, error) {
 		col, err := fault.Column(schema, name)
 		if err != nil {
 			return 0, "", err
@@ -149,7 +149,7 @@ func (p *Plan) Schema() *column.Schema { return p.output.schema }
 
 // Run emits the result.
 func (p *Plan) Run(ctx context.Context, emit Emit) error {
-	return p.run(ctx, firstPositions(len(p.Schema().Fields)), p.output.showing(emit))
+	return p.run(ctx, FirstPositions(len(p.Schema().Fields)), p.output.showing(emit))
 }
 
 // Count emits batches that have only a Len. It reads no column that it need not test.

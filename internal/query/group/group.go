@@ -110,6 +110,10 @@ func (g *Grouper) Add(b *column.Batch) error {
 		g.zeros = slices.Grow(g.zeros[:0], b.Len)[:b.Len]
 		return g.aggregate(b, g.zeros, g.zeros[:min(b.Len, 1)])
 	}
+	return coded.InPieces(b, g.addKeyed)
+}
+
+func (g *Grouper) addKeyed(b *column.Batch) error {
 	if g.rest != nil {
 		return g.divide(b)
 	}

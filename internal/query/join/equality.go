@@ -1,7 +1,6 @@
 package join
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -111,13 +110,7 @@ func (e *equality) values(side int, v, spare *column.Vector) (*column.Vector, er
 	case e.common.Kind == column.Instant:
 		return clock.Convert(v, e.zones[side], e.common, nil), nil
 	case e.padded:
-		for i := range v.Len {
-			if v.IsNull(i) {
-				spare.AppendNulls(1)
-			} else {
-				spare.AppendBytes(bytes.TrimRight(v.Bytes(i), " "))
-			}
-		}
+		widen.AppendUnpadded(spare, v)
 		return spare, nil
 	case v.Type.Equal(e.common):
 		return v, nil

@@ -149,6 +149,8 @@ type execution struct {
 	*Join
 	scan.Request
 	inputs [2]*input
+	// selective, if set, is the side to read first, although it seems the larger. Its keys may prune the other.
+	selective *input
 	// residual tests joined rows, which have the output's columns and then any
 	// others that it needs.
 	residual *filter.Node

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -232,7 +233,7 @@ func TestNamesAndErrors(t *testing.T) {
 		{on, table.Query{Where: tabletest.Where(t, "nam = 'x'")}, true, `did you mean "name"`},
 		{table.JoinOn{Left: "msisdn", Right: "name"}, table.Query{}, true, "left.msisdn, which is bigint, with right.name, which is string"},
 		{table.JoinOn{Left: "seconds"}, table.Query{}, true, "right table: unknown column"},
-		{on, table.Query{Resources: table.Resources{Memory: 64 << 10}}, false, " --key msisdn"},
+		{on, table.Query{Resources: table.Resources{Memory: 64 << 10, SpillDir: os.DevNull}}, false, "give --spill-dir a folder"},
 	} {
 		_, _, err := tabletest.Collect(calls.Join(t.Context(), subscribers, c.on, c.q))
 		if err == nil || errors.Is(err, table.ErrUsage) != c.usage || !strings.Contains(err.Error(), c.want) {

@@ -49,7 +49,7 @@ func (e *execution) merge(ctx context.Context, emit func(*column.Batch) error) e
 		part.read = func(in *input, emit func(*column.Batch) error) error {
 			return in.Run(ctx, scan.Request{Filter: filters[in.side], Columns: in.columns, Memory: budget / 4, Threads: max(1, e.Threads/atOnce)}, emit)
 		}
-		return part.run()
+		return part.run(ctx)
 	}, emit)
 }
 

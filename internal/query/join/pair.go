@@ -1,6 +1,7 @@
 package join
 
 import (
+	"context"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -13,6 +14,8 @@ const pairsPerBatch = 4096
 // pairer joins streamed batches with the build side's rows.
 type pairer struct {
 	*execution
+	// ctx is checked at each batch, as a hot key may give billions of rows between two reads.
+	ctx   context.Context
 	build *buildSide
 	emit  func(*column.Batch) error
 	// buildMatched marks the build side's rows that found a partner, if the others are kept.
@@ -49,9 +52,9 @@ func (s *bitSet) has(i int64) bool {
 	return s != nil && i>>6 < int64(len(*s)) && (*s)[i>>6]&(1<<(i&63)) != 0
 }
 
-func (e *execution) newPairer(h *buildSide, emit func(*column.Batch) error) (*pairer, error) {
+func (e *execution) newPairer(ctx context.Context, h *buildSide, emit func(*column.Batch) error) (*pairer, error) {
 	p := &pairer{
-		execution: e, build: h, emit: emit, lastPart: true,
+		execution: e, ctx: ctx, build: h, emit: emit, lastPart: true,
 		streamKeys: e.newKeyMaker(e.other(h.input)), batch: column.NewBatch(e.joined), passed: column.NewBatch(e.output),
 	}
 	if p.sources[h.side] = h.batch; h.keep {
@@ -169,6 +172,9 @@ func (p *pairer) finish() error {
 }
 
 func (p *pairer) flush() error {
+	if err := p.ctx.Err(); err != nil {
+		return err
+	}
 	p.batch.Reset()
 	p.batch.Len, p.counted = len(p.pairs[p.build.side])+p.counted, 0
 	for i, o := range p.origins {

@@ -1,6 +1,10 @@
 package join
 
-import "github.com/orcsmith/orcsmith/column"
+import (
+	"context"
+
+	"github.com/orcsmith/orcsmith/column"
+)
 
 // partJoin joins the rows that both sides have for some of the keys.
 type partJoin struct {
@@ -16,10 +20,10 @@ type partJoin struct {
 
 // run takes the build side in pieces if it does not fit, as when one key is hot
 // on both sides.
-func (r *partJoin) run() error {
+func (r *partJoin) run(ctx context.Context) error {
 	err := r.read(r.build.input, func(b *column.Batch) error {
 		if r.build.batch.Len > 0 && r.build.exceeds(r.budget) {
-			if err := r.joinPiece(false); err != nil {
+			if err := r.joinPiece(ctx, false); err != nil {
 				return err
 			}
 			r.build.batch.Reset()
@@ -30,15 +34,15 @@ func (r *partJoin) run() error {
 	if err != nil {
 		return err
 	}
-	return r.joinPiece(true)
+	return r.joinPiece(ctx, true)
 }
 
-func (r *partJoin) joinPiece(last bool) error {
+func (r *partJoin) joinPiece(ctx context.Context, last bool) error {
 	stream := r.other(r.build.input)
 	if r.build.batch.Len == 0 && !stream.keep {
 		return nil
 	}
-	p, err := r.newPairer(r.build, r.emit)
+	p, err := r.newPairer(ctx, r.build, r.emit)
 	if err != nil {
 		return err
 	}

@@ -107,6 +107,9 @@ func (e *execution) propagateKeys(ctx context.Context) error {
 		return nil
 	case !e.merges() && from == smaller:
 		return nil // its hash table will give the keys without another read
+	case from.Table == nil:
+		e.selective = from // likewise, and it may be too costly to run twice
+		return nil
 	}
 	keys := NewKeys(from.keyType, e.keyLimit())
 	var rows int64

@@ -73,7 +73,7 @@ func (s *Buckets) Add(list int, b *column.Batch) error {
 	})
 }
 
-// Scatter copies each row to the list that its keys and the seed choose.
+// Scatter copies each row to the list that its keys and the seed choose. The batch must be no larger than [coded.InPieces] makes them.
 func (s *Buckets) Scatter(b *column.Batch, keys []*column.Vector, seed uint64) error {
 	s.hashes = rowcode.Hashes(s.hashes, keys, b.Len, seed)
 	for row, hash := range s.hashes {
@@ -94,9 +94,7 @@ func (s *Buckets) Scatter(b *column.Batch, keys []*column.Vector, seed uint64) e
 
 func (s *Buckets) added(b *bucket, rows int) (err error) {
 	// A dictionary is not kept, as it may be far larger than the rows that use it.
-	for _, v := range b.pending.Columns {
-		dropDictionaries(v)
-	}
+	coded.DropDictionaries(b.pending.Columns)
 	b.rows += int64(rows)
 	size := scan.Size(b.pending)
 	switch {
@@ -113,13 +111,6 @@ func (s *Buckets) added(b *bucket, rows int) (err error) {
 		b.held, b.heldBytes, b.pending = append(b.held, b.pending), b.heldBytes+size, column.NewBatch(s.schema)
 	}
 	return err
-}
-
-func dropDictionaries(v *column.Vector) {
-	coded.DropDictionary(v)
-	for _, child := range v.Children {
-		dropDictionaries(child)
-	}
 }
 
 func (s *Buckets) write(b *bucket, chunk *column.Batch) (err error) {

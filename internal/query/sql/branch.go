@@ -19,6 +19,8 @@ type Branch struct {
 	text     string
 	parsed   *syntax.Select
 	spillDir string
+	// bound counts the terms that all of the statement's branches have bound.
+	bound *int
 
 	where    []*calc.Expr
 	grouping *grouping

@@ -163,6 +163,9 @@ func (b *Branch) expandStars() (items []syntax.Item, _ error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(items) > maxBound {
+			return nil, b.errorAt(item.At, "the statement is too large: it selects too many columns")
+		}
 		for _, use := range uses {
 			for col, c := range use.Scan.Definition().Columns {
 				if item.Table != "" || !slices.Contains(use.merged, col) {

@@ -38,8 +38,9 @@ type Opener func(table string) (*exec.Scan, error)
 // Compile checks a statement. It reads no row.
 func Compile(s *syntax.Statement, open Opener, spillDir string) (*Query, error) {
 	q := &Query{statement: s, Limit: s.Limit}
+	bound := 0
 	for _, parsed := range s.Selects {
-		b := &Branch{text: s.Text, parsed: parsed, spillDir: spillDir}
+		b := &Branch{text: s.Text, parsed: parsed, spillDir: spillDir, bound: &bound}
 		var order []syntax.Ordering
 		if len(s.Selects) == 1 {
 			order = s.OrderBy

@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -77,50 +78,51 @@ func TestMistakesAndUnsupportedSQLAreUsageErrors(t *testing.T) {
 	const python = "Python package"
 	l := smallLake(t)
 	for text, want := range map[string]string{
-		"SELECT * FROM (SELECT * FROM calls)":                                       python,
-		"SELECT id FROM calls WHERE who IN (SELECT who FROM people)":                python,
-		"SELECT id FROM calls WHERE EXISTS (SELECT 1 FROM people)":                  python,
-		"WITH x AS (SELECT 1) SELECT * FROM x":                                      python,
-		"SELECT sum(id) OVER (ORDER BY id) FROM calls":                              python,
-		"SELECT upper(name) FROM people":                                            python,
-		"SELECT CAST(id AS text) FROM calls":                                        python,
-		"SELECT id::text FROM calls":                                                python,
-		"SELECT name || 'x' FROM people":                                            python,
-		"SELECT * FROM calls RIGHT JOIN people USING (who)":                         python,
-		"SELECT * FROM calls c FULL OUTER JOIN people p ON c.who = p.who":           python,
-		"SELECT * FROM calls, people":                                               python,
-		"SELECT * FROM calls c JOIN people p ON c.who < p.who":                      python,
-		"SELECT * FROM calls c LEFT JOIN people p ON c.who = p.who AND c.id > 1":    python,
-		"SELECT id FROM calls UNION SELECT who FROM people":                         python,
-		"SELECT id FROM calls LIMIT 1 OFFSET 1":                                     python,
-		"SELECT id FROM calls; SELECT 1":                                            python,
-		"DELETE FROM calls":                                                         python,
-		"SELECT id,\n  chrage FROM calls":                                           `line 2, character 3: unknown column "chrage"`,
-		"SELECT who FROM calls c JOIN people p ON c.who = p.who":                    "write c.who or p.who",
-		"SELECT * FROM calls JOIN calls USING (id)":                                 "two tables go by the name",
-		"SELECT x.id FROM calls c":                                                  `no table goes by the name "x"`,
-		"SELECT id, count(*) FROM calls":                                            "add it to GROUP BY",
-		"SELECT id FROM calls WHERE count(*) > 1":                                   "an aggregate goes in SELECT",
-		"SELECT sum(name) FROM people":                                              "takes numbers",
-		"SELECT at + 1 FROM calls":                                                  "INTERVAL",
-		"SELECT date_trunc('fortnight', at) FROM calls":                             "no unit",
-		"SELECT id FROM calls WHERE id":                                             "a condition is needed",
-		"SELECT id FROM calls WHERE at > 'soon'":                                    `"at" is timestamp`,
-		"SELECT id FROM calls WHERE at = code":                                      "cannot be compared",
-		"SELECT * FROM calls c JOIN people p ON c.id = p.name":                      "cannot join",
-		"SELECT id FROM calls ORDER BY 2":                                           "no column 2",
-		"SELECT DISTINCT who FROM calls ORDER BY id":                                "select id too",
-		"SELECT id FROM calls UNION ALL SELECT * FROM people":                       "has 2 columns",
-		"SELECT id FROM calls UNION ALL SELECT name FROM people":                    "no type in common",
-		"SELECT id FROM lake/calls":                                                 "single quotes",
-		"SELECT id FROM calls /* WHERE id = 1":                                      "never closed",
-		"SELECT * FROM calls OUTER JOIN people USING (who)":                         python,
-		"SELECT at - at FROM calls":                                                 "only dates",
-		"SELECT id, FROM calls":                                                     "comma",
-		"SELECT TOP 5 * FROM calls":                                                 "LIMIT 5",
-		"SELECT current_date FROM calls":                                            "write the time itself",
-		"SELECT id * 2 AS twice FROM calls WHERE twice > 2":                         "take an alias",
-		`SELECT who FROM people WHERE name = "Ann"`:                                 "single quotes",
+		"SELECT * FROM (SELECT * FROM calls)":                                    python,
+		"SELECT id FROM calls WHERE who IN (SELECT who FROM people)":             python,
+		"SELECT id FROM calls WHERE EXISTS (SELECT 1 FROM people)":               python,
+		"WITH x AS (SELECT 1) SELECT * FROM x":                                   python,
+		"SELECT sum(id) OVER (ORDER BY id) FROM calls":                           python,
+		"SELECT upper(name) FROM people":                                         python,
+		"SELECT CAST(id AS text) FROM calls":                                     python,
+		"SELECT id::text FROM calls":                                             python,
+		"SELECT name || 'x' FROM people":                                         python,
+		"SELECT * FROM calls RIGHT JOIN people USING (who)":                      python,
+		"SELECT * FROM calls c FULL OUTER JOIN people p ON c.who = p.who":        python,
+		"SELECT * FROM calls, people":                                            python,
+		"SELECT * FROM calls c JOIN people p ON c.who < p.who":                   python,
+		"SELECT * FROM calls c LEFT JOIN people p ON c.who = p.who AND c.id > 1": python,
+		"SELECT id FROM calls UNION SELECT who FROM people":                      python,
+		"SELECT id FROM calls LIMIT 1 OFFSET 1":                                  python,
+		"SELECT id FROM calls; SELECT 1":                                         python,
+		"DELETE FROM calls":                                                      python,
+		"SELECT id,\n  chrage FROM calls":                                        `line 2, character 3: unknown column "chrage"`,
+		"SELECT who FROM calls c JOIN people p ON c.who = p.who":                 "write c.who or p.who",
+		"SELECT * FROM calls JOIN calls USING (id)":                              "two tables go by the name",
+		"SELECT x.id FROM calls c":                                               `no table goes by the name "x"`,
+		"SELECT id, count(*) FROM calls":                                         "add it to GROUP BY",
+		"SELECT id FROM calls WHERE count(*) > 1":                                "an aggregate goes in SELECT",
+		"SELECT sum(name) FROM people":                                           "takes numbers",
+		"SELECT at + 1 FROM calls":                                               "INTERVAL",
+		"SELECT date_trunc('fortnight', at) FROM calls":                          "no unit",
+		"SELECT id FROM calls WHERE id":                                          "a condition is needed",
+		"SELECT id FROM calls WHERE at > 'soon'":                                 `"at" is timestamp`,
+		"SELECT id FROM calls WHERE at = code":                                   "cannot be compared",
+		"SELECT * FROM calls c JOIN people p ON c.id = p.name":                   "cannot join",
+		"SELECT id FROM calls ORDER BY 2":                                        "no column 2",
+		"SELECT DISTINCT who FROM calls ORDER BY id":                             "select id too",
+		"SELECT id FROM calls UNION ALL SELECT * FROM people":                    "has 2 columns",
+		"SELECT id FROM calls UNION ALL SELECT name FROM people":                 "no type in common",
+		"SELECT id FROM lake/calls":                                              "single quotes",
+		"SELECT id FROM calls /* WHERE id = 1":                                   "never closed",
+		"SELECT * FROM calls OUTER JOIN people USING (who)":                      python,
+		"SELECT at - at FROM calls":                                              "only dates",
+		"SELECT id, FROM calls":                                                  "comma",
+		"SELECT TOP 5 * FROM calls":                                              "LIMIT 5",
+		"SELECT current_date FROM calls":                                         "write the time itself",
+		"SELECT id * 2 AS twice FROM calls WHERE twice > 2":                      "take an alias",
+		`SELECT who FROM people WHERE name = "Ann"`:                              "single quotes",
+		"SELECT id" + strings.Repeat("+1", 999) + " AS a FROM calls GROUP BY a" + strings.Repeat("+a", 999): "too large",
 		"SELECT id FROM nowhere":                                                    `no table "nowhere"`,
 		"SELECT " + strings.Repeat("(", 500) + "1":                                  "nests",
 		"SELECT " + strings.Repeat("(", 40) + "1" + strings.Repeat(" IS TRUE)", 40): "parts",
@@ -155,7 +157,7 @@ func TestTheTwoPassesThroughAnHourStayApart(t *testing.T) {
 	for name, zone := range map[string]string{"london": "Europe/London", "tokyo": "Asia/Tokyo"} {
 		store := storage.NewMemory()
 		const rows = "id,at\n1,2026-10-25T00:45:00Z\n2,2026-10-25T01:15:00Z\n3,2026-10-25T01:45:00Z\n"
-		_, err := table.Rewrite(t.Context(), store, []string{"-"}, table.RewriteOptions{Key: "id", Timezone: zone, Input: table.InputOptions{Stdin: strings.NewReader(rows)}})
+		_, err := table.Rewrite(t.Context(), store, []string{"-"}, table.RewriteOptions{Key: "id", PartitionBy: "day(at)", Timezone: zone, Input: table.InputOptions{Stdin: strings.NewReader(rows)}})
 		tabletest.Check(t, err)
 		l[name] = tabletest.Open(t, store)
 	}
@@ -164,6 +166,8 @@ func TestTheTwoPassesThroughAnHourStayApart(t *testing.T) {
 		"SELECT date_trunc('day', at), count(DISTINCT at), min(at), max(at) FROM london GROUP BY 1":  "2026-10-24 23:00:00|3|2026-10-25 00:45:00|2026-10-25 01:45:00",
 		"SELECT at + INTERVAL 30 MINUTE, at + INTERVAL 1 DAY FROM london WHERE id = 1":               "2026-10-25 01:15:00|2026-10-26 01:45:00",
 		"SELECT at + INTERVAL 0 DAY FROM london WHERE id = 2":                                        "2026-10-25 01:15:00",
+		"SELECT id FROM tokyo WHERE at < day + INTERVAL 10 HOUR":                                     "1",
+		"SELECT id FROM tokyo WHERE at < CASE WHEN id > 0 THEN TIMESTAMP '2026-10-25 10:00' END":     "1",
 		"SELECT l.id, t.id FROM london l JOIN tokyo t ON t.at = l.at ORDER BY l.at DESC":             "3|3 2|2 1|1",
 		"SELECT at FROM london WHERE id = 2 UNION ALL SELECT at FROM tokyo WHERE id <> 2 ORDER BY 1": "2026-10-25 00:45:00 2026-10-25 01:15:00 2026-10-25 01:45:00",
 		"SELECT id FROM london WHERE at > TIMESTAMP '2026-10-25 00:00:00Z' + INTERVAL 1 HOUR":        "2 3",
@@ -208,6 +212,52 @@ func TestConditionsAndJoinKeysPruneEveryTable(t *testing.T) {
 	plan, err := result.Explain()
 	if tabletest.Check(t, err); !strings.Contains(plan, "38 of 40 stripes, by id") || !strings.Contains(plan, "streams") || result.Stats().Tables[0].StripesRead > 0 {
 		t.Errorf("the plan is\n%s", plan)
+	}
+}
+
+func TestALongChainOfJoinsRunsEachOnce(t *testing.T) {
+	t.Parallel()
+	l, text := chainLake(t), "SELECT count(*), max(j39.id) FROM a"
+	for i := range 40 {
+		text += fmt.Sprintf(" LEFT JOIN b j%d ON j%[1]d.id = a.next", i)
+	}
+	// Were each join to run the one before it twice, this would never end.
+	columntest.EqualRows(t, l.rows(t, text+" WHERE a.note LIKE '%999'", table.SQLOptions{}), []string{"20|19000"})
+}
+
+func TestAHotKeyDoesNotOutlastItsContext(t *testing.T) {
+	t.Parallel()
+	l := lake{}
+	l.add(t, "t", layout.Definition{}, oneFile, tabletest.Ints("k,n", 1000, func(i int64) []int64 { return []int64{0, i} }))
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	result, err := l["t"].Join(ctx, l["t"], table.JoinOn{Left: "k"}, table.Query{})
+	tabletest.Check(t, err)
+	batches := 0
+	for _, err = range result.Batches() {
+		batches++
+		cancel()
+	}
+	if batches > 2 || !errors.Is(err, context.Canceled) {
+		t.Errorf("%d batches came, and then %v", batches, err)
+	}
+}
+
+func TestLongTextIsComputedInSmallBatches(t *testing.T) {
+	t.Parallel()
+	l, long := lake{}, strings.Repeat("x", 1<<20)
+	l.add(t, "t", layout.Definition{}, oneFile, tabletest.Ints("n", 100, func(i int64) []int64 { return []int64{i} }))
+	result, err := l.run(t, "SELECT CASE WHEN n > 0 THEN '"+long+"' ELSE 'short' END FROM t", table.SQLOptions{})
+	tabletest.Check(t, err)
+	rows := 0
+	for b, err := range result.Batches() {
+		if tabletest.Check(t, err); b.Len > 16 {
+			t.Fatalf("a batch has %d rows of a megabyte", b.Len)
+		}
+		rows += b.Len
+	}
+	if rows != 100 {
+		t.Errorf("got %d rows", rows)
 	}
 }
 

@@ -18,8 +18,14 @@ func hasAggregate(t *syntax.Term) bool {
 	return isAggregate(t) || slices.ContainsFunc(t.Args, hasAggregate)
 }
 
+// maxBound limits the work and the memory that one statement can ask for. Aliases and groups bind a term more than once.
+const maxBound = 100_000
+
 // value binds a term.
 func (s scope) value(t *syntax.Term) (*calc.Expr, error) {
+	if *s.bound++; *s.bound > maxBound {
+		return nil, s.errorAt(t.At, "the statement is too large: it has too many expressions, with each alias counted wherever it is used")
+	}
 	if key := s.asKey(t); key != nil {
 		return key, nil
 	}
@@ -44,7 +50,7 @@ func (s scope) value(t *syntax.Term) (*calc.Expr, error) {
 			return nil, err
 		}
 	}
-	value, err := apply(t, args)
+	value, err := s.apply(t, args)
 	return value, s.within(t, err)
 }
 
@@ -56,10 +62,13 @@ func (s scope) within(t *syntax.Term, err error) error {
 	return s.errorAt(t.At, "%.60s: %v", t.Text, err)
 }
 
-func apply(t *syntax.Term, args []*calc.Expr) (*calc.Expr, error) {
+// zone is that of a time which has none of its own.
+func (s scope) zone() string { return s.uses[0].Scan.Definition().Timezone }
+
+func (s scope) apply(t *syntax.Term, args []*calc.Expr) (*calc.Expr, error) {
 	switch {
 	case t.Kind == syntax.LiteralTerm:
-		return calc.Constant(t.Literal, t.Name == "date")
+		return calc.Constant(t.Literal, t.Name == "date", s.zone())
 	case t.Kind == syntax.ArithmeticTerm:
 		return calc.Arithmetic(t.Name, args[0], args[1], t.Text)
 	case t.Kind == syntax.CaseTerm:
@@ -100,7 +109,7 @@ func (s scope) shift(t *syntax.Term) (*calc.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, err = calc.Shift(value, count, interval.Name, t.Text)
+	value, err = calc.Shift(value, count, interval.Name, s.zone(), t.Text)
 	return value, s.within(t, err)
 }
 

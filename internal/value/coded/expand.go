@@ -114,3 +114,11 @@ func copyEntries(data []byte, ends, codes []int32, entries []entry) (end int) {
 	}
 	return end
 }
+
+// DropDictionaries is [DropDictionary] for some vectors, at any depth.
+func DropDictionaries(vectors []*column.Vector) {
+	for _, v := range vectors {
+		DropDictionary(v)
+		DropDictionaries(v.Children)
+	}
+}

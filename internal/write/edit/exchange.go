@@ -12,6 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/spill"
+	"github.com/orcsmith/orcsmith/internal/value/coded"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -37,7 +38,7 @@ type Exchanged struct {
 }
 
 // Exchange takes one equal row out of base for each that is gone, and writes those that come. It commits nothing.
-// If base lacks a row, the error is [ErrRowMissing].
+// base must have those rows. If it is found to lack one, the error is [ErrRowMissing].
 func Exchange(ctx context.Context, store storage.Store, base *snapshot.Snapshot, gone, come Rows, options Options) (*Exchanged, error) {
 	x := &Exchanged{Inserted: come.Count, Deleted: gone.Count}
 	if gone.Count+come.Count == 0 {
@@ -74,7 +75,9 @@ func (e *editor) writeScattered(ctx context.Context, store storage.Store, rows R
 	writers := min(max(config.Budget.Memory/writerMemory, 1), maxWriters)
 	shares := spill.New(schema, int(writers), e.Budget.Memory/scanShare, e.Budget.SpillDir)
 	defer shares.Close()
-	err := rows.Read(ctx, func(b *column.Batch) error { return shares.Scatter(b, []*column.Vector{e.partitionsOf(b)}, 0) })
+	err := rows.Read(ctx, func(b *column.Batch) error {
+		return coded.InPieces(b, func(b *column.Batch) error { return shares.Scatter(b, []*column.Vector{e.partitionsOf(b)}, 0) })
+	})
 	if err != nil {
 		return all, err
 	}

@@ -26,7 +26,7 @@ import (
 // cacheShare is the part of the budget for each source's index.
 const cacheShare, maxCache = 64, 256 << 20
 
-// Session is some work on facts. It reads each source at one snapshot, so facts that share one agree. It must be closed.
+// Session is some work on facts. It opens each source once, and moves on from that snapshot only if a commit forces it to. It must be closed.
 type Session struct {
 	// Open opens the store at a location.
 	Open func(ctx context.Context, location string) (storage.Store, error)

@@ -26,7 +26,7 @@ func (d *delta) regroup(ctx context.Context, keys int, into *changes.Balance) er
 		err = rows.Emit(ctx, func(b *column.Batch, _ changes.Sign) error { return touched.add(b) })
 	}
 	if err == nil {
-		onlyKeys := func(op exec.Operator) exec.Operator { return exec.NewProject(op, positions(keys), nil) }
+		onlyKeys := func(op exec.Operator) exec.Operator { return exec.NewProject(op, exec.FirstPositions(keys), nil) }
 		err = d.readNow(ctx, d.driver().inserted, onlyKeys, touched.add)
 	}
 	if err != nil || touched.groups.Len() == 0 {

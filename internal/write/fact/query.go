@@ -56,6 +56,9 @@ func (s *Session) compile(ctx context.Context, text string, all sources, views m
 }
 
 func checkNames(q *sql.Query) error {
+	if len(q.Names) == 0 {
+		return fault.Usage("the query gives no column, as its table has none yet: load that first")
+	}
 	if unnamed := q.Branches[0].Unnamed(); unnamed != "" {
 		return fault.Usage("a fact's columns need names: write %s AS NAME", unnamed)
 	}
@@ -88,14 +91,6 @@ func (q *query) schema() *column.Schema {
 	return schema
 }
 
-func positions(n int) []int {
-	all := make([]int, n)
-	for i := range all {
-		all[i] = i
-	}
-	return all
-}
-
 // runner runs operators within a part of the budget.
 type runner struct {
 	memory   int64
@@ -113,5 +108,5 @@ func (r runner) read(ctx context.Context, op exec.Operator, test *filter.Node, c
 }
 
 func (r runner) readAll(ctx context.Context, op exec.Operator, emit exec.Emit) error {
-	return r.read(ctx, op, filter.All, positions(len(op.Schema().Fields)), emit)
+	return r.read(ctx, op, filter.All, exec.FirstPositions(len(op.Schema().Fields)), emit)
 }

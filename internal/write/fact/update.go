@@ -193,7 +193,7 @@ func (u *update) difference(ctx context.Context) (gone, come edit.Rows, err erro
 	}
 	held := map[changes.Sign]exec.Held{}
 	for _, sign := range []changes.Sign{changes.Deleted, changes.Inserted} {
-		held[sign] = u.room.hold(schema, positions(len(schema.Fields)))
+		held[sign] = u.room.hold(schema, exec.FirstPositions(len(schema.Fields)))
 	}
 	if err == nil {
 		err = balance.Emit(ctx, func(b *column.Batch, sign changes.Sign) error { return held[sign].Add(b) })

@@ -62,7 +62,7 @@ func (s *Session) Verify(ctx context.Context, store storage.Store, check Check) 
 	if err != nil {
 		return nil, err
 	}
-	columns, balance := positions(len(schema.Fields)), changes.NewBalance(schema, r.memory, r.spillDir)
+	columns, balance := exec.FirstPositions(len(schema.Fields)), changes.NewBalance(schema, r.memory, r.spillDir)
 	defer balance.Close()
 	err = r.read(ctx, stored, test, columns, func(b *column.Batch) error {
 		v.Compared += int64(b.Len)
