@@ -34,7 +34,7 @@ func (d *delta) regroup(ctx context.Context, keys int, into *changes.Balance) er
 	}
 	// Each such group is computed twice. HAVING hides how many there are in all.
 	if keys == 0 || 2*int64(touched.groups.Len()) > d.txn.Base.Index.Totals().Rows && !d.HasHaving() {
-		return needsFull("that is cheaper when the changes touch over half of the groups")
+		return needsFull("it is cheaper with over half of the groups changed")
 	}
 	old := make([]exec.Operator, len(d.tables))
 	for i, t := range d.tables {

@@ -116,7 +116,7 @@ func (u *update) findChanges(ctx context.Context) error {
 		toRead, inAll = toRead+feed.Rows(), inAll+table.index.View().Totals.Rows
 	}
 	if toRead > max(inAll, fewRows) {
-		return fullBecause("that is cheaper when the sources' changed files have %s rows, and the sources %s", humanize.Comma(toRead), humanize.Comma(inAll))
+		return fullBecause("it is cheaper with %s rows in changed files, against %s in the sources", humanize.Comma(toRead), humanize.Comma(inAll))
 	}
 	return nil
 }

@@ -136,7 +136,7 @@ func (d *delta) findAffected(ctx context.Context) (exec.Held, error) {
 	all := d.then[driver.Table].Totals.Rows
 	checkCost := func() error {
 		if rows := max(affected.Rows(), driver.deleted.Rows()); affectedCost*rows > all {
-			return fullBecause("that is cheaper when the changes affect at least %s of the %s rows of '%s'", humanize.Comma(rows), humanize.Comma(all), driver.Table)
+			return fullBecause("it is cheaper with at least %s of the %s rows of '%s' affected", humanize.Comma(rows), humanize.Comma(all), driver.Table)
 		}
 		return nil
 	}
