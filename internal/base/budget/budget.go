@@ -82,4 +82,6 @@ func (b Budget) RuntimeLimit() int64 { return max(b.Memory-b.Memory/32-codeMemor
 
 // Buffers is what the run's own buffers may take. The rest is for the program, and
 // for garbage between collections.
-func (b Budget) Buffers() int64 { return max(b.Memory-b.Memory/8-codeMemory-runtimeMemory, b.Memory*2/5) }
+func (b Budget) Buffers() int64 {
+	return max(b.Memory-b.Memory/8-codeMemory-runtimeMemory, b.Memory*2/5)
+}
