@@ -237,6 +237,9 @@ func (t *Txn) rebase(ctx context.Context, base *snapshot.Snapshot) error {
 	if t.Base != nil && t.Base.Number < base.Oldest() {
 		return Overtaken("a vacuum expired snapshot %d, which this run began from", t.Base.Number)
 	}
+	if err := t.checkGuards(base); err != nil {
+		return err
+	}
 	if err := t.checkMark(ctx); err != nil {
 		return err
 	}

@@ -17,8 +17,12 @@ const (
 	FeatureColumnIDs = "column-ids"
 	// FeatureDeletionVectors is the definition's write mode, and the index's record of deleted rows.
 	FeatureDeletionVectors = "deletion-vectors"
+	// FeatureErased is the record of the values that loads must drop.
+	FeatureErased = "erased"
 	// FeatureFact is the definition's query, and the rule that only a refresh changes the rows.
 	FeatureFact = "fact"
+	// FeatureHolds is the record of the rows that no command may destroy.
+	FeatureHolds = "holds"
 	// FeatureInput is the definition's record of input flags.
 	FeatureInput = "input"
 	// FeatureLookupLayout is the definition's layout, and the index's empty blocks for stripes that are read whole.
@@ -38,7 +42,7 @@ const (
 )
 
 var knownFeatures = []string{
-	FeatureCDC, FeatureFact,
+	FeatureCDC, FeatureErased, FeatureFact, FeatureHolds,
 	FeatureColumnIDs, FeatureDeletionVectors, FeatureInput, FeatureLookupLayout, FeatureRepeatedHours, FeatureShaping, FeatureSwaps, FeatureTrinoFolders, FeatureWidenedFloats, FeatureZonedPartitions,
 }
 
@@ -71,7 +75,9 @@ func (s *Snapshot) Complete(base *Snapshot) {
 		FeatureCDC:             def.CDC != nil,
 		FeatureColumnIDs:       def.LastColumnID > 0,
 		FeatureDeletionVectors: def.WriteMode == layout.Merge,
+		FeatureErased:          len(s.Erased) > 0,
 		FeatureFact:            def.Fact != nil,
+		FeatureHolds:           len(s.Holds) > 0,
 		FeatureInput:           def.Input != nil,
 		FeatureLookupLayout:    def.ForLookups(),
 		FeatureShaping:         def.Input.Shapes() || def.Template != nil,

@@ -52,7 +52,7 @@ func NumberOf(name string) (int64, bool) {
 
 var (
 	dataFileName = regexp.MustCompile(`^([^/]+=[^/]*/)*part-[0-9a-f]{32}(-[0-9]+)?\.orc$`)
-	ownFolders   = []string{ledger.Folder, quarantine.Folder, ExportFolder, PinFolder, ScratchFolder}
+	ownFolders   = []string{ledger.Folder, quarantine.Folder, ExportFolder, PinFolder, GuardFolder, ScratchFolder}
 	anID         = regexp.MustCompile(`[0-9a-f]{32}|[a-z2-7]{26}\.bad$`)
 )
 

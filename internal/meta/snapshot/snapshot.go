@@ -46,6 +46,9 @@ const (
 	Export              = "export"
 	Optimize            = "optimize"
 	Refresh             = "refresh"
+	AddHold             = "hold"
+	ReleaseHold         = "release"
+	Erase               = "erase"
 )
 
 // Snapshot is one state of a table. It does not change once it is committed.
@@ -62,6 +65,7 @@ type Snapshot struct {
 	Features []string `json:"features,omitempty"`
 
 	Content
+	Guards
 
 	// Dropped are the data files that this commit took out of the table.
 	Dropped []string `json:"dropped,omitempty"`
@@ -138,7 +142,7 @@ func (s *Snapshot) Next(operation string, now time.Time) *Snapshot {
 	if next.Time.Before(s.Time) {
 		next.Time = s.Time
 	}
-	next.Content, next.Features = s.Content, s.Features
+	next.Content, next.Guards, next.Features = s.Content, s.Guards, s.Features
 	next.Quarantine = slices.Clone(s.Quarantine)
 	next.Positions = maps.Clone(s.Positions)
 	next.Ledger.Watermarks = maps.Clone(s.Ledger.Watermarks)
