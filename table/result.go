@@ -128,3 +128,12 @@ func (r *Result) Stats() Stats {
 	}
 	return stats
 }
+
+// ColumnsRead names the columns that the query has so far read or tested, for each of [Stats.Tables].
+func (r *Result) ColumnsRead() [][]string {
+	columns := make([][]string, len(r.scans))
+	for i, s := range r.scans {
+		columns[i] = s.Tally().Columns()
+	}
+	return columns
+}

@@ -148,6 +148,22 @@ func (t *Table) Refresh(ctx context.Context) error {
 	return t.index.Refresh(ctx)
 }
 
+// At returns the table at a kept snapshot: that of a number, the last one by a time or, given
+// neither, the present one. It knows of none later than that. It shares t's cache, and needs no closing.
+func (t *Table) At(ctx context.Context, number int64, at time.Time) (*Table, error) {
+	switch {
+	case t.index == nil:
+		return nil, fault.Usage("%s was opened without an index, so it has no snapshots", t.store.Location())
+	case number != 0 && !at.IsZero():
+		return nil, fault.Usage("choose a snapshot by number or by time, not both")
+	}
+	v, err := t.index.At(ctx, number, at)
+	if err != nil {
+		return nil, err
+	}
+	return &Table{store: t.store, index: t.index.Staying(v)}, nil
+}
+
 // Close frees the table's cache. Queries that are running go on without it.
 func (t *Table) Close() error {
 	if t.index != nil {

@@ -19,6 +19,8 @@ type Handle struct {
 	// pinned is set if the handle stays on one snapshot.
 	pinned   *View
 	outdated bool
+	// borrowed is set if the cache is another handle's.
+	borrowed bool
 
 	// earlier has views that [Handle.At] opened while base was the newest. It is an
 	// array, as stripecache.Cache is promised to be comparable.
@@ -62,9 +64,18 @@ func (h *Handle) pin(ctx context.Context, number int64, at time.Time) error {
 	if err != nil {
 		return err
 	}
-	h.outdated = s.Number < latest.Number && (!s.Definition.Adopted || slices.Contains(latest.Features, snapshot.FeatureSwaps))
+	h.outdated = mayHaveMoved(s, latest)
 	h.pinned, err = h.cache.Open(ctx, s)
 	return err
+}
+
+func mayHaveMoved(s, latest *snapshot.Snapshot) bool {
+	return s.Number < latest.Number && (!s.Definition.Adopted || slices.Contains(latest.Features, snapshot.FeatureSwaps))
+}
+
+// Staying returns a handle that stays on a view from [Handle.At], and shares the cache.
+func (h *Handle) Staying(v *View) *Handle {
+	return &Handle{store: h.store, cache: h.cache, pinned: v, outdated: h.outdated || mayHaveMoved(v.Snapshot, h.View().Snapshot), borrowed: true}
 }
 
 func (h *Handle) find(ctx context.Context, latest *snapshot.Snapshot, number int64, at time.Time) (*snapshot.Snapshot, error) {
@@ -143,4 +154,8 @@ func (h *Handle) Outdated() bool { return h.outdated }
 func (h *Handle) Store() storage.Store { return h.store }
 
 // Close frees the cache's memory.
-func (h *Handle) Close() { h.cache.Close() }
+func (h *Handle) Close() {
+	if !h.borrowed {
+		h.cache.Close()
+	}
+}

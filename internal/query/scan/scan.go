@@ -136,6 +136,7 @@ func (t *Table) Scan(ctx context.Context, r Request, emit func(*column.Batch) er
 // ScanStripes is Scan over stripes that Source has given, with their own filters.
 func (t *Table) ScanStripes(ctx context.Context, stripes []Stripe, r Request, emit func(*column.Batch) error) error {
 	s := t.newScanner(r)
+	t.Tally.ask(s.schema, r)
 	counted := column.NewBatch(Project(s.schema, r.Columns))
 	if len(r.Columns) == 0 && !t.NoPrune {
 		stripes, counted.Len = countWhole(stripes)

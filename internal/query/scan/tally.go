@@ -1,6 +1,12 @@
 package scan
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/orcsmith/orcsmith/column"
+)
 
 // Tally records the files, stripes and row groups whose data some scans of one
 // table read, each once however often it was read. The zero value is ready, a
@@ -8,6 +14,7 @@ import "sync"
 type Tally struct {
 	mu      sync.Mutex
 	stripes map[stripeID][]bool
+	columns map[string]bool
 }
 
 type stripeID struct {
@@ -19,6 +26,27 @@ type stripeID struct {
 // Counts are a tally's totals. GroupsSeen is the row groups of the stripes that
 // the source did not rule out.
 type Counts struct{ Files, Stripes, Groups, GroupsSeen int }
+
+func (t *Tally) ask(schema *column.Schema, r Request) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.columns == nil {
+		t.columns = map[string]bool{}
+	}
+	for _, c := range slices.Concat(r.Columns, r.Filter.Columns()) {
+		t.columns[schema.Fields[c].Name] = true
+	}
+}
+
+// Columns returns, in order of name, those that a scan was asked to give or to test.
+func (t *Tally) Columns() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Sorted(maps.Keys(t.columns))
+}
 
 func (t *Tally) open(s Stripe, groups int) {
 	if t == nil {
