@@ -74,7 +74,7 @@ func completeJoin(on *table.JoinOn, columns []string, kind string) error {
 			pair = pair.And
 		}
 		left, right, two := strings.Cut(names, "=")
-		pair.Left, pair.Right = unquoteValue(strings.TrimSpace(left)), unquoteValue(strings.TrimSpace(right))
+		pair.Left, pair.Right = locate.Unquote(strings.TrimSpace(left)), locate.Unquote(strings.TrimSpace(right))
 		if pair.Left == "" || two && pair.Right == "" {
 			return fault.Usage("name the join column: --on COL, or --on LEFT_COL=RIGHT_COL")
 		}

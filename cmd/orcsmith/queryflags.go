@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -82,19 +81,11 @@ func (f *queryFlags) query(cmd *cobra.Command, a *app) (q table.Query, err error
 	}
 	for _, list := range f.orderBy {
 		for _, level := range splitNames(list) {
-			q.OrderBy = append(q.OrderBy, parseOrder(level))
+			q.OrderBy = append(q.OrderBy, locate.ParseOrder(level))
 		}
 	}
 	q.Where, q.In, err = f.parse(cmd.Context(), a)
 	return q, err
-}
-
-func parseOrder(level string) table.Order {
-	at := strings.LastIndexAny(level, " :")
-	if direction := strings.ToLower(level[at+1:]); at > 0 && (direction == "asc" || direction == "desc") {
-		return table.Order{Column: unquoteValue(strings.TrimSpace(level[:at])), Descending: direction == "desc"}
-	}
-	return table.Order{Column: level}
 }
 
 // open opens what a query reads.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/app/server"
+	"github.com/orcsmith/orcsmith/internal/app/users"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
@@ -17,7 +18,7 @@ func init() { register(newServeCommand) }
 type serveFlags struct {
 	server.Options
 	listenFlags
-	tokenFile string
+	tokenFile, usersFile, logFile string
 }
 
 func newServeCommand(a *app) *cobra.Command {
@@ -37,17 +38,28 @@ func newServeCommand(a *app) *cobra.Command {
 A FOLDER or prefix gives every table directly inside it, also those made later.
 
 Queries are off without --allow-query, and each is logged. An address other than
-loopback needs a bearer token, from ORCSMITH_TOKEN or --token-file.`,
+loopback needs bearer tokens: one for all, from ORCSMITH_TOKEN or --token-file, or
+one for each user, from --users. With --users, the access log is on standard error
+unless --access-log names a file.`,
 		Example: `  orcsmith serve cdr=s3://lake/cdr --allow-query
+  orcsmith serve s3://lake/tables --users users.txt --access-log access.log
   curl localhost:8480/v1/tables/cdr/prune -d '{"where": "msisdn = 447700900123"}'`,
 		Args: positional("NAME=TABLE|FOLDER..."),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.serve(cmd.Context(), a, args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			// An unset variable in a script would otherwise leave the server open.
+			if cmd.Flags().Changed("users") && f.usersFile == "" {
+				return fault.Usage("--users is empty: name the users file")
+			}
+			return f.serve(cmd.Context(), a, args)
+		},
 	}
 	flags := cmd.Flags()
 	f.add(cmd, &f.Settings, "127.0.0.1:8480", "prunes and queries")
 	flags.BoolVar(&f.AllowQuery, "allow-query", false, "also return rows, and log each query")
 	flags.BoolVar(&f.Iceberg, "iceberg", false, "also be a read-only Iceberg REST catalog, at /iceberg")
 	flags.StringVar(&f.tokenFile, "token-file", "", "demand the bearer token in `FILE` (default $ORCSMITH_TOKEN)")
+	flags.StringVar(&f.usersFile, "users", "", "take the tokens in `FILE`, each for its own tables and routes; see \"orcsmith users\"")
+	accessLogFlag(cmd, &f.logFile, "each request")
 	sizeFlag(cmd, &f.CacheBytes, "cache-size", "keep this much of filters, footers and row indexes, for all tables")
 	durationFlag(cmd, &f.Refresh, "refresh", "check this often for a newer snapshot")
 	return cmd
@@ -60,6 +72,16 @@ func (f *serveFlags) serve(ctx context.Context, a *app, args []string) error {
 	stores, err := f.openStores(ctx, a, args)
 	if err != nil {
 		return err
+	}
+	fallback := ""
+	if f.Users != nil {
+		fallback = "-"
+	}
+	if f.AccessLog, err = a.openAccessLog(f.logFile, fallback); err != nil {
+		return err
+	}
+	if f.AccessLog != nil {
+		defer f.AccessLog.Close()
 	}
 	f.CacheDir = a.cacheDir()
 	s, err := server.New(ctx, stores, f.Options)
@@ -77,11 +99,19 @@ func (f *serveFlags) serve(ctx context.Context, a *app, args []string) error {
 	return s.Serve(ctx, listener)
 }
 
-// secure loads the token and the certificate, and checks the address against them.
+// secure loads the tokens and the certificate, and checks the address against them.
 func (f *serveFlags) secure(a *app) error {
 	var err error
 	if f.Token, err = readToken(f.tokenFile); err != nil {
 		return err
+	}
+	if f.usersFile != "" {
+		if f.Users, err = users.Follow(f.usersFile); err != nil {
+			return err
+		}
+		if f.Token != "" && f.tokenFile == "" {
+			a.notef("ORCSMITH_TOKEN is set, so that token works too, for every table and route")
+		}
 	}
 	if err := f.prepare(a); err != nil {
 		return err

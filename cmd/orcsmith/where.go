@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/locate"
 	"github.com/orcsmith/orcsmith/predicate"
 )
 
@@ -68,14 +69,6 @@ func partitionsFlag(cmd *cobra.Command, where *string) {
 	})
 }
 
-// unquoteValue undoes CSV quoting, so that one query's output can be another's list.
-func unquoteValue(text string) string {
-	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
-		return text
-	}
-	return strings.ReplaceAll(text[1:len(text)-1], `""`, `"`)
-}
-
 // splitNames cuts a list of column names at the commas outside double quotes.
 func splitNames(list string) []string {
 	var names []string
@@ -84,7 +77,7 @@ func splitNames(list string) []string {
 		if c == '"' {
 			quoted = !quoted
 		} else if c == ',' && (!quoted || i == len(list)) {
-			names, start = append(names, unquoteValue(strings.TrimSpace(list[start:i]))), i+1
+			names, start = append(names, locate.Unquote(strings.TrimSpace(list[start:i]))), i+1
 		}
 	}
 	return names

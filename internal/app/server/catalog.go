@@ -13,8 +13,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/orcsmith/orcsmith/internal/app/accesslog"
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/app/locate"
+	"github.com/orcsmith/orcsmith/internal/app/users"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/storage"
@@ -33,13 +35,6 @@ func (s *Server) table(name string) *served {
 	return s.tables[name]
 }
 
-// names returns the tables' names, in order.
-func (s *Server) names() []string {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Sorted(maps.Keys(s.tables))
-}
-
 // all returns the tables, in order of name.
 func (s *Server) all() []*served {
 	s.mu.RLock()
@@ -48,7 +43,7 @@ func (s *Server) all() []*served {
 }
 
 // Len returns the number of tables.
-func (s *Server) Len() int { return len(s.names()) }
+func (s *Server) Len() int { return len(s.all()) }
 
 // add opens a table, and follows its snapshots until the server is closed.
 func (s *Server) add(ctx context.Context, t *served) (err error) {
@@ -92,16 +87,36 @@ func (s *Server) follow(t *served) {
 	}
 }
 
-// search finds a table that the server does not know by that name: a new one, or one whose
-// name an engine has put in another case.
-func (s *Server) search(ctx context.Context, name string) (*served, error) {
-	if err := s.discover(ctx, name); err != nil {
-		return nil, err
+// granted returns a user's tables, in order of name.
+func (s *Server) granted(user *users.User) []*served {
+	return slices.DeleteFunc(s.all(), func(t *served) bool { return !user.MayRead(t.name) })
+}
+
+// find is the one way from a name in a request to a table. That may be a new one, or one whose name
+// an engine has put in another case. A table that is not granted is treated just as if it were not there.
+func (s *Server) find(ctx context.Context, e *exchange, name string) (*served, error) {
+	t := s.table(name)
+	if t == nil || !e.user.MayRead(name) {
+		var err error
+		if t, err = s.search(ctx, e.user, name); err != nil {
+			e.entry.Tables = append(e.entry.Tables, &accesslog.Table{Name: name})
+			return nil, err
+		}
 	}
-	if t := s.table(name); t != nil {
+	e.use(t)
+	return t, nil
+}
+
+func (s *Server) search(ctx context.Context, user *users.User, name string) (*served, error) {
+	if user.MayMean(name) {
+		if err := s.discover(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	if t := s.table(name); t != nil && user.MayRead(name) {
 		return t, nil
 	}
-	alike := slices.DeleteFunc(s.all(), func(t *served) bool { return !strings.EqualFold(t.name, name) })
+	alike := slices.DeleteFunc(s.granted(user), func(t *served) bool { return !strings.EqualFold(t.name, name) })
 	if len(alike) != 1 {
 		return nil, httpd.Refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
 	}
@@ -111,6 +126,8 @@ func (s *Server) search(ctx context.Context, name string) (*served, error) {
 // discover adds the new tables of the server's folders. Listing costs, so within one refresh
 // interval of the last time it looks only for the wanted names.
 func (s *Server) discover(ctx context.Context, wanted ...string) error {
+	// All users gain by it, and it opens tables that this one may not be granted.
+	ctx = s.background.Attach(ctx)
 	s.discovering.Lock()
 	defer s.discovering.Unlock()
 	list := time.Since(s.discovered) >= s.options.Refresh
@@ -118,7 +135,7 @@ func (s *Server) discover(ctx context.Context, wanted ...string) error {
 		names := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return !tableName.MatchString(name) })
 		if list {
 			var err error
-			if names, err = subfolders(ctx, folder); err != nil {
+			if names, err = locate.Subfolders(ctx, s.background.Watch("", folder)); err != nil {
 				return fmt.Errorf("list the tables in %s: %w", folder.Location(), err)
 			}
 		}
@@ -162,26 +179,5 @@ func (s *Server) addFrom(ctx context.Context, folder storage.Store, names []stri
 func (s *Server) passOver(location string, reason error) {
 	if last, _ := s.passedOver.Swap(location, reason.Error()); last != reason.Error() {
 		s.options.Log.Warn("not serving a folder", "folder", location, "error", reason)
-	}
-}
-
-// subfolders lists the folders directly inside a store, with one request for each.
-func subfolders(ctx context.Context, store storage.Store) (names []string, err error) {
-	found := errors.New("found a folder")
-	for after := ""; ; {
-		err := store.List(ctx, "", after, func(object storage.Info) error {
-			name, _, inFolder := strings.Cut(object.Name, "/")
-			if !inFolder {
-				return nil
-			}
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-			after = max(object.Name, name+"/\U0010FFFF")
-			return found
-		})
-		if !errors.Is(err, found) {
-			return names, err
-		}
 	}
 }

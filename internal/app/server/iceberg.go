@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
+	"github.com/orcsmith/orcsmith/internal/app/users"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/export/icebergrest"
@@ -24,22 +25,22 @@ const icebergRoot = "/iceberg"
 func (s *Server) icebergEndpoints() []route {
 	const namespace, table = "/v1/namespaces/{namespace}", "/v1/namespaces/{namespace}/tables/{table}"
 	return []route{
-		{"iceberg_config", http.MethodGet, "/v1/config", s.configureIceberg},
-		{"iceberg_namespaces", http.MethodGet, "/v1/namespaces", listNamespaces},
-		{"iceberg_namespace", http.MethodGet, namespace, describeNamespace},
-		{"iceberg_tables", http.MethodGet, namespace + "/tables", s.listIcebergTables},
-		{"iceberg_table", http.MethodGet, table, s.limited(s.loadIcebergTable)},
-		{"iceberg_plan", http.MethodPost, table + "/plan", s.limited(s.planIcebergScan)},
+		{"iceberg_config", http.MethodGet, "/v1/config", users.Iceberg, s.configureIceberg},
+		{"iceberg_namespaces", http.MethodGet, "/v1/namespaces", users.Iceberg, listNamespaces},
+		{"iceberg_namespace", http.MethodGet, namespace, users.Iceberg, describeNamespace},
+		{"iceberg_tables", http.MethodGet, namespace + "/tables", users.Iceberg, s.listIcebergTables},
+		{"iceberg_table", http.MethodGet, table, users.Iceberg, s.limited(s.loadIcebergTable)},
+		{"iceberg_plan", http.MethodPost, table + "/plan", users.Iceberg, s.limited(s.planIcebergScan)},
 	}
 }
 
 // icebergRoutes take any method, so that they can say why a write is refused.
 func (s *Server) icebergRoutes() (routes []route) {
-	unknown := route{"iceberg_unknown", http.MethodGet, "/", func(context.Context, *exchange) error {
+	unknown := route{"iceberg_unknown", http.MethodGet, "/", users.Iceberg, func(context.Context, *exchange) error {
 		return httpd.Refuse(http.StatusNotFound, "the Iceberg catalog has no such route: GET %s/v1/config lists them", icebergRoot)
 	}}
 	for _, r := range append(s.icebergEndpoints(), unknown) {
-		routes = append(routes, route{r.name, "", icebergRoot + r.path, func(ctx context.Context, e *exchange) error {
+		routes = append(routes, route{r.name, "", icebergRoot + r.path, r.grant, func(ctx context.Context, e *exchange) error {
 			if err := s.admitToIceberg(r, e); err != nil {
 				return err
 			}
@@ -100,10 +101,9 @@ func listNamespaces(_ context.Context, e *exchange) error {
 // answerExists answers a HEAD request, which asks only whether something is there.
 func (e *exchange) answerExists() bool {
 	if e.request.Method == http.MethodHead {
-		e.success = http.StatusNoContent
-		e.WriteHeader(e.success)
+		e.WriteHeader(http.StatusNoContent)
 	}
-	return e.success != 0
+	return e.status != 0
 }
 
 func describeNamespace(_ context.Context, e *exchange) error {
@@ -117,7 +117,11 @@ func (s *Server) listIcebergTables(ctx context.Context, e *exchange) error {
 	if err := s.discover(ctx); err != nil {
 		return err
 	}
-	return e.reply(http.StatusOK, icebergrest.Tables(s.names()))
+	var names []string
+	for _, t := range s.granted(e.user) {
+		names = append(names, t.name)
+	}
+	return e.reply(http.StatusOK, icebergrest.Tables(names))
 }
 
 func (s *Server) loadIcebergTable(ctx context.Context, e *exchange) error {
@@ -129,6 +133,9 @@ func (s *Server) loadIcebergTable(ctx context.Context, e *exchange) error {
 	if err != nil {
 		return err
 	}
+	// With the manifests, a client can read any column and tell us nothing.
+	use := e.use(t)
+	use.Snapshot, use.ColumnsUnknown = v.Snapshot.Number, true
 	reply, err := icebergrest.Load(ctx, t.store, export)
 	if errors.Is(err, icebergrest.ErrLost) {
 		if _, export, err = s.publish(ctx, t, v); err == nil {
@@ -150,6 +157,7 @@ func (s *Server) planIcebergScan(ctx context.Context, e *exchange) error {
 	if err != nil {
 		return err
 	}
+	e.noteFilter(scan.Filter)
 	var v *prune.View
 	if scan.SnapshotID == nil {
 		v, _, err = s.exported(ctx, e.table)
@@ -163,6 +171,10 @@ func (s *Server) planIcebergScan(ctx context.Context, e *exchange) error {
 	if err != nil {
 		return err
 	}
+	use := e.use(e.table)
+	use.Snapshot = v.Snapshot.Number
+	use.AddColumns(plan.Columns...)
+	use.EngineRequests, use.EngineBytes = plan.Files()
 	e.Header().Set("Content-Type", "application/json")
 	return plan.Write(e)
 }

@@ -2,20 +2,23 @@ package server
 
 import (
 	"context"
-	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
 )
 
+const metricsPath = "/metrics"
+
 // metrics take their labels only from the server's own routes and tables, so that
 // clients cannot make them grow.
 type metrics struct {
-	handler        http.Handler
+	registry       *prometheus.Registry
 	requests, sent *prometheus.CounterVec
 	durations      *prometheus.HistogramVec
 }
@@ -26,10 +29,11 @@ func newMetrics(s *Server) *metrics {
 		for _, t := range s.all() {
 			t.collect(out)
 		}
+		s.collectAccess(out)
 	}))
 	add := promauto.With(registry)
 	return &metrics{
-		handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		registry: registry,
 		requests: add.NewCounterVec(prometheus.CounterOpts{
 			Name: "orcsmith_requests_total", Help: "Requests answered.",
 		}, []string{"table", "route", "code"}),
@@ -67,7 +71,20 @@ func (m *metrics) observe(route string, e *exchange, code string, took time.Dura
 	m.durations.WithLabelValues(name, route).Observe(took.Seconds())
 }
 
+// answer leaves out each series whose label "table" names one that the user is not granted.
 func (m *metrics) answer(_ context.Context, e *exchange) error {
-	m.handler.ServeHTTP(e, e.request)
+	hidden := func(series *dto.Metric) bool {
+		return slices.ContainsFunc(series.GetLabel(), func(label *dto.LabelPair) bool {
+			return label.GetName() == "table" && label.GetValue() != "" && !e.user.MayRead(label.GetValue())
+		})
+	}
+	granted := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		families, err := m.registry.Gather()
+		return slices.DeleteFunc(families, func(family *dto.MetricFamily) bool {
+			family.Metric = slices.DeleteFunc(family.Metric, hidden)
+			return len(family.Metric) == 0
+		}), err
+	})
+	promhttp.HandlerFor(granted, promhttp.HandlerOpts{}).ServeHTTP(e, e.request)
 	return nil
 }

@@ -3,8 +3,6 @@ package server
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,7 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/app/accesslog"
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
+	"github.com/orcsmith/orcsmith/internal/app/users"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 )
 
@@ -22,11 +22,21 @@ import (
 type exchange struct {
 	http.ResponseWriter
 	request *http.Request
-	// table is that of the path, if it is one of the server's.
+	// user is nil until the request has shown its token.
+	user *users.User
+	// table is that of the path, if it is one of the user's.
 	table *served
 	sent  int64
-	// success is the status of a reply that is no error, if that is not 200.
-	success int
+	// status is that of the reply, once it has been set.
+	status int
+
+	entry accesslog.Entry
+	meter accesslog.Meter
+}
+
+func (e *exchange) WriteHeader(status int) {
+	e.status = status
+	e.ResponseWriter.WriteHeader(status)
 }
 
 func (e *exchange) Write(p []byte) (int, error) {
@@ -40,31 +50,38 @@ func (e *exchange) reply(status int, value any) error {
 
 type route struct {
 	name, method, path string
-	answer             func(context.Context, *exchange) error
+	// grant is what a user needs. A route without one tells nothing, and any token will do.
+	grant  string
+	answer func(context.Context, *exchange) error
 }
 
 func (s *Server) routeTable() []route {
 	return append([]route{
-		{"health", http.MethodGet, httpd.HealthPath, s.health},
-		{"metrics", http.MethodGet, "/metrics", s.metrics.answer},
-		{"tables", http.MethodGet, "/v1/tables", s.listTables},
-		{"table", http.MethodGet, "/v1/tables/{table}", describeTable},
-		{"splits", http.MethodPost, "/v1/tables/{table}/splits", s.limited(listSplits)},
-		{"prune", http.MethodPost, "/v1/tables/{table}/prune", s.limited(pruneTable)},
-		{"query", http.MethodPost, "/v1/tables/{table}/query", s.limited(s.query)},
-		{"sql", http.MethodPost, "/v1/sql", s.limited(s.sql)},
-		{"unknown", "", "/", unknownRoute},
+		{"health", http.MethodGet, httpd.HealthPath, "", s.health},
+		{"metrics", http.MethodGet, metricsPath, users.Metrics, s.metrics.answer},
+		{"tables", http.MethodGet, "/v1/tables", users.Tables, s.listTables},
+		{"table", http.MethodGet, "/v1/tables/{table}", users.Tables, describeTable},
+		{"splits", http.MethodPost, "/v1/tables/{table}/splits", users.Splits, s.limited(listSplits)},
+		{"prune", http.MethodPost, "/v1/tables/{table}/prune", users.Prune, s.limited(pruneTable)},
+		{"query", http.MethodPost, "/v1/tables/{table}/query", users.Query, s.limited(s.query)},
+		{"sql", http.MethodPost, "/v1/sql", users.SQL, s.limited(s.sql)},
+		{"unknown", "", "/", "", unknownRoute},
 	}, s.icebergRoutes()...)
 }
 
 func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	for _, r := range s.routeTable() {
-		mux.HandleFunc(r.path, func(w http.ResponseWriter, request *http.Request) {
-			s.handle(r, &exchange{ResponseWriter: w, request: request, table: s.table(request.PathValue("table"))})
-		})
+		mux.HandleFunc(r.path, func(w http.ResponseWriter, _ *http.Request) { s.handle(r, w.(*exchange)) })
 	}
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		e := &exchange{ResponseWriter: w, request: request}
+		e.entry = accesslog.Entry{Time: time.Now(), User: accesslog.Anonymous, Client: request.RemoteAddr}
+		if mux.ServeHTTP(e, request); e.entry.Route == "" { // The mux has redirected an untidy path.
+			e.entry.Route = "unknown"
+			s.logRequest(e, e.status, nil)
+		}
+	})
 }
 
 func unknownRoute(context.Context, *exchange) error {
@@ -72,17 +89,19 @@ func unknownRoute(context.Context, *exchange) error {
 }
 
 func (s *Server) handle(r route, e *exchange) {
-	start, ctx := time.Now(), e.request.Context()
+	e.entry.Route = r.name
+	ctx := e.meter.Attach(e.request.Context())
 	err := s.admit(ctx, r, e)
 	if err == nil {
 		err = r.answer(ctx, e)
 	}
-	status, cut := cmp.Or(e.success, http.StatusOK), err != nil && e.sent > 0
+	status, cut := cmp.Or(e.status, http.StatusOK), err != nil && e.sent > 0
 	if err != nil {
 		status = s.fail(r, e, err)
 	}
-	s.metrics.observe(r.name, e, strconv.Itoa(status), time.Since(start))
-	if cut {
+	s.metrics.observe(r.name, e, strconv.Itoa(status), time.Since(e.entry.Time))
+	// The end of a reply goes out only when we return, so none is whole before its line is written.
+	if logged := s.logRequest(e, status, err); cut || !logged && err == nil && needsLog(r) {
 		// The status has gone. Only a broken connection shows that the rest is missing.
 		panic(http.ErrAbortHandler)
 	}
@@ -100,32 +119,29 @@ func (s *Server) fail(r route, e *exchange, err error) int {
 	return status
 }
 
-func (s *Server) admit(ctx context.Context, r route, e *exchange) error {
+func (s *Server) admit(ctx context.Context, r route, e *exchange) (err error) {
+	name := e.request.PathValue("table")
 	if r.path != httpd.HealthPath {
-		if err := s.authorize(e); err != nil {
-			return err
+		err = s.authorize(r, e)
+	}
+	if err == nil {
+		err = httpd.CheckMethod(e, e.request, r.method)
+	}
+	if err == nil && needsLog(r) {
+		err = s.checkLog()
+	}
+	switch {
+	case name == "":
+	case err == nil:
+		e.table, err = s.find(ctx, e, name)
+	default:
+		e.entry.Tables = []*accesslog.Table{{Name: name}}
+		// Among users, a count by table would let one tell from the metrics which names are real.
+		if s.options.Users == nil {
+			e.table = s.table(name)
 		}
 	}
-	if err := httpd.CheckMethod(e, e.request, r.method); err != nil {
-		return err
-	}
-	if name := e.request.PathValue("table"); name != "" && e.table == nil {
-		var err error
-		e.table, err = s.search(ctx, name)
-		return err
-	}
-	return nil
-}
-
-func (s *Server) authorize(e *exchange) error {
-	if s.options.Token == "" {
-		return httpd.CheckHost(e.request)
-	}
-	given, wanted := sha256.Sum256([]byte(httpd.Bearer(e.request))), sha256.Sum256([]byte(s.options.Token))
-	if subtle.ConstantTimeCompare(given[:], wanted[:]) != 1 {
-		return httpd.Refuse(http.StatusUnauthorized, "send the server's token in the header Authorization: Bearer TOKEN")
-	}
-	return nil
+	return err
 }
 
 // limited makes a route share the limit on concurrent work.

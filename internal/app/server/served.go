@@ -40,7 +40,7 @@ type served struct {
 
 func (s *Server) newServed(name string, store storage.Store, discovered bool) *served {
 	return &served{
-		name: name, store: storage.NewCounter(store), log: s.options.Log.With("table", name),
+		name: name, store: storage.NewCounter(s.background.Watch(name, store)), log: s.options.Log.With("table", name),
 		discovered: discovered, checking: make(chan struct{}, 1),
 	}
 }
@@ -74,9 +74,17 @@ func (t *served) refresh(ctx context.Context) error {
 	return err
 }
 
-// view returns a snapshot. asOf is its number, a time, "latest", or empty for the newest
-// that the server has seen.
 func (t *served) view(ctx context.Context, asOf string) (*prune.View, error) {
+	chosen, err := t.at(ctx, asOf)
+	if err != nil {
+		return nil, err
+	}
+	return (*prune.Handle)(chosen.Cache()).View(), nil
+}
+
+// at returns the table at a snapshot. asOf is its number, a time, "latest", or empty for the newest
+// that the server has seen.
+func (t *served) at(ctx context.Context, asOf string) (*table.Table, error) {
 	var chosen table.Options
 	if asOf != asOfLatest && locate.ParseAsOf(asOf, &chosen) != nil {
 		return nil, fault.Usage("%.40q is no snapshot: give its number, from 1, or a time such as 2026-03-02T10:00:00Z", asOf)
@@ -89,5 +97,5 @@ func (t *served) view(ctx context.Context, asOf string) (*prune.View, error) {
 			return nil, err
 		}
 	}
-	return t.index().At(ctx, chosen.Snapshot, chosen.Time)
+	return t.At(ctx, chosen.Snapshot, chosen.Time)
 }

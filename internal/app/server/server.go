@@ -7,9 +7,12 @@ import (
 	"context"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/app/accesslog"
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
+	"github.com/orcsmith/orcsmith/internal/app/users"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -25,6 +28,10 @@ type Options struct {
 	httpd.Settings
 	// Token, if set, must come as a bearer token with every request but /healthz.
 	Token string
+	// Users, if set, have tokens of their own, which reach only what they are granted.
+	Users *users.File
+	// AccessLog, if set, gets each request. While it cannot be written, requests are refused.
+	AccessLog *accesslog.Log
 	// AllowQuery turns on the route that returns rows.
 	AllowQuery bool
 	// Iceberg turns on the Iceberg REST catalog.
@@ -42,7 +49,7 @@ type Options struct {
 
 // CheckAddress refuses to offer tables to the network without a token.
 func (o *Options) CheckAddress(address string) error {
-	return httpd.CheckAddress(address, o.Token != "", "set ORCSMITH_TOKEN or --token-file")
+	return httpd.CheckAddress(address, o.Token != "" || o.Users != nil, "set ORCSMITH_TOKEN, --token-file or --users")
 }
 
 // Server serves the tables that it was given, and those in its folders.
@@ -50,6 +57,10 @@ type Server struct {
 	options Options
 	slots   httpd.Slots
 	metrics *metrics
+	// background counts what is asked of the stores on no client's behalf.
+	background accesslog.Meter
+	// usersFault is why the users file was last refused, or empty.
+	usersFault atomic.Value
 
 	mu     sync.RWMutex
 	tables map[string]*served
@@ -86,6 +97,10 @@ func New(ctx context.Context, stores map[string]storage.Store, options Options) 
 		s.Close()
 		return nil, err
 	}
+	s.warnOfIdleGrants()
+	if options.AccessLog != nil {
+		s.followers.Go(s.logBackgroundOften)
+	}
 	return s, nil
 }
 
@@ -93,6 +108,7 @@ func New(ctx context.Context, stores map[string]storage.Store, options Options) 
 func (s *Server) Close() {
 	s.end()
 	s.followers.Wait()
+	s.logBackground()
 }
 
 // Serve answers requests until the context ends. It then

@@ -14,6 +14,7 @@ import (
 
 type sqlRequest struct {
 	SQL      string        `json:"sql"`
+	AsOf     word          `json:"as_of"`
 	Explain  bool          `json:"explain"`
 	Format   render.Format `json:"format"`
 	TimeUnit string        `json:"time_unit"`
@@ -26,8 +27,9 @@ func (s *Server) sql(ctx context.Context, e *exchange) error {
 		return err
 	}
 	start := time.Now()
+	e.entry.Condition = request.SQL
 	stats, err := s.runSQL(ctx, e, &request)
-	s.logQuery("sql", e, stats, start, err, "client", e.request.RemoteAddr, "sql", request.SQL)
+	s.logQuery("sql", e, stats, start, err, "client", e.request.RemoteAddr, "sql", s.hide(e, request.SQL))
 	return err
 }
 
@@ -37,19 +39,19 @@ func (s *Server) runSQL(ctx context.Context, e *exchange, r *sqlRequest) (table.
 		return table.Stats{}, err
 	}
 	// A name is only ever that of a served table, and never a location.
-	find := func(ctx context.Context, name string) (_ *table.Table, err error) {
-		t := s.table(name)
-		if t == nil {
-			if t, err = s.search(ctx, name); err != nil {
-				return nil, err
-			}
+	chosen := map[*served]*table.Table{}
+	find := func(ctx context.Context, name string) (*table.Table, error) {
+		t, err := s.find(ctx, e, name)
+		if err == nil && chosen[t] == nil { // Two spellings of a name are one snapshot.
+			chosen[t], err = t.at(ctx, string(r.AsOf))
 		}
-		return t.Table, nil
+		return chosen[t], err
 	}
 	result, err := table.SQL(ctx, r.SQL, table.SQLOptions{Table: find, Resources: table.Resources{Memory: queryMemory, Threads: queryThreads}})
 	if err != nil {
 		return table.Stats{}, err
 	}
+	defer e.entry.Read(result)
 	if r.Explain {
 		plan, err := result.Explain()
 		if err == nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -51,6 +52,9 @@ func ParseScan(body []byte, userAgent string) (*Scan, error) {
 
 // Plan is the files that may hold a match.
 type Plan struct {
+	// Columns are those that the client will read or test.
+	Columns []string
+
 	tasks   []task
 	deletes []contentFile
 	// residual is what the client has still to test in each, which is the whole filter.
@@ -95,7 +99,7 @@ func (s *Scan) Plan(ctx context.Context, store storage.Store, v *prune.View) (*P
 	if err := checkUnchanged(ctx, stripes); err != nil {
 		return nil, err
 	}
-	plan, seen := &Plan{}, map[*segment.File]bool{}
+	plan, seen := &Plan{Columns: s.columns(t)}, map[*segment.File]bool{}
 	deletes, err := findDeletes(ctx, store, v.Snapshot, stripes)
 	if err != nil {
 		return nil, err
@@ -129,6 +133,29 @@ func (s *Scan) Plan(ctx context.Context, store storage.Store, v *prune.View) (*P
 	plan.deletes = deletes.referred
 	plan.residual, err = json.Marshal(withoutNulls(s.Filter))
 	return plan, err
+}
+
+func (s *Scan) columns(t *translator) (names []string) {
+	if len(s.Select) == 0 || slices.Contains(s.Select, "*") {
+		return t.schema.Names()
+	}
+	positions := slices.Clone(t.tested)
+	for _, name := range s.Select {
+		found, _ := t.find(name) // What is not found is a column that Iceberg adds.
+		positions = append(positions, found...)
+	}
+	for _, at := range positions {
+		names = append(names, t.schema.Fields[at].Name)
+	}
+	return names
+}
+
+// Files returns the number of data files, and their bytes.
+func (p *Plan) Files() (count, bytes int64) {
+	for _, t := range p.tasks {
+		bytes += t.file.Size
+	}
+	return int64(len(p.tasks)), bytes
 }
 
 // checkUnchanged looks at another engine's files, which a client would read whatever they now hold.

@@ -35,6 +35,18 @@ type Excerpt struct {
 	Prefetch bool            `json:"prefetch"`
 }
 
+// Ranges returns how many ranges of the data file the split hands out, and their bytes.
+// A reader of whole stripes may skip the columns that it does not want.
+func (s *Split) Ranges() (count, bytes int64) {
+	if s.Excerpt == nil {
+		return 1, s.Length
+	}
+	for _, piece := range s.Excerpt.Pieces {
+		count, bytes = count+min(piece.Length, 1), bytes+piece.Length
+	}
+	return count, bytes
+}
+
 // dataFile is what the splits of one file share.
 type dataFile struct {
 	common Split

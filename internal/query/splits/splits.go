@@ -51,6 +51,8 @@ type Reply struct {
 	Estimate Estimate `json:"estimate"`
 	Splits   []Split  `json:"splits"`
 	NextPage string   `json:"next_page,omitempty"`
+	// Columns are those that the engine will read or test. Only the server needs them.
+	Columns []string `json:"-"`
 }
 
 // Estimate is the size of the stripes that may match. Their deleted rows do not count.
@@ -104,6 +106,7 @@ func Plan(ctx context.Context, store storage.Store, v *prune.View, r Request) (*
 	if r.EstimateOnly {
 		return reply, nil
 	}
+	reply.Columns = scan.Project(v.Schema, slices.Concat(p.columns, f.Columns())).Names()
 	runs, rest := p.firstRuns(stripes[min(start, len(stripes)):], len(stripes))
 	if len(rest) > 0 {
 		reply.NextPage = p.pageAt(rest[0])
