@@ -59,27 +59,6 @@ func (c Column) test(op syntax.Op, values ...any) Expr {
 	return of(n)
 }
 
-// List is a bulk request: values to look for in any of some columns.
-type List struct {
-	Columns []string
-	// Values are read as each column's type. One that is not of that type is
-	// no error: it matches nothing in that column.
-	Values []string
-}
-
-// Expr matches the rows in which any of the columns holds any of the values.
-func (l List) Expr() Expr {
-	values := make([]syntax.Literal, len(l.Values))
-	for i, v := range l.Values {
-		values[i] = syntax.Literal{Kind: syntax.Listed, Text: v}
-	}
-	tests := make([]Expr, len(l.Columns))
-	for i, name := range l.Columns {
-		tests[i] = of(&syntax.Node{Op: syntax.In, Column: name, Values: values})
-	}
-	return Or(tests...)
-}
-
 func literal(value any) syntax.Literal {
 	switch v := value.(type) {
 	case nil:

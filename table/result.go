@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/budget"
@@ -57,25 +58,31 @@ type Result struct {
 	statement *sql.Query
 	rows      int64
 	warnings  []string
+	// lists has the start of a report on each list.
+	lists []ListReport
 }
 
 func newResult(ctx context.Context, q Query, from exec.Relation, scans ...*exec.Scan) (*Result, error) {
-	query := exec.Query{Select: q.Select, Limit: q.Limit, UTC: q.UTC, Budget: budget.Budget(q.Resources)}
+	query := exec.Query{Where: syntax.Expr(q.Where), FindMissing: q.FindMissing, Select: q.Select, Limit: q.Limit, UTC: q.UTC, Budget: budget.Budget(q.Resources)}
 	for _, level := range q.OrderBy {
 		query.OrderBy = append(query.OrderBy, exec.NamedOrder(level))
 	}
-	for _, list := range q.In {
-		condition := list.Expr()
-		if q.Where = predicate.And(q.Where, condition); q.FindMissing {
-			query.FindMissing = append(query.FindMissing, exec.List{Values: list.Values, Condition: syntax.Expr(condition)})
-		}
-	}
-	query.Where = syntax.Expr(q.Where)
-	plan, err := exec.NewPlan(from, query)
-	if err != nil {
+	r := &Result{ctx: ctx, scans: scans}
+	var err error
+	if query.In, err = r.spell(q.In, false); err != nil {
 		return nil, err
 	}
-	return &Result{ctx: ctx, plan: plan, scans: scans, warnings: exec.MissedFolders(ctx, from, query.Where, scans...)}, nil
+	if query.NotIn, err = r.spell(q.NotIn, true); err != nil {
+		return nil, err
+	}
+	if r.plan, err = exec.NewPlan(from, query); err != nil {
+		return nil, err
+	}
+	for _, list := range slices.Concat(query.In, query.NotIn) {
+		q.Where = predicate.And(q.Where, predicate.Expr(list.In()))
+	}
+	r.warnings = exec.MissedFolders(ctx, from, syntax.Expr(q.Where), scans...)
+	return r, nil
 }
 
 // Warnings says where the query may not mean what it seems to, as when month = 1 misses

@@ -13,8 +13,10 @@ type Query struct {
 	Where predicate.Expr
 	// In keeps the rows that match every list, as well as Where.
 	In []predicate.List
-	// FindMissing fills [Stats.NotFound]. It reads the lists' columns even where
-	// the result does not need them.
+	// NotIn keeps the rows that match [predicate.List.NotIn] of every list.
+	NotIn []predicate.List
+	// FindMissing fills [Stats.NotFound], and saves [Result.Unmatched] a second pass. It
+	// reads the columns of In even where the result does not need them.
 	FindMissing bool
 	// Select names the result's columns, in order. "*" stands for the default ones.
 	Select []string

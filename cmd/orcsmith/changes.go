@@ -11,7 +11,7 @@ import (
 func init() { register(newChangesCommand) }
 
 func newChangesCommand(a *app) *cobra.Command {
-	var flags queryFlags
+	flags := queryFlags{scope: "of the changes"}
 	var from, to uint64
 	cmd := &cobra.Command{
 		Use:     "changes TABLE --from N [--to N]",

@@ -22,11 +22,16 @@ func newDeleteCommand(a *app) *cobra.Command {
 read; otherwise only the files that hold a match are rewritten. In a table with
 --write-mode merge they get deletion vectors instead.
 
+--not-in names what to keep. It also keeps a row whose listed columns are all
+null. It is refused if the list is empty, has a value that fits no column, or has
+none that the table holds.
+
 Earlier snapshots still hold the rows. To erase them for good, go on with
 "compact" and "vacuum --older-than 0s", and see to the quarantine.`,
 		Example: `  orcsmith delete cdr --where "day < '2026-01-01'"
   orcsmith delete cdr --where "msisdn = '447700900123'" --dry-run
-  orcsmith delete cdr --in msisdn=erase.txt`,
+  orcsmith delete cdr --in msisdn=erase.txt --country-code 44
+  orcsmith delete cdr --where "day < '2026-01-01'" --not-in caller,called=keep.txt`,
 		Args: positional("TABLE"),
 	}
 	var where whereFlags
@@ -46,15 +51,24 @@ Earlier snapshots still hold the rows. To erase them for good, go on with
 		if err != nil {
 			return err
 		}
-		where.checkLists(cmd.Context(), a, store)
 		defer heap.Limit(options.Resources)()
+		lists, err := where.checkLists(cmd.Context(), a, store, options.Resources)
+		if err != nil {
+			return err
+		}
 		report, err := table.Delete(cmd.Context(), store, condition, *options)
 		if err != nil {
 			return err
 		}
-		return a.report(asJSON, report, func(w io.Writer) { printDelete(w, report) })
+		return a.report(asJSON, deleteReport{report, lists}, func(w io.Writer) { printDelete(w, report) })
 	}
 	return cmd
+}
+
+// deleteReport is what delete --json prints.
+type deleteReport struct {
+	*table.DeleteReport
+	Lists []table.ListReport `json:"lists,omitempty"`
 }
 
 // upkeepFlags adds the flags that delete and compact share.

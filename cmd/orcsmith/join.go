@@ -13,7 +13,7 @@ import (
 func init() { register(newJoinCommand) }
 
 func newJoinCommand(a *app) *cobra.Command {
-	var flags queryFlags
+	flags := queryFlags{scope: "of the join"}
 	var on table.JoinOn
 	var columns []string
 	var kind string
@@ -23,9 +23,9 @@ func newJoinCommand(a *app) *cobra.Command {
 		Short:   "Join two tables, reading only the ranges that can match",
 		Long: `Join two tables on equal values of some columns. Null keys never match.
 
---where, --in, --select and --order-by take columns of both tables. Write left.
-or right. before a name that is in both. The keys that pass on one side prune
-the other.
+--where, --in, --not-in, --select and --order-by take columns of both tables.
+Write left. or right. before a name that is in both. The keys that pass on one
+side prune the other.
 
 If both tables are keyed on the join column, the join is a merge. Otherwise
 both go through --spill-dir, unless the smaller side fits in --memory.`,

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -42,7 +43,7 @@ In a table with --write-mode merge it also has the deleted_rows to leave out.`,
 			if err != nil {
 				return err
 			}
-			var at table.Options
+			at := table.Options{CacheDir: a.cacheDir(), Warn: a.warn}
 			if err := locate.ParseAsOf(asOf, &at); err != nil {
 				return err
 			}
@@ -50,7 +51,7 @@ In a table with --write-mode merge it also has the deleted_rows to leave out.`,
 			if err != nil {
 				return err
 			}
-			cache, err := stripecache.Open(ctx, store, stripecache.Options{Snapshot: at.Snapshot, Time: at.Time, CacheDir: a.cacheDir(), Warn: a.warn})
+			t, err := table.Open(ctx, store, at)
 			if errors.Is(err, stripecache.ErrNoTable) && !errors.Is(err, snapshot.ErrUnfinished) {
 				if above := source.TableAbove(ctx, store); above != nil {
 					return fmt.Errorf("%w; it lies inside the table %s: name that, and choose partitions with --where", err, above.Location)
@@ -59,22 +60,45 @@ In a table with --write-mode merge it also has the deleted_rows to leave out.`,
 			} else if err != nil {
 				return err
 			}
-			defer cache.Close()
-			where.warnOfMisfits(a, cache.Schema())
-			result, err := cache.PruneWithDeleted(ctx, condition)
+			defer t.Close()
+			where.warnOfMisfits(a, t.Cache().Schema())
+			result, err := t.Cache().PruneWithDeleted(ctx, condition)
 			if err != nil {
 				return err
 			}
 			if slices.ContainsFunc(result.Splits, func(s stripecache.Split) bool { return len(s.DeletedRows) > 0 }) {
 				a.warn(fmt.Sprintf("%v: leave out the deleted_rows that --json lists, or first run `%s`", stripecache.ErrDeletedRows, fault.Command("orcsmith", "compact", args[0])))
 			}
-			return a.report(asJSON, result, func(w io.Writer) { printSplits(w, result) })
+			lists, err := where.ruledOut(ctx, t)
+			if err != nil {
+				return err
+			}
+			where.tellUnmatched(a, lists, scopeOf(asOf))
+			return a.report(asJSON, pruneReport{result, lists}, func(w io.Writer) { printSplits(w, result) })
 		},
 	}
 	where.add(cmd)
 	cmd.Flags().StringVar(&asOf, "as-of", "", "use the snapshot of this number, or the last one by this time: `N|TIME`")
 	jsonFlag(cmd, &asJSON)
 	return cmd
+}
+
+// pruneReport is what prune --json prints.
+type pruneReport struct {
+	*stripecache.Result
+	Lists []table.ListReport `json:"lists,omitempty"`
+}
+
+// ruledOut reports the listed values that the index alone shows to match nothing.
+func (f *whereFlags) ruledOut(ctx context.Context, t *table.Table) ([]table.ListReport, error) {
+	if len(f.in)+len(f.notIn) == 0 {
+		return nil, nil
+	}
+	result, err := t.Scan(ctx, f.chosen)
+	if err != nil {
+		return nil, err
+	}
+	return result.RuledOut()
 }
 
 func printSplits(w io.Writer, r *stripecache.Result) {

@@ -21,7 +21,7 @@ type quarantineFlags struct {
 }
 
 func newQuarantineCommand(a *app) *cobra.Command {
-	var flags quarantineFlags
+	flags := quarantineFlags{queryFlags: queryFlags{scope: "of the quarantine"}}
 	cmd := &cobra.Command{
 		Use:     "quarantine TABLE",
 		GroupID: groupMaintain,
@@ -57,7 +57,7 @@ func (f *quarantineFlags) run(cmd *cobra.Command, a *app, location string) error
 	case err != nil:
 		return err
 	case f.clear && (f.given() || cmd.Flags().Changed("limit")):
-		return fault.Usage("--clear drops every record, so it cannot go with --where, --in or --limit")
+		return fault.Usage("--clear drops every record, so it cannot go with --where, --in, --not-in or --limit")
 	case moves && (f.count || f.noRows || len(q.Select)+len(q.OrderBy) > 0):
 		return fault.Usage("--to and --clear take whole records, so they cannot go with --count, --select, --order-by or --limit 0")
 	}
@@ -74,15 +74,20 @@ func (f *quarantineFlags) run(cmd *cobra.Command, a *app, location string) error
 		return f.print(a, result, t)
 	}
 	report, err := f.move(ctx, a, t, q)
+	if err == nil {
+		report.Lists, err = result.Unmatched()
+	}
 	if err != nil {
 		return err
 	}
+	f.tellUnmatched(a, report.Lists, f.scope)
 	return a.report(f.asJSON, report, func(w io.Writer) { f.printMoved(w, report) })
 }
 
 type quarantineReport struct {
 	Files []table.QuarantineFile `json:"files"`
 	*table.ClearReport
+	Lists []table.ListReport `json:"lists,omitempty"`
 }
 
 func (f *quarantineFlags) move(ctx context.Context, a *app, t *locate.Table, q table.Query) (report quarantineReport, err error) {

@@ -27,6 +27,7 @@ and unusual column names in double quotes.`,
 		Example: `  orcsmith query cdr --where "msisdn = 447700900123" --stats
   orcsmith query cdr --where "event_time >= '2026-03-02 10:00'" --count
   orcsmith query cdr --in caller,called=numbers.txt --order-by event_time > calls.csv
+  orcsmith query cdr --in msisdn=warrant.txt --country-code 44
   orcsmith query s3://lake/cdr --as-of 12 --select msisdn,imsi --limit 10 --format json`,
 		Args: positional("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -36,6 +37,7 @@ and unusual column names in double quotes.`,
 				return err
 			}
 			if splits != "" {
+				flags.scope = "of the splits"
 				data, err := readListFile(ctx, a, splits)
 				if err == nil {
 					q.Splits, err = parseSplits(data)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,9 @@ type queryFlags struct {
 	count, noIndex   bool
 	stats, statsJSON bool
 	// noRows is --limit 0, which the library's zero cannot say.
-	noRows  bool
+	noRows bool
+	// scope names the rows that are queried, unless they are a whole table's.
+	scope   string
 	started time.Time
 }
 
@@ -75,7 +78,7 @@ func (f *queryFlags) query(cmd *cobra.Command, a *app) (q table.Query, err error
 		return q, err
 	}
 	q = f.Query
-	q.FindMissing = f.stats || f.statsJSON
+	q.FindMissing = true
 	for _, list := range f.selects {
 		q.Select = append(q.Select, splitNames(list)...)
 	}
@@ -84,7 +87,8 @@ func (f *queryFlags) query(cmd *cobra.Command, a *app) (q table.Query, err error
 			q.OrderBy = append(q.OrderBy, locate.ParseOrder(level))
 		}
 	}
-	q.Where, q.In, err = f.parse(cmd.Context(), a)
+	err = f.parse(cmd.Context(), a)
+	q.Where, q.In, q.NotIn = f.chosen.Where, f.chosen.In, f.chosen.NotIn
 	return q, err
 }
 
@@ -114,10 +118,27 @@ func (f *queryFlags) print(a *app, result *table.Result, tables ...*locate.Table
 	if f.count {
 		write = f.printCount
 	}
-	if err := write(a, result); err != nil || !f.stats && !f.statsJSON {
+	if err := write(a, result); err != nil {
 		return err
 	}
-	stats := result.Stats()
+	lists, err := result.Unmatched()
+	if err != nil {
+		return err
+	}
+	// Programs read all of standard error as JSON, which has the lists.
+	if !f.statsJSON {
+		f.tellUnmatched(a, lists, strings.TrimSpace(f.scope+" "+scopeOf(f.asOf)))
+	}
+	if !f.stats && !f.statsJSON {
+		return nil
+	}
+	stats := timedStats{Stats: result.Stats(), Lists: lists}
+	if len(f.in) > 0 {
+		stats.NotFound = []string{}
+		for _, list := range lists[:len(f.in)] {
+			stats.NotFound = append(stats.NotFound, list.Values...)
+		}
+	}
 	countOpening(stats.Tables, tables)
 	return printStats(a.stderr, stats, time.Since(f.started), f.statsJSON)
 }

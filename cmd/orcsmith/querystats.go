@@ -15,12 +15,14 @@ import (
 // timedStats is what --stats-json prints.
 type timedStats struct {
 	table.Stats
-	Seconds float64 `json:"seconds"`
+	Lists   []table.ListReport `json:"lists,omitempty"`
+	Seconds float64            `json:"seconds"`
 }
 
-func printStats(w io.Writer, stats table.Stats, elapsed time.Duration, asJSON bool) error {
+func printStats(w io.Writer, stats timedStats, elapsed time.Duration, asJSON bool) error {
 	if asJSON {
-		return json.NewEncoder(w).Encode(timedStats{stats, elapsed.Seconds()})
+		stats.Seconds = elapsed.Seconds()
+		return json.NewEncoder(w).Encode(stats)
 	}
 	var text strings.Builder
 	line := func(label, format string, args ...any) {

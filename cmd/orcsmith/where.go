@@ -3,54 +3,98 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/app/locate"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/phone"
 	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/table"
 )
 
-// whereFlags are --where and --in, with which commands choose rows.
+// whereFlags are --where, --in and --not-in, with which commands choose rows.
 type whereFlags struct {
-	where, in []string
-	// lists are those of --in, once parsed.
-	lists []predicate.List
+	where, in, notIn []string
+	countryCode      string
+	// chosen has the Where, In and NotIn of the flags, once parsed.
+	chosen table.Query
 }
 
 func (f *whereFlags) add(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.where, "where", nil, "only rows for which this `SQL` condition is true; if repeated, all must be")
-	cmd.Flags().StringArrayVar(&f.in, "in", nil, "only rows where any of the columns holds a value listed in the file, one a line: `COL[,COL...]=FILE`")
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.where, "where", nil, "only rows for which this `SQL` condition is true; if repeated, all must be")
+	flags.StringArrayVar(&f.in, "in", nil, "only rows where any of the columns holds a value listed in the file, one a line: `COL[,COL...]=FILE`")
+	flags.StringArrayVar(&f.notIn, "not-in", nil, "only rows where none of the columns holds a listed value, and not all are null: `COL[,COL...]=FILE`")
+	flags.StringVar(&f.countryCode, "country-code", "", "match listed phone numbers in all their spellings, national ones as in the country of this `CODE`, such as 44")
 }
 
 // given reports whether the flags restrict the rows at all.
 func (f *whereFlags) given() bool {
-	return len(f.in) > 0 || strings.TrimSpace(strings.Join(f.where, "")) != ""
+	return len(f.in)+len(f.notIn) > 0 || strings.TrimSpace(strings.Join(f.where, "")) != ""
 }
 
-// parse returns the condition of --where and the lists of --in.
-func (f *whereFlags) parse(ctx context.Context, a *app) (predicate.Expr, []predicate.List, error) {
+// parse reads the conditions and the lists into chosen.
+func (f *whereFlags) parse(ctx context.Context, a *app) error {
 	conditions := make([]predicate.Expr, len(f.where))
-	f.lists = make([]predicate.List, len(f.in))
 	var err error
 	for i, text := range f.where {
 		if conditions[i], err = predicate.Parse(text); err != nil {
-			return predicate.Expr{}, nil, fmt.Errorf("--where: %w", err)
+			return fmt.Errorf("--where: %w", err)
 		}
 	}
-	for i, spec := range f.in {
-		if f.lists[i], err = readList(ctx, a, spec); err != nil {
-			return predicate.Expr{}, nil, fmt.Errorf("--in %s: %w", spec, err)
-		}
+	code, err := f.parseCountryCode()
+	if err != nil {
+		return err
 	}
-	return predicate.And(conditions...), f.lists, nil
+	lists := make([]predicate.List, len(f.in)+len(f.notIn))
+	for i, spec := range slices.Concat(f.in, f.notIn) {
+		if lists[i], err = readList(ctx, a, f.label(i), spec); err != nil {
+			return fmt.Errorf("%s: %w", f.label(i), err)
+		}
+		lists[i].CountryCode = code
+	}
+	f.chosen = table.Query{Where: predicate.And(conditions...), In: slices.Clip(lists[:len(f.in)]), NotIn: lists[len(f.in):]}
+	return nil
 }
 
-// condition returns both flags as one condition.
+func (f *whereFlags) parseCountryCode() (int, error) {
+	if f.countryCode == "" {
+		return 0, nil
+	}
+	if len(f.in)+len(f.notIn) == 0 {
+		return 0, fault.Usage("--country-code applies to the lists of --in and --not-in, not to --where: put the numbers in a file")
+	}
+	code, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(f.countryCode), "+"), 10, 16)
+	if err != nil {
+		return 0, fault.Usage("--country-code %q: give the digits after the +, such as 44 for the UK or 1 for the US", f.countryCode)
+	}
+	if _, err := phone.PlanOf(int(code)); err != nil {
+		return 0, fmt.Errorf("--country-code: %w", err)
+	}
+	return int(code), nil
+}
+
+// label names a list by its flag. Those of --in come first.
+func (f *whereFlags) label(list int) string {
+	if list < len(f.in) {
+		return "--in " + f.in[list]
+	}
+	return "--not-in " + f.notIn[list-len(f.in)]
+}
+
+// condition parses the flags, and returns them as one condition.
 func (f *whereFlags) condition(ctx context.Context, a *app) (predicate.Expr, error) {
-	where, lists, err := f.parse(ctx, a)
-	for _, list := range lists {
+	err := f.parse(ctx, a)
+	where := f.chosen.Where
+	for _, list := range f.chosen.In {
 		where = predicate.And(where, list.Expr())
+	}
+	for _, list := range f.chosen.NotIn {
+		where = predicate.And(where, list.NotIn())
 	}
 	return where, err
 }

@@ -101,7 +101,7 @@ func isQuoted(text string) bool {
 
 func doubtAbout(lines []line) string {
 	if len(lines) == 0 {
-		return "the file holds no value, so nothing matches"
+		return "the file holds no value"
 	}
 	if at := slices.IndexFunc(lines, func(l line) bool { return !utf8.ValidString(l.text) }); at >= 0 {
 		return fmt.Sprintf("line %d is not UTF-8, and matches only those very bytes; save the file as UTF-8", lines[at].number)

@@ -99,6 +99,9 @@ func rangesOf(n *syntax.Node, t *column.Type, negated bool, in pass) ([]Range, e
 			unknown = true
 			continue
 		}
+		if literal.Kind == syntax.ListedText && t.Layout() != column.LayoutBytes {
+			continue
+		}
 		var err error
 		if ranges, err = appendRanges(ranges, n.Op, t, literal, in); err != nil && literal.Kind != syntax.Listed {
 			return nil, err

@@ -101,15 +101,16 @@ type Kind uint8
 
 // The kinds of literal.
 const (
-	Null    Kind = iota
-	Number       // unquoted, spelled as it came
-	Text         // quoted
-	Boolean      // "true" or "false"
-	Bytes        // X'..', decoded
-	Time         // after DATE or TIMESTAMP
-	Name         // another column, on the right of a comparison
-	Listed       // from a list of values: it matches nothing where its type is wrong
-	Invalid      // a Go value of no SQL type; the text describes it
+	Null       Kind = iota
+	Number          // unquoted, spelled as it came
+	Text            // quoted
+	Boolean         // "true" or "false"
+	Bytes           // X'..', decoded
+	Time            // after DATE or TIMESTAMP
+	Name            // another column, on the right of a comparison
+	Listed          // from a list of values: it matches nothing where its type is wrong
+	ListedText      // the same, but it matches only in a column of text
+	Invalid         // a Go value of no SQL type; the text describes it
 )
 
 // Literal is a constant, not yet given a type.
@@ -125,7 +126,7 @@ func (l Literal) String() string {
 		return "NULL"
 	case Boolean:
 		return strings.ToUpper(l.Text)
-	case Text, Listed:
+	case Text, Listed, ListedText:
 		return quote(l.Text, "'")
 	case Bytes:
 		return "X'" + hex.EncodeToString([]byte(l.Text)) + "'"

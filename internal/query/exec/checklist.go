@@ -1,59 +1,25 @@
 package exec
 
 import (
+	"bytes"
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/listed"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
 )
 
-// List is some values, and the condition that a row has one of them.
-type List struct {
-	Values    []string
-	Condition syntax.Expr
-}
-
-// missingFinder is an operator that changes no row. It notes which listed values
-// are in none of the rows that pass through it.
-type missingFinder struct {
-	Operator
-	lists []*checklist
-	// missing is nil unless the last run saw every row.
-	missing []string
-}
-
-func (m *missingFinder) Run(ctx context.Context, r Request, emit Emit) error {
-	emit = trimming(m, r, emit)
-	r.Columns, m.missing = slices.Clone(r.Columns), nil
-	for _, list := range m.lists {
-		list.start(&r.Columns)
-	}
-	var rows int64
-	err := m.Operator.Run(ctx, r, func(b *column.Batch) error {
-		rows += int64(b.Len)
-		for _, list := range m.lists {
-			list.tick(b)
-		}
-		return emit(b)
-	})
-	if err == nil && (r.Limit == 0 || rows < r.Limit) {
-		m.missing = []string{}
-		for _, list := range m.lists {
-			m.missing = append(m.missing, list.missing()...)
-		}
-	}
-	return err
-}
-
 // checklist finds out which values of a list occur in some rows.
 type checklist struct {
-	binder  filter.Binder
-	values  []string
+	listed.List
+	// test passes the rows that hold a value.
+	test    *filter.Node
 	columns []checkedColumn
+	// The values before next are known to be ticked, or to fit no column.
+	next int
 }
 
 type checkedColumn struct {
@@ -65,56 +31,98 @@ type checkedColumn struct {
 	found    []bool // for each of the leaf's ranges
 }
 
-func newChecklist(binder filter.Binder, list List) (*checklist, error) {
-	bound, err := binder.Bind(list.Condition)
+func newChecklist(binder filter.Binder, list listed.List) (*checklist, error) {
+	test, err := binder.Bind(list.In())
 	if err != nil {
 		return nil, err
 	}
-	c := &checklist{binder: binder, values: list.Values}
-	for _, leaf := range bound.Leaves() {
-		c.columns = append(c.columns, checkedColumn{Leaf: cmp.Or(leaf.Numbers(), leaf), digits: leaf.Numbers() != nil, column: leaf.Column})
+	c := &checklist{List: list, test: test}
+	for _, leaf := range test.Leaves() {
+		checked := checkedColumn{Leaf: cmp.Or(leaf.Numbers(), leaf), digits: leaf.Numbers() != nil, column: leaf.Column}
+		checked.found = make([]bool, len(checked.Ranges))
+		c.columns = append(c.columns, checked)
 	}
 	return c, nil
 }
 
 // start clears the list, and adds the columns that it needs to those of the batches.
 func (c *checklist) start(columns *[]int) {
+	c.next = 0
 	for i := range c.columns {
 		checked := &c.columns[i]
-		checked.position, checked.found = scan.Include(columns, checked.column), make([]bool, len(checked.Ranges))
+		checked.position = scan.Include(columns, checked.column)
+		clear(checked.found)
 	}
 }
 
-// tick marks the values that occur in a batch.
+// tick marks the values that occur in a batch. A sorted table has them in runs, so it skips repeats.
 func (c *checklist) tick(b *column.Batch) {
 	for _, checked := range c.columns {
 		v := b.Columns[checked.position]
 		if checked.digits {
 			v = filter.NumbersOf(v)
 		}
+		layout, last := v.Type.Layout(), -1
 		for row := range b.Len {
-			if from, to := checked.Span(filter.Exactly(v, row)); from < to {
-				checked.found[from] = true
+			switch {
+			case v.IsNull(row):
+				continue
+			case layout == column.LayoutInt && !checked.digits:
+				if last < 0 || v.Ints[row] != v.Ints[last] {
+					checked.tickInt(v.Ints[row])
+				}
+			case layout == column.LayoutBytes && last >= 0 && bytes.Equal(v.Bytes(row), v.Bytes(last)):
+			default:
+				if from, to := checked.Span(filter.Exactly(v, row)); from < to {
+					checked.found[from] = true
+				}
+			}
+			last = row
+		}
+	}
+}
+
+func (c *checkedColumn) tickInt(n int64) {
+	at, _ := slices.BinarySearchFunc(c.Ints, n, func(r filter.IntRange, n int64) int { return cmp.Compare(r.Max, n) })
+	if at < len(c.Ints) && c.Ints[at].Min <= n {
+		c.found[at] = true
+	}
+}
+
+// complete reports whether every value that can occur is ticked.
+func (c *checklist) complete() bool {
+	for ; c.next < len(c.Values); c.next++ {
+		if fits, ticked := c.state(c.Values[c.next]); fits && !ticked {
+			return false
+		}
+	}
+	return true
+}
+
+// unticked returns the list of the values that were not ticked.
+func (c *checklist) unticked() listed.List {
+	rest := listed.List{Columns: c.Columns}
+	for _, value := range c.Values {
+		if _, ticked := c.state(value); !ticked {
+			rest.Values = append(rest.Values, value)
+		}
+	}
+	return rest
+}
+
+func (c *checklist) state(value listed.Value) (fits, ticked bool) {
+	for _, checked := range c.columns {
+		for _, spelling := range value.Spellings {
+			if spelling.Kind == syntax.ListedText && checked.Type.Layout() != column.LayoutBytes {
+				continue
+			}
+			for _, r := range (filter.Binder{}).Listed(checked.Type, spelling.Text) {
+				from, to := checked.Span(filter.Bounds{Min: r.Lo, Max: r.Lo, HasMin: true, HasMax: true})
+				if fits = fits || from < to; from < to && checked.found[from] {
+					return true, true
+				}
 			}
 		}
 	}
-}
-
-// missing returns the values that were not ticked, each once, in the list's order.
-func (c *checklist) missing() []string {
-	var absent []string
-	reported := map[string]bool{}
-	for _, value := range c.values {
-		if !reported[value] && !slices.ContainsFunc(c.columns, func(checked checkedColumn) bool { return c.found(checked, value) }) {
-			absent, reported[value] = append(absent, value), true
-		}
-	}
-	return absent
-}
-
-func (c *checklist) found(checked checkedColumn, value string) bool {
-	return slices.ContainsFunc(c.binder.Listed(checked.Type, value), func(r filter.Range) bool {
-		from, to := checked.Span(filter.Bounds{Min: r.Lo, Max: r.Lo, HasMin: true, HasMax: true})
-		return from < to && checked.found[from]
-	})
+	return fits, false
 }

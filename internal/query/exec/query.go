@@ -7,6 +7,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
+	"github.com/orcsmith/orcsmith/internal/expr/listed"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
 
@@ -34,10 +35,9 @@ func Named(op Operator, defaults int) Relation {
 
 // Query is a query whose columns are still names. table.Query documents the fields.
 type Query struct {
-	Where syntax.Expr
-	// FindMissing are the lists whose absent values [Plan.Missing] reports. They
-	// do not restrict the rows.
-	FindMissing []List
+	Where       syntax.Expr
+	In, NotIn   []listed.List
+	FindMissing bool
 	Select      []string
 	OrderBy     []NamedOrder
 	Limit       int64
@@ -57,9 +57,14 @@ type NamedOrder struct {
 type Plan struct {
 	root      Operator
 	output    output
-	finder    missingFinder
 	budget    budget.Budget
 	batchRows int
+
+	binder filter.Binder
+	// passing are the rows that pass Where, candidates those that also pass In, and matching those that pass NotIn too.
+	passing, candidates, matching Operator
+	finder                        missingFinder
+	notIn                         []listed.List
 }
 
 // NewPlan checks a query against a relation.
@@ -91,22 +96,35 @@ func NewPlan(from Relation, q Query) (*Plan, error) {
 }
 
 func (p *Plan) addFilter(from Relation, q Query) error {
-	binder := filter.Binder{Schema: from.Schema(), Resolve: func(name string) (int, error) {
+	p.notIn, p.binder = q.NotIn, filter.Binder{Schema: from.Schema(), Resolve: func(name string) (int, error) {
 		col, _, err := from.Resolve(name)
 		return col, err
 	}}
-	for _, list := range q.FindMissing {
-		bound, err := newChecklist(binder, list)
+	test, err := p.binder.Bind(q.Where)
+	if err != nil {
+		return err
+	}
+	p.passing = Filter{from.Operator, test}
+	for _, list := range q.In {
+		bound, err := newChecklist(p.binder, list)
 		if err != nil {
 			return err
 		}
-		p.finder.lists = append(p.finder.lists, bound)
+		test, p.finder.lists = filter.AllOf(test, bound.test), append(p.finder.lists, bound)
 	}
-	test, err := binder.Bind(q.Where)
-	if p.root = (Filter{from.Operator, test}); len(p.finder.lists) > 0 {
+	p.candidates = Filter{from.Operator, test}
+	for _, list := range q.NotIn {
+		unlisted, err := p.binder.Bind(list.NotIn())
+		if err != nil {
+			return err
+		}
+		test = filter.AllOf(test, unlisted)
+	}
+	p.matching = Filter{from.Operator, test}
+	if p.root = p.matching; q.FindMissing && len(q.In) > 0 {
 		p.finder.Operator, p.root = p.root, &p.finder
 	}
-	return err
+	return nil
 }
 
 func (r Relation) selected(names []string) (columns []int, headings []string, err error) {
@@ -156,11 +174,11 @@ func (p *Plan) Run(ctx context.Context, emit Emit) error {
 func (p *Plan) Count(ctx context.Context, emit Emit) error { return p.run(ctx, nil, emit) }
 
 func (p *Plan) run(ctx context.Context, columns []int, emit Emit) error {
-	b := p.budget.WithDefaults()
-	// Half of the budget is left for garbage between collections.
-	return p.root.Run(ctx, Request{Filter: filter.All, Columns: columns, Memory: max(1, b.Memory/2), Threads: b.Threads, BatchRows: p.batchRows}, emit)
+	return p.root.Run(ctx, p.request(columns), emit)
 }
 
-// Missing returns the values of [Query.FindMissing] that no matching row has. It is
-// nil unless the last run saw every matching row.
-func (p *Plan) Missing() []string { return p.finder.missing }
+func (p *Plan) request(columns []int) Request {
+	b := p.budget.WithDefaults()
+	// Half of the budget is left for garbage between collections.
+	return Request{Filter: filter.All, Columns: columns, Memory: max(1, b.Memory/2), Threads: b.Threads, BatchRows: p.batchRows}
+}
