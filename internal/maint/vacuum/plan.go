@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
@@ -46,6 +47,7 @@ func makePlan(ctx context.Context, store storage.Store, base *snapshot.Snapshot,
 		return nil, err
 	}
 	p := planner{Plan: &Plan{Oldest: u.oldest, ExpiredSnapshots: u.oldest - base.Oldest()}, usage: u, base: base, cutoffs: cutoffs}
+	p.expired, p.trail = audit.Span{First: first, Last: u.oldest - 1}, u.entries
 	files, err := segment.Files(ctx, store, base.Index.WithoutVectors(), base.Definition)
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which files are live, so nothing is deleted: %w", err)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
@@ -24,6 +25,8 @@ type usage struct {
 	// served are the catalog's exports that the table has matched within the retention period, so
 	// that a client may be reading them. They are by metadata, and include those since replaced.
 	served map[string]snapshot.Pin
+	// entries are the audit entries of the snapshots that could be read.
+	entries map[int64]audit.Entry
 }
 
 // history gathers the usage of snapshots. Each try at a commit reads only those that are new, or a
@@ -41,7 +44,7 @@ type history struct {
 
 func newHistory(cutoff time.Time) *history {
 	return &history{
-		usage:  usage{lastUse: make(map[string]int64), served: make(map[string]snapshot.Pin)},
+		usage:  usage{lastUse: make(map[string]int64), served: make(map[string]snapshot.Pin), entries: make(map[int64]audit.Entry)},
 		cutoff: cutoff, lastMatch: make(map[string]int64), beforeSwaps: math.MaxInt64,
 	}
 }
@@ -53,7 +56,7 @@ func (h *history) upTo(ctx context.Context, store storage.Store, base *snapshot.
 	}
 	h.read = base.Number
 	// Vacuums do not count as the newest snapshot, or each would leave work for the next.
-	u := usage{lastUse: h.lastUse, served: maps.Clone(h.served), oldest: max(base.Oldest(), min(h.lastOld+1, h.lastChange, h.beforeSwaps))}
+	u := usage{lastUse: h.lastUse, entries: h.entries, served: maps.Clone(h.served), oldest: max(base.Oldest(), min(h.lastOld+1, h.lastChange, h.beforeSwaps))}
 	maps.DeleteFunc(u.served, func(_ string, export snapshot.Pin) bool { return h.lastMatch[export.Fingerprint()] < h.lastOld })
 	if h.lastBroken >= u.oldest {
 		return u, fault.Data("cannot tell what snapshot %d needs, so nothing is deleted until it is old enough to expire: %w", h.lastBroken, h.broken)
@@ -77,6 +80,7 @@ func (h *history) add(number int64, s *snapshot.Snapshot, err error) error {
 	if err != nil {
 		return err
 	}
+	h.entries[number] = audit.Of(s)
 	h.note(commit.Needs(s), 0)
 	h.note(s.Objects(), number)
 	h.note(s.Dropped, number-1)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
@@ -38,8 +39,11 @@ type Plan struct {
 
 	// snapshots are the stored ones before Oldest, in order.
 	snapshots []storage.Info
-	exports   []snapshot.Pin
-	released  []string
+	// trail has the audit entries of the expired snapshots, which are saved before those go.
+	expired  audit.Span
+	trail    map[int64]audit.Entry
+	exports  []snapshot.Pin
+	released []string
 	// expendable are those of Unneeded that no export reads, so they may go before the commit.
 	expendable []storage.Info
 	// misplaced files must move to the folder of replaced files, and missing ones back
@@ -131,7 +135,7 @@ func (r *run) commitAndDelete(ctx context.Context) (_ *Plan, err error) {
 		if plan, err = makePlan(ctx, r.store, a.Base, r.found, r.cutoffs, history); err != nil {
 			return err
 		}
-		return plan.record(a.Next)
+		return plan.record(a)
 	})
 	if err == nil {
 		newest, plan.Committed = committed, committed.Number
@@ -141,17 +145,26 @@ func (r *run) commitAndDelete(ctx context.Context) (_ *Plan, err error) {
 	if err := plan.carryOut(ctx, r.store, newest); err != nil {
 		return nil, fmt.Errorf("the table is whole, but the vacuum did not finish; run it again: %w", err)
 	}
+	if err := audit.Tidy(ctx, r.store); err != nil && !commit.IsNoRoom(err) {
+		r.warn(fmt.Sprintf("the audit trail's archives are left for the next vacuum to merge: %v", err))
+	}
 	return plan, nil
 }
 
 // record puts the cut-off in the vacuum's snapshot. Finishing an earlier
 // vacuum's deletions needs no commit.
-func (p *Plan) record(next *snapshot.Snapshot) error {
+func (p *Plan) record(a *commit.Attempt) error {
 	if p.ExpiredSnapshots == 0 && p.ExpiredExports == 0 && len(p.Orphans) == 0 && len(p.Uploads) == 0 {
 		return commit.ErrNothing
 	}
-	next.Exports, next.Released = p.exports, p.released
-	commit.RecordCutoff(next, p.Oldest, p.Orphans)
+	a.Next.Exports, a.Next.Released = p.exports, p.released
+	commit.RecordCutoff(a.Next, p.Oldest, p.Orphans)
+	a.Count("snapshots_expired", p.ExpiredSnapshots)
+	a.Count("exports_expired", int64(p.ExpiredExports))
+	for _, object := range p.Deleted() {
+		a.Count("objects_deleted", 1)
+		a.Count("bytes_deleted", object.Size)
+	}
 	return nil
 }
 
@@ -172,6 +185,12 @@ func (p *Plan) carryOut(ctx context.Context, store storage.Store, newest *snapsh
 	}
 	if err := commit.DiscardUploads(ctx, store, p.Uploads); err != nil {
 		return err
+	}
+	// This waits for the room that the deletions have freed.
+	if p.expired.First <= p.expired.Last {
+		if err := audit.Save(ctx, store, newest, p.expired, p.trail); err != nil {
+			return fmt.Errorf("the expired snapshots stay until their audit entries are saved: %w", err)
+		}
 	}
 	// Snapshots go last, since they say what was once committed, and strictly
 	// oldest first, which readers and writers rely on.

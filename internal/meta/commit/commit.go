@@ -17,6 +17,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/wait"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -64,6 +65,7 @@ type Txn struct {
 	// undone and unsettled are the results of [Txn.Swapped].
 	undone    map[string]error
 	unsettled error
+	linker    audit.Linker
 }
 
 // Begin finds the newest snapshot and finishes any move that a crash cut short.
@@ -102,7 +104,7 @@ func Resume(store storage.Store, base *snapshot.Snapshot, operation string, warn
 }
 
 func (t *Txn) checkOwner(base *snapshot.Snapshot) error {
-	metadataOnly := slices.Contains([]string{snapshot.Index, snapshot.Export, snapshot.Vacuum}, t.operation)
+	metadataOnly := slices.Contains([]string{snapshot.Index, snapshot.Export, snapshot.Vacuum, snapshot.Redact}, t.operation)
 	if base != nil && base.Definition.Fact != nil && !metadataOnly && t.operation != snapshot.Compact && t.operation != snapshot.Refresh {
 		return fault.Usage("%s is a fact, whose rows follow its query: change its sources and run `%s`, or give it another query or layout with `orcsmith fact create --overwrite`",
 			t.store.Location(), fault.Command("orcsmith", "fact", "refresh", t.store.Location()))
@@ -131,6 +133,7 @@ type Attempt struct {
 	Next  *snapshot.Snapshot
 	began *snapshot.Snapshot
 	store storage.Store
+	entry audit.Draft
 }
 
 // Apply adds files to the index and drops others, which move aside after the
@@ -215,11 +218,15 @@ func (t *Txn) try(ctx context.Context, base *snapshot.Snapshot, change func(*Att
 		}
 	}
 	attempt := &Attempt{Base: base, Next: base.Next(t.operation, time.Now()), began: t.Base, store: t.written}
+	attempt.Next.ID = audit.NewID()
 	if err := change(attempt); err != nil {
 		return nil, err
 	}
 	next := attempt.Next
 	next.Complete(base)
+	if err := t.seal(ctx, attempt); err != nil {
+		return nil, err
+	}
 	if base == nil {
 		return next, t.publishFirst(ctx, next)
 	}

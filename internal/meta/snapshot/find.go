@@ -123,6 +123,26 @@ func ByListing(ctx context.Context, store storage.Store) (*Snapshot, error) {
 	return nil, fault.Conflict("%s: snapshots expire as fast as they are found: try again", store.Location())
 }
 
+// Vanished returns the number of a snapshot after latest that was committed and is gone, or 0. Nothing
+// else shows that loss: the table would just seem older. A hint may be stale or unreadable, but it
+// never names a snapshot that was not committed.
+func Vanished(ctx context.Context, store storage.Store, latest *Snapshot) (int64, error) {
+	data, err := storage.ReadAll(ctx, store, HintObject)
+	if err != nil && !errors.Is(err, storage.ErrNotFound) {
+		return 0, err
+	}
+	var h hint
+	if readable := json.Unmarshal(data, &h) == nil; !readable || h.Number <= latest.Number {
+		return 0, nil
+	}
+	// Another writer may have committed meanwhile.
+	now, err := ByListing(ctx, store)
+	if err != nil || now.Number >= h.Number {
+		return 0, err
+	}
+	return h.Number, nil
+}
+
 // walk reads forward from a known snapshot, the anchor, to the first number that is
 // free. Only then does it read the anchor itself. Vacuum deletes snapshots oldest first, so if the anchor
 // is still there, the free number was never used.

@@ -28,7 +28,7 @@ func ListOurs(ctx context.Context, store storage.Store) (Listing, error) {
 		return found, err
 	}
 	err = store.Sweep(ctx, func(upload storage.Info) bool {
-		if IsOurs(upload.Name) || upload.Name == HintObject {
+		if IsOurs(upload.Name) || upload.Name == HintObject || strings.HasPrefix(upload.Name, AuditFolder) {
 			found.Uploads = append(found.Uploads, upload)
 		}
 		return false

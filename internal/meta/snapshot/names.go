@@ -29,6 +29,8 @@ const (
 	ReplacedFolder = Root + "replaced/"
 	ExportFolder   = Root + "iceberg/"
 	PinFolder      = Root + "pins/"
+	// AuditFolder has the audit entries of expired snapshots. [IsOurs] leaves it out, so no vacuum takes them for orphans.
+	AuditFolder = Root + "audit/"
 	// ScratchFolder holds what a run needs only while it lasts, under a NewID of its own.
 	ScratchFolder = Root + "scratch/"
 )

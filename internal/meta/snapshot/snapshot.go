@@ -49,7 +49,16 @@ const (
 	AddHold             = "hold"
 	ReleaseHold         = "release"
 	Erase               = "erase"
+	Redact              = "redact"
 )
+
+// Operations lists them all.
+func Operations() []string {
+	return []string{
+		Rewrite, Append, Overwrite, OverwritePartitions, Ingest, Delete, Compact, Alter, Rollback,
+		Vacuum, Index, Export, Optimize, Refresh, AddHold, ReleaseHold, Erase, Redact,
+	}
+}
 
 // Snapshot is one state of a table. It does not change once it is committed.
 type Snapshot struct {
@@ -82,6 +91,8 @@ type Snapshot struct {
 	LastRollback int64 `json:"last_rollback,omitempty"`
 	// Cutoff is what the vacuums so far may have deleted.
 	Cutoff Cutoff `json:"cutoff,omitzero"`
+	// Audit is this commit's entry, for package audit to read. No successor inherits it.
+	Audit json.RawMessage `json:"audit,omitempty"`
 }
 
 // Content is the part of a snapshot that a rollback brings back.

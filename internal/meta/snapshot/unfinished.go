@@ -94,7 +94,7 @@ func isUnfinished(ctx context.Context, store storage.Store) (bool, error) {
 
 // followsCommit reports whether only a table that has had a snapshot holds such an object.
 func followsCommit(name string) bool {
-	for _, prefix := range []string{HintObject, Folder, ReplacedFolder, ExportFolder, PinFolder} {
+	for _, prefix := range []string{HintObject, Folder, ReplacedFolder, ExportFolder, PinFolder, AuditFolder} {
 		if strings.HasPrefix(name, prefix) {
 			return true
 		}

@@ -201,7 +201,7 @@ func (f Fixture) WantWhole() *table.VerifyReport {
 	return report
 }
 
-// WantNoWaste checks that the store holds only what the newest snapshot needs,
+// WantNoWaste checks that the store holds only the audit trail and what the newest snapshot needs,
 // as it should after [Fixture.Vacuum] when no export pins older files.
 func (f Fixture) WantNoWaste() {
 	f.Helper()
@@ -211,7 +211,7 @@ func (f Fixture) WantNoWaste() {
 	needed := slices.Concat(commit.Needs(latest), commit.Paths(files), []string{snapshot.HintObject})
 	for _, name := range f.Names("") {
 		number, _ := snapshot.NumberOf(name)
-		if number < latest.Oldest() && !slices.Contains(needed, strings.TrimPrefix(name, snapshot.ReplacedFolder)) {
+		if number < latest.Oldest() && !strings.HasPrefix(name, snapshot.AuditFolder) && !slices.Contains(needed, strings.TrimPrefix(name, snapshot.ReplacedFolder)) {
 			f.Fatalf("%s is left", name)
 		}
 	}
