@@ -104,6 +104,8 @@ func clearQuarantine(ctx context.Context, txn *commit.Txn, asOf int64) (*ClearRe
 		if report.Records = a.Base.Quarantined() - a.Next.Quarantined(); report.Records == 0 {
 			return commit.ErrNothing
 		}
+		a.Describe("clear the quarantine")
+		a.Count("records_cleared", report.Records)
 		return nil
 	})
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/maint/optimize"
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/behind"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -39,6 +40,7 @@ type RollbackReport struct {
 //
 // In another engine's lake it undoes only what [Optimize] has done since that snapshot.
 func Rollback(ctx context.Context, store storage.Store, to int64, options RollbackOptions) (*RollbackReport, error) {
+	ctx = audit.WithCondition(ctx, fmt.Sprintf("to snapshot %d", to))
 	txn, err := beginOnTable(ctx, store, snapshot.Rollback, options.Warn)
 	if err != nil {
 		return nil, err

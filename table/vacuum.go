@@ -8,6 +8,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/maint/vacuum"
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -51,7 +52,7 @@ type VacuumReport struct {
 // Vacuum expires old snapshots, and deletes what no kept snapshot or export
 // needs. It deletes only names that orcsmith writes, and nothing in an adopted
 // table's own folders. It is safe beside other writers, and works on a full disk. It
-// also clears a folder in which a first load was killed.
+// also clears a folder in which a first load was killed. What [Audit] reads stays.
 func Vacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*VacuumReport, error) {
 	if options.OlderThan < 0 || options.OrphanAge < 0 {
 		return nil, fault.Usage("a vacuum's ages cannot be negative")
@@ -78,13 +79,19 @@ func Vacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*V
 }
 
 func runVacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*vacuum.Plan, error) {
-	now := time.Now()
-	cutoffs := vacuum.Cutoffs{
-		Snapshots: now.Add(-cmp.Or(options.OlderThan, DefaultRetention)),
-		Orphans:   now.Add(-cmp.Or(options.OrphanAge, DefaultOrphanAge)),
-	}
+	now, olderThan, orphanAge := time.Now(), cmp.Or(options.OlderThan, DefaultRetention), cmp.Or(options.OrphanAge, DefaultOrphanAge)
+	cutoffs := vacuum.Cutoffs{Snapshots: now.Add(-olderThan), Orphans: now.Add(-orphanAge)}
+	ctx = audit.WithCondition(ctx, fmt.Sprintf("snapshots older than %s, orphans older than %s", describeAge(olderThan), describeAge(orphanAge)))
 	if options.DryRun {
 		return vacuum.DryRun(ctx, store, cutoffs)
 	}
 	return vacuum.Run(ctx, store, cutoffs, options.Warn)
+}
+
+func describeAge(age time.Duration) string {
+	const day = 24 * time.Hour
+	if age%day == 0 {
+		return fmt.Sprintf("%dd", age/day)
+	}
+	return age.Round(time.Millisecond).String()
 }

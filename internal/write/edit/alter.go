@@ -5,6 +5,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
@@ -73,6 +74,8 @@ func Alter(ctx context.Context, txn *commit.Txn, asked *Alteration, options Opti
 		if err != nil {
 			return err
 		}
+		attempt.Describe(strings.Join(a.changes, "; "))
+		attempt.Count("rows_deleted", altered.Duplicates)
 		return apply(ctx, txn.Store(), attempt, a, late)
 	})
 	altered.Written = a.written.totals()

@@ -11,6 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
@@ -106,6 +107,8 @@ func Delete(ctx context.Context, txn *commit.Txn, where syntax.Expr, options Opt
 			return commit.ErrNothing
 		}
 		a.WorkedFrom(d.base)
+		a.Describe(audit.Condition(where))
+		a.Count("rows_deleted", d.summary().Rows)
 		if err := a.Apply(ctx, r.added, r.dropped); err != nil || len(r.dropped) == 0 {
 			return err
 		}

@@ -118,6 +118,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 			return commit.ErrNothing
 		}
 		a.Next.Require(c.features...)
+		result.count(a)
 		return l.apply(ctx, a, c)
 	})
 	if errors.Is(err, commit.ErrNothing) {
