@@ -40,13 +40,13 @@ type VerifyReport struct {
 	Stripes  int   `json:"stripes"`
 	Rows     int64 `json:"rows"`
 	Bytes    int64 `json:"bytes"`
-	// Damaged objects can make a query fail or give a wrong answer.
+	// Damaged objects can make a query fail or give a wrong answer, or break the chain that [Audit] checks.
 	Damaged []Finding `json:"damaged"`
 	// Stray files do not affect the table, but an engine that lists its folder
 	// would count other rows than the table has.
 	Stray []Finding `json:"stray"`
 	// Warnings name sound files that are behind the table's schema, or whose times in
-	// a repeated hour were merged by an earlier release.
+	// a repeated hour were merged by an earlier release. They also name audit entries that went with a damaged snapshot.
 	Warnings []Finding `json:"warnings"`
 }
 

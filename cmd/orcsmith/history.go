@@ -19,7 +19,8 @@ func newHistoryCommand(a *app) *cobra.Command {
 		GroupID: groupMaintain,
 		Short:   "List a table's snapshots",
 		Long: `List the snapshots that are kept, oldest first, with the size of the whole table
-at each. Read one with "query --as-of", or return to it with "rollback".`,
+at each. Read one with "query --as-of", or return to it with "rollback".
+"audit" says who made each and why, and lists expired ones too.`,
 		Example: `  orcsmith history cdr
   orcsmith history cdr --last 1 --json`,
 		Args: positional("TABLE"),

@@ -71,6 +71,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 bad or damaged data, 4 conflict,
 	for _, build := range commands {
 		root.AddCommand(build(a))
 	}
+	addReasons(root)
 	addCompletion(root)
 	addHelp(root)
 	for _, cmd := range root.Commands() {

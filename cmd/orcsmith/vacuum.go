@@ -24,7 +24,7 @@ func newVacuumCommand(a *app) *cobra.Command {
 no kept one needs. What killed runs left goes once it is older than --orphan-age.
 That includes the folder of a killed first load. Only names that orcsmith writes
 are deleted, and the originals that "optimize" has moved aside. On a full disk,
-vacuum first frees the room that it needs.`,
+vacuum first frees the room that it needs. The audit trail stays.`,
 		Example: `  orcsmith vacuum cdr --dry-run
   orcsmith vacuum cdr --older-than 30d
   orcsmith vacuum cdr --older-than 0s --orphan-age 0s    # after an erasure, with no writer running`,

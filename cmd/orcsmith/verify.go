@@ -28,8 +28,9 @@ func newVerifyCommand(a *app) *cobra.Command {
 		GroupID: groupMaintain,
 		Short:   "Read everything, and name each damaged object",
 		Long: `Decode every row, and check content hashes, statistics, bloom filters, the index
-and lookup indexes against the rows. It takes a table, a folder of ORC files or
-one file, and changes nothing. The exit code is 3 if anything is damaged.
+and lookup indexes against the rows, and check the audit trail. It takes a table,
+a folder of ORC files or one file, and changes nothing.
+The exit code is 3 if anything is damaged.
 
 A stray file is one that an engine listing the folder would count although it is
 not in the table. Strays are reported, and fail the check only with --strict.

@@ -3,7 +3,6 @@ package verify
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"path"
 	"slices"
@@ -18,7 +17,7 @@ import (
 )
 
 // Table checks snapshot s in full. If s is the latest, it also checks that the
-// other kept snapshots have their objects, and compares the folder with s.
+// other kept snapshots have their objects and the audit chain holds, and compares the folder with s.
 func Table(ctx context.Context, store storage.Store, s, latest *snapshot.Snapshot, options Options) (*Report, error) {
 	v := newVerifier(snapshot.FindingReplaced(store), options)
 	v.definition = s.Definition
@@ -33,7 +32,7 @@ func Table(ctx context.Context, store storage.Store, s, latest *snapshot.Snapsho
 		err = v.findWarnings(ctx, s)
 	}
 	if err == nil && s.Number == latest.Number {
-		err = cmp.Or(v.checkFolder(ctx, s, index), v.checkHint(ctx, latest))
+		err = cmp.Or(v.checkFolder(ctx, s, index), v.checkHint(ctx, latest), v.checkTrail(ctx))
 	}
 	if err != nil {
 		return nil, err
@@ -41,24 +40,11 @@ func Table(ctx context.Context, store storage.Store, s, latest *snapshot.Snapsho
 	return v.finish(), nil
 }
 
-// checkHint detects the loss of the newest snapshot, which nothing else shows: the
-// table would just seem older. A hint may be stale or unreadable, but it never names a
-// snapshot that was not committed.
+// checkHint detects the loss of the newest snapshot.
 func (v *verifier) checkHint(ctx context.Context, latest *snapshot.Snapshot) error {
-	data, err := storage.ReadAll(ctx, v.store, snapshot.HintObject)
-	if err != nil && !errors.Is(err, storage.ErrNotFound) {
-		return err
-	}
-	var hint struct {
-		Number int64 `json:"number"`
-	}
-	if readable := json.Unmarshal(data, &hint) == nil; !readable || hint.Number <= latest.Number {
-		return nil
-	}
-	// Another writer may have committed meanwhile.
-	now, err := snapshot.ByListing(ctx, v.store)
-	if err == nil && now.Number < hint.Number {
-		v.damaged(snapshot.Object(hint.Number), "it is missing, though %s says that it was committed", snapshot.HintObject)
+	gone, err := snapshot.Vanished(ctx, v.store, latest)
+	if gone > 0 {
+		v.damaged(snapshot.Object(gone), "it is missing, though %s says that it was committed", snapshot.HintObject)
 	}
 	return err
 }

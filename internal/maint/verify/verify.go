@@ -38,7 +38,7 @@ type Finding struct{ Object, Detail string }
 type Report struct {
 	// Totals count the data that was checked.
 	Totals segment.Totals
-	// Damaged objects can make a query fail or give a wrong answer.
+	// Damaged objects can make a query fail or give a wrong answer, or break the audit chain.
 	Damaged []Finding
 	// Stray files are those on which the table and a listing of its folder disagree.
 	Stray []Finding
