@@ -105,7 +105,7 @@ func TestEveryCommandCountsAListsUnmatchedValues(t *testing.T) {
 	wantWords(t, runCLI(t, "query", calls, "--not-in", "id="+ids).stderr, "warning: --not-in", "1 of 3")
 
 	all := "id=" + listFile(t, "1", "2")
-	if loud, quiet := runCLI(t, "query", calls, "--in", all).stderr, runCLI(t, "query", calls, "--in", all, "--quiet").stderr; !strings.Contains(loud, "0 of 2") || quiet != "" {
+	if loud, quiet := runCLI(t, "query", calls, "--in", all).stderr, runCLI(t, "query", calls, "--in", all, "--quiet").stderr; !strings.Contains(loud, "2 listed values, 0 unmatched") || quiet != "" {
 		t.Errorf("with every value matched, got %q, and %q when quiet", loud, quiet)
 	}
 

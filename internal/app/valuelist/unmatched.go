@@ -15,13 +15,17 @@ import (
 // Describe says how many values of a list matched nothing. Scope, unless empty, follows
 // the word row, and says which rows were looked at: "of snapshot 3".
 func Describe(r table.ListReport, scope string) string {
-	floor, verb := "", "matched"
-	if r.AtLeast {
-		floor, verb = "at least ", "can match"
-	}
-	text := fmt.Sprintf("%s%s of %s %s no row", floor, humanize.Comma(int64(r.Unmatched)), count(r.Listed, "listed value"), verb)
-	if r.AtLeast && r.Unmatched == 0 {
-		text = fmt.Sprintf("by the index, each of %s may match a row", count(r.Listed, "listed value"))
+	listed := count(r.Listed, "listed value")
+	var text string
+	switch {
+	case r.Unmatched > 0 && r.AtLeast:
+		text = fmt.Sprintf("at least %s of %s can match no row", humanize.Comma(int64(r.Unmatched)), listed)
+	case r.Unmatched > 0:
+		text = fmt.Sprintf("%s of %s matched no row", humanize.Comma(int64(r.Unmatched)), listed)
+	case r.AtLeast:
+		text = listed + ", 0 ruled out by the index: each may match a row"
+	default:
+		text = listed + ", 0 unmatched: each is in a row"
 	}
 	if scope != "" {
 		text += " " + scope
@@ -40,7 +44,7 @@ func Describe(r table.ListReport, scope string) string {
 func LookLikeNumbers(values []string) bool {
 	return slices.ContainsFunc(values, func(value string) bool {
 		digits, ok := phone.Strip(value)
-		if isDate := len(value) == 10 && value[4] == '-' && value[7] == '-'; !ok || isDate {
+		if !ok {
 			return false
 		}
 		// Bare digits that are longer are rather those of a SIM or a handset.

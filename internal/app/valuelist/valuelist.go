@@ -16,22 +16,28 @@ import (
 
 const separators = ",;\t"
 
-// line is one that is not blank, without its padding.
+// line is one that is not blank, or a cell of it.
 type line struct {
 	number int
 	text   string
 }
 
 // Parse returns a file's values. A first line that names one of the columns is
-// a header. Warn is told of whatever makes the values unlikely to be those meant.
+// a header. If it has several names, the values are those under the columns' own.
+// Warn is told of whatever makes the values unlikely to be those meant.
 func Parse(data []byte, columns []string, warn func(doubt string)) ([]string, error) {
 	data = charset.DecodeStream(data)
 	if bytes.IndexByte(data, 0) >= 0 {
 		return nil, fault.Data("the file is not text; save it as plain text with one value a line")
 	}
-	lines := dropEmptyColumns(split(string(data)))
-	if len(lines) > 0 && slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, unquote(lines[0].text)) }) {
+	padded := split(string(data))
+	lines := dropEmptyColumns(trim(padded))
+	if len(lines) > 0 && names(columns, unquote(lines[0].text)) {
 		lines = lines[1:]
+	} else if cells, isTable, err := namedCells(padded, columns); err != nil {
+		return nil, err
+	} else if isTable {
+		lines = cells
 	}
 	values := make([]string, len(lines))
 	for i, l := range lines {
@@ -47,12 +53,24 @@ func Parse(data []byte, columns []string, warn func(doubt string)) ([]string, er
 	return values, nil
 }
 
+func names(columns []string, heading string) bool {
+	return slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, heading) })
+}
+
 func split(text string) []line {
 	var lines []line
 	for i, text := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
-		if text = strings.TrimSpace(text); text != "" {
+		if strings.TrimSpace(text) != "" {
 			lines = append(lines, line{i + 1, text})
 		}
+	}
+	return lines
+}
+
+func trim(padded []line) []line {
+	lines := slices.Clone(padded)
+	for i := range lines {
+		lines[i].text = strings.TrimSpace(lines[i].text)
 	}
 	return lines
 }
@@ -107,7 +125,8 @@ func doubtAbout(lines []line) string {
 		return fmt.Sprintf("line %d is not UTF-8, and matches only those very bytes; save the file as UTF-8", lines[at].number)
 	}
 	if !slices.ContainsFunc(lines, func(l line) bool { return isQuoted(l.text) || !strings.ContainsAny(l.text, separators) }) {
-		return fmt.Sprintf("the file seems to have several columns, but each whole line is one value, such as %.60q", lines[0].text)
+		return fmt.Sprintf("the file seems to have several columns, but each whole line is one value, such as %.60q; "+
+			"head the one to read with the name of the table's column", lines[0].text)
 	}
 	return ""
 }

@@ -24,6 +24,8 @@ func TestParse(t *testing.T) {
 		{"exponents that round nothing", "1e+21\nAE+11\n4.47700900123E+11", []string{"1e+21", "AE+11", "4.47700900123E+11"}, ""},
 		{"no value", "caller\n\n", nil, "no value"},
 		{"Windows-1252", "a\nZo\xeb\n", []string{"a", "Zo\xeb"}, "line 2 is not UTF-8"},
+		{"a named column", "name;Caller\n\"Lovelace; Ada\";1\nGrace;\nAlan; \"2\" ;\n", []string{"1", "2"}, ""},
+		{"a named column after an empty cell", "name\tcaller\tnote\n\t1\t9\n", []string{"1"}, ""},
 		{"two columns", "1,Ada\n\"2\",\"Grace\"\n", []string{"1,Ada", `"2","Grace"`}, "several columns"},
 	} {
 		doubt := ""
@@ -37,8 +39,9 @@ func TestParse(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for file, reason := range map[string]string{
 		"1\r\n\r\n4.47701E+11\r\n": "line 3: 4.47701E+11", "4,47701E+11": "rounded", "PK\x03\x04\x00": "not text",
+		"name,caller\nLovelace, Ada,1\n": "line 2 does not fit", "name,caller\nAda,4.47701E+11\n": "rounded",
 	} {
-		if _, err := Parse([]byte(file), nil, func(string) {}); !errors.Is(err, fault.ErrData) || !strings.Contains(err.Error(), reason) {
+		if _, err := Parse([]byte(file), []string{"caller"}, func(string) {}); !errors.Is(err, fault.ErrData) || !strings.Contains(err.Error(), reason) {
 			t.Errorf("%q gave %v", file, err)
 		}
 	}

@@ -4,7 +4,6 @@ package phone
 import (
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Shorter numbers are short codes and extensions. E.164 allows no longer ones.
@@ -26,22 +25,6 @@ func (n Number) hasLength() bool {
 
 func (n Number) valid() bool {
 	return n.hasLength() && !strings.HasPrefix(n.national, "00") && n.plan.pattern().MatchString(n.national)
-}
-
-// Strip returns text without the punctuation that people put in a number. It keeps a leading plus.
-// It fails if there is anything else, or too few digits for a subscriber.
-func Strip(text string) (string, bool) {
-	kept := make([]byte, 0, len(text))
-	for _, c := range strings.TrimPrefix(text, "tel:") {
-		switch {
-		case c >= '0' && c <= '9', c == '+' && len(kept) == 0:
-			kept = append(kept, byte(c))
-		case c == '\'' && len(kept) == 0: // keeps it text in a spreadsheet
-		case !strings.ContainsRune(" .-/()[]", c) && !unicode.In(c, unicode.Zs, unicode.Pd, unicode.Cf):
-			return "", false
-		}
-	}
-	return string(kept), len(kept) >= 5
 }
 
 // Parse reads a number as someone in the plan's country would write it. It fails
