@@ -3,6 +3,7 @@ package valuelist
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -42,7 +43,11 @@ func Doubts(list predicate.List, schemas ...*column.Schema) (misfits, shared str
 
 func fits(value listed.Value, t *column.Type) bool {
 	return t.Layout() == column.LayoutBytes || slices.ContainsFunc(value.Spellings, func(l syntax.Literal) bool {
-		return l.Kind == syntax.Listed && len(filter.Binder{}.Listed(t, l.Text)) > 0
+		if l.Kind != syntax.Listed {
+			return false
+		}
+		_, err := strconv.ParseInt(l.Text, 10, 64)
+		return err == nil && t.Kind == column.BigInt || len(filter.Binder{}.Listed(t, l.Text)) > 0
 	})
 }
 

@@ -35,7 +35,8 @@ func New(columns, values []string, countryCode int) (List, error) {
 	}
 	l := List{Columns: columns, Values: make([]Value, 0, len(values))}
 	seen, places := make(map[string]bool, len(values)), map[phone.Number]int{}
-	for _, text := range values {
+	plain := make([]syntax.Literal, len(values))
+	for i, text := range values {
 		if seen[text] {
 			continue
 		}
@@ -45,7 +46,8 @@ func New(columns, values []string, countryCode int) (List, error) {
 			number, isNumber = plan.Parse(text)
 		}
 		if !isNumber {
-			l.Values = append(l.Values, Value{Text: text, Spellings: []syntax.Literal{{Kind: syntax.Listed, Text: text}}})
+			plain[i] = syntax.Literal{Kind: syntax.Listed, Text: text}
+			l.Values = append(l.Values, Value{Text: text, Spellings: plain[i : i+1 : i+1]})
 			continue
 		}
 		at, known := places[number]

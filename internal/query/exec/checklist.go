@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+	"sort"
+	"strconv"
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
@@ -68,8 +70,11 @@ func (c *checklist) tick(b *column.Batch) {
 			case v.IsNull(row):
 				continue
 			case layout == column.LayoutInt && !checked.digits:
-				if last < 0 || v.Ints[row] != v.Ints[last] {
-					checked.tickInt(v.Ints[row])
+				if last >= 0 && v.Ints[row] == v.Ints[last] {
+					continue
+				}
+				if at, ok := checked.rangeOf(v.Ints[row]); ok {
+					checked.found[at] = true
 				}
 			case layout == column.LayoutBytes && last >= 0 && bytes.Equal(v.Bytes(row), v.Bytes(last)):
 			default:
@@ -82,11 +87,29 @@ func (c *checklist) tick(b *column.Batch) {
 	}
 }
 
-func (c *checkedColumn) tickInt(n int64) {
-	at, _ := slices.BinarySearchFunc(c.Ints, n, func(r filter.IntRange, n int64) int { return cmp.Compare(r.Max, n) })
-	if at < len(c.Ints) && c.Ints[at].Min <= n {
-		c.found[at] = true
+// rangeOf finds an integer among the leaf's Ints, which are far smaller than its Ranges.
+func (c *checkedColumn) rangeOf(n int64) (at int, ok bool) {
+	at = sort.Search(len(c.Ints), func(i int) bool { return c.Ints[i].Max >= n })
+	return at, at < len(c.Ints) && c.Ints[at].Min <= n
+}
+
+// state says whether the column could hold a spelling, and whether it did.
+func (c *checkedColumn) state(spelling syntax.Literal) (fits, ticked bool) {
+	if spelling.Kind == syntax.ListedText && c.Type.Layout() != column.LayoutBytes {
+		return false, false
 	}
+	if c.Type.Kind == column.BigInt && !c.digits {
+		if n, err := strconv.ParseInt(spelling.Text, 10, 64); err == nil {
+			at, ok := c.rangeOf(n)
+			return ok, ok && c.found[at]
+		}
+	}
+	for _, r := range (filter.Binder{}).Listed(c.Type, spelling.Text) {
+		if from, to := c.Span(filter.Bounds{Min: r.Lo, Max: r.Lo, HasMin: true, HasMax: true}); from < to {
+			fits, ticked = true, ticked || c.found[from]
+		}
+	}
+	return fits, ticked
 }
 
 // complete reports whether every value that can occur is ticked.
@@ -101,6 +124,9 @@ func (c *checklist) complete() bool {
 
 // unticked returns the list of the values that were not ticked.
 func (c *checklist) unticked() listed.List {
+	if !slices.ContainsFunc(c.columns, func(checked checkedColumn) bool { return slices.Contains(checked.found, true) }) {
+		return c.List
+	}
 	rest := listed.List{Columns: c.Columns}
 	for _, value := range c.Values {
 		if _, ticked := c.state(value); !ticked {
@@ -111,16 +137,11 @@ func (c *checklist) unticked() listed.List {
 }
 
 func (c *checklist) state(value listed.Value) (fits, ticked bool) {
-	for _, checked := range c.columns {
+	for i := range c.columns {
 		for _, spelling := range value.Spellings {
-			if spelling.Kind == syntax.ListedText && checked.Type.Layout() != column.LayoutBytes {
-				continue
-			}
-			for _, r := range (filter.Binder{}).Listed(checked.Type, spelling.Text) {
-				from, to := checked.Span(filter.Bounds{Min: r.Lo, Max: r.Lo, HasMin: true, HasMax: true})
-				if fits = fits || from < to; from < to && checked.found[from] {
-					return true, true
-				}
+			fitsHere, ticked := c.columns[i].state(spelling)
+			if fits = fits || fitsHere; ticked {
+				return true, true
 			}
 		}
 	}
