@@ -2,6 +2,7 @@ package calc
 
 import (
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/reuse"
 )
 
 const opCoalesce = "coalesce"
@@ -79,7 +80,7 @@ func choose(ev *Evaluator, e *Expr, out *column.Vector) (*column.Vector, error) 
 }
 
 func (c *choosing) start(rows int, wanted []byte) {
-	c.open, c.taken, c.picks = sized(c.open, rows), sized(c.taken, rows), sized(c.picks, rows)
+	c.open, c.taken, c.picks = reuse.Sized(c.open, rows), reuse.Sized(c.taken, rows), reuse.Sized(c.picks, rows)
 	clear(c.picks)
 	c.pool.Reset()
 	for i := range c.open {

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/reuse"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 )
@@ -26,7 +27,7 @@ func Condition(n *syntax.Node, operands []*Expr) (*Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		out.Len, out.Ints, out.Valid = ev.rows, sized(out.Ints, ev.rows), sized(out.Valid, (ev.rows+7)/8)
+		out.Len, out.Ints, out.Valid = ev.rows, reuse.Sized(out.Ints, ev.rows), reuse.Sized(out.Valid, (ev.rows+7)/8)
 		clear(out.Ints)
 		clear(out.Valid)
 		for truth, test := range []*filter.Node{fails, passes} {

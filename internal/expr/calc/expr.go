@@ -10,6 +10,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/base/reuse"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/value/clock"
 )
@@ -159,7 +160,7 @@ func (ev *Evaluator) valueOf(e *Expr) (*column.Vector, error) {
 	out.Reset()
 	switch {
 	case e.value != nil:
-		ev.zeros = sized(ev.zeros, ev.rows)
+		ev.zeros = reuse.Sized(ev.zeros, ev.rows)
 		out.AppendRows(e.value, ev.zeros)
 		return out, nil
 	case e.evaluate != nil:
@@ -194,19 +195,17 @@ type step struct {
 	wanted []byte
 }
 
-func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 func (s *step) prepare(rows int) {
 	out := s.out
 	switch out.Len = rows; out.Type.Layout() {
 	case column.LayoutFloat:
-		out.Floats = sized(out.Floats, rows)
+		out.Floats = reuse.Sized(out.Floats, rows)
 	case column.LayoutWide:
-		out.Wide = sized(out.Wide, rows)
+		out.Wide = reuse.Sized(out.Wide, rows)
 	case column.LayoutTime:
-		out.Ints, out.Nanos = sized(out.Ints, rows), sized(out.Nanos, rows)
+		out.Ints, out.Nanos = reuse.Sized(out.Ints, rows), reuse.Sized(out.Nanos, rows)
 	default:
-		out.Ints = sized(out.Ints, rows)
+		out.Ints = reuse.Sized(out.Ints, rows)
 	}
 	for _, arg := range s.args {
 		if len(arg.Valid) == 0 {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/reuse"
 	"github.com/orcsmith/orcsmith/internal/base/simd"
 )
 
@@ -58,8 +59,6 @@ func (t *Table) Find(columns []*column.Vector, n int) []int32 {
 // Runs returns the first row of each run of equal ones in the last call.
 func (t *Table) Runs() []int32 { return t.heads }
 
-func sized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 // code looks up only the first row of each run, as sorted columns come in long ones.
 func (t *Table) code(columns []*column.Vector, n int, add bool) {
 	if t.heads, t.firsts, t.runCodes = t.heads[:0], t.firsts[:0], t.runCodes[:0]; n == 0 {
@@ -78,14 +77,14 @@ func (t *Table) expand(n int) []int32 {
 	if len(t.heads) == n {
 		return t.runCodes
 	}
-	t.codes, t.runCodes = sized(t.codes, n+simd.Slack)[:n], slices.Grow(t.runCodes, simd.Slack)
+	t.codes, t.runCodes = reuse.Sized(t.codes, n+simd.Slack)[:n], slices.Grow(t.runCodes, simd.Slack)
 	simd.Expand(t.codes, t.runCodes, t.ends, 0)
 	return t.codes
 }
 
 func (t *Table) findHeads(words [][]int64, n int) {
 	size := (n/64 + 2) * 8
-	t.ends, t.listEnds, t.collapsed = sized(t.ends, size), sized(t.listEnds, size), sized(t.collapsed, n)
+	t.ends, t.listEnds, t.collapsed = reuse.Sized(t.ends, size), reuse.Sized(t.listEnds, size), reuse.Sized(t.collapsed, n)
 	clear(t.ends)
 	clear(t.listEnds)
 	for _, w := range words {
@@ -100,7 +99,7 @@ func (t *Table) findHeads(words [][]int64, n int) {
 			t.ends[i] |= ends
 		}
 	}
-	heads, count := sized(t.heads, n+1), 1
+	heads, count := reuse.Sized(t.heads, n+1), 1
 	t.ends[(n-1)>>3] |= 1 << ((n - 1) & 7)
 	heads[0] = 0
 	for first := 0; first < n; first += 64 {
@@ -114,7 +113,7 @@ func (t *Table) findHeads(words [][]int64, n int) {
 
 // hash sums a term for each word. That of a zero is nothing, so a list of zeros may be left out.
 func (t *Table) hash(words [][]int64) {
-	t.hashes = sized(t.hashes, len(t.heads))
+	t.hashes = reuse.Sized(t.hashes, len(t.heads))
 	hashes := t.hashes
 	clear(hashes)
 	factor := uint64(0x9e3779b97f4a7c15)
@@ -131,7 +130,7 @@ func (t *Table) hash(words [][]int64) {
 
 func (t *Table) probe(words [][]int64, n int, add bool) {
 	width := len(words)
-	t.runCodes = sized(t.runCodes, len(t.heads))
+	t.runCodes = reuse.Sized(t.runCodes, len(t.heads))
 	for c, w := range words {
 		if w == nil {
 			words[c] = t.zeros(n)

@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/reuse"
 	"github.com/orcsmith/orcsmith/internal/value/intern"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 )
@@ -23,7 +24,7 @@ type coder struct {
 }
 
 func (c *coder) zeros(n int) []int64 {
-	c.blank = sized(c.blank, n)
+	c.blank = reuse.Sized(c.blank, n)
 	return c.blank
 }
 
@@ -33,7 +34,7 @@ func (c *coder) next() []int64 {
 	for len(c.buffers) <= at {
 		c.buffers = append(c.buffers, nil)
 	}
-	c.buffers[at] = sized(c.buffers[at], c.rows)
+	c.buffers[at] = reuse.Sized(c.buffers[at], c.rows)
 	c.lists = append(c.lists, c.buffers[at])
 	return c.buffers[at]
 }
@@ -201,7 +202,7 @@ func appendKey(dst []byte, v *column.Vector, row int, signedZeros bool) []byte {
 // Hashes returns, in dst's buffer, a hash of each of n rows that depends on its values and the seed alone.
 func Hashes(dst []uint64, columns []*column.Vector, n int, seed uint64) []uint64 {
 	var key []byte
-	dst = sized(dst, n)
+	dst = reuse.Sized(dst, n)
 	for row := range dst {
 		key = key[:0]
 		for _, v := range columns {
