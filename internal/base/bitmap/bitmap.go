@@ -62,6 +62,9 @@ func Count(valid []byte, n int) (values int) {
 	return values
 }
 
+// HasNulls reports whether any of the first n rows is null.
+func HasNulls(valid []byte, n int) bool { return Count(valid, n) < n }
+
 // Spread moves the given number of values from the start of slots to the rows that are not null,
 // and zeroes the others.
 func Spread[T any](slots []T, valid []byte, values int) {

@@ -78,8 +78,6 @@ func endOf(starts []int32, run, rows int) int {
 	return rows
 }
 
-func hasNulls(v *column.Vector) bool { return v != nil && bitmap.Count(v.Valid, v.Len) < v.Len }
-
 func newState(a Aggregate, spec Spec) state {
 	if a.Column < 0 {
 		return new(counter)
@@ -122,7 +120,7 @@ func (c *counter) add(groups []int32, v *column.Vector) error {
 }
 
 func (c *counter) addRuns(groups, starts []int32, v *column.Vector) bool {
-	if hasNulls(v) {
+	if v != nil && bitmap.HasNulls(v.Valid, v.Len) {
 		return false
 	}
 	for run, start := range starts {

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/bitmap"
 	"github.com/orcsmith/orcsmith/internal/base/simd"
 	"github.com/orcsmith/orcsmith/internal/expr/calc"
 	"github.com/orcsmith/orcsmith/internal/value/wide"
@@ -52,7 +53,7 @@ func (s *exactSum) add(groups []int32, v *column.Vector) error {
 
 // addRuns takes values that are so small that 64 bits hold the sum of all.
 func (s *exactSum) addRuns(groups, starts []int32, v *column.Vector) bool {
-	if v.Type.Layout() == column.LayoutWide || hasNulls(v) {
+	if v.Type.Layout() == column.LayoutWide || bitmap.HasNulls(v.Valid, v.Len) {
 		return false
 	}
 	values := v.Ints[:len(groups)]

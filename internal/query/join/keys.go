@@ -81,7 +81,7 @@ func (k *Keys) Filter(col int, to *column.Type) *filter.Node {
 }
 
 func rangesOf(values *column.Vector, to *column.Type) []filter.Range {
-	if from := values.Type; from.Layout() == column.LayoutInt && to.Layout() == column.LayoutInt && from.Scale == to.Scale && !hasNulls(values) {
+	if from := values.Type; from.Layout() == column.LayoutInt && to.Layout() == column.LayoutInt && from.Scale == to.Scale && !bitmap.HasNulls(values.Valid, values.Len) {
 		sorted := slices.Clone(values.Ints)
 		slices.Sort(sorted)
 		return intRanges(sorted, to)
@@ -94,8 +94,6 @@ func rangesOf(values *column.Vector, to *column.Type) []filter.Range {
 	}
 	return ranges
 }
-
-func hasNulls(v *column.Vector) bool { return bitmap.Count(v.Valid, v.Len) < v.Len }
 
 // intRanges takes values that are sorted.
 func intRanges(values []int64, t *column.Type) []filter.Range {
