@@ -10,8 +10,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/debezium"
 )
 
-const maxPrecision = 38
-
 // connectNames are Kafka Connect's names for those of Avro's logical types that it has too.
 var connectNames = map[string]string{
 	"date": "io.debezium.time.Date", "time-millis": "io.debezium.time.Time", "time-micros": "io.debezium.time.MicroTime",
@@ -82,7 +80,7 @@ func columnType(s avro.Schema) *column.Type {
 		return t
 	}
 	if d, ok := logical(s).(*avro.DecimalLogicalSchema); ok {
-		if d.Precision() > maxPrecision {
+		if d.Precision() > column.MaxPrecision {
 			return nil
 		}
 		return &column.Type{Kind: column.Decimal, Precision: d.Precision(), Scale: d.Scale()}
