@@ -2,6 +2,7 @@ package vacuum
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -43,7 +44,7 @@ func (r *run) onFullDisk(ctx context.Context, full error) (*Plan, error) {
 			return nil, err
 		}
 		freed.Uploads, freed.Unneeded, freed.Orphans = append(freed.Uploads, step.Uploads...), append(freed.Unneeded, step.Unneeded...), append(freed.Orphans, step.Orphans...)
-		if plan, full = r.commitAndDelete(ctx); !commit.IsNoRoom(full) {
+		if plan, full = r.commitAndDelete(ctx); !commit.IsNoRoom(full) || errors.Is(full, errNotSaved) {
 			return plan, full
 		}
 	}

@@ -103,7 +103,7 @@ func Run(ctx context.Context, store storage.Store, cutoffs Cutoffs, warn func(st
 	}
 	r := &run{store: store, base: base, found: found, cutoffs: cutoffs, warn: warn}
 	plan, err := r.commitAndDelete(ctx)
-	if commit.IsNoRoom(err) {
+	if commit.IsNoRoom(err) && !errors.Is(err, errNotSaved) {
 		return r.onFullDisk(ctx, err)
 	}
 	return plan, err
@@ -186,20 +186,8 @@ func (p *Plan) carryOut(ctx context.Context, store storage.Store, newest *snapsh
 	if err := commit.DiscardUploads(ctx, store, p.Uploads); err != nil {
 		return err
 	}
-	// This waits for the room that the deletions have freed.
-	if p.expired.First <= p.expired.Last {
-		if err := audit.Save(ctx, store, newest, p.expired, p.trail); err != nil {
-			return fmt.Errorf("the expired snapshots stay until their audit entries are saved: %w", err)
-		}
-	}
-	// Snapshots go last, since they say what was once committed, and strictly
-	// oldest first, which readers and writers rely on.
-	for _, object := range p.snapshots {
-		if err := store.Delete(ctx, object.Name); err != nil {
-			return err
-		}
-	}
-	return nil
+	// Snapshots go last, since they say what was once committed.
+	return p.expire(ctx, store, newest)
 }
 
 // arrange writes the hint, and puts each data file in its place.
