@@ -23,7 +23,7 @@ type line struct {
 }
 
 // Parse returns a file's values. A first line that names one of the columns is
-// a header. If it has several names, the values are those under the columns' own.
+// a header. One of several names may follow a title, and the values are those under the columns' own.
 // Warn is told of whatever makes the values unlikely to be those meant.
 func Parse(data []byte, columns []string, warn func(doubt string)) ([]string, error) {
 	data = charset.DecodeStream(data)
@@ -34,7 +34,7 @@ func Parse(data []byte, columns []string, warn func(doubt string)) ([]string, er
 	lines := dropEmptyColumns(trim(padded))
 	if len(lines) > 0 && names(columns, unquote(lines[0].text)) {
 		lines = lines[1:]
-	} else if cells, isTable, err := namedCells(padded, columns); err != nil {
+	} else if cells, isTable, err := namedCells(padded, columns, warn); err != nil {
 		return nil, err
 	} else if isTable {
 		lines = cells
