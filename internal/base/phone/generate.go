@@ -2,7 +2,7 @@
 
 // This program prints plans.tsv. Run it in a module of its own, so that ours does not need the library:
 //
-//	cp generate.go "$(mktemp -d)" && cd "$_" && go mod init plans && go get github.com/nyaruka/phonenumbers && go run generate.go
+//	cp generate.go "$(mktemp -d)" && cd "$_" && go mod init plans && go get github.com/nyaruka/phonenumbers@v1.8.1 && go run generate.go
 package main
 
 import (
