@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
+	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/edit"
@@ -43,6 +44,9 @@ type CompactedPartition struct {
 // the zero condition. It commits in batches, so those before an error stay
 // compacted. It also merges the lookup indexes.
 func Compact(ctx context.Context, store storage.Store, where predicate.Expr, options UpkeepOptions) (*CompactReport, error) {
+	if where := syntax.Expr(where); where != (syntax.Expr{}) {
+		ctx = audit.WithCondition(ctx, audit.Condition(where))
+	}
 	report := &CompactReport{Partitions: []CompactedPartition{}}
 	note := func(c edit.Compaction) {
 		report.Partitions = append(report.Partitions, CompactedPartition{
