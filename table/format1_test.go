@@ -146,3 +146,26 @@ func TestFormat1IsAltered(t *testing.T) {
 	f.Must(err)
 	f.Want(last)
 }
+
+func TestFormat1GainsAnAuditChain(t *testing.T) {
+	f, g := openFormat1(t)
+	check := func(recorded int64) *table.AuditReport {
+		t.Helper()
+		report, err := table.Audit(t.Context(), f.Store, table.AuditOptions{})
+		f.Must(err)
+		// Its own vacuum had expired snapshot 1.
+		if len(report.Problems) > 0 || report.Checked != recorded || report.Unrecorded != 6 || !slices.Equal(report.Lost, []table.AuditSpan{{First: 1, Last: 1}}) {
+			t.Fatalf("got %+v", report)
+		}
+		return report
+	}
+	check(0)
+	f.Delete("id = 0")
+	first := check(1).Head
+	f.Vacuum()
+	if entries := check(2).Entries; entries[len(entries)-1].Previous != first || f.Latest().Format() != 1 {
+		t.Errorf("got %+v, in format %d", entries, f.Latest().Format())
+	}
+	snapshots := g.snapshots()
+	f.Want(snapshots[len(snapshots)-1][1:])
+}

@@ -42,14 +42,18 @@ func (c Command) Allows(rows []string) bool {
 	return slices.ContainsFunc(c.States, func(state []string) bool { return slices.Equal(state, rows) })
 }
 
-// WantDone checks that the command's work is all there, and that a vacuum removes
-// all else that its tries have left.
+// WantDone checks that the command's work and audit entries are all there, and that a vacuum
+// removes all else that its tries have left.
 func (c Command) WantDone(f Fixture) {
 	f.Helper()
 	f.Vacuum()
 	columntest.EqualRows(f, f.Rows(), c.End())
 	f.WantSound()
 	f.WantNoWaste()
+	trail, err := table.Audit(f.Context(), f.Store, table.AuditOptions{})
+	if f.Must(err); len(trail.Problems) > 0 || trail.Checked != f.Latest().Number {
+		f.Fatalf("%d of %d commits have an audit entry, with problems %v", trail.Checked, f.Latest().Number, trail.Problems)
+	}
 }
 
 // LoadArgs returns the command line that loads a source as [CallOptions] do, but for
