@@ -63,8 +63,8 @@ func (a archive) read(ctx context.Context, store storage.Store) (lines []line, _
 	return lines, err
 }
 
-func writeArchive(ctx context.Context, store storage.Store, span Span, lines []line) (archive, error) {
-	a := archive{fmt.Sprintf("%s%020d-%020d-%s.jsonl", snapshot.AuditFolder, span.First, span.Last, snapshot.NewID()), span}
+func writeArchive(ctx context.Context, store storage.Store, span Span, lines []line) error {
+	name := fmt.Sprintf("%s%020d-%020d-%s.jsonl", snapshot.AuditFolder, span.First, span.Last, snapshot.NewID())
 	var data bytes.Buffer
 	encoder := json.NewEncoder(&data)
 	encoder.SetEscapeHTML(false)
@@ -73,10 +73,10 @@ func writeArchive(ctx context.Context, store storage.Store, span Span, lines []l
 			data.Write(l.raw)
 			data.WriteByte('\n')
 		} else if err := encoder.Encode(l.Entry); err != nil {
-			return a, err
+			return err
 		}
 	}
-	return a, store.Put(ctx, a.name, data.Bytes())
+	return store.Put(ctx, name, data.Bytes())
 }
 
 // reconcile returns the one entry that two copies stand for, unless they differ by more

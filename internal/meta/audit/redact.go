@@ -28,7 +28,7 @@ func FindEdits(ctx context.Context, store storage.Store, scrub func(string) stri
 		return nil, err
 	}
 	edits := &Edits{scrub: scrub, texts: make(map[version]Text)}
-	err = eachStored(ctx, store, latest, func(number int64, s *snapshot.Snapshot, err error) error {
+	err = eachStored(ctx, store, latest, func(_ int64, s *snapshot.Snapshot, err error) error {
 		switch {
 		case errors.Is(err, storage.ErrNotFound):
 		case isDamage(err):
@@ -110,7 +110,7 @@ func (d *Edits) Apply(ctx context.Context, store storage.Store, by int64) error 
 		if !changed {
 			return nil
 		}
-		if _, err := writeArchive(ctx, store, a.Span, lines); err != nil {
+		if err := writeArchive(ctx, store, a.Span, lines); err != nil {
 			return err
 		}
 		return store.Delete(ctx, a.name)

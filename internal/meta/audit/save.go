@@ -43,7 +43,7 @@ func Save(ctx context.Context, store storage.Store, newest *snapshot.Snapshot, e
 				}
 				lines[i].Entry = e
 			}
-			if _, err := writeArchive(ctx, store, span, lines); err != nil {
+			if err := writeArchive(ctx, store, span, lines); err != nil {
 				return err
 			}
 		}
@@ -128,7 +128,7 @@ func merge(ctx context.Context, store storage.Store, group []archive) (flawed st
 			}
 		}
 	}
-	if _, err := writeArchive(ctx, store, Span{first, first + int64(len(merged)) - 1}, merged); err != nil {
+	if err := writeArchive(ctx, store, Span{first, first + int64(len(merged)) - 1}, merged); err != nil {
 		return "", err
 	}
 	for _, a := range group {
