@@ -4,16 +4,16 @@ import (
 	"testing"
 
 	"github.com/orcsmith/orcsmith/internal/testing/promise"
-	"github.com/orcsmith/orcsmith/stripecache"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 func TestPromises(t *testing.T) {
 	reports := map[string]any{
-		"compact --json": table.CompactReport{}, "delete --json": table.DeleteReport{}, "export --json": table.ExportReport{},
+		"audit --json":   table.AuditReport{},
+		"compact --json": table.CompactReport{}, "delete --json": deleteReport{}, "export --json": table.ExportReport{},
 		"history --json": table.Commit{}, "index --json": table.IndexReport{}, "ingest --json": table.IngestReport{}, "stream --json": table.StreamReport{},
 		"inspect --json": table.InspectReport{}, "ledger --json": table.SourceFile{}, "plan --json": table.PlanReport{},
-		"prune --json": stripecache.Result{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},
+		"prune --json": pruneReport{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},
 		"rewrite --json": table.RewriteReport{}, "rollback --json": table.RollbackReport{}, "vacuum --json": table.VacuumReport{},
 		"verify --json": table.VerifyReport{}, "alter --json": table.AlterReport{}, "optimize --json": table.OptimizeReport{},
 		"fact create --json": table.FactReport{}, "fact refresh --json": refreshReport{}, "fact verify --json": table.VerifyFactReport{},
