@@ -4,14 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/app/locate"
+	"github.com/orcsmith/orcsmith/internal/app/valuelist"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/base/phone"
 	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -68,14 +67,11 @@ func (f *whereFlags) parseCountryCode() (int, error) {
 	if len(f.in)+len(f.notIn) == 0 {
 		return 0, fault.Usage("--country-code applies to the lists of --in and --not-in, not to --where: put the numbers in a file")
 	}
-	code, err := strconv.ParseUint(strings.TrimPrefix(strings.TrimSpace(f.countryCode), "+"), 10, 16)
+	code, err := valuelist.ParseCountryCode(f.countryCode)
 	if err != nil {
-		return 0, fault.Usage("--country-code %q: give the digits after the +, such as 44 for the UK or 1 for the US", f.countryCode)
-	}
-	if _, err := phone.PlanOf(int(code)); err != nil {
 		return 0, fmt.Errorf("--country-code: %w", err)
 	}
-	return int(code), nil
+	return code, nil
 }
 
 // label names a list by its flag. Those of --in come first.

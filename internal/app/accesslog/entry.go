@@ -47,7 +47,7 @@ type Entry struct {
 type List struct {
 	Columns     []string `json:"columns"`
 	Not         bool     `json:"not,omitempty"`
-	CountryCode string   `json:"country_code,omitempty"`
+	CountryCode int      `json:"country_code,omitempty"`
 	Values      []string `json:"values"`
 }
 
@@ -100,6 +100,13 @@ func (t *Table) AddColumns(names ...string) {
 	t.Columns = append(t.Columns, names...)
 	slices.Sort(t.Columns)
 	t.Columns = slices.Compact(t.Columns)
+}
+
+// AddLists records those of a query.
+func (e *Entry) AddLists(q table.Query) {
+	for i, list := range slices.Concat(q.In, q.NotIn) {
+		e.Lists = append(e.Lists, List{list.Columns, i >= len(q.In), list.CountryCode, list.Values})
+	}
 }
 
 // Read records what a query has read of the entry's tables.

@@ -101,7 +101,6 @@ func (e *Entry) Line(secrets ...string) []byte {
 	for i := range e.Lists {
 		hideAll(e.Lists[i].Columns)
 		hideAll(e.Lists[i].Values)
-		hide(&e.Lists[i].CountryCode)
 	}
 	for _, t := range e.Tables {
 		if t.Location == "" {

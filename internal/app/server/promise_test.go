@@ -18,7 +18,7 @@ func TestPromises(t *testing.T) {
 	c := start(t, newStore(t), Options{AllowQuery: true})
 	lines := promise.Members(map[string]any{
 		"table reply": description{}, "prune request": pruneRequest{}, "prune reply": stripecache.Result{}, "query request": queryRequest{},
-		"sql request": sqlRequest{}, "splits request": splits.Request{}, "splits reply": splits.Reply{},
+		"count reply": countReply{}, "sql request": sqlRequest{}, "splits request": splits.Request{}, "splits reply": splits.Reply{},
 	})
 	bodies := map[string]string{"sql": `{"sql": "SELECT count(*) FROM calls"}`}
 	for _, r := range new(Server).routeTable() {
@@ -33,5 +33,5 @@ func TestPromises(t *testing.T) {
 	for _, line := range metricName.FindAllString(c.want(t, "GET /metrics", http.StatusOK, ""), -1) {
 		lines = append(lines, "metric"+strings.TrimPrefix(line, "# TYPE"))
 	}
-	promise.Check(t, append(lines, "header "+snapshotHeader))
+	promise.Check(t, append(lines, "header "+snapshotHeader, "header "+unmatchedHeader))
 }

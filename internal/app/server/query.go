@@ -43,6 +43,13 @@ type queryRequest struct {
 	Count    bool          `json:"count"`
 	Format   render.Format `json:"format"`
 	TimeUnit string        `json:"time_unit"`
+	listsRequest
+}
+
+type countReply struct {
+	Count    int64       `json:"count"`
+	Snapshot int64       `json:"snapshot"`
+	Lists    []listReply `json:"lists,omitempty"`
 }
 
 var contentTypes = map[render.Format]string{
@@ -92,7 +99,7 @@ func (e *exchange) sendRows(result *table.Result, output render.Options) error {
 }
 
 func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err error) {
-	q := table.Query{Select: r.Select, Resources: table.Resources{Memory: queryMemory, Threads: queryThreads}}
+	q := table.Query{Select: r.Select, FindMissing: r.Count, Resources: table.Resources{Memory: queryMemory, Threads: queryThreads}}
 	if r.Limit != nil {
 		if q.Limit = *r.Limit; q.Limit < 1 {
 			return table.Stats{}, fault.Usage("limit must be at least 1: leave it out for all rows")
@@ -105,6 +112,10 @@ func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err
 	if q.Where, err = predicate.Parse(r.Where); err != nil {
 		return table.Stats{}, err
 	}
+	if err := r.addTo(&q); err != nil {
+		return table.Stats{}, err
+	}
+	e.entry.AddLists(q)
 	for _, level := range r.OrderBy {
 		q.OrderBy = append(q.OrderBy, locate.ParseOrder(level))
 	}
@@ -120,12 +131,21 @@ func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err
 	snapshot := result.Stats().Tables[0].Snapshot
 	e.Header().Set(snapshotHeader, strconv.FormatInt(snapshot, 10))
 	if r.Count {
-		var count int64
-		if count, err = result.Count(); err == nil {
-			err = e.reply(http.StatusOK, map[string]int64{"snapshot": snapshot, "count": count})
-		}
-	} else {
+		err = e.sendCount(result, snapshot)
+	} else if _, err = e.tellUnmatched(result); err == nil {
 		err = e.sendRows(result, output)
 	}
 	return result.Stats(), err
+}
+
+func (e *exchange) sendCount(result *table.Result, snapshot int64) error {
+	count, err := result.Count()
+	if err != nil {
+		return err
+	}
+	lists, err := e.tellUnmatched(result)
+	if err != nil {
+		return err
+	}
+	return e.reply(http.StatusOK, countReply{count, snapshot, lists})
 }

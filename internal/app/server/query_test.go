@@ -1,9 +1,17 @@
 package server
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/orcsmith/orcsmith/internal/app/accesslog"
+	"github.com/orcsmith/orcsmith/storage"
+	"github.com/orcsmith/orcsmith/table"
 )
 
 func TestQueryOrdersRowsAndChoosesASnapshot(t *testing.T) {
@@ -25,5 +33,45 @@ func TestQueryOrdersRowsAndChoosesASnapshot(t *testing.T) {
 		`{"order_by": ["idd"]}`: "did you mean", `{"order_by": "id"}`: "order_by cannot be",
 	} {
 		c.want(t, queryRoute+body, http.StatusBadRequest, reason)
+	}
+}
+
+func TestQueryTakesLists(t *testing.T) {
+	var log lockedLog
+	store := storage.NewMemory()
+	rows := "id,caller,called\n1,447700900001,447700900002\n2,447700900002,447700900003\n3,447700900004,447700900001\n4,447700900005,\n"
+	_, err := table.Rewrite(t.Context(), store, []string{"-"}, table.RewriteOptions{Input: table.InputOptions{Stdin: strings.NewReader(rows)}, Key: "id"})
+	must(t, err)
+	c := start(t, store, Options{AllowQuery: true, AccessLog: accesslog.To(&log)})
+	const spelled = `"in": [{"columns": ["caller", "called"], "values": ["07700 900001", "00447700900003", "+447700900999"]}]`
+	for members, want := range map[string]string{
+		spelled:                          "2: id 2",
+		spelled + `, "country_code": 44`: "1: id 1 2 3",
+		spelled + `, "country_code": "+44", "limit": 1`:                                                       "1: id 1",
+		spelled + `, "country_code": 44, "not_in": [{"columns": ["caller"], "values": [447700900002, 7, 8]}]`: "2, 2: id 1 3",
+		`"not_in": [{"columns": ["called"], "values": [447700900002]}], "order_by": ["id desc"]`:              "0: id 3 2",
+		`"in": [{"columns": ["id"], "values": []}]`:                                                           "0: id",
+		`"where": "id = 1"`: ": id 1",
+	} {
+		reply, err := c.Post(c.url+"/v1/tables/calls/query", "", strings.NewReader(`{"select": ["id"], "format": "csv", `+members+"}"))
+		must(t, err)
+		body, err := io.ReadAll(reply.Body)
+		must(t, errors.Join(err, reply.Body.Close()))
+		if got := reply.Header.Get(unmatchedHeader) + ": " + strings.Join(strings.Fields(string(body)), " "); got != want {
+			t.Errorf("%s gave %q, want %q", members, got, want)
+		}
+	}
+	c.want(t, queryRoute+`{"count": true, "country_code": 44, `+spelled+"}", http.StatusOK,
+		`{"count":3,"snapshot":1,"lists":[{"columns":["caller","called"],"listed":3,"unmatched":1,"examples":["+447700900999"],"unmatched_values":["+447700900999"]}]}`)
+	if got := fmt.Sprint(lastEntry(t, &log).Lists); got != "[{[caller called] false 44 [07700 900001 00447700900003 +447700900999]}]" {
+		t.Errorf("the log has %s", got)
+	}
+	for members, reason := range map[string]string{
+		`"country_code": 44`: "not to where", spelled + `, "country_code": "UK"`: "is no code", spelled + `, "country_code": 999`: "country_code: ",
+		`"not_in": [{"columns": ["id"]}]`: "list 1 of not_in needs", `"in": [{"values": [1]}]`: "needs columns", `"in": {"id": [1]}`: ": in cannot be",
+		`"in": [{"columns": ["id"], "values": [1, null]}]`: "value 2", `"in": [{"columns": ["idd"], "values": [1]}]`: "did you mean",
+		`"in": [{"column": "id", "values": [1]}]`: "unknown field",
+	} {
+		c.want(t, queryRoute+"{"+members+"}", http.StatusBadRequest, reason)
 	}
 }

@@ -168,7 +168,7 @@ func (e *exchange) decode(into any) error {
 		return refusal
 	}
 	if misfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(misfit.Field, "the body"), misfit.Value)
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(strings.TrimPrefix(misfit.Field, "listsRequest."), "the body"), misfit.Value)
 	} else if errors.Is(err, io.EOF) {
 		err = errors.New("it is empty")
 	}
