@@ -30,6 +30,8 @@ type app struct {
 	quiet   bool
 	// engine is set when Spark runs the command.
 	engine table.Engine
+	// watch is set while a command keeps an access log.
+	watch func(storage.Store) storage.Store
 }
 
 func newApp(stdin io.Reader, stdout, stderr io.Writer) *app {
@@ -53,7 +55,7 @@ func (a *app) openStore(ctx context.Context, location string) (storage.Store, er
 }
 
 func (a *app) opener() locate.Opener {
-	return locate.Opener{Storage: a.storage, CacheDir: a.cacheDir(), Warn: a.warn}
+	return locate.Opener{Storage: a.storage, CacheDir: a.cacheDir(), Warn: a.warn, Watch: a.watch}
 }
 
 // cacheDir is where index segments are kept between runs. It is empty if the
@@ -94,8 +96,9 @@ var errClosedPipe = errors.New("standard output was closed")
 // whose output was cut short fails even if it did not check each write. It is
 // not safe for concurrent use.
 type resultStream struct {
-	to  io.Writer
-	err error
+	to   io.Writer
+	sent int64
+	err  error
 }
 
 func (s *resultStream) Write(p []byte) (int, error) {
@@ -106,7 +109,7 @@ func (s *resultStream) Write(p []byte) (int, error) {
 	if isClosedPipe(err) {
 		err = errClosedPipe
 	}
-	s.err = err
+	s.sent, s.err = s.sent+int64(n), err
 	return n, err
 }
 

@@ -56,5 +56,5 @@ An update gives one of each. A compaction gives none, and is not read.
 		flags.warnOfMisfits(a, t.Schema())
 		return flags.print(a, result, t)
 	}
-	return cmd
+	return flags.logged(a, cmd)
 }

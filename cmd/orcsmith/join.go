@@ -60,7 +60,7 @@ both go through --spill-dir, unless the smaller side fits in --memory.`,
 	cmd.Flags().BoolVar(&on.KeepUnmatched, "left", false, "keep left rows that match nothing; the same as --type left")
 	cmd.Flags().BoolVar(&on.NoPropagation, "no-propagation", false, "prune each table by its own conditions alone, for comparison")
 	flags.add(cmd, "read both tables as of a snapshot or a time, or each as of its own: `N|TIME[,N|TIME]`")
-	return cmd
+	return flags.logged(a, cmd)
 }
 
 func completeJoin(on *table.JoinOn, columns []string, kind string) error {

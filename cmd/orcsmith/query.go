@@ -61,7 +61,7 @@ and unusual column names in double quotes.`,
 	}
 	flags.add(cmd, "read the snapshot of this number, or the last one by this time: `N|TIME`")
 	cmd.Flags().StringVar(&splits, "splits", "", "read only the splits in `FILE`, as prune --json prints them")
-	return cmd
+	return flags.logged(a, cmd)
 }
 
 func parseSplits(data []byte) ([]stripecache.Split, error) {

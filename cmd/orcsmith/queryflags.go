@@ -30,6 +30,9 @@ type queryFlags struct {
 	// scope names the rows that are queried, unless they are a whole table's.
 	scope   string
 	started time.Time
+	// statement and result are kept for the access log.
+	statement string
+	result    *table.Result
 }
 
 func (f *queryFlags) add(cmd *cobra.Command, asOfUsage string) {
@@ -111,6 +114,7 @@ func (f *queryFlags) open(ctx context.Context, a *app, location, asOf string) (*
 // print runs a query and writes its rows or their count, and then any statistics.
 func (f *queryFlags) print(a *app, result *table.Result, tables ...*locate.Table) error {
 	defer heap.Limit(f.Resources)()
+	f.result = result
 	for _, warning := range result.Warnings() {
 		a.warn(warning)
 	}

@@ -62,6 +62,7 @@ fit in --memory go through --spill-dir.`,
 		if err != nil {
 			return err
 		}
+		flags.statement = text
 		var tables []*locate.Table
 		defer func() {
 			for _, t := range tables {
@@ -86,7 +87,7 @@ fit in --memory go through --spill-dir.`,
 		}
 		return flags.print(a, result, tables...)
 	}
-	return cmd
+	return flags.logged(a, cmd)
 }
 
 // statementOf returns the SELECT that is given as an argument or in a file.

@@ -21,6 +21,15 @@ type Opener struct {
 	Storage  storage.Options
 	CacheDir string
 	Warn     func(message string)
+	// Watch, if set, wraps the store of each table.
+	Watch func(storage.Store) storage.Store
+}
+
+func (o Opener) tableIn(store storage.Store) *Table {
+	if o.Watch != nil {
+		store = o.Watch(store)
+	}
+	return &Table{Counter: storage.NewCounter(store)}
 }
 
 // Table is an open table.
@@ -43,7 +52,7 @@ func (o Opener) prepare(ctx context.Context, location, asOf string) (*Table, tab
 	if err != nil {
 		return nil, options, err
 	}
-	return &Table{Counter: storage.NewCounter(store)}, options, nil
+	return o.tableIn(store), options, nil
 }
 
 // Table opens a table. asOf is empty, or as [ParseAsOf] takes it.
@@ -100,7 +109,7 @@ func (o Opener) file(ctx context.Context, location string) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Table{Counter: storage.NewCounter(store)}
+	t := o.tableIn(store)
 	t.Table, err = table.OpenFiles(ctx, t.Counter, name)
 	return t, err
 }

@@ -97,6 +97,28 @@ func TestNoLogHoldsAToken(t *testing.T) {
 	}
 }
 
+// The manual tells how to take an erased subscriber out of a log, by these members.
+func TestOnlyFourMembersHoldAValue(t *testing.T) {
+	var log lockedLog
+	const number = "447700900123"
+	c := start(t, newStore(t), Options{AllowQuery: true, Iceberg: true, AccessLog: accesslog.To(&log)})
+	for _, line := range []string{
+		queryRoute + `{"where": "note = '$'"}`, queryRoute + `{"in": [{"columns": ["note"], "values": ["$"]}], "count": true}`,
+		queryRoute + `{"select": ["$"]}`, `POST /v1/sql {"sql": "SELECT '$' AS \"$\" FROM calls WHERE id = $"}`,
+		`POST /v1/tables/calls/prune {"where": "id = $"}`, `POST /v1/tables/calls/splits {"filter": {"op": "=", "column": "id", "values": [$]}}`,
+		planCalls + `{"filter": {"type": "eq", "term": "id", "value": $}}`,
+	} {
+		_, _, err := c.send(strings.ReplaceAll(line, "$", number))
+		must(t, err)
+		e := lastEntry(t, &log)
+		whole := string(e.Line())
+		e.Condition, e.Filter, e.Lists, e.Error = "", "", nil, ""
+		if !strings.Contains(whole, number) || strings.Contains(string(e.Line()), number) {
+			t.Errorf("%s was logged as %s", line, whole)
+		}
+	}
+}
+
 type fillingDisk struct {
 	lockedLog
 	full atomic.Bool

@@ -25,7 +25,7 @@ func (d Draft) Seal(ctx context.Context, base, next *snapshot.Snapshot, link Lin
 	host, _ := os.Hostname()
 	e := Entry{
 		Snapshot: next.Number, ID: next.ID, Time: next.Time, Operation: next.Operation,
-		User: valid(cmp.Or(os.Getenv("ORCSMITH_USER"), systemUser())), Host: valid(host),
+		User: User(), Host: valid(host),
 		Reason: newText(Reason(ctx)), Condition: newText(cmp.Or(conditionOf(ctx), d.Condition)),
 		Counts: d.countsOf(base, next), Redactions: d.Redactions, Link: link,
 	}
@@ -56,6 +56,9 @@ func (d Draft) countsOf(base, next *snapshot.Snapshot) map[string]int64 {
 	}
 	return counts
 }
+
+// User returns the name under which this process is recorded. Nothing proves it.
+func User() string { return valid(cmp.Or(os.Getenv("ORCSMITH_USER"), systemUser())) }
 
 // systemUser falls back on the number, as a container's user often has no name.
 var systemUser = sync.OnceValue(func() string {
