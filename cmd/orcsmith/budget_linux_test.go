@@ -90,13 +90,13 @@ func TestTenTimesTheBudgetInManyPartitionsWithFewFiles(t *testing.T) {
 	}
 }
 
-// usage is what a process took.
-type usage struct {
+// footprint is what a process took.
+type footprint struct {
 	peak int
 	cpu  time.Duration
 }
 
-func measure(t testing.TB, stdout io.Writer, args ...string) usage {
+func measure(t testing.TB, stdout io.Writer, args ...string) footprint {
 	t.Helper()
 	cmd := cliProcess(t, args...)
 	var messages bytes.Buffer
@@ -108,7 +108,7 @@ func measure(t testing.TB, stdout io.Writer, args ...string) usage {
 	if err := cmd.Wait(); err != nil {
 		t.Fatalf("%v: %v: %s", args, err, &messages)
 	}
-	return usage{<-peak, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
+	return footprint{<-peak, cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
 }
 
 // runWithin fails if a command takes over a quarter more than its --memory.
@@ -259,11 +259,11 @@ func BenchmarkWideRewrite(b *testing.B) {
 			inputs := []string{filepath.Join(dir, "narrow.csv"), filepath.Join(dir, "wide.csv")}
 			writeWide(b, inputs[0], columns/10, rows)
 			writeWide(b, inputs[1], columns, rows)
-			var total [2]usage
+			var total [2]footprint
 			for b.Loop() {
 				for i, input := range inputs {
 					used := measure(b, nil, "rewrite", input, "--to", filepath.Join(b.TempDir(), "table"), "--memory", "512MiB")
-					total[i] = usage{max(total[i].peak, used.peak), total[i].cpu + used.cpu}
+					total[i] = footprint{max(total[i].peak, used.peak), total[i].cpu + used.cpu}
 				}
 			}
 			b.ReportMetric(total[1].cpu.Seconds()/float64(b.N), "cpu-s")

@@ -9,7 +9,6 @@ import (
 	"github.com/orcsmith/orcsmith/internal/app/server"
 	"github.com/orcsmith/orcsmith/internal/app/users"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -123,33 +122,27 @@ func (f *serveFlags) secure(a *app) error {
 func (f *serveFlags) openStores(ctx context.Context, a *app, args []string) (map[string]storage.Store, error) {
 	stores := make(map[string]storage.Store)
 	for _, arg := range args {
-		name, location, named := strings.Cut(arg, "=")
-		if !named || strings.ContainsAny(name, `/\`) {
-			if err := f.addFolder(ctx, a, arg); err != nil {
-				return nil, err
-			}
-			continue
-		}
-		if stores[name] != nil {
+		name, location, named := cutTableName(arg)
+		if named && stores[name] != nil {
 			return nil, fault.Usage("two tables are named %q", name)
 		}
 		store, err := a.openStore(ctx, location)
 		if err != nil {
 			return nil, err
 		}
-		stores[name] = store
+		if named {
+			stores[name] = store
+		} else {
+			f.Folders, f.Storage = append(f.Folders, store), a.storage
+		}
 	}
 	return stores, nil
 }
 
-func (f *serveFlags) addFolder(ctx context.Context, a *app, location string) error {
-	folder, err := a.openStore(ctx, location)
-	if err != nil {
-		return err
+// cutTableName splits NAME=TABLE. An = further along a path is a partition's.
+func cutTableName(arg string) (name, location string, named bool) {
+	if name, location, named = strings.Cut(arg, "="); !named || strings.ContainsAny(name, `/\`) {
+		return "", arg, false
 	}
-	if _, err := snapshot.Latest(ctx, folder); err == nil {
-		return fault.Usage("%q needs a name for its routes: write NAME=%s", location, location)
-	}
-	f.Folders, f.Storage = append(f.Folders, folder), a.storage
-	return nil
+	return name, location, true
 }

@@ -51,6 +51,9 @@ func TestServeAnswersAsPruneDoes(t *testing.T) {
 func TestServeRefusesToStart(t *testing.T) {
 	empty := t.TempDir()
 	mustFail(t, exitUsage, "NAME=", "serve", empty)
+	table := t.TempDir()
+	runCLIWithInput(t, "id\n1\n", "rewrite", "-", "--to", table)
+	mustFail(t, exitUsage, "write NAME="+table, "serve", table)
 	mustFail(t, exitUsage, "two tables", "serve", "a="+empty, "a="+empty)
 	mustFail(t, exitUsage, "part of a URL", "serve", "a b="+empty)
 	mustFail(t, exitUsage, "HOST:PORT", "serve", "a="+empty, "--listen", "8480")

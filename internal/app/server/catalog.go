@@ -19,6 +19,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/app/users"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/base/wait"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -121,6 +122,16 @@ func (s *Server) search(ctx context.Context, user *users.User, name string) (*se
 		return nil, httpd.Refuse(http.StatusNotFound, "no table is named %q: GET /v1/tables lists them", name)
 	}
 	return alike[0], nil
+}
+
+// openFolders adds the tables that are in the folders at the start, and refuses a folder that is a table itself.
+func (s *Server) openFolders(ctx context.Context) error {
+	for _, folder := range s.options.Folders {
+		if _, err := snapshot.Latest(ctx, s.background.Watch("", folder)); err == nil {
+			return fault.Usage("%q needs a name for its routes: write NAME=%s", folder.Location(), folder.Location())
+		}
+	}
+	return s.discover(ctx)
 }
 
 // discover adds the new tables of the server's folders. Listing costs, so within one refresh

@@ -91,7 +91,7 @@ func New(ctx context.Context, stores map[string]storage.Store, options Options) 
 		}
 	}
 	if err == nil {
-		err = s.discover(ctx)
+		err = s.openFolders(ctx)
 	}
 	if err != nil {
 		s.Close()
