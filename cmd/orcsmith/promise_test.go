@@ -3,6 +3,7 @@ package main
 import (
 	"testing"
 
+	"github.com/orcsmith/orcsmith/internal/app/usage"
 	"github.com/orcsmith/orcsmith/internal/testing/promise"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -11,6 +12,7 @@ func TestPromises(t *testing.T) {
 	reports := map[string]any{
 		"audit --json":   table.AuditReport{},
 		"compact --json": table.CompactReport{}, "delete --json": deleteReport{}, "export --json": table.ExportReport{},
+		"usage --json": usage.Report{}, "users list --json": usersReport{},
 		"history --json": table.Commit{}, "index --json": table.IndexReport{}, "ingest --json": table.IngestReport{}, "stream --json": table.StreamReport{},
 		"inspect --json": table.InspectReport{}, "ledger --json": table.SourceFile{}, "plan --json": table.PlanReport{},
 		"prune --json": pruneReport{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},

@@ -46,7 +46,7 @@ type Entry struct {
 // List is a list of values that a query looked for, or left out.
 type List struct {
 	Columns     []string `json:"columns"`
-	Not         bool     `json:"not,omitempty"`
+	NotIn       bool     `json:"not_in,omitempty"`
 	CountryCode int      `json:"country_code,omitempty"`
 	Values      []string `json:"values"`
 }
