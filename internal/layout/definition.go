@@ -186,6 +186,11 @@ func (d *Definition) Column(name string) (Column, bool) {
 	return d.Columns[i], true
 }
 
+// ColumnWithID returns the position of the column with an ID, or -1.
+func (d *Definition) ColumnWithID(id int) int {
+	return slices.IndexFunc(d.Columns, func(c Column) bool { return c.ID == id })
+}
+
 // Schema returns the table's columns: what a query shows by default.
 func (d *Definition) Schema() *column.Schema {
 	schema := &column.Schema{Attributes: d.Attributes}

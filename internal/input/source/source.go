@@ -130,6 +130,8 @@ type Balance struct {
 	Extra int64 `json:"extra,omitempty"`
 	// Elsewhere counts the records that a fan-out leaves wholly to other tables.
 	Elsewhere int64 `json:"elsewhere,omitempty"`
+	// Erased counts the rows that a load then dropped for an erased value.
+	Erased int64 `json:"erased,omitempty"`
 }
 
 // Add adds another's counts.
@@ -137,11 +139,12 @@ func (b *Balance) Add(other Balance) {
 	b.Rowless += other.Rowless
 	b.Extra += other.Extra
 	b.Elsewhere += other.Elsewhere
+	b.Erased += other.Erased
 }
 
 // Records returns how many records gave so many rows and bad records.
 func (b Balance) Records(rows, rejected int64) int64 {
-	return rows - b.Extra + rejected + b.Rowless + b.Elsewhere
+	return rows - b.Extra + rejected + b.Rowless + b.Elsewhere + b.Erased
 }
 
 // FileError is the error of [Read] when one file is at fault.

@@ -10,6 +10,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -27,6 +28,9 @@ func Table(ctx context.Context, store storage.Store, s, latest *snapshot.Snapsho
 	index, err := v.checkIndex(ctx, s.Index)
 	if err == nil {
 		err = v.checkRecords(ctx, s)
+	}
+	if err == nil {
+		err = v.checkGuards(ctx, s)
 	}
 	if err == nil && len(v.report.Damaged) == 0 {
 		err = v.findWarnings(ctx, s)
@@ -60,6 +64,23 @@ func (v *verifier) checkRecords(ctx context.Context, s *snapshot.Snapshot) error
 	for _, run := range s.Ledger.Runs {
 		err := ledger.NewReader(v.store).Each(ctx, ledger.State{Runs: []ledger.Run{run}}, func(ledger.Entry) error { return nil })
 		if err := v.note(run.Object(), err); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkGuards reads the conditions of the holds, and the hashes of the erased values.
+func (v *verifier) checkGuards(ctx context.Context, s *snapshot.Snapshot) error {
+	for _, hold := range s.Holds {
+		_, err := guard.Condition(ctx, v.store, hold)
+		if err := v.note(hold.Object, err); err != nil {
+			return err
+		}
+	}
+	for _, erased := range s.Erased {
+		_, err := guard.ReadValues(ctx, v.store, erased.Object)
+		if err := v.note(erased.Object, err); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,7 @@ func Condition(where syntax.Expr) string { return syntax.Of(withoutLists(where.R
 
 func withoutLists(n *syntax.Node) *syntax.Node {
 	short := *n
-	if slices.ContainsFunc(n.Values, func(v syntax.Literal) bool { return v.Kind == syntax.Listed }) {
+	if slices.ContainsFunc(n.Values, func(v syntax.Literal) bool { return v.Kind == syntax.Listed || v.Kind == syntax.ListedText }) {
 		length := fmt.Sprintf("<%d listed values>", len(n.Values))
 		if len(n.Values) == 1 {
 			length = "<1 listed value>"

@@ -25,5 +25,12 @@ func (t *Txn) seal(ctx context.Context, a *Attempt) error {
 	if err != nil {
 		return err
 	}
+	scrub, failure := t.scrubber(ctx, a.Next)
+	if a.entry.Condition != "" {
+		a.entry.Condition = scrub(a.entry.Condition)
+	}
+	if ctx = audit.Scrubbed(ctx, scrub); failure() != nil {
+		return failure()
+	}
 	return a.entry.Seal(ctx, a.Base, a.Next, link)
 }

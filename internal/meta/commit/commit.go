@@ -224,6 +224,9 @@ func (t *Txn) try(ctx context.Context, base *snapshot.Snapshot, change func(*Att
 	}
 	next := attempt.Next
 	next.Complete(base)
+	if err := followColumns(base, next); err != nil {
+		return nil, err
+	}
 	if err := t.seal(ctx, attempt); err != nil {
 		return nil, err
 	}

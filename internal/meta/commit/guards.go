@@ -1,8 +1,10 @@
 package commit
 
 import (
+	"context"
 	"slices"
 
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 )
 
@@ -12,9 +14,30 @@ func (t *Txn) checkGuards(base *snapshot.Snapshot) error {
 	if t.Base != nil {
 		began = t.Base.Guards
 	}
-	keepsRows := []string{snapshot.Compact, snapshot.Index, snapshot.Export, snapshot.Vacuum, snapshot.Optimize}
+	keepsRows := []string{snapshot.Compact, snapshot.Index, snapshot.Export, snapshot.Vacuum, snapshot.Optimize, snapshot.Redact}
 	if began.SameAs(base.Guards) || slices.Contains(keepsRows, t.operation) {
 		return nil
 	}
 	return Overtaken("the table's holds or erased values changed meanwhile")
+}
+
+// followColumns renames the columns in next's guards, and refuses a definition that would undo a hold.
+func followColumns(base, next *snapshot.Snapshot) (err error) {
+	if base != nil && base.Definition != next.Definition {
+		next.Guards, err = next.Follow(base.Definition, next.Definition)
+	}
+	return err
+}
+
+// scrubber returns what takes erased values out of an audit entry's texts. It reads the
+// values only if it is called, as most commits have no text.
+func (t *Txn) scrubber(ctx context.Context, next *snapshot.Snapshot) (scrub func(string) string, failure func() error) {
+	var erased guard.Erased
+	var err error
+	return func(text string) string {
+		if erased == nil {
+			erased, err = guard.ReadErased(ctx, t.store, next.Erased)
+		}
+		return erased.Scrub(text)
+	}, func() error { return err }
 }

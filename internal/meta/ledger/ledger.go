@@ -91,6 +91,8 @@ type Entry struct {
 	Note     string `json:"note,omitempty"`
 	Written  int64  `json:"written,omitempty"`
 	Rejected int64  `json:"rejected,omitempty"`
+	// Erased counts the rows that were dropped for an erased value.
+	Erased int64 `json:"erased,omitempty"`
 	// Records is how many were read, if shaping has made that differ from Written plus Rejected.
 	Records int64 `json:"records,omitempty"`
 	// Arrived is the time that the file's rows were given or judged by, if any.

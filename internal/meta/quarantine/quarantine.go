@@ -194,3 +194,21 @@ func (r *recordReader) bytes(buf []byte, n uint64) []byte {
 	_, r.err = io.ReadFull(r.in, buf)
 	return buf
 }
+
+// Copy stores as one object those records of some objects that keep passes. A nil keep passes all.
+func Copy(ctx context.Context, from, to storage.Store, objects []Object, keep func(Record) bool) ([]Object, error) {
+	copied := NewWriter(ctx, to)
+	defer copied.Abort()
+	for _, object := range objects {
+		err := Read(ctx, from, object, func(record Record) error {
+			if keep != nil && !keep(record) {
+				return nil
+			}
+			return copied.Add(record)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return copied.Close()
+}

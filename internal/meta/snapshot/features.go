@@ -75,7 +75,7 @@ func (s *Snapshot) Complete(base *Snapshot) {
 		FeatureCDC:             def.CDC != nil,
 		FeatureColumnIDs:       def.LastColumnID > 0,
 		FeatureDeletionVectors: def.WriteMode == layout.Merge,
-		FeatureErased:          len(s.Erased) > 0,
+		FeatureErased:          len(s.Erased) > 0 || s.Erasure > 0,
 		FeatureFact:            def.Fact != nil,
 		FeatureHolds:           len(s.Holds) > 0,
 		FeatureInput:           def.Input != nil,

@@ -2,7 +2,12 @@ package snapshot
 
 import (
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/layout"
 )
 
 // GuardFolder has the conditions of holds, and the hashes of erased values.
@@ -12,6 +17,10 @@ const GuardFolder = Root + "guards/"
 type Guards struct {
 	Holds  []Hold   `json:"holds,omitempty"`
 	Erased []Erased `json:"erased,omitempty"`
+	// Erasure is the first snapshot that cannot hold an erased value, or 0.
+	Erasure int64 `json:"erasure,omitempty"`
+	// Unpurged is set while the objects of earlier snapshots may still hold one.
+	Unpurged bool `json:"unpurged,omitempty"`
 }
 
 // Hold keeps the rows that match its condition.
@@ -19,17 +28,25 @@ type Hold struct {
 	Name   string    `json:"name"`
 	Reason string    `json:"reason,omitempty"`
 	Time   time.Time `json:"time"`
+	// Columns are the present names of those that the condition tests, in order of first mention.
+	Columns []string `json:"columns,omitempty"`
 	// Object has the condition, which may list many values.
 	Object string `json:"object"`
 }
 
-// Erased are values that loads must drop, wherever one of the columns has them.
+// Erased are the values of one column that loads must drop.
 type Erased struct {
+	// Columns are the column's names, the present one last. A late file may still use an earlier one.
 	Columns []string `json:"columns"`
-	Values  int      `json:"values"`
-	// Object has their keyed hashes.
+	// Object has the values' keyed hashes.
 	Object string `json:"object"`
 }
+
+// Column returns the column's present name.
+func (e Erased) Column() string { return e.Columns[len(e.Columns)-1] }
+
+// MarkErasure records that this snapshot takes out erased values, which earlier ones still have.
+func (s *Snapshot) MarkErasure() { s.Erasure, s.Unpurged = s.Number, true }
 
 // SameAs reports whether both guard the same rows.
 func (g Guards) SameAs(other Guards) bool { return slices.Equal(g.objects(), other.objects()) }
@@ -45,4 +62,82 @@ func (g Guards) objects() (names []string) {
 }
 
 // Objects names what the snapshot's content and guards need, apart from data files.
-func (s *Snapshot) Objects() []string { return append(s.Content.Objects(), s.Guards.objects()...) }
+func (s *Snapshot) Objects() []string { return append(s.Content.Objects(), s.objects()...) }
+
+// Follow returns the guards with the names that their columns have under another definition.
+// It is a conflict if a hold would cover other rows there.
+func (g Guards) Follow(before, after *layout.Definition) (_ Guards, err error) {
+	g.Holds, g.Erased = slices.Clone(g.Holds), slices.Clone(g.Erased)
+	for i := range g.Holds {
+		if g.Holds[i], err = g.Holds[i].Follow(before, after); err != nil {
+			return Guards{}, err
+		}
+	}
+	for i, erased := range g.Erased {
+		if _, now, stays := successor(before, after, erased.Column()); stays && now.Name != erased.Column() {
+			others := slices.DeleteFunc(slices.Clone(erased.Columns), func(name string) bool { return name == now.Name })
+			g.Erased[i].Columns = append(others, now.Name)
+		}
+	}
+	return g, nil
+}
+
+// Follow is [Guards.Follow] for one hold.
+func (h Hold) Follow(before, after *layout.Definition) (Hold, error) {
+	h.Columns = slices.Clone(h.Columns)
+	for i, name := range h.Columns {
+		var harm string
+		if h.Columns[i], harm = follow(before, after, name); harm != "" {
+			return Hold{}, fault.Conflict("hold %q tests %q, which would %s; nothing was changed: keep the column as it is, or add a hold that does without it and release this one", h.Name, name, harm)
+		}
+	}
+	return h, nil
+}
+
+// follow returns the next name of a column or a derived partition, or why a test of it would change its meaning.
+func follow(before, after *layout.Definition, name string) (next, harm string) {
+	if at := before.PartitionIndex(name); at >= 0 && before.Partitions[at].Derived() {
+		was := before.Partitions[at]
+		if was.Column, harm = follow(before, after, was.Column); harm == "" && !slices.Contains(after.Partitions, was) {
+			harm = "no longer be the same partition"
+		}
+		return name, harm
+	}
+	switch was, now, stays := successor(before, after, name); {
+	case !stays:
+		return "", "go"
+	case family(was.Type) != family(now.Type):
+		return "", "become " + now.Type.String()
+	case layout.IsTime(was.Type) && before.Clock() != after.Clock():
+		return "", "be in another time zone"
+	default:
+		return now.Name, ""
+	}
+}
+
+func successor(before, after *layout.Definition, name string) (was, now layout.Column, stays bool) {
+	from := slices.IndexFunc(before.Columns, func(c layout.Column) bool { return strings.EqualFold(c.Name, name) })
+	if from < 0 {
+		return was, now, false
+	}
+	was = before.Columns[from]
+	to := after.ColumnWithID(was.ID)
+	if to < 0 {
+		return was, now, false
+	}
+	return was, after.Columns[to], true
+}
+
+// family is equal for the types whose values a condition compares alike.
+func family(t *column.Type) column.Kind {
+	switch t.Kind {
+	case column.TinyInt, column.SmallInt, column.Int, column.BigInt, column.Float, column.Double:
+		return column.Decimal
+	case column.Varchar, column.Char:
+		return column.String
+	case column.Date:
+		return column.Timestamp
+	default:
+		return t.Kind
+	}
+}

@@ -45,6 +45,14 @@ func newDisk(dir string, limit int64) *disk {
 	return &disk{dir: filepath.Join(dir, diskFolder), limit: limit / diskShards}
 }
 
+// ClearDisk deletes all that any table's cache has kept in a folder, which may be "".
+func ClearDisk(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	return os.RemoveAll(filepath.Join(dir, diskFolder))
+}
+
 func (d *disk) place(key string) (*shard, string) {
 	hash := xxh3.HashString128(key).Bytes()
 	name := hex.EncodeToString(hash[:])
