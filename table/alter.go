@@ -66,6 +66,8 @@ type AlterReport struct {
 	BytesBefore    int64 `json:"bytes_before"`
 	FilesWritten   int   `json:"files_written"`
 	BytesAfter     int64 `json:"bytes_after"`
+	// Held are the duplicates that stay, if there are any.
+	Held *Held `json:"held,omitempty"`
 }
 
 // Alter changes a table's plan or columns in one commit. It rewrites only the files
@@ -97,7 +99,11 @@ func Alter(ctx context.Context, store storage.Store, options AlterOptions) (*Alt
 	}
 	report := &AlterReport{
 		Changes: append([]string{}, altered.Changes...), DuplicatesDropped: altered.Duplicates, FilesKept: altered.Kept,
+		Held:           heldOf(altered.Held),
 		FilesRewritten: altered.Rewritten.Files, BytesBefore: altered.Rewritten.Bytes, FilesWritten: altered.Written.Files, BytesAfter: altered.Written.Bytes,
+	}
+	if report.Held != nil && options.Warn != nil {
+		options.Warn(fmt.Sprintf("kept %s that the record key would have dropped", report.Held))
 	}
 	if altered.Rezoned && options.Warn != nil {
 		options.Warn("later loads read a time that has no offset as a time in " + options.Timezone +

@@ -38,9 +38,11 @@ type DeleteReport struct {
 	FilesRewritten int `json:"files_rewritten"`
 	// FilesMarked got a deletion vector instead of being rewritten, in [MergeMode].
 	FilesMarked int `json:"files_marked,omitempty"`
+	// Held are the rows that match and stay, if there are any.
+	Held *Held `json:"held,omitempty"`
 }
 
-// Delete removes, in one commit, the rows for which where is true. The zero
+// Delete removes, in one commit, the rows for which where is true, but for held ones. The zero
 // condition is true of all. A file that the index shows to match whole, as in an
 // old partition, goes without being read. Earlier snapshots hold the rows until
 // [Vacuum] expires them. In [MergeMode] the data files do, until [Compact].
@@ -64,7 +66,7 @@ func Delete(ctx context.Context, store storage.Store, where predicate.Expr, opti
 	if err != nil {
 		return nil, err
 	}
-	report := &DeleteReport{Rows: d.Rows, FilesDropped: d.Dropped, FilesRewritten: d.Rewritten, FilesMarked: d.Marked}
+	report := &DeleteReport{Rows: d.Rows, FilesDropped: d.Dropped, FilesRewritten: d.Rewritten, FilesMarked: d.Marked, Held: heldOf(d.Held)}
 	if d.Committed != nil {
 		report.Snapshot = d.Committed.Number
 	}

@@ -1,11 +1,13 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/base/budget"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/remote"
 	"github.com/orcsmith/orcsmith/internal/write/load"
 	"github.com/orcsmith/orcsmith/orcwriter"
@@ -140,7 +142,7 @@ type RewriteOptions struct {
 }
 
 // RewriteReport says what a rewrite did. RecordsRead plus ExtraRows is always
-// RowsWritten plus Quarantined plus Outdated plus Deletes plus Rowless.
+// RowsWritten plus Quarantined plus Outdated plus Deletes plus Rowless plus Erased.
 type RewriteReport struct {
 	// Snapshot holds the rows. It is 0 if there was nothing to commit.
 	Snapshot int64 `json:"snapshot"`
@@ -158,6 +160,10 @@ type RewriteReport struct {
 	// Rowless counts the sound records that gave no row, and ExtraRows the rows beyond the first of their record.
 	Rowless   int64 `json:"rowless,omitempty"`
 	ExtraRows int64 `json:"extra_rows,omitempty"`
+	// Erased counts the rows that were dropped for a value that [Erase] has taken out.
+	Erased int64 `json:"erased,omitempty"`
+	// Held are the rows that would have been replaced, outdated or deleted, if a hold has kept any.
+	Held *Held `json:"held,omitempty"`
 	// Replaced counts the table's rows that lost so, or were overwritten or replaced.
 	Replaced     int64 `json:"replaced"`
 	SkippedLines int64 `json:"skipped_lines"`
@@ -205,6 +211,10 @@ func (r *RewriteReport) add(result *load.Result, start time.Time) {
 	r.Deletes += result.Deletes
 	r.Quarantined += result.Quarantined
 	r.Outdated += result.Outdated
+	r.Erased += result.Erased
+	held := guard.Kept(*cmp.Or(r.Held, new(Held)))
+	held.Add(result.Held)
+	r.Held = heldOf(held)
 	r.Replaced += result.Replaced
 	r.SkippedLines += result.SkippedLines
 	r.BytesIn += result.BytesRead

@@ -13,7 +13,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/behind"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/edit"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -36,7 +38,8 @@ type RollbackReport struct {
 
 // Rollback commits the state of an earlier snapshot again: its rows, schema,
 // quarantine and ledger. The snapshots in between stay readable. If another
-// writer changes the table meanwhile, it fails with [ErrConflict].
+// writer changes the table meanwhile, it fails with [ErrConflict]. So it does if it would
+// lose a held row, or undo an erasure.
 //
 // In another engine's lake it undoes only what [Optimize] has done since that snapshot.
 func Rollback(ctx context.Context, store storage.Store, to int64, options RollbackOptions) (*RollbackReport, error) {
@@ -66,6 +69,9 @@ func rollback(ctx context.Context, txn *commit.Txn, to int64, warn func(string))
 	if err != nil {
 		return nil, err
 	}
+	if err := checkGuards(ctx, txn, target); err != nil {
+		return nil, err
+	}
 	report := &RollbackReport{Rows: target.Index.Totals().Rows}
 	// Column ids stay used up, whatever else comes back.
 	content := target.Content
@@ -87,7 +93,7 @@ func rollback(ctx context.Context, txn *commit.Txn, to int64, warn func(string))
 		return nil, fmt.Errorf("snapshot %d is no longer whole: %w", to, err)
 	}
 	committed, err := txn.Commit(ctx, func(a *commit.Attempt) error {
-		if !reflect.DeepEqual(a.Base.Content, txn.Base.Content) || to < a.Base.Oldest() {
+		if !reflect.DeepEqual(a.Base.Content, txn.Base.Content) || to < max(a.Base.Oldest(), a.Base.Erasure) {
 			return fault.Conflict("the table changed during the rollback, which was not made: see `orcsmith history`")
 		}
 		a.Next.Content, a.Next.Dropped, a.Next.Restored = content, dropped, restored
@@ -101,6 +107,21 @@ func rollback(ctx context.Context, txn *commit.Txn, to int64, warn func(string))
 		warnOfRestored(ctx, store, txn.Base, committed, warn)
 	}
 	return report, nil
+}
+
+// checkGuards refuses a rollback that would bring back an erased value, or lose a held row. To carry
+// such rows over would not do: the ledger goes back too, so the next load would bring them again.
+func checkGuards(ctx context.Context, txn *commit.Txn, target *snapshot.Snapshot) error {
+	base := txn.Base
+	if target.Number < base.Erasure {
+		return fault.Conflict("snapshot %d is from before the erasure of snapshot %d, whose values it may have: nothing was changed", target.Number, base.Erasure)
+	}
+	options := edit.Options{Budget: Resources{}.budget(), Holds: guard.OpenHolds(txn.Store(), base.Holds)}
+	lost, err := edit.Stranded(ctx, txn.Store(), base, target, options)
+	if err == nil && lost.Rows > 0 {
+		err = fault.Conflict("snapshot %d lacks %s, so nothing was changed: take unwanted rows out with `orcsmith delete`, which passes over held ones", target.Number, lost)
+	}
+	return err
 }
 
 // warnOfRestored says what other engines need, now that an earlier state is back.
@@ -124,13 +145,4 @@ func checkPresent(ctx context.Context, store storage.Store, names []string) erro
 		}
 		return err
 	})
-}
-
-// beginOnTable begins a transaction on a table that must exist.
-func beginOnTable(ctx context.Context, store storage.Store, operation string, warn func(string)) (*commit.Txn, error) {
-	txn, err := commit.Begin(ctx, store, operation, warn)
-	if err == nil && txn.Base == nil {
-		return nil, fmt.Errorf("%w at %s", snapshot.ErrNoTable, store.Location())
-	}
-	return txn, err
 }

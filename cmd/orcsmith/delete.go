@@ -26,8 +26,8 @@ read; otherwise only the files that hold a match are rewritten. In a table with
 null. It is refused if the list is empty, has a value that fits no column, or has
 none that the table holds.
 
-Earlier snapshots still hold the rows. To erase them for good, go on with
-"compact" and "vacuum --older-than 0s", and see to the quarantine.`,
+Held rows stay. Earlier snapshots still have the others: "erase" removes a
+subscriber for good.`,
 		Example: `  orcsmith delete cdr --where "day < '2026-01-01'"
   orcsmith delete cdr --where "msisdn = '447700900123'" --dry-run
   orcsmith delete cdr --in msisdn=erase.txt --country-code 44
@@ -85,11 +85,16 @@ func printDelete(w io.Writer, r *table.DeleteReport) {
 		others = formatCount(int64(r.FilesMarked)) + " given deletion vectors"
 	}
 	switch {
+	case r.Rows == 0 && r.Held != nil:
+		fmt.Fprintln(w, "Nothing to delete: every row that matches is held.")
 	case r.Rows == 0:
 		fmt.Fprintln(w, "Nothing to delete: no row matches.")
 	case r.Snapshot == 0:
 		fmt.Fprintf(w, "Would delete %s: %s dropped whole, %s.\n", rows, dropped, others)
 	default:
 		fmt.Fprintf(w, "Deleted %s (snapshot %d): %s dropped whole, %s.\n", rows, r.Snapshot, dropped, others)
+	}
+	if r.Held != nil {
+		fmt.Fprintf(w, "Kept %s.\n", r.Held)
 	}
 }

@@ -164,6 +164,9 @@ func describeBalance(r *table.RewriteReport) string {
 	if r.Outdated > 0 {
 		balance += fmt.Sprintf(" + %s outdated", formatCount(r.Outdated))
 	}
+	if r.Erased > 0 {
+		balance += fmt.Sprintf(" + %s erased", formatCount(r.Erased))
+	}
 	if r.SkippedLines > 0 {
 		balance += fmt.Sprintf("; %s skipped", countOf(r.SkippedLines, "other line"))
 	}

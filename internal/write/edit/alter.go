@@ -11,6 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/remote"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
@@ -28,6 +29,8 @@ type Altered struct {
 	Rewritten, Written segment.Totals
 	Kept               int
 	Duplicates         int64
+	// Held are the duplicates that stay.
+	Held guard.Kept
 	// Reshaped is set if other engines' definitions of the table no longer fit.
 	Reshaped bool
 	// Rezoned is set if the table has timestamps, and another zone.
@@ -40,6 +43,7 @@ type alterer struct {
 	// runs are the sets of files that are sorted and written together.
 	runs    [][]*segment.File
 	written rewritten
+	held    guard.Kept
 }
 
 // PlanAlter checks an alteration against base, values included, and changes nothing.
@@ -88,11 +92,20 @@ func newAlterer(ctx context.Context, store storage.Store, base *snapshot.Snapsho
 	if a.redefinition, err = redefine(base.Definition, asked); err != nil {
 		return nil, err
 	}
+	if _, err = base.Follow(a.old, a.next); err != nil {
+		return nil, err
+	}
+	options.Holds = guard.OpenHolds(store, base.Holds)
 	if a.editor, err = newEditor(ctx, store, a.old, base.Index, options); err != nil {
 		return nil, err
 	}
-	if err = a.checkValues(ctx); err == nil && a.mayHaveDuplicates() {
-		a.losers, err = a.findDuplicates(ctx)
+	if err = a.checkHeldValues(ctx, a.view.Files(), a.next); err == nil {
+		err = a.checkValues(ctx)
+	}
+	if err == nil && a.mayHaveDuplicates() {
+		if a.losers, err = a.findDuplicates(ctx); err == nil {
+			a.held, err = a.spareLosers(ctx)
+		}
 	}
 	if err == nil && a.rezones() {
 		err = a.warnOfMergedHours(ctx)
@@ -167,7 +180,7 @@ func (a *alterer) planRuns(partitions [][]*segment.File) {
 }
 
 func (a *alterer) summary() *Altered {
-	altered := &Altered{Changes: a.changes, Rewritten: totalsOf(slices.Concat(a.runs...))}
+	altered := &Altered{Changes: a.changes, Held: a.held, Rewritten: totalsOf(slices.Concat(a.runs...))}
 	altered.Kept = a.view.Totals.Files - altered.Rewritten.Files
 	altered.Reshaped = !a.sameFolders() || !a.old.Schema().Equal(a.next.Schema())
 	altered.Rezoned = a.rezones() && slices.ContainsFunc(a.next.Columns, func(c layout.Column) bool { return clock.Holds(c.Type, column.Timestamp) })
@@ -202,7 +215,7 @@ func (a *alterer) catchUp(ctx context.Context, txn *commit.Txn, attempt *commit.
 	case len(added) == 0:
 		return late, nil
 	}
-	if late.editor, err = newEditor(ctx, txn.Store(), a.old, attempt.Base.Index, Options{Budget: a.Budget, Warn: a.Warn}); err != nil {
+	if late.editor, err = newEditor(ctx, txn.Store(), a.old, attempt.Base.Index, Options{Budget: a.Budget, Holds: a.Holds, Warn: a.Warn}); err != nil {
 		return nil, err
 	}
 	defer late.close()
@@ -212,6 +225,9 @@ func (a *alterer) catchUp(ctx context.Context, txn *commit.Txn, attempt *commit.
 	}
 	for i := range partitions {
 		partitions[i] = slices.DeleteFunc(partitions[i], func(f *segment.File) bool { return !isNew[f.Path] })
+	}
+	if err := late.checkHeldValues(ctx, slices.Concat(partitions...), a.next); err != nil {
+		return nil, err
 	}
 	late.planRuns(partitions)
 	// Tasks take seconds to start, in which the next append would win the race again.

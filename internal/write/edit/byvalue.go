@@ -46,8 +46,7 @@ func (e *editor) removeEqual(ctx context.Context, store storage.Store, rows Rows
 			return removed, ErrRowMissing
 		}
 	}
-	removed.added, removed.dropped, err = e.rewriteWithout(ctx, store, parts, marked, 0)
-	return removed, err
+	return e.rewriteWithout(ctx, store, parts, marked, 0, successors{})
 }
 
 // place is the rows of one partition. Values that are sought in one place alone rule out far more.

@@ -111,15 +111,15 @@ func (b *batch) deleteEquals(ctx context.Context, store storage.Store, m *merge,
 	if matched.gone > 0 {
 		return fmt.Errorf("%d rows of %s and the files merged with it are not in the new ones; they were not replaced", matched.gone, old[0].Path)
 	}
-	added, emptied, err := written.rewriteWithout(ctx, store, files, matched.marked, 0)
+	removed, err := written.rewriteWithout(ctx, store, files, matched.marked, 0, successors{})
 	if err != nil {
 		return err
 	}
-	if b.fresh, err = segment.Replace(ctx, store, b.fresh, b.def, added, emptied); err != nil {
+	if b.fresh, err = segment.Replace(ctx, store, b.fresh, b.def, removed.added, removed.dropped); err != nil {
 		return err
 	}
-	m.after = slices.DeleteFunc(m.after, func(f *segment.File) bool { return slices.Contains(emptied, f.Path) })
-	return commit.ForEach(ctx, emptied, store.Delete)
+	m.after = slices.DeleteFunc(m.after, func(f *segment.File) bool { return slices.Contains(removed.dropped, f.Path) })
+	return commit.ForEach(ctx, removed.dropped, store.Delete)
 }
 
 // moveVectors gives the next snapshot the vectors of the new files, in place of those of the dropped ones.

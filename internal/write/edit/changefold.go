@@ -48,8 +48,10 @@ type folder struct {
 	record
 	winners *chunker
 	// pending has the winners that are not yet passed on. plain lists further ones, which are rows of batch.
-	pending, batch     *column.Batch
-	plain              []int32
+	pending, batch *column.Batch
+	plain          []int32
+	// superseded has the versions that must be written too if they are held.
+	superseded         *column.Batch
 	spelled, previous  []byte
 	truncated, scratch []byte
 	origin             int
@@ -93,7 +95,7 @@ func (f *folder) add(ctx context.Context, b *column.Batch) error {
 		}
 	}
 	f.keepRecord()
-	return f.passOn()
+	return f.passOn(ctx)
 }
 
 // keepRecord copies the rows that the unfinished record needs, as their batch is about to be reused.
@@ -111,7 +113,10 @@ func (f *folder) keepRecord() {
 	}
 }
 
-func (f *folder) passOn() error {
+func (f *folder) passOn(ctx context.Context) error {
+	if err := f.keepSuperseded(ctx); err != nil {
+		return err
+	}
 	if len(f.plain) > 0 {
 		f.pending.AppendRows(&column.Batch{Columns: f.batch.Columns[:f.origin]}, f.plain)
 	}
@@ -124,7 +129,7 @@ func (f *folder) end(ctx context.Context) error {
 	if err := f.endRecord(ctx); err != nil {
 		return err
 	}
-	return f.passOn()
+	return f.passOn(ctx)
 }
 
 // fold takes the record's next version.
@@ -156,6 +161,7 @@ func (f *folder) fold(at rowAt) error {
 	case !f.isEnded(position):
 		if f.latest.batch == nil || !bytes.Equal(position, f.positionOf(f.latest)) {
 			f.arrived = origin
+			f.supersede()
 		}
 		return f.succeed(at)
 	}
@@ -176,6 +182,7 @@ func (f *folder) delete(position []byte, noted bool) {
 		f.deleted, f.noted = append(f.deleted[:0], position...), noted
 	}
 	if f.latest.batch != nil && f.isEnded(f.positionOf(f.latest)) {
+		f.supersede()
 		f.latest, f.inherits = rowAt{}, nil
 	}
 }
@@ -246,7 +253,10 @@ func (f *folder) endRecord(ctx context.Context) error {
 		f.plain = append(f.plain, int32(latest.row))
 		return nil
 	}
-	return f.assemble()
+	if f.assemble(f.pending) {
+		f.Unfilled++
+	}
+	return nil
 }
 
 // suppliedByEvent reports whether a stored row has a value from one of this commit's events.
@@ -256,26 +266,20 @@ func (f *folder) suppliedByEvent() bool {
 	})
 }
 
-// assemble writes the latest version with the values that it inherits.
-func (f *folder) assemble() error {
-	positions, unfilled := make(map[string]string), false
+// assemble appends the latest version with the values that it inherits, and reports whether one is missing.
+func (f *folder) assemble(to *column.Batch) (unfilled bool) {
+	positions := make(map[string]string)
 	for _, in := range f.inherits {
 		positions[f.final.Forms[in.column].Name], unfilled = in.from, unfilled || in.source.batch == nil
 	}
-	if unfilled {
-		f.Unfilled++
-	}
-	for col, v := range f.pending.Columns {
+	for col, v := range to.Columns {
 		source := f.latest
 		if in := f.inheritanceOf(col); in != nil {
 			source = in.source
 		}
 		switch {
 		case col == f.inherited && len(positions) > 0:
-			text, err := json.Marshal(positions)
-			if err != nil {
-				return err
-			}
+			text, _ := json.Marshal(positions) // A map of strings cannot fail.
 			v.AppendBytes(text)
 		case col == f.inherited, source.batch == nil:
 			v.AppendNulls(1)
@@ -283,6 +287,6 @@ func (f *folder) assemble() error {
 			v.AppendRange(source.batch.Columns[col], source.row, source.row+1)
 		}
 	}
-	f.pending.Len++
-	return nil
+	to.Len++
+	return unfilled
 }

@@ -12,8 +12,10 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/extsort"
+	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
@@ -65,7 +67,8 @@ type Changes struct {
 	table *editor
 	// found are the stored rows among the versions, and losers, by path, the positions of those that go.
 	found  foundRows
-	losers map[string]*roaring64.Bitmap
+	losers rowSet
+	kept   guard.Kept
 	// window has all the keys of the events, unless they are too many.
 	window *keyWindow
 }
@@ -73,7 +76,7 @@ type Changes struct {
 // NewChanges returns changes, which must be closed, to the rows and the ledger of base. def is the
 // table's definition, or as much of it as is decided.
 func NewChanges(store storage.Store, reader *ledger.Reader, def layout.Definition, base snapshot.Content, options Options) *Changes {
-	c := &Changes{options: options, store: store, ledger: reader, def: def, base: base, Truncated: def.CDC.Truncated, losers: map[string]*roaring64.Bitmap{}}
+	c := &Changes{options: options, store: store, ledger: reader, def: def, base: base, Truncated: def.CDC.Truncated, losers: rowSet{}}
 	c.isNew = len(def.Columns) == 0
 	c.versions = c.newSorter(versionsShare, slices.Concat(def.RecordKey, []string{layout.PositionColumn, originForm.Name}))
 	c.notes = newDeletedKeys(def.CDC.Series, c.newSorter(keysShare, []string{noteSchema.Fields[0].Name}), options.Budget.ChunkBytes())
@@ -244,9 +247,10 @@ func (c *Changes) Winners(ctx context.Context, emit func(int, shape.Chunk) error
 	return f.winners.flush()
 }
 
-// Remove takes the rows that lost out of the table. def is the final definition.
-func (c *Changes) Remove(ctx context.Context, def *layout.Definition) (*Merged, error) {
-	m := &Merged{Outdated: c.Events - c.Written - c.Deletes}
+// Remove takes the rows that lost out of the table. def is the final definition, and
+// winners the index of the files that were written.
+func (c *Changes) Remove(ctx context.Context, def *layout.Definition, winners []segment.Added) (*Merged, error) {
+	m := &Merged{Outdated: c.Events - c.Written - c.Deletes, Held: c.kept}
 	if c.table == nil {
 		return m, nil
 	}
@@ -264,17 +268,22 @@ func (c *Changes) Remove(ctx context.Context, def *layout.Definition) (*Merged, 
 		e = wider
 	}
 	e.def = def
-	var r removal
-	for _, file := range e.view.Files() {
-		if lost := c.losers[file.Path]; countOf(lost) > 0 {
-			m.Replaced += countOf(lost)
-			if err := e.remove(ctx, c.store, &r, file, lost, noProgress); err != nil {
-				return nil, err
-			}
+	var next successors
+	if c.options.Holds != nil && len(winners) > 0 {
+		index, err := segment.Apply(ctx, c.store, segment.State{}, def, winners, nil)
+		if err == nil {
+			next.editor, err = newEditor(ctx, c.store, def, index, c.options)
 		}
+		if err != nil {
+			return nil, err
+		}
+		defer next.close()
+		next.files = next.view.Files()
 	}
-	m.Added, m.Dropped = r.added, r.dropped
-	return m, nil
+	r, err := e.removeUnheld(ctx, c.store, e.view.Files(), c.losers, next)
+	m.Added, m.Dropped, m.Replaced = r.added, r.dropped, r.rows
+	m.Held.Add(r.kept)
+	return m, err
 }
 
 // truncates reports whether this commit brings a truncate that is newer than the table's.

@@ -192,7 +192,9 @@ func (c *compactor) run(ctx context.Context, where syntax.Expr, options Options)
 	if tidied || c.Tiers != nil {
 		return nil
 	}
-	if tidied, err = c.runBatch(ctx, nil, true); err == nil && !tidied {
+	if tidied, err = c.runBatch(ctx, nil, true); err == nil && !tidied && c.Erasing {
+		return errIndexMoved
+	} else if err == nil && !tidied {
 		c.Warn("other writers kept changing the index, so it may still describe files that have left the table: run compact again when they pause")
 	}
 	return err

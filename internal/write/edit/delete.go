@@ -1,6 +1,7 @@
 package edit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -8,11 +9,13 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/orcsmith/orcsmith/internal/expr/filter"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -24,6 +27,8 @@ type Deletion struct {
 	Rows      int64
 	// Dropped files have no other row. The others are Rewritten or, in merge mode, Marked.
 	Dropped, Rewritten, Marked int
+	// Held are the rows that pass, and stay.
+	Held guard.Kept
 }
 
 // deleter has the rows of one snapshot that pass.
@@ -31,11 +36,15 @@ type deleter struct {
 	*editor
 	where syntax.Expr
 	base  *snapshot.Snapshot
-	// found has their positions, by path.
-	found map[string]*roaring64.Bitmap
+	// found are those that go, and held the others.
+	found rowSet
+	held  heldRows
+	// hidden is set for an erasure. It has the rows that pass but are behind deletion vectors.
+	hidden rowSet
 }
 
 func newDeleter(ctx context.Context, store storage.Store, base *snapshot.Snapshot, where syntax.Expr, options Options) (*deleter, error) {
+	options.Holds = guard.OpenHolds(store, base.Holds)
 	e, err := newEditor(ctx, store, base.Definition, base.Index, options)
 	if err != nil {
 		return nil, err
@@ -43,7 +52,10 @@ func newDeleter(ctx context.Context, store storage.Store, base *snapshot.Snapsho
 	d := &deleter{editor: e, where: where, base: base}
 	f, err := e.bind(where)
 	if err == nil {
-		d.found, err = e.find(ctx, e.view.Files(), f)
+		d.found, d.held, err = e.findUnheld(ctx, e.view.Files(), f)
+	}
+	if err == nil && options.Erasing {
+		err = d.findHidden(ctx, store, f)
 	}
 	if err != nil {
 		e.close()
@@ -52,14 +64,45 @@ func newDeleter(ctx context.Context, store storage.Store, base *snapshot.Snapsho
 	return d, nil
 }
 
+func (e *editor) findUnheld(ctx context.Context, files []*segment.File, f *filter.Node) (rowSet, heldRows, error) {
+	found, err := e.find(ctx, files, f)
+	if err != nil {
+		return nil, nil, err
+	}
+	held, err := e.spare(ctx, files, found, successors{})
+	return found, held, err
+}
+
+// findHidden makes the delete rewrite every file that stores a row which passes and is not held.
+func (d *deleter) findHidden(ctx context.Context, store storage.Store, f *filter.Node) error {
+	d.def = copying(d.def)
+	marked := slices.DeleteFunc(d.view.Files(), func(file *segment.File) bool { return !hasVector(file) })
+	if len(marked) == 0 {
+		return nil
+	}
+	stored, err := newEditor(ctx, store, d.def, d.base.Index.WithoutVectors(), d.Options)
+	if err != nil {
+		return err
+	}
+	defer stored.close()
+	d.hidden, err = stored.find(ctx, stored.filesAt(pathsOf(marked)), f)
+	d.hidden.remove(d.found)
+	d.hidden.remove(d.held.all())
+	return err
+}
+
+func (d *deleter) touches(file *segment.File) bool {
+	return countOf(d.found[file.Path])+countOf(d.hidden[file.Path]) > 0
+}
+
 func (d *deleter) summary() *Deletion {
-	sum := new(Deletion)
+	sum := &Deletion{Held: d.held.kept()}
 	for _, file := range d.view.Files() {
 		rows := countOf(d.found[file.Path])
 		switch sum.Rows += rows; {
 		case rows == file.LiveRows():
 			sum.Dropped++
-		case rows == 0:
+		case !d.touches(file):
 		case d.def.WriteMode == layout.Merge:
 			sum.Marked++
 		default:
@@ -87,7 +130,7 @@ func Delete(ctx context.Context, txn *commit.Txn, where syntax.Expr, options Opt
 		return nil, err
 	}
 	defer func() { d.close() }()
-	if sum := d.summary(); sum.Rows == 0 {
+	if sum := d.summary(); sum.Rows+d.hidden.count() == 0 {
 		return sum, nil
 	}
 	r, err := d.removeFound(ctx, store)
@@ -108,7 +151,12 @@ func Delete(ctx context.Context, txn *commit.Txn, where syntax.Expr, options Opt
 		}
 		a.WorkedFrom(d.base)
 		a.Describe(audit.Condition(where))
-		a.Count("rows_deleted", d.summary().Rows)
+		sum := d.summary()
+		a.Count("rows_deleted", sum.Rows)
+		a.Count("rows_held", sum.Held.Rows)
+		if options.Erasing {
+			a.Next.MarkErasure()
+		}
 		if err := a.Apply(ctx, r.added, r.dropped); err != nil || len(r.dropped) == 0 {
 			return err
 		}
@@ -126,8 +174,8 @@ func (d *deleter) removeFound(ctx context.Context, store storage.Store) (r remov
 	files := d.view.Files()
 	var done, total int64
 	for _, file := range files {
-		if lost := countOf(d.found[file.Path]); lost > 0 {
-			total += file.LiveRows() - lost
+		if d.touches(file) {
+			total += file.LiveRows() - countOf(d.found[file.Path])
 		}
 	}
 	progress := func(rows int64) {
@@ -135,8 +183,8 @@ func (d *deleter) removeFound(ctx context.Context, store storage.Store) (r remov
 		d.progress(done, total)
 	}
 	for _, file := range files {
-		if lost := d.found[file.Path]; countOf(lost) > 0 || file.Rows == 0 {
-			if err := d.remove(ctx, store, &r, file, lost, progress); err != nil {
+		if d.touches(file) || file.Rows == 0 {
+			if err := d.remove(ctx, store, &r, file, cmp.Or(d.found[file.Path], roaring64.New()), progress); err != nil {
 				return r, err
 			}
 		}
@@ -166,7 +214,7 @@ func (d *deleter) meetRivals(ctx context.Context, store storage.Store, a *commit
 	if a.Base.LastRollback <= d.base.Number {
 		unsearched = commit.Except(changed, gone)
 	}
-	late, err := e.find(ctx, e.filesAt(commit.Paths(unsearched)), f)
+	late, _, err := e.findUnheld(ctx, e.filesAt(commit.Paths(unsearched)), f)
 	if err != nil {
 		return planned, err
 	}
@@ -176,7 +224,8 @@ func (d *deleter) meetRivals(ctx context.Context, store storage.Store, a *commit
 		}
 		return planned, err
 	}
-	found := maps.Clone(d.found)
+	found := rowSet{}
+	maps.Copy(found, d.found)
 	maps.Copy(found, late)
 	for _, file := range e.filesAt(commit.Paths(changed)) {
 		if found[file.Path] == nil {

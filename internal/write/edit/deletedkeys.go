@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"strconv"
 
 	"github.com/zeebo/xxh3"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/value/widen"
 )
 
 // noteSchema names its first column as no key is named.
@@ -41,32 +41,12 @@ func newDeletedKeys(series string, sorter *extsort.Sorter, limit int) *deletedKe
 func (d *deletedKeys) name(keys []*column.Vector, row int) []byte {
 	d.hashed = d.hashed[:0]
 	for _, v := range keys {
-		d.text = appendWidened(d.text[:0], v, row)
+		d.text = widen.AppendText(d.text[:0], v, row)
 		d.hashed = append(binary.AppendUvarint(d.hashed, uint64(len(d.text))), d.text...)
 	}
 	sum := xxh3.Hash128(d.hashed).Bytes()
 	d.text = append(append(d.text[:0], d.series...), sum[:]...)
 	return d.text
-}
-
-// appendWidened spells a value as it stays when its column widens.
-func appendWidened(dst []byte, v *column.Vector, row int) []byte {
-	const secondsPerDay = 24 * 60 * 60
-	switch t := v.Type; {
-	case t.Layout() == column.LayoutBytes:
-		return append(dst, v.Bytes(row)...)
-	case t.Kind == column.Date:
-		return append(strconv.AppendInt(dst, v.Ints[row]*secondsPerDay, 10), ":0"...)
-	case t.Layout() == column.LayoutTime:
-		return strconv.AppendInt(append(strconv.AppendInt(dst, v.Ints[row], 10), ':'), int64(v.Nanos[row]), 10)
-	case t.Kind == column.Float:
-		return strconv.AppendFloat(dst, v.Floats[row], 'f', -1, 32)
-	case t.Kind == column.Double:
-		return strconv.AppendFloat(dst, v.Floats[row], 'f', -1, 64)
-	case t.Kind == column.Decimal && t.Scale > 0:
-		return bytes.TrimSuffix(bytes.TrimRight(v.Format(dst, row), "0"), []byte("."))
-	}
-	return v.Format(dst, row)
 }
 
 func (d *deletedKeys) add(ctx context.Context, keys []*column.Vector, row int, position []byte) error {

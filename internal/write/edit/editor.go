@@ -16,6 +16,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/remote"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
@@ -37,6 +38,11 @@ type Options struct {
 	Spreader *remote.Spreader
 	// Tiers, if set, make a compaction merge only files of a like size.
 	Tiers *Tiers
+	// Holds, if set, keep their rows from being taken out.
+	Holds *guard.Holds
+	// Erasing makes a delete leave none of its rows in any live file, whatever the write mode, and a
+	// compaction fail unless it has tidied the index.
+	Erasing bool
 	// Progress, if set, is told the rows rewritten so far and in all.
 	Progress func(done, total int64)
 	Warn     func(message string)
@@ -64,6 +70,8 @@ type editor struct {
 	// parts are by the files that stand in for them.
 	parts  map[*segment.File]part
 	merged *scan.MergedHours
+	// mayBeHeld has the candidates of each hold's filter.
+	mayBeHeld map[*filter.Node]map[string][]prune.Stripe
 }
 
 func newEditor(ctx context.Context, store storage.Store, def *layout.Definition, index segment.State, options Options) (*editor, error) {

@@ -77,11 +77,15 @@ func (e *editor) stripesOf(ctx context.Context, files []*segment.File, pruned ma
 }
 
 // find returns, by path, the positions of the files' live rows that pass.
-func (e *editor) find(ctx context.Context, files []*segment.File, f *filter.Node) (map[string]*roaring64.Bitmap, error) {
+func (e *editor) find(ctx context.Context, files []*segment.File, f *filter.Node) (rowSet, error) {
 	candidates, err := e.candidates(ctx, f)
 	if err != nil {
 		return nil, err
 	}
+	return e.findAmong(ctx, files, candidates, f)
+}
+
+func (e *editor) findAmong(ctx context.Context, files []*segment.File, candidates map[string][]prune.Stripe, f *filter.Node) (rowSet, error) {
 	stripes, err := e.stripesOf(ctx, files, candidates, f)
 	if err != nil {
 		return nil, err
@@ -147,14 +151,9 @@ func (e *editor) sharing(ctx context.Context, files []*segment.File, s sample) (
 }
 
 // passing returns the parts of the files whose rows pass.
-func (e *editor) passing(ctx context.Context, files []*segment.File, f *filter.Node) (parts []*segment.File, _ error) {
+func (e *editor) passing(ctx context.Context, files []*segment.File, f *filter.Node) ([]*segment.File, error) {
 	found, err := e.find(ctx, files, f)
-	for _, file := range files {
-		if rows := found[file.Path]; countOf(rows) > 0 {
-			parts = append(parts, e.partOf(file, rows))
-		}
-	}
-	return parts, err
+	return e.partsOf(files, found), err
 }
 
 func appendPoints(points []filter.Range, v *column.Vector) []filter.Range {

@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -21,6 +22,8 @@ type Merged struct {
 	Dropped []string
 	// Outdated counts the fresh rows that lost, and Replaced the table's.
 	Outdated, Replaced int64
+	// Held are the losers of either kind that stay.
+	Held guard.Kept
 }
 
 // MergeRecords leaves one row for each record key of the fresh files, which are
@@ -76,19 +79,19 @@ func (m *merger) mergePartition(ctx context.Context, old, fresh []*segment.File)
 	if err != nil {
 		return err
 	}
-	firstFresh := uint(rowsOf(old))
-	rest, dropped, err := m.old.rewriteWithout(ctx, m.store, old, losers, 0)
+	replaced, err := m.old.rewriteWithout(ctx, m.store, old, losers, 0, successors{editor: m.fresh, files: fresh})
 	if err != nil {
 		return err
 	}
-	freshRest, discarded, err := m.fresh.rewriteWithout(ctx, m.store, fresh, losers, firstFresh)
+	outdated, err := m.fresh.rewriteWithout(ctx, m.store, fresh, losers, uint(rowsOf(old)), successors{})
 	if err != nil {
 		return err
 	}
-	m.Added = append(append(m.Added, rest...), freshRest...)
-	m.Dropped, m.discarded = append(m.Dropped, dropped...), append(m.discarded, discarded...)
-	m.Replaced += int64(losers.OnesBetween(0, firstFresh))
-	m.Outdated += int64(losers.OnesBetween(firstFresh, firstFresh+uint(rowsOf(fresh))))
+	m.Added = append(append(m.Added, replaced.added...), outdated.added...)
+	m.Dropped, m.discarded = append(m.Dropped, replaced.dropped...), append(m.discarded, outdated.dropped...)
+	m.Replaced, m.Outdated = m.Replaced+replaced.rows, m.Outdated+outdated.rows
+	m.Held.Add(replaced.kept)
+	m.Held.Add(outdated.kept)
 	return nil
 }
 

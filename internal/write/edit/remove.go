@@ -8,6 +8,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -16,14 +17,18 @@ import (
 // newFreshEditor returns an editor of files that are not committed yet. It takes rows out by
 // writing such a file again, so that a row which was never in the table is never published.
 func newFreshEditor(ctx context.Context, store storage.Store, def *layout.Definition, fresh segment.State, options Options) (*editor, error) {
-	copying := *def
-	copying.SetWriteMode(layout.Copy)
-	return newEditor(ctx, store, &copying, fresh, options)
+	return newEditor(ctx, store, copying(def), fresh, options)
 }
 
-// rewriteWithout takes the marked rows out of the files. Those are numbered from start, as read gives them.
-func (e *editor) rewriteWithout(ctx context.Context, store storage.Store, files []*segment.File, marked *bitset.BitSet, start uint) (added []segment.Added, dropped []string, _ error) {
-	var r removal
+func copying(def *layout.Definition) *layout.Definition {
+	def = new(*def)
+	def.SetWriteMode(layout.Copy)
+	return def
+}
+
+// positionsOf returns the marked rows of the files. Those are numbered from start, as read gives them.
+func (e *editor) positionsOf(ctx context.Context, files []*segment.File, marked *bitset.BitSet, start uint) (rowSet, error) {
+	rows := rowSet{}
 	for _, file := range files {
 		first := start
 		if start += uint(file.LiveRows()); marked.OnesBetween(first, start) == 0 {
@@ -31,26 +36,47 @@ func (e *editor) rewriteWithout(ctx context.Context, store storage.Store, files 
 		}
 		read, err := e.rowsIn(ctx, file)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		lost := roaring64.New()
+		rows[file.Path] = roaring64.New()
 		for row := range roaring64.Values(read) {
 			if marked.Test(first) {
-				lost.Add(row)
+				rows[file.Path].Add(row)
 			}
 			first++
 		}
-		if err := e.remove(ctx, store, &r, e.wholeOf(file), lost, noProgress); err != nil {
-			return nil, nil, err
+	}
+	return rows, nil
+}
+
+// rewriteWithout takes the marked rows out of the files, as [editor.positionsOf] numbers them.
+func (e *editor) rewriteWithout(ctx context.Context, store storage.Store, files []*segment.File, marked *bitset.BitSet, start uint, next successors) (removal, error) {
+	going, err := e.positionsOf(ctx, files, marked, start)
+	if err != nil {
+		return removal{}, err
+	}
+	return e.removeUnheld(ctx, store, files, going, next)
+}
+
+// removeUnheld takes rows out of the files, but for those that [editor.spare] keeps.
+func (e *editor) removeUnheld(ctx context.Context, store storage.Store, files []*segment.File, going rowSet, next successors) (removal, error) {
+	held, err := e.spare(ctx, files, going, next)
+	r := removal{rows: going.count(), kept: held.kept()}
+	for _, file := range files {
+		if lost := going[file.Path]; err == nil && countOf(lost) > 0 {
+			err = e.remove(ctx, store, &r, e.wholeOf(file), lost, noProgress)
 		}
 	}
-	return r.added, r.dropped, nil
+	return r, err
 }
 
 // removal is what taking rows out does to an index.
 type removal struct {
 	added   []segment.Added
 	dropped []string
+	// rows counts those that go, and kept those that were to go but are held.
+	rows int64
+	kept guard.Kept
 }
 
 // remove takes out the live rows at some positions. A file that loses all is dropped. Any other

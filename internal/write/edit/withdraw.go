@@ -17,6 +17,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/value/sortkey"
 	"github.com/orcsmith/orcsmith/storage"
 )
@@ -36,6 +37,8 @@ type Earlier struct {
 	Prove func(found, gone int64) error
 	// Rivals, if set, returns the other deliveries that may have the same record keys.
 	Rivals func() ([]Rival, error)
+	// recast, if set, gives the table's rows the columns of the sum.
+	recast func(*column.Batch) (*column.Batch, error)
 }
 
 // Withdrawn is the outcome of [Withdraw].
@@ -49,6 +52,8 @@ type Withdrawn struct {
 	// Rows counts the table's rows that go, and Withheld the fresh ones. Missing counts
 	// the earlier rows that equal none of either.
 	Rows, Withheld, Missing int64
+	// Held are the rows of either kind that stay.
+	Held guard.Kept
 }
 
 // Withdraw takes the earlier rows out of the table. If one has left already, an equal row
@@ -76,22 +81,23 @@ func Withdraw(ctx context.Context, store storage.Store, def *layout.Definition, 
 	if err != nil {
 		return nil, err
 	}
-	w := &Withdrawn{Rows: m.found, Withheld: m.withheld, Missing: m.gone - m.withheld}
-	var added []segment.Added
-	if added, w.Dropped, err = old.rewriteWithout(ctx, store, files, m.marked, 0); err != nil {
-		return nil, err
-	}
-	if w.Rest, err = segment.Apply(ctx, store, segment.State{}, def, added, nil); err != nil {
-		return nil, err
-	}
-	added, discarded, err := recent.rewriteWithout(ctx, store, recent.view.Files(), m.marked, uint(m.firstFresh))
+	earlierRows, err := old.rewriteWithout(ctx, store, files, m.marked, 0, successors{editor: recent, files: recent.view.Files()})
 	if err != nil {
 		return nil, err
 	}
-	if w.Fresh, err = segment.Apply(ctx, store, fresh, def, added, discarded); err != nil {
+	withheld, err := recent.rewriteWithout(ctx, store, recent.view.Files(), m.marked, uint(m.firstFresh), successors{})
+	if err != nil {
 		return nil, err
 	}
-	return w, commit.ForEach(ctx, discarded, store.Delete)
+	w := &Withdrawn{Dropped: earlierRows.dropped, Rows: earlierRows.rows, Withheld: withheld.rows, Missing: m.gone - m.withheld, Held: earlierRows.kept}
+	w.Held.Add(withheld.kept)
+	if w.Rest, err = segment.Apply(ctx, store, segment.State{}, def, earlierRows.added, nil); err != nil {
+		return nil, err
+	}
+	if w.Fresh, err = segment.Apply(ctx, store, fresh, def, withheld.added, withheld.dropped); err != nil {
+		return nil, err
+	}
+	return w, commit.ForEach(ctx, withheld.dropped, store.Delete)
 }
 
 // ReadFiles passes on every live row of some of an index's files.
@@ -126,7 +132,14 @@ func matchRows(ctx context.Context, old *editor, files []*segment.File, fresh *e
 	err = earlier.Feed(ctx, func(rows *column.Batch, weight int64) error { return add(rows, weightBase+weight, 0) })
 	m := &rowMatcher{withTable: earlier.WithTable, firstFresh: rowsOf(files)}
 	if err == nil {
-		err = old.read(ctx, files, allColumns(len(old.def.Columns)), func(b *column.Batch, first int64) error { return add(b, first, 1) })
+		err = old.read(ctx, files, allColumns(len(old.def.Columns)), func(b *column.Batch, first int64) (err error) {
+			if earlier.recast != nil {
+				if b, err = earlier.recast(b); err != nil {
+					return err
+				}
+			}
+			return add(b, first, 1)
+		})
 	}
 	var freshFiles []*segment.File
 	if err == nil && fresh != nil {

@@ -38,7 +38,7 @@ func (s *Session) Create(ctx context.Context, store storage.Store, text string, 
 		if err != nil {
 			return err
 		}
-		r := &refresh{Session: s, txn: txn, def: def, sources: all, lookups: added}
+		r := &refresh{Session: s, store: store, txn: txn, def: def, sources: all, lookups: added}
 		return txn.End(ctx, r.create(ctx, settings))
 	})
 }

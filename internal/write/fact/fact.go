@@ -51,6 +51,9 @@ type Report struct {
 	Inserted, Deleted int64
 	Rows              int64
 	Sources           []SourceReport
+	// Unpurged is set if the fact in Store has earlier snapshots with rows that a source has erased.
+	Unpurged bool
+	Store    storage.Store
 }
 
 // SourceReport is the snapshots of a source that a fact reflected, and now reflects.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/layout"
@@ -53,7 +54,7 @@ func (s *Session) try(ctx context.Context, store storage.Store, newest bool, wor
 	if err != nil {
 		return err
 	}
-	r := &refresh{Session: s, txn: txn, lookups: map[string][]string{}}
+	r := &refresh{Session: s, store: store, txn: txn, lookups: map[string][]string{}}
 	if r.def, err = definitionOf(store, txn.Base); err == nil {
 		r.sources, err = s.sourcesOf(ctx, store, r.def)
 	}
@@ -72,6 +73,7 @@ func (s *Session) try(ctx context.Context, store storage.Store, newest bool, wor
 // refresh is one try at a commit of a fact.
 type refresh struct {
 	*Session
+	store   storage.Store
 	txn     *commit.Txn
 	def     *layout.Fact
 	sources sources
@@ -121,7 +123,7 @@ func (r *refresh) build(ctx context.Context, q *query, settings load.Settings, r
 	// The query runs while its rows are sorted, so they share the budget.
 	settings.Asked.Fact, settings.Budget = r.def, r.Budget
 	settings.Budget.Memory = r.Budget.Memory * 2 / 3
-	all := load.Refresh{Schema: q.schema(), Rows: func(ctx context.Context, emit exec.Emit) error { return r.runner(2).readAll(ctx, q.all, emit) }}
+	all := load.Refresh{Schema: q.schema(), Erases: r.erases(), Rows: func(ctx context.Context, emit exec.Emit) error { return r.runner(2).readAll(ctx, q.all, emit) }}
 	settings.Positions = r.sources.positions()
 	result, err := all.Commit(ctx, r.txn, settings, r.Events)
 	if err == nil {
@@ -130,15 +132,23 @@ func (r *refresh) build(ctx context.Context, q *query, settings load.Settings, r
 	return err
 }
 
+// erases reports whether a source has erased values that the fact may have.
+func (r *refresh) erases() bool {
+	return r.txn.Base != nil && slices.ContainsFunc(r.sources.names(), func(name string) bool {
+		number, _ := reflected(r.txn.Base, name)
+		return r.sources[name].newest().Erasure > number
+	})
+}
+
 // report takes a nil result if nothing was committed.
 func (r *refresh) report(mode, reason string, result *load.Result) {
-	report := &Report{Location: r.txn.Store().Location(), Mode: mode, Reason: reason}
+	report := &Report{Store: r.store, Location: r.store.Location(), Mode: mode, Reason: reason}
 	now := r.txn.Base
 	if result != nil {
 		now = result.Committed
 		report.Snapshot, report.Inserted, report.Deleted = now.Number, result.Rows, result.Replaced
 	}
-	report.Rows = now.Index.Totals().Rows
+	report.Rows, report.Unpurged = now.Index.Totals().Rows, now.Unpurged
 	for _, name := range r.sources.names() {
 		source := SourceReport{Table: name, Location: r.sources[name].store.Location(), Lookups: r.lookups[name]}
 		if source.To, _ = reflected(now, name); r.txn.Base != nil {

@@ -145,7 +145,7 @@ func (u *update) prepare(ctx context.Context) (err error) {
 func (u *update) commit(ctx context.Context) error {
 	settings := load.Settings{Operation: snapshot.Append, Budget: u.Budget, Positions: u.sources.positions()}
 	settings.Budget.Memory /= 3
-	next := load.Refresh{Schema: u.query.schema(), Rows: u.freshRows}
+	next := load.Refresh{Schema: u.query.schema(), Erases: u.erases(), Rows: u.freshRows}
 	var copied int64
 	next.Exchange = func(ctx context.Context) (*edit.Exchanged, error) {
 		gone, come, err := u.difference(ctx)

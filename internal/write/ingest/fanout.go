@@ -152,7 +152,7 @@ func withEarlierVersions(ctx context.Context, share fanout.Share, batch []source
 		delete(recorded, p.Location)
 	}
 	for _, p := range batch {
-		if entry := recorded[p.Location]; entry.Written+entry.Rejected > 0 {
+		if entry := recorded[p.Location]; entry.Written+entry.Rejected+entry.Erased > 0 {
 			pieces = append(pieces, p)
 		}
 	}

@@ -10,6 +10,8 @@ func (r *Result) count(a *commit.Attempt) {
 	a.Count("rows_rejected", r.Quarantined)
 	a.Count("rows_outdated", r.Outdated)
 	a.Count("rows_replaced", r.Replaced)
+	a.Count("rows_held", r.Held.Rows)
+	a.Count("rows_erased", r.Erased)
 	a.Count("delete_events", r.Deletes)
 	a.Count("files_written", int64(r.Written.Files))
 	a.Count("bytes_written", r.Written.Bytes)

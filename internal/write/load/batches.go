@@ -21,8 +21,14 @@ func Batches(ctx context.Context, store storage.Store, batches iter.Seq2[*column
 	if l.readsEvents() {
 		return nil, l.Txn.End(ctx, fault.Usage("a table of change events takes them as JSON Lines, and no batches of rows"))
 	}
+	intake := new(Intake)
 	result, err := l.Run(ctx, func(ctx context.Context, emit func(int, shape.Chunk) error) error {
-		feeder := batchFeeder{chunkBytes: l.Config.Budget.ChunkBytes(), emit: l.Related(emit)}
+		sieve, err := l.newSieve(ctx)
+		if err != nil {
+			return err
+		}
+		defer sieve.settle(intake, nil)
+		feeder := batchFeeder{chunkBytes: l.Config.Budget.ChunkBytes(), emit: l.Related(sieve.before(ctx, emit))}
 		for batch, err := range batches {
 			if err == nil {
 				err = ctx.Err()
@@ -38,7 +44,7 @@ func Batches(ctx context.Context, store storage.Store, batches iter.Seq2[*column
 			}
 		}
 		return nil
-	}, new(Intake), Record{})
+	}, intake, Record{})
 	return result, l.Txn.End(ctx, err)
 }
 

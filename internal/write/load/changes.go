@@ -12,6 +12,7 @@ import (
 
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
@@ -192,16 +193,23 @@ func (l *Load) runChanges(ctx context.Context, events pipeline.Feed, intake *Int
 		filterRecordKey(&config.Table, l.changes.Schema())
 	}
 	config.Budget = config.Budget.WithDefaults()
-	out, err := pipeline.Run(ctx, l.Txn.Store(), l.changes.Winners, config)
+	sieve, err := l.newSieve(ctx)
+	if err != nil {
+		return nil, err
+	}
+	out, err := pipeline.Run(ctx, l.Txn.Store(), func(ctx context.Context, emit func(int, shape.Chunk) error) error {
+		return l.changes.Winners(ctx, sieve.before(ctx, emit))
+	}, config)
 	if err != nil {
 		return nil, Explain(err, &intake.Report)
 	}
+	sieve.settle(intake, nil)
 	cdc.Sources, cdc.Truncated = seen.Taken, l.changes.Truncated
 	if len(out.Table.Columns) == 0 {
 		cdc.Awaited = new(l.Settings.Asked)
 		cdc.Awaited.CDC, cdc.Awaited.Input = nil, l.toRemember()
 	}
-	out.Table.CDC, out.Rows = &cdc, l.changes.Events
+	out.Table.CDC, out.Rows = &cdc, l.changes.Events-intake.Report.Erased
 	return l.Commit(ctx, out, []Intake{*intake}, record)
 }
 
@@ -221,12 +229,13 @@ func filterRecordKey(def *layout.Definition, schema *column.Schema) {
 func (l *Load) removeChanged(ctx context.Context, c *change, result *Result) error {
 	def := *c.definition
 	setWriting(&def, &l.Config.Table)
-	merged, err := l.changes.Remove(ctx, &def)
+	merged, err := l.changes.Remove(ctx, &def, c.added)
 	if err != nil {
 		return err
 	}
 	c.added, c.dropped = append(c.added, merged.Added...), append(c.dropped, merged.Dropped...)
 	result.Outdated, result.Deletes, result.Replaced = merged.Outdated, l.changes.Deletes, result.Replaced+merged.Replaced
+	result.Held.Add(merged.Held)
 	if n := l.changes.Unfilled; n > 0 {
 		c.warnings = append(c.warnings, fmt.Sprintf(
 			"an unchanged value that an event left out is null until an earlier event gives it, in %d of the rows; their column %s names it", n, layout.InheritedColumn))

@@ -11,6 +11,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -43,6 +44,8 @@ type Result struct {
 	Outdated, Replaced int64
 	// Deletes counts those of Rows that are change events which take rows out.
 	Deletes int64
+	// Held are the rows, of the table or the input, that stay only because they are held.
+	Held guard.Kept
 	// Written counts the new files, those rewritten to drop a row included.
 	Written segment.Totals
 }
@@ -53,6 +56,10 @@ type change struct {
 	added      []segment.Added
 	dropped    []string
 	features   []string
+	// carried has the held rows of the files that an overwrite drops.
+	carried []segment.Added
+	// inherited are the guards of the tables that a new one is a copy of.
+	inherited snapshot.Guards
 	// claimed are the partitions, by Values.Key, whose other rows the change depends on.
 	claimed    map[string]bool
 	quarantine []quarantine.Object
@@ -71,7 +78,9 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 	}
 	c := &change{added: out.Added, features: out.Features, Record: record}
 	c.Entries = slices.Concat(result.Sources, record.Entries)
+	var heldErased guard.Kept
 	for _, intake := range intakes {
+		heldErased.Add(intake.HeldErased)
 		result.BytesRead += intake.Report.Bytes
 		result.Quarantined += intake.Report.Rejected
 		result.SkippedLines += intake.Report.SkippedLines
@@ -100,11 +109,19 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 		l.events.warnf("the input has no rows to take types from, and appends keep a string column as it is: declare types with --schema, or load the first rows with --overwrite")
 	}
 	if err = l.review(c, intakes, result); err == nil {
+		err = l.inheritGuards(ctx, c)
+	}
+	if err == nil {
 		err = l.findReplaced(ctx, c, result)
+	}
+	if err == nil {
+		err = l.scrubNotes(ctx, c)
 	}
 	if err != nil {
 		return nil, err
 	}
+	// A row that outlasts its file's entry is one that the ledger does not account for.
+	c.added, c.unlisted = append(c.added, c.carried...), c.unlisted || result.Held.Rows > 0
 	for _, added := range c.added {
 		totals := added.Totals()
 		result.Written.Files += totals.Files
@@ -125,6 +142,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 		return &Result{Repeated: result.Repeated}, nil
 	}
 	if err == nil {
+		c.warnings = append(c.warnings, guardWarnings(result, heldErased)...)
 		l.announce(c, result.Committed)
 		l.hintAtChanges(c.definition)
 		l.warnOfPaddedFolders(c.definition, intakes)
@@ -157,7 +175,7 @@ func (l *Load) awaitsRows() bool {
 func (l *Load) isIdle(c *change, result *Result) bool {
 	s := &l.Settings
 	switch {
-	case result.Rows > 0, s.Operation == snapshot.Overwrite:
+	case result.Rows+result.Erased > 0, s.Operation == snapshot.Overwrite:
 		return false
 	case l.passesOver(result) && result.Quarantined == 0:
 		// The flags may be out of date, and the fan-out must not find the files recorded.
@@ -184,7 +202,7 @@ func SourceEntries(intakes []Intake) []ledger.Entry {
 			}
 			entry, file := &entries[at[piece.Location]], intake.Report.Files[i]
 			entry.Records = entry.Read() + file.Records(file.Rows, file.Rejected)
-			entry.Written += file.Rows
+			entry.Written, entry.Erased = entry.Written+file.Rows, entry.Erased+file.Erased
 			if entry.Rejected += file.Rejected; entry.Records == entry.Written+entry.Rejected {
 				entry.Records = 0
 			}
@@ -222,6 +240,12 @@ func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err err
 		return err
 	}
 	next := a.Next
+	if l.Txn.Base == nil {
+		next.Holds, next.Erased = slices.Concat(next.Holds, c.inherited.Holds), slices.Concat(next.Erased, c.inherited.Erased)
+	}
+	if l.refresh != nil && l.refresh.Erases {
+		next.MarkErasure()
+	}
 	if l.changes != nil {
 		if next.Ledger, err = l.changes.NoteDeletes(ctx, next.Ledger); err != nil {
 			return err

@@ -80,6 +80,7 @@ func (l *Load) correct(ctx context.Context, c *change, fresh segment.State, resu
 	}
 	c.added, c.dropped = []segment.Added{w.Fresh}, w.Dropped
 	result.Replaced, result.Outdated = w.Rows, w.Withheld
+	result.Held.Add(w.Held)
 	names := someOf(filesOf(c.sources), shownFiles)
 	if w.Withheld > 0 {
 		c.warnings = append(c.warnings, fmt.Sprintf("%s: rows that equal earlier ones which are no longer in the table are left out (%d)", names, w.Withheld))
@@ -107,20 +108,9 @@ func (l *Load) withoutWithdrawn(ctx context.Context, objects []quarantine.Object
 	if len(entries) == 0 {
 		return objects, nil
 	}
-	rest := quarantine.NewWriter(ctx, l.Txn.Store())
-	defer rest.Abort()
-	for _, object := range objects {
-		err := quarantine.Read(ctx, l.Txn.Store(), object, func(record quarantine.Record) error {
-			if slices.ContainsFunc(entries, func(entry ledger.Entry) bool { return isFrom(record, entry) }) {
-				return nil
-			}
-			return rest.Add(record)
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return rest.Close()
+	return quarantine.Copy(ctx, l.Txn.Store(), l.Txn.Store(), objects, func(record quarantine.Record) bool {
+		return !slices.ContainsFunc(entries, func(entry ledger.Entry) bool { return isFrom(record, entry) })
+	})
 }
 
 func isFrom(record quarantine.Record, entry ledger.Entry) bool {

@@ -32,7 +32,7 @@ func (t *tracer) rivals(ctx context.Context) (rivals []edit.Rival, _ error) {
 	others, err := t.neighbours(ctx)
 	for _, entry := range others {
 		rivals = append(rivals, edit.Rival{
-			Rows: entry.Written,
+			Rows: entry.Written + entry.Erased,
 			Feed: func(ctx context.Context, sum edit.Sum) error {
 				return unknown(t.feed(ctx, []ledger.Entry{entry}, sum, 1))
 			},

@@ -178,7 +178,7 @@ func (l *Load) copyQuarantines(ctx context.Context) (copies []quarantine.Object,
 		switch {
 		case o.self:
 		case o.whole:
-			copied, err := l.join(ctx, o.Store, o.Snapshot.Quarantine)
+			copied, err := quarantine.Copy(ctx, o.Store, l.Txn.Store(), o.Snapshot.Quarantine, nil)
 			if err != nil {
 				return nil, err
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/edit"
@@ -58,6 +59,8 @@ type Load struct {
 	changes *edit.Changes
 	// refresh is set while a fact is refreshed.
 	refresh *Refresh
+	// opened are the holds, once they are asked for.
+	opened *guard.Holds
 }
 
 // Begin checks the settings against the table, if there is one.
@@ -84,6 +87,7 @@ func begin(ctx context.Context, store storage.Store, operation string, events Ev
 
 func newLoad(txn *commit.Txn, settings Settings, tables origins, events Events) (*Load, error) {
 	settings = tables.settings(settings, txn.Base)
+	settings.Guarded = guardsOf(txn.Base)
 	settings.recall(txn)
 	settings.recallAwaited(txn.Base)
 	if err := settings.checkFanOut(txn.Base); err != nil {

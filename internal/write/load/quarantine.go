@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
-	"github.com/orcsmith/orcsmith/storage"
 )
 
 // mergeWidth is the fewest objects of bad records that are worth merging.
@@ -21,22 +20,10 @@ func (l *Load) mergeQuarantine(ctx context.Context, objects []quarantine.Object)
 	if len(objects)-from < mergeWidth {
 		return objects
 	}
-	merged, err := l.join(ctx, l.Txn.Store(), objects[from:])
+	merged, err := quarantine.Copy(ctx, l.Txn.Store(), l.Txn.Store(), objects[from:], nil)
 	if err != nil {
 		l.events.warnf("the quarantine's objects are not merged: %v", err)
 		return objects
 	}
 	return slices.Concat(objects[:from], merged)
-}
-
-// join stores the records of some objects, which may be another table's, as one.
-func (l *Load) join(ctx context.Context, from storage.Store, objects []quarantine.Object) ([]quarantine.Object, error) {
-	joined := quarantine.NewWriter(ctx, l.Txn.Store())
-	defer joined.Abort()
-	for _, object := range objects {
-		if err := quarantine.Read(ctx, from, object, joined.Add); err != nil {
-			return nil, err
-		}
-	}
-	return joined.Close()
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/input/source"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/quarantine"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
@@ -22,6 +23,8 @@ type Intake struct {
 	Quarantine []quarantine.Object `json:"quarantine,omitempty"`
 	// Contents has one for each piece.
 	Contents []Content `json:"contents,omitempty"`
+	// HeldErased are the rows that have an erased value, but are held.
+	HeldErased guard.Kept `json:"held_erased,omitzero"`
 }
 
 // Reading returns the options with which the load reads its sources.
@@ -69,11 +72,20 @@ func (l *Load) Read(intake *Intake) pipeline.Feed {
 
 // readInto emits the rows of intake's pieces, and fills in its report and contents.
 func (l *Load) readInto(ctx context.Context, intake *Intake, options source.Options, survey *survey, emit source.Emit) error {
-	report, err := source.Read(ctx, intake.Pieces, options, l.relatedOnly(survey.watch(emit)))
+	sieve, err := l.newSieve(ctx)
+	if err != nil {
+		return err
+	}
+	// An event must still replace the row before it, so only what events come to is sifted.
+	if options.Reject = sieve.scrubbing(options.Reject); l.readsEvents() {
+		sieve = nil
+	}
+	report, err := source.Read(ctx, intake.Pieces, options, l.relatedOnly(sieve.before(ctx, survey.watch(emit))))
 	if err != nil {
 		return l.hintAtFlags(err)
 	}
 	intake.Report = *report
+	sieve.settle(intake, intake.Pieces)
 	intake.Contents, err = survey.contents(intake.Pieces)
 	return err
 }

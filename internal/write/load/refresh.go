@@ -21,6 +21,8 @@ type Refresh struct {
 	Rows func(ctx context.Context, emit func(*column.Batch) error) error
 	// Exchange, which only an append has, changes earlier rows. It runs while the others are loaded.
 	Exchange func(ctx context.Context) (*edit.Exchanged, error)
+	// Erases is set if a source has erased values since the last refresh.
+	Erases bool
 
 	exchanged func() (*edit.Exchanged, error)
 }

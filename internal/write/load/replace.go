@@ -45,6 +45,9 @@ func (l *Load) findReplaced(ctx context.Context, c *change, result *Result) erro
 		if err := l.overwrite(ctx, c, result); err != nil {
 			return err
 		}
+		if err := l.carryHeld(ctx, c, staged, fresh, result); err != nil {
+			return err
+		}
 	}
 	if l.changes != nil {
 		return l.removeChanged(ctx, c, result)
@@ -80,6 +83,7 @@ func (l *Load) mergeRecords(ctx context.Context, c *change, table, fresh segment
 	}
 	c.added, c.dropped = merged.Added, append(c.dropped, merged.Dropped...)
 	result.Outdated, result.Replaced = result.Outdated+merged.Outdated, result.Replaced+merged.Replaced
+	result.Held.Add(merged.Held)
 	return nil
 }
 
@@ -107,7 +111,7 @@ func (l *Load) mergeAfter(ctx context.Context, c *change, w *edit.Withdrawn, res
 }
 
 func (l *Load) editOptions() edit.Options {
-	return edit.Options{Budget: l.Config.Budget, Warn: l.events.Warn}
+	return edit.Options{Budget: l.Config.Budget, Holds: l.holds(), Warn: l.events.Warn}
 }
 
 func (l *Load) overwrite(ctx context.Context, c *change, result *Result) error {

@@ -99,8 +99,8 @@ func (f *finder) read(ctx context.Context, entry ledger.Entry, def *layout.Defin
 		return err
 	case report.Files[0].Hash != entry.Hash:
 		return unproved("%s has changed too", piece.Location)
-	case report.Rows != entry.Written:
-		return unproved("%s now gives %d rows, and gave %d: give the flags with which it was loaded", piece.Location, report.Rows, entry.Written)
+	case report.Rows != entry.Written+entry.Erased:
+		return unproved("%s now gives %d rows, and gave %d: give the flags with which it was loaded", piece.Location, report.Rows, entry.Written+entry.Erased)
 	}
 	return nil
 }

@@ -47,6 +47,8 @@ type Settings struct {
 	Correction *Correction `json:"-"`
 	// UserFlags is set by Begin to Input as it was before the table's flags completed it, without Storage.
 	UserFlags source.Input `json:"user_flags,omitzero"`
+	// Guarded is set by Begin, if the table has holds or erased values.
+	Guarded *Guarded `json:"guarded,omitempty"`
 
 	// location is the table's.
 	location string

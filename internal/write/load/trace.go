@@ -47,7 +47,9 @@ func (t *tracer) partitions() map[string]bool {
 
 // byCopies takes the rows from the user's copies of the earlier versions.
 func (t *tracer) byCopies(context.Context) (edit.Earlier, error) {
+	var erased int64
 	for _, entry := range t.earlier {
+		erased += entry.Erased
 		if _, kept := t.copies[entry.Hash]; !kept {
 			return edit.Earlier{}, unproved("give --old-copy the version of %s that was loaded, with the hash %s", entry.File, entry.Hash)
 		}
@@ -55,7 +57,7 @@ func (t *tracer) byCopies(context.Context) (edit.Earlier, error) {
 	return edit.Earlier{
 		Feed: func(ctx context.Context, sum edit.Sum) error { return t.feed(ctx, t.earlier, sum, 1) },
 		Prove: func(_, gone int64) error {
-			if gone > 0 && !t.load.Settings.Force {
+			if gone -= erased; gone > 0 && !t.load.Settings.Force {
 				return unproved("%d rows of the old copy are not in the table: if they were deleted, add --force. If `alter` has changed them, alter them back first. Otherwise give the flags with which it was loaded", gone)
 			}
 			return nil

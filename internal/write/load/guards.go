@@ -1,0 +1,120 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/orcsmith/orcsmith/internal/index/segment"
+	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/write/edit"
+)
+
+// This file is what a table's holds and erased values mean for a load, apart from its sieve.
+
+// Guarded are a table's guards, with the definition whose columns they name.
+type Guarded struct {
+	snapshot.Guards
+	Definition *layout.Definition `json:"definition"`
+}
+
+// guardsOf returns nil if a table, which may be nil, has none.
+func guardsOf(s *snapshot.Snapshot) *Guarded {
+	if s == nil || len(s.Holds)+len(s.Erased) == 0 {
+		return nil
+	}
+	return &Guarded{s.Guards, s.Definition}
+}
+
+func (l *Load) holds() *guard.Holds {
+	if g := l.Settings.Guarded; g != nil && l.opened == nil {
+		l.opened = guard.OpenHolds(l.Txn.Store(), g.Holds)
+	}
+	return l.opened
+}
+
+// carryHeld writes the held rows of the files that an overwrite drops again, unless the input has them too.
+func (l *Load) carryHeld(ctx context.Context, c *change, staged segment.State, fresh []segment.File, result *Result) error {
+	if l.holds() == nil {
+		return nil
+	}
+	def := *c.definition
+	setWriting(&def, &l.Config.Table)
+	leaving := edit.Files{Definition: l.Txn.Base.Definition, Index: l.Txn.Base.Index, Paths: c.dropped}
+	out, kept, err := edit.CarryHeld(ctx, l.Txn.Store(), leaving, edit.Files{Definition: &def, Index: staged, Paths: commit.Paths(fresh)}, l.editOptions())
+	if err != nil {
+		return err
+	}
+	c.carried, c.features = out.Added, append(c.features, out.Features...)
+	result.Replaced -= kept.Rows
+	result.Held.Add(kept)
+	return nil
+}
+
+// scrubNotes takes erased values out of what the ledger is to say of a file, as an error may quote one.
+func (l *Load) scrubNotes(ctx context.Context, c *change) error {
+	var erased guard.Erased
+	for i, entry := range c.Entries {
+		if entry.Note == "" || l.Settings.Guarded == nil {
+			continue
+		}
+		if erased == nil {
+			var err error
+			if erased, err = guard.ReadErased(ctx, l.Txn.Store(), l.Settings.Guarded.Erased); err != nil {
+				return err
+			}
+		}
+		c.Entries[i].Note = erased.ScrubDistinctive(entry.Note)
+	}
+	return nil
+}
+
+// inheritGuards gives a new table the holds and erased values of those that it is a copy of.
+func (l *Load) inheritGuards(ctx context.Context, c *change) error {
+	if l.Txn.Base != nil {
+		return nil
+	}
+	next := &c.inherited
+	for _, o := range l.origins {
+		copied, err := guard.Copy(ctx, o.Store, l.Txn.Store(), o.Snapshot.Guards)
+		if err != nil {
+			return err
+		}
+		if o.Snapshot.Unpurged && o.Snapshot.Definition.Fact == nil {
+			l.events.warnf("an erasure of %s has not finished, so the copy may have its rows: run that `orcsmith erase` on both", o.Location)
+		}
+		// A copy's columns go by their names.
+		renumbered := *c.definition
+		renumbered.Succeed(o.Snapshot.Definition)
+		for _, hold := range copied.Holds {
+			followed, err := hold.Follow(o.Snapshot.Definition, &renumbered)
+			if err != nil || slices.ContainsFunc(next.Holds, func(other snapshot.Hold) bool { return other.Name == hold.Name }) {
+				l.events.warnf("the copy lacks hold %q of %s, as the name is taken or its columns differ: add it with `orcsmith hold add`", hold.Name, o.Location)
+				continue
+			}
+			next.Holds = append(next.Holds, followed)
+		}
+		next.Erased = append(next.Erased, copied.Erased...)
+	}
+	l.opened = guard.OpenHolds(l.Txn.Store(), next.Holds)
+	return nil
+}
+
+// guardWarnings say what the guards have done to a load.
+func guardWarnings(result *Result, heldErased guard.Kept) (warnings []string) {
+	if result.Held.Rows > 0 {
+		warnings = append(warnings, fmt.Sprintf("kept %s that would have been replaced or deleted", result.Held))
+	}
+	if heldErased.Rows > 0 {
+		warnings = append(warnings, fmt.Sprintf("kept %s with an erased value: run `orcsmith erase` again after the release", heldErased))
+	}
+	if result.Erased > 0 {
+		warnings = append(warnings, fmt.Sprintf("rows with an erased value were dropped (%s)", humanize.Comma(result.Erased)))
+	}
+	return warnings
+}
