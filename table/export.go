@@ -32,18 +32,16 @@ type ExportReport struct {
 // are neither moved nor deleted until [Vacuum] expires it, which it never does to
 // the newest.
 func ExportIceberg(ctx context.Context, store storage.Store, options ExportOptions) (*ExportReport, error) {
-	txn, err := beginOnTable(ctx, store, snapshot.Export, options.Warn)
-	if err != nil {
-		return nil, err
-	}
 	var result *iceberg.Result
-	committed, err := txn.Commit(ctx, func(a *commit.Attempt) (err error) {
-		if result, err = iceberg.Export(ctx, txn.Store(), a.Base, a.Next.Time); err != nil {
-			return err
-		}
-		return a.Pin(ctx, result.Metadata, result.Objects, result.Files)
+	committed, err := inTxn(ctx, store, snapshot.Export, options.Warn, func(txn *commit.Txn) (*snapshot.Snapshot, error) {
+		return txn.Commit(ctx, func(a *commit.Attempt) (err error) {
+			if result, err = iceberg.Export(ctx, txn.Store(), a.Base, a.Next.Time); err != nil {
+				return err
+			}
+			return a.Pin(ctx, result.Metadata, result.Objects, result.Files)
+		})
 	})
-	if err := txn.End(ctx, err); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if result.Restarted && options.Warn != nil {

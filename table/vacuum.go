@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/maint/vacuum"
 	"github.com/orcsmith/orcsmith/internal/meta/audit"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
@@ -78,14 +79,18 @@ func Vacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*V
 	return report, nil
 }
 
-func runVacuum(ctx context.Context, store storage.Store, options VacuumOptions) (*vacuum.Plan, error) {
+func runVacuum(ctx context.Context, store storage.Store, options VacuumOptions) (plan *vacuum.Plan, err error) {
 	now, olderThan, orphanAge := time.Now(), cmp.Or(options.OlderThan, DefaultRetention), cmp.Or(options.OrphanAge, DefaultOrphanAge)
 	cutoffs := vacuum.Cutoffs{Snapshots: now.Add(-olderThan), Orphans: now.Add(-orphanAge)}
 	ctx = audit.WithCondition(ctx, fmt.Sprintf("snapshots older than %s, orphans older than %s", describeAge(olderThan), describeAge(orphanAge)))
 	if options.DryRun {
 		return vacuum.DryRun(ctx, store, cutoffs)
 	}
-	return vacuum.Run(ctx, store, cutoffs, options.Warn)
+	err = commit.Restarting(ctx, func() (err error) {
+		plan, err = vacuum.Run(ctx, store, cutoffs, options.Warn)
+		return err
+	})
+	return plan, err
 }
 
 func describeAge(age time.Duration) string {
