@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -110,6 +112,9 @@ func CreateFact(ctx context.Context, store storage.Store, statement string, sour
 	if err := s.Create(ctx, store, statement, settings); err != nil {
 		return nil, err
 	}
+	if err := purgeFacts(ctx, s, options.Resources); err != nil {
+		return nil, err
+	}
 	return &factReports(s)[0], nil
 }
 
@@ -128,12 +133,31 @@ type RefreshOptions struct {
 
 // RefreshFact brings a fact up to date with its sources in one commit, after the facts that it reads. It computes only
 // the rows that their changes affect, unless it cannot or a full refresh is cheaper. It reports on each fact in turn,
-// and after an error on those that were done.
+// and after an error on those that were done. After an [Erase] of a source, it also deletes the fact's earlier snapshots.
 func RefreshFact(ctx context.Context, store storage.Store, options RefreshOptions) ([]FactReport, error) {
 	s := options.session(options.Resources, (&RewriteOptions{Progress: options.Progress, Warn: options.Warn}).events())
 	defer s.Close()
 	err := s.Refresh(ctx, store, options.Full, options.Alone)
-	return factReports(s), err
+	return factReports(s), errors.Join(err, purgeFacts(ctx, s, options.Resources))
+}
+
+// purgeFacts deletes the history of the session's facts whose sources have erased values.
+func purgeFacts(ctx context.Context, s *fact.Session, resources Resources) error {
+	options := EraseOptions{UpkeepOptions: UpkeepOptions{Resources: resources, Warn: s.Events.Warn}, CacheDir: s.CacheDir}
+	for _, r := range s.Reports {
+		if !r.Unpurged {
+			continue
+		}
+		var purged EraseReport
+		if err := (&purge{store: r.Store, options: options, report: &purged}).run(ctx); err != nil {
+			return fmt.Errorf("%s is refreshed, but its earlier snapshots still have erased rows; refresh it again: %w", r.Location, err)
+		}
+		s.Events.Warn(r.Location + ": a source has erased values, so all earlier snapshots have been deleted")
+		if purged.Export != "" {
+			s.Events.Warn("so have its Iceberg exports: point their readers at " + purged.Export)
+		}
+	}
+	return nil
 }
 
 // VerifyFactOptions configure [VerifyFact].

@@ -19,6 +19,7 @@ func TestPromises(t *testing.T) {
 		"rewrite --json": table.RewriteReport{}, "rollback --json": table.RollbackReport{}, "vacuum --json": table.VacuumReport{},
 		"verify --json": table.VerifyReport{}, "alter --json": table.AlterReport{}, "optimize --json": table.OptimizeReport{},
 		"fact create --json": table.FactReport{}, "fact refresh --json": refreshReport{}, "fact verify --json": table.VerifyFactReport{},
+		"hold add --json": holdAddReport{}, "hold list --json": holdListReport{}, "hold release --json": table.HoldReport{}, "erase --json": table.EraseReport{},
 	}
 	root := testRoot()
 	for _, cmd := range root.Commands() {

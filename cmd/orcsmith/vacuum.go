@@ -27,7 +27,7 @@ are deleted, and the originals that "optimize" has moved aside. On a full disk,
 vacuum first frees the room that it needs. The audit trail stays.`,
 		Example: `  orcsmith vacuum cdr --dry-run
   orcsmith vacuum cdr --older-than 30d
-  orcsmith vacuum cdr --older-than 0s --orphan-age 0s    # after an erasure, with no writer running`,
+  orcsmith vacuum cdr --older-than 0s --orphan-age 0s    # all history, with no writer running`,
 		Args: positional("TABLE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			store, err := a.openStore(cmd.Context(), args[0])

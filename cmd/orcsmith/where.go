@@ -26,9 +26,14 @@ type whereFlags struct {
 func (f *whereFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.where, "where", nil, "only rows for which this `SQL` condition is true; if repeated, all must be")
-	flags.StringArrayVar(&f.in, "in", nil, "only rows where any of the columns holds a value listed in the file, one a line: `COL[,COL...]=FILE`")
+	f.addLists(cmd, "only rows where any of the columns holds a value listed in the file, one a line: `COL[,COL...]=FILE`")
 	flags.StringArrayVar(&f.notIn, "not-in", nil, "only rows where none of the columns holds a listed value, and not all are null: `COL[,COL...]=FILE`")
-	flags.StringVar(&f.countryCode, "country-code", "", "match listed phone numbers in all their spellings, national ones as in the country of this `CODE`, such as 44")
+}
+
+// addLists adds only --in, and what goes with it.
+func (f *whereFlags) addLists(cmd *cobra.Command, usage string) {
+	cmd.Flags().StringArrayVar(&f.in, "in", nil, usage)
+	cmd.Flags().StringVar(&f.countryCode, "country-code", "", "match listed phone numbers in all their spellings, national ones as in the country of this `CODE`, such as 44")
 }
 
 // given reports whether the flags restrict the rows at all.

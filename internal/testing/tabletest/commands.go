@@ -2,6 +2,7 @@ package tabletest
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -68,6 +69,18 @@ func rewriting(name string, before Fixture, calls []Call, options table.RewriteO
 		_, err := table.Rewrite(ctx, store, sources, options)
 		return err
 	}, LoadArgs("rewrite", sources[0], strings.Fields(flags)...), states}
+}
+
+func erasing(before Fixture, old []Call) Command {
+	before.Dir = before.TempDir()
+	return Command{"erase", false, before, func(ctx context.Context, store storage.Store) error {
+		options := table.EraseOptions{UpkeepOptions: table.UpkeepOptions{Resources: Resources()}, SkipOtherColumns: true}
+		report, err := table.Erase(ctx, store, []predicate.List{{Columns: []string{"caller"}, Values: []string{"103"}}}, options)
+		if err == nil && len(report.Failures) > 0 {
+			err = errors.New(report.Failures[0])
+		}
+		return err
+	}, []string{"erase", "--in", "caller=" + before.Write("list.txt", "103\n")}, [][]string{Rows(old), Rows(Without(old, func(c Call) bool { return c.Caller == 103 }))}}
 }
 
 // ingesting makes two commits, the first with a bad record.
@@ -154,6 +167,11 @@ func commandsIn(t testing.TB, mode table.WriteMode) []Command {
 			_, err := table.Index(ctx, store, table.IndexOptions{Bloom: []string{"version"}, Lookups: []string{"id"}, Resources: table.Resources{Memory: 64 << 20, Threads: 1}})
 			return err
 		}, []string{"index", "--bloom=version", "--lookup=id"}, [][]string{was}},
+		{"hold", false, filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.AddHold(ctx, store, "case", Where(t, "caller = 101"), table.HoldOptions{})
+			return err
+		}, nil, [][]string{was}},
+		erasing(filled, old),
 		{"export", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := table.ExportIceberg(ctx, store, table.ExportOptions{})
 			return err

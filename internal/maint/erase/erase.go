@@ -1,0 +1,105 @@
+// Package erase has the steps of an erasure that no other command takes: it records the values, takes
+// them out of bad records and the ledger, and checks the result. table.Erase runs them among the others.
+package erase
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/meta/commit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// Identifies reports whether a column of the type can hold what is erased: text, or a number without a fraction.
+func Identifies(t *column.Type) bool {
+	whole := []column.Kind{column.TinyInt, column.SmallInt, column.Int, column.BigInt}
+	return t.Layout() == column.LayoutBytes || t.Kind == column.Decimal || slices.Contains(whole, t.Kind)
+}
+
+// List is some values to erase from one column.
+type List struct {
+	Column string
+	// Spellings are what the column is searched for. Typed are the values as the user wrote them, as free text may have them so.
+	Spellings, Typed []string
+}
+
+// Sets are a table's erased values, with further ones that are not committed yet.
+type Sets struct {
+	guard.Erased
+	// columns are as in the snapshot, but have no object where the values have grown.
+	columns []snapshot.Erased
+}
+
+// Grow returns the erased values of a snapshot, with those of some lists.
+func Grow(ctx context.Context, store storage.Store, base *snapshot.Snapshot, lists []List) (s Sets, err error) {
+	if s.Erased, err = guard.ReadErased(ctx, store, base.Erased); err != nil {
+		return s, err
+	}
+	s.columns = slices.Clone(base.Erased)
+	for _, list := range lists {
+		c, _ := base.Definition.Column(list.Column)
+		at := slices.IndexFunc(s.columns, func(e snapshot.Erased) bool { return e.Column() == c.Name })
+		if at < 0 {
+			at, s.columns, s.Erased = len(s.columns), append(s.columns, snapshot.Erased{Columns: []string{c.Name}}), append(s.Erased, guard.NewValues())
+		}
+		texts := slices.Concat(list.Spellings, list.Typed, guard.AsStored(c.Type, list.Spellings))
+		for _, text := range list.Typed {
+			if strings.Contains(text, "'") {
+				texts = append(texts, strings.ReplaceAll(text, "'", "''")) // as in the SQL of an audit entry
+			}
+		}
+		if grown := s.Erased[at].With(texts); grown.Len() > s.Erased[at].Len() {
+			s.Erased[at], s.columns[at].Object = grown, ""
+		}
+	}
+	return s, nil
+}
+
+// Record commits the hashes of the values, from when on every load drops them.
+func Record(ctx context.Context, txn *commit.Txn, lists []List, listed int) (Sets, error) {
+	s, err := Grow(ctx, txn.Store(), txn.Base, lists)
+	for i := range s.columns {
+		if err == nil && s.columns[i].Object == "" {
+			s.columns[i].Object, err = s.Erased[i].Write(ctx, txn.Store())
+		}
+	}
+	if err != nil {
+		return s, err
+	}
+	_, err = txn.Commit(ctx, func(a *commit.Attempt) error {
+		if !a.Base.Definition.HoldsColumnsOf(txn.Base.Definition) {
+			return commit.Overtaken("the table's columns changed meanwhile")
+		}
+		a.Next.Erased = s.columns
+		a.Next.MarkErasure()
+		a.Count("values_erased", int64(listed))
+		return nil
+	})
+	return s, err
+}
+
+// Column returns the column of a table that a list names, if values can be erased from it.
+func Column(base *snapshot.Snapshot, name string) (column.Field, error) {
+	schema := base.Definition.Schema()
+	at, err := fault.Column(schema, name)
+	if err != nil {
+		return column.Field{}, err
+	}
+	if f := schema.Fields[at]; !Identifies(f.Type) {
+		return f, fault.Usage("column %q is %s, and erase takes only columns of text, integers or decimals: name the one that identifies the subscriber", f.Name, f.Type)
+	}
+	return schema.Fields[at], nil
+}
+
+// Finish commits that the objects from before an erasure have gone, unless another has begun since.
+func Finish(ctx context.Context, txn *commit.Txn, erasure int64) (*snapshot.Snapshot, error) {
+	return txn.Commit(ctx, func(a *commit.Attempt) error {
+		a.Next.Unpurged = a.Base.Erasure != erasure
+		return nil
+	})
+}
