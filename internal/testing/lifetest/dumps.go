@@ -27,8 +27,11 @@ var changes = []change{
 // The columns of a first load. Every dump has serial and at, whose values never repeat.
 var firstFields = []field{
 	{"serial", "serial", number}, {"at", "at", timestamp}, {"id", "id", number}, {"caller", "caller", number}, {"slot", "slot", timestamp},
-	{"region", "region", text}, {"amount", "amount", number}, {"since", "since", date}, {"code", "code", number},
+	{"region", "region", text}, {"amount", "amount", number}, {"since", "since", date}, {"code", "code", number}, {"who", "who", text},
 }
+
+// subscriber starts the values that are long enough to search every object for.
+const subscriber = "sip:4477009001"
 
 func pick[T any](rng *rand.Rand, choices ...T) T { return choices[rng.IntN(len(choices))] }
 
@@ -109,6 +112,8 @@ func (l *Life) newValue(f field, first bool, fractions []string) any {
 			return "*100#"
 		}
 		return strconv.Itoa(8 + l.rng.IntN(4))
+	case "who":
+		return subscriber + strconv.Itoa(10+l.rng.IntN(8))
 	case "caller":
 		return strconv.Itoa(100 + l.rng.IntN(5))
 	default:

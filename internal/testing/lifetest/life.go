@@ -38,6 +38,8 @@ type step struct {
 	run  func(store storage.Store) error
 	// apply reports false if the command must fail on bad data.
 	apply func(m *model) bool
+	// refused is set if a hold or an erasure must stop it.
+	refused bool
 }
 
 // New makes a table's first load. Other engines read an empty partition value as null,
@@ -53,7 +55,7 @@ func New(t testing.TB, seed uint64, forOtherEngines bool) *Life {
 		l.regions = append(l.regions, "")
 	}
 	c := pick(l.rng, changes...)
-	l.change, l.model = c.at, &model{fields: slices.Clone(firstFields), zone: l.load(c.zone)}
+	l.change, l.model = c.at, &model{fields: slices.Clone(firstFields), zone: l.load(c.zone), ids: map[string]int{}}
 	options := table.RewriteOptions{Timezone: c.zone, Resources: tabletest.Resources()}
 	l.model.partitions, options.PartitionBy = l.newPartitions(l.model)
 	options.Key = l.newKey(l.model)
@@ -79,15 +81,16 @@ func (l *Life) load(zone string) *time.Location {
 func (l *Life) Live(steps int) {
 	for range steps {
 		next := pick(l.rng, l.appending, l.appending, l.appending, l.ingesting, l.ingesting, l.deleting, l.altering, l.altering, l.altering,
-			l.compacting, l.exporting, l.rollingBack, l.vacuuming, l.indexing, nil)
+			l.compacting, l.exporting, l.rollingBack, l.vacuuming, l.indexing, l.overwriting, l.holding, l.holding, l.releasing, nil, nil, nil)
 		switch {
 		case next == nil:
-			l.copy()
+			pick(l.rng, l.copy, l.erase, l.erase)()
 		case l.oneIn(5):
 			l.kill(next())
 		default:
 			l.take(next())
 		}
+		l.dropReleased()
 	}
 }
 
@@ -95,7 +98,9 @@ func (l *Life) Live(steps int) {
 func (l *Life) take(s step) {
 	l.log = append(l.log, s.name)
 	after := l.model.clone()
-	if err := s.run(l.Store); s.apply(after) {
+	if err := s.run(l.Store); s.refused {
+		l.WantError(err, table.ErrConflict, "nothing was changed")
+	} else if s.apply(after) {
 		l.Must(err)
 		l.model = after
 	} else {
@@ -110,10 +115,10 @@ func (l *Life) kill(s step) {
 	l.log = append(l.log, fmt.Sprintf("%s, killed at request %d", s.name, at))
 	dying := faultstore.At(l.Store, at, faultstore.Crash)
 	err := s.run(dying)
-	if valid := s.apply(after); valid && !dying.Struck() {
+	if valid := s.apply(after); valid && !dying.Struck() && !s.refused {
 		l.Must(err)
 	}
-	if l.Latest().Number > before {
+	if l.Latest().Number > before && !s.refused {
 		l.model = after
 	}
 	l.check()
@@ -126,16 +131,20 @@ func (l *Life) copy() {
 	l.Must(err)
 	l.CopyTo(disk)
 	target, options := storage.NewMemory(), table.RewriteOptions{Resources: tabletest.Resources(), Key: l.model.key}
+	was := l.model.clone()
 	if l.oneIn(3) {
 		options.Timezone = pick(l.rng, changes...).zone
 		l.model.zone = l.load(options.Timezone)
-		l.model.dropDuplicates()
 	}
-	if len(l.Latest().Exports) == 0 && l.oneIn(3) {
+	// A new table does without the holds that no longer fit it.
+	l.model.holds = slices.DeleteFunc(l.model.holds, func(h hold) bool { return was.undoes(l.model, h) })
+	if len(l.Latest().Exports) == 0 && len(l.model.holds) == len(was.holds) && l.oneIn(3) {
 		target, options.Mode, options.Force = disk, table.Overwrite, true
+		l.model.rows = slices.DeleteFunc(l.model.rows, l.model.drops)
 	} else {
 		clear(l.past)
 	}
+	l.model.dropDuplicates()
 	l.log = append(l.log, fmt.Sprintf("copy, in mode %d and zone %q", options.Mode, options.Timezone))
 	_, err = table.Rewrite(l.Context(), target, []string{folder}, options)
 	l.Must(err)

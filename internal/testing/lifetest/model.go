@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -52,6 +53,10 @@ type model struct {
 	precombine string
 	// ingested counts the deliveries that the ledger has.
 	ingested int
+	// ids tell a column from a later one of its name.
+	ids    map[string]int
+	holds  []hold
+	erased []erased
 }
 
 type partition struct{ unit, column string }
@@ -59,6 +64,7 @@ type partition struct{ unit, column string }
 func (m *model) clone() *model {
 	c := *m
 	c.fields, c.partitions, c.recordKey, c.rows = slices.Clone(m.fields), slices.Clone(m.partitions), slices.Clone(m.recordKey), nil
+	c.ids, c.holds, c.erased = maps.Clone(m.ids), slices.Clone(m.holds), slices.Clone(m.erased)
 	for _, r := range m.rows {
 		c.rows = append(c.rows, maps.Clone(r))
 	}
@@ -72,9 +78,24 @@ func (m *model) field(name string) *field {
 	return nil
 }
 
+// nameOf returns "" if the model has no such column.
+func (m *model) nameOf(id int) string {
+	for name, its := range m.ids {
+		if its == id {
+			return name
+		}
+	}
+	return ""
+}
+
+var lastID atomic.Int64
+
 // add loads a dump. It reports false, with the model spoiled, if a value fits no type of its column.
 func (m *model) add(d dump) bool {
 	for _, f := range d.fields {
+		if m.ids[f.name] == 0 {
+			m.ids[f.name] = int(lastID.Add(1))
+		}
 		switch has := m.field(f.name); {
 		case has == nil:
 			m.fields = append(m.fields, f)
@@ -93,7 +114,9 @@ func (m *model) add(d dump) bool {
 				}
 			}
 		}
-		m.rows = append(m.rows, r)
+		if !m.drops(r) {
+			m.rows = append(m.rows, r)
+		}
 	}
 	m.dropDuplicates()
 	return true
@@ -114,7 +137,8 @@ func (m *model) retype(name string, to kind) {
 }
 
 func (m *model) rename(from, to string) {
-	m.field(from).name = to
+	m.field(from).name, m.ids[to] = to, m.ids[from]
+	delete(m.ids, from)
 	for _, r := range m.rows {
 		if value, has := r[from]; has {
 			r[to] = value
@@ -136,6 +160,7 @@ func (m *model) rename(from, to string) {
 }
 
 func (m *model) drop(name string) {
+	delete(m.ids, name)
 	m.fields = slices.DeleteFunc(m.fields, func(f field) bool { return f.name == name })
 	for _, r := range m.rows {
 		delete(r, name)
@@ -160,6 +185,11 @@ func (m *model) identity(r row) string {
 		}
 		id += fmt.Sprintf("%v|", r[name])
 	}
+	return id + m.place(r)
+}
+
+// place is equal for the rows of one partition.
+func (m *model) place(r row) (id string) {
 	for _, p := range m.partitions {
 		value := r[p.column]
 		if t, is := value.(time.Time); is && p.unit != "" {
@@ -186,7 +216,7 @@ func (m *model) dropDuplicates() {
 	for _, r := range m.rows {
 		best[m.identity(r)] = max(best[m.identity(r)], rank(r))
 	}
-	m.rows = slices.DeleteFunc(m.rows, func(r row) bool { return m.identity(r) != "" && rank(r) < best[m.identity(r)] })
+	m.rows = slices.DeleteFunc(m.rows, func(r row) bool { return m.identity(r) != "" && rank(r) < best[m.identity(r)] && !m.held(r) })
 }
 
 // print returns rows as columntest does, with their timestamps in a zone.

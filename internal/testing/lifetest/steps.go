@@ -25,14 +25,42 @@ func (l *Life) loading(d dump, options table.RewriteOptions) step {
 	source := l.Fixture
 	source.Dir = l.TempDir()
 	path := source.Write("dump.csv", d.csv())
-	return step{fmt.Sprintf("load %v, by %q and %q, record key %v", d.fields, options.Key, options.PartitionBy, options.RecordKey), func(store storage.Store) error {
+	return step{name: fmt.Sprintf("load %v, by %q and %q, record key %v", d.fields, options.Key, options.PartitionBy, options.RecordKey), run: func(store storage.Store) error {
 		_, err := table.Rewrite(l.Context(), store, []string{path}, options)
 		return err
-	}, func(m *model) bool { return m.add(d) }}
+	}, apply: func(m *model) bool { return m.add(d) }}
 }
 
 func (l *Life) appending() step {
 	return l.loading(l.newDump(l.model, true), table.RewriteOptions{Mode: table.Append, Resources: tabletest.Resources()})
+}
+
+// overwriting replaces the partitions that a dump has rows for, or the whole table.
+func (l *Life) overwriting() step {
+	now := l.model
+	d, options := l.newDump(now, false), table.RewriteOptions{Mode: table.OverwritePartitions, Force: true, Resources: tabletest.Resources()}
+	whole := slices.Equal(d.fields, now.fields) && (len(now.partitions) == 0 || l.oneIn(2))
+	if whole {
+		options.Mode, options.Key, options.RecordKey, options.Precombine = table.Overwrite, now.key, now.recordKey, now.precombine
+	} else if len(now.partitions) == 0 {
+		return l.appending()
+	}
+	s := l.loading(d, options)
+	// The dump's amounts are whole, and then so is their column.
+	s.refused = whole && slices.ContainsFunc(now.rows, func(r row) bool {
+		return now.held(r) && slices.ContainsFunc(now.fields, func(f field) bool { return f.role == "amount" && strings.Contains(fmt.Sprint(r[f.name]), ".") })
+	})
+	s.name, s.apply = fmt.Sprintf("overwrite, in mode %d: %s", options.Mode, s.name), func(m *model) bool {
+		old, places := m.rows, map[string]bool{}
+		m.rows = nil
+		m.add(d)
+		for _, r := range m.rows {
+			places[m.place(r)] = true
+		}
+		m.rows = append(m.rows, slices.DeleteFunc(old, func(r row) bool { return (whole || places[m.place(r)]) && !m.held(r) })...)
+		return true
+	}
+	return s
 }
 
 // ingesting also loads again what a rollback has undone.
@@ -47,10 +75,10 @@ func (l *Life) ingesting() step {
 	}
 	l.Write(fmt.Sprintf("%03d.csv", len(l.deliveries)), d.csv())
 	l.deliveries = append(l.deliveries, d)
-	return step{fmt.Sprintf("ingest %v", d.fields), func(store storage.Store) error {
+	return step{name: fmt.Sprintf("ingest %v", d.fields), run: func(store storage.Store) error {
 		_, err := table.Ingest(l.Context(), store, []string{l.Dir}, table.IngestOptions{RewriteOptions: table.RewriteOptions{Resources: tabletest.Resources()}})
 		return err
-	}, func(m *model) bool {
+	}, apply: func(m *model) bool {
 		for ; m.ingested < len(l.deliveries); m.ingested++ {
 			m.add(l.deliveries[m.ingested])
 		}
@@ -60,17 +88,17 @@ func (l *Life) ingesting() step {
 
 func (l *Life) deleting() step {
 	where, passes := l.newCondition(l.model)
-	return step{"delete " + where, func(store storage.Store) error {
+	return step{name: "delete " + where, run: func(store storage.Store) error {
 		_, err := table.Delete(l.Context(), store, tabletest.Where(l, where), upkeep())
 		return err
-	}, func(m *model) bool {
-		m.rows = slices.DeleteFunc(m.rows, passes)
+	}, apply: func(m *model) bool {
+		m.rows = slices.DeleteFunc(m.rows, func(r row) bool { return passes(r) && !m.held(r) })
 		return true
 	}}
 }
 
 func (l *Life) compacting() step {
-	return step{"compact", func(store storage.Store) error {
+	return step{name: "compact", run: func(store storage.Store) error {
 		if _, err := table.Compact(l.Context(), store, predicate.Expr{}, upkeep()); err != nil {
 			return err
 		}
@@ -78,7 +106,7 @@ func (l *Life) compacting() step {
 			l.Errorf("after a compaction: %v, and the vectors %v", warnings, l.Latest().Index.Vectors)
 		}
 		return nil
-	}, changesNoRow}
+	}, apply: changesNoRow}
 }
 
 // exporting does as the command or the catalog does, and follows the advice of a refusal.
@@ -93,7 +121,7 @@ func (l *Life) exporting() step {
 			return err
 		}
 	}
-	return step{name, func(store storage.Store) error {
+	return step{name: name, run: func(store storage.Store) error {
 		err := export(store)
 		if errors.Is(err, table.ErrUsage) && strings.Contains(err.Error(), "orcsmith compact") {
 			if err = l.compacting().run(store); err == nil {
@@ -101,34 +129,38 @@ func (l *Life) exporting() step {
 			}
 		}
 		return err
-	}, changesNoRow}
+	}, apply: changesNoRow}
 }
 
 func (l *Life) rollingBack() step {
 	oldest := l.Latest().Oldest()
 	to := pick(l.rng, slices.DeleteFunc(slices.Sorted(maps.Keys(l.past)), func(number int64) bool { return number < oldest })...)
-	return step{fmt.Sprint("roll back to ", to), func(store storage.Store) error {
+	now, then := l.model, l.past[to].clone()
+	then.holds = now.holds
+	then.followNames(now)
+	refused := to < l.Latest().Erasure || now.harms(then) || now.strands(then)
+	return step{name: fmt.Sprint("roll back to ", to), refused: refused, run: func(store storage.Store) error {
 		_, err := table.Rollback(l.Context(), store, to, table.RollbackOptions{})
 		return err
-	}, func(m *model) bool {
-		*m = *l.past[to].clone()
+	}, apply: func(m *model) bool {
+		*m = *then
 		return true
 	}}
 }
 
 func (l *Life) vacuuming() step {
-	return step{"vacuum", func(store storage.Store) error {
+	return step{name: "vacuum", run: func(store storage.Store) error {
 		_, err := table.Vacuum(l.Context(), store, tabletest.VacuumAll())
 		return err
-	}, changesNoRow}
+	}, apply: changesNoRow}
 }
 
 func (l *Life) indexing() step {
 	name := pick(l.rng, l.model.fields...).name
-	return step{"look up " + name, func(store storage.Store) error {
+	return step{name: "look up " + name, run: func(store storage.Store) error {
 		_, err := table.Index(l.Context(), store, table.IndexOptions{Lookups: []string{name}, Resources: tabletest.Resources()})
 		return err
-	}, changesNoRow}
+	}, apply: changesNoRow}
 }
 
 // withRole returns the name of a column in one of the roles, or "".
@@ -203,11 +235,12 @@ func (l *Life) altering() step {
 	}
 	options.Layout = pick(l.rng, "", sortplan.LookupLayout, sortplan.LookupLayout, sortplan.ScanLayout)
 	options.WriteMode = pick(l.rng, "", "", "", table.CopyMode, table.MergeMode, table.MergeMode)
+	m.followNames(l.model)
 	m.dropDuplicates()
-	return step{fmt.Sprintf("alter %v", options), func(store storage.Store) error {
+	return step{name: fmt.Sprintf("alter %v", options), run: func(store storage.Store) error {
 		_, err := table.Alter(l.Context(), store, options)
 		return err
-	}, func(after *model) bool {
+	}, refused: l.model.harms(m), apply: func(after *model) bool {
 		*after = *m
 		return valid
 	}}
