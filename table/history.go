@@ -86,13 +86,22 @@ type SourceFile struct {
 	Rejected int64 `json:"rows_rejected"`
 	// Snapshot is the commit that recorded the file, or 0.
 	Snapshot int64 `json:"snapshot"`
+	// Time is when [Ledger] says that the file was taken in. It is zero if an earlier
+	// release recorded the file, in a snapshot that has since expired.
+	Time time.Time `json:"time,omitzero"`
+	// Changed is when an ingest found another version of the file, which is not loaded.
+	Changed time.Time `json:"changed,omitzero"`
 }
 
 func describeSource(e ledger.Entry) SourceFile {
-	return SourceFile{
+	file := SourceFile{
 		File: e.File, Status: string(e.Status), Note: e.Note, Size: e.Size, Hash: e.Hash,
-		Read: e.Read(), Written: e.Written, Rejected: e.Rejected, Snapshot: e.Snapshot,
+		Read: e.Read(), Written: e.Written, Rejected: e.Rejected, Snapshot: e.Snapshot, Time: e.Time,
 	}
+	if e.Changed != nil {
+		file.Changed = e.Changed.Time
+	}
+	return file
 }
 
 // LedgerOptions configure [Ledger].
@@ -103,12 +112,28 @@ type LedgerOptions struct {
 
 // Ledger visits the source files that a snapshot records, in order of name.
 func Ledger(ctx context.Context, store storage.Store, options LedgerOptions, visit func(SourceFile) error) error {
-	s, err := snapshot.Latest(ctx, store)
+	latest, err := snapshot.Latest(ctx, store)
+	s := latest
 	if err == nil && options.Snapshot != 0 {
-		s, err = snapshot.At(ctx, store, s, options.Snapshot)
+		s, err = snapshot.At(ctx, store, latest, options.Snapshot)
 	}
 	if err != nil {
 		return err
 	}
-	return ledger.NewReader(store).Each(ctx, s.Ledger, func(e ledger.Entry) error { return visit(describeSource(e)) })
+	times := make(map[int64]time.Time)
+	return ledger.NewReader(store).Each(ctx, s.Ledger, func(e ledger.Entry) error {
+		// Earlier releases left the time to the snapshot.
+		if _, read := times[e.Snapshot]; e.Time.IsZero() && !read && e.Snapshot >= latest.Oldest() {
+			times[e.Snapshot] = time.Time{}
+			if then, err := snapshot.Read(ctx, store, e.Snapshot); err == nil {
+				times[e.Snapshot] = then.Time
+			} else if !errors.Is(err, storage.ErrNotFound) && !errors.Is(err, ErrData) {
+				return err
+			}
+		}
+		if e.Time.IsZero() {
+			e.Time = times[e.Snapshot]
+		}
+		return visit(describeSource(e))
+	})
 }

@@ -17,7 +17,7 @@ import (
 const (
 	DefaultCommitEvery       = 10 * time.Second
 	DefaultStreamCommitBytes = 256 << 20
-	DefaultStreamKeep        = time.Hour
+	DefaultStreamKeep        = stream.DefaultKeep
 	DefaultGiveUpAfter       = 2 * time.Minute
 )
 

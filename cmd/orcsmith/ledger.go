@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,8 +20,8 @@ func newLedgerCommand(a *app) *cobra.Command {
 		GroupID: groupMaintain,
 		Short:   "List the source files that a table has taken in",
 		Long: `List each source file that the table has recorded: its content hash, its rows
-read, written and rejected, and the snapshot that took it in. "ingest" skips
-these files.`,
+read, written and rejected, and the snapshot that took it in, with its time.
+"ingest" skips these files.`,
 		Example: `  orcsmith ledger cdr
   orcsmith ledger cdr --json | jq '.[] | select(.status == "set aside")'`,
 		Args: positional("TABLE"),
@@ -52,9 +53,16 @@ func printLedger(w io.Writer, files []table.SourceFile) {
 		if f.Note != "" {
 			status += ": " + f.Note
 		}
+		if !f.Changed.IsZero() {
+			status += " (has since changed)"
+		}
+		taken := "unknown"
+		if !f.Time.IsZero() {
+			taken = f.Time.UTC().Format(time.RFC3339)
+		}
 		rows = append(rows, []string{
-			f.File, f.Hash, formatCount(f.Read), formatCount(f.Written), formatCount(f.Rejected), strconv.FormatInt(f.Snapshot, 10), status,
+			f.File, f.Hash, formatCount(f.Read), formatCount(f.Written), formatCount(f.Rejected), strconv.FormatInt(f.Snapshot, 10), taken, status,
 		})
 	}
-	printTable(w, []string{"file", "hash", "read", "written", "rejected", "snapshot", "status"}, rows)
+	printTable(w, []string{"file", "hash", "read", "written", "rejected", "snapshot", "time", "status"}, rows)
 }

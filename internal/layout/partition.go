@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -154,6 +155,10 @@ func (u Unit) Start(v *column.Vector, i int, zone *clock.Zone) int64 {
 	case column.Instant:
 		seconds, _ = zone.Wall(seconds)
 	}
+	return u.floor(seconds)
+}
+
+func (u Unit) floor(seconds int64) int64 {
 	switch u {
 	case Hour:
 		return floorTo(seconds, secondsPerHour)
@@ -173,14 +178,25 @@ func (u Unit) Span(value string) (start, end int64, ok bool) {
 	if err != nil || u == Identity {
 		return 0, 0, false
 	}
-	switch u {
+	start, end = u.Around(t.Unix())
+	return start, end, true
+}
+
+// Around is [Unit.Span] for the unit that holds a second.
+func (u Unit) Around(seconds int64) (start, end int64) {
+	switch start = u.floor(seconds); u {
 	case Hour:
-		return t.Unix(), t.Unix() + secondsPerHour, true
+		return start, start + secondsPerHour
 	case Day:
-		return t.Unix(), t.Unix() + secondsPerDay, true
+		return start, start + secondsPerDay
 	default:
-		return t.Unix(), t.AddDate(0, 1, 0).Unix(), true
+		return start, time.Unix(start, 0).UTC().AddDate(0, 1, 0).Unix()
 	}
+}
+
+// FollowsClock reports whether the partition cuts its column c where the units begin in the table's zone.
+func (p Partition) FollowsClock(c Column, zone string) bool {
+	return c.Type.Kind != column.Instant || cmp.Or(p.Zone, "UTC") == cmp.Or(zone, "UTC")
 }
 
 // Value returns the partition's value for row i of its column.

@@ -78,6 +78,8 @@ func (r *Reader) newsIn(ctx context.Context, s State, records []record, stamp St
 		switch kind := rec.key[:1]; {
 		case kind == fileKey:
 			rec.value, err = entryToTake(rec, own, stamp, replace)
+		case NoteKind(kind) == dayCounts: // The rows are counted again as they are loaded.
+			continue
 		case known && (!replace || NoteKind(kind) != DeletedKey):
 			continue
 		case kind == tokenKey:

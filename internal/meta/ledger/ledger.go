@@ -31,6 +31,7 @@ type State struct {
 	// Complete means that every row of the table came from the version of a file that is
 	// recorded here. It needs no feature: a writer that does not know it drops it, which is safe.
 	Complete bool `json:"complete,omitempty"`
+	Feed     Feed `json:"feed,omitzero"`
 }
 
 // Run names one object of records.
@@ -99,6 +100,10 @@ type Entry struct {
 	Arrived time.Time `json:"arrived,omitzero"`
 	// Snapshot is set by Add, if it is 0.
 	Snapshot int64 `json:"snapshot"`
+	// Time is that of the commit which first recorded this version, if that is known.
+	Time time.Time `json:"time,omitzero"`
+	// Changed is set while the source has another version than the loaded one.
+	Changed *Change `json:"changed,omitempty"`
 	// Partitions names those that the file's rows went to and that no overwrite has emptied.
 	// The names hold while the table is cut as Scheme says. Both are empty if they are not known.
 	Partitions Words  `json:"partitions,omitempty"`

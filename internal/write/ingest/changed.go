@@ -16,11 +16,14 @@ import (
 func (g *Ingester) noteChanged(s *listing, p source.Piece, entry ledger.Entry) {
 	switch {
 	case entry.Status != ledger.Loaded:
-		g.report(g.skipped(p, Changed, "its earlier rows are "+string(entry.Status)+" "+entry.Note+", so it could double or undo that; "+
-			"if it belongs in the table, load it with rewrite"))
+		note := "its earlier rows are " + string(entry.Status) + " " + entry.Note + ", so it could double or undo that; if it belongs in the table, load it with rewrite"
+		g.sawChange(s, p, entry, note)
+		g.report(g.skipped(p, Changed, note))
 	case !g.ReplaceChanged:
+		g.sawChange(s, p, entry, "")
 		g.report(g.skipped(p, Changed, ChangedNote))
 	case g.notes(p).flaw == "" && g.hasSettled(p) && !slices.ContainsFunc(s.changed[entry.Snapshot], func(o source.Piece) bool { return o.Location == p.Location }):
+		g.sawChange(s, p, entry, "") // It counts only if the file is not replaced.
 		s.changed[entry.Snapshot] = append(s.changed[entry.Snapshot], p)
 	}
 }

@@ -22,7 +22,7 @@ import (
 const filesPerCommit = 100_000
 
 // Changed is the status of a loaded file whose content is no longer the same. It
-// is reported, and never recorded.
+// is only reported: the file's entry keeps its status, and notes the change beside that.
 const Changed ledger.Status = "changed"
 
 // ChangedNote is the note of a changed file that [Options.ReplaceChanged] would try to replace.
@@ -176,7 +176,10 @@ func (g *Ingester) round(ctx context.Context) error {
 		}
 	}
 	g.marks, g.RetrySetAside = found.marks, false
-	return g.replaceChanged(ctx, found.changed)
+	if err = g.replaceChanged(ctx, found.changed); err != nil {
+		return err
+	}
+	return g.recordSightings(ctx, found.seen)
 }
 
 func hintAtSetAside(err error) error {
@@ -197,7 +200,7 @@ func (g *Ingester) batchSize(pieces []source.Piece, limit int) int {
 }
 
 func (g *Ingester) loadBatch(ctx context.Context, l *load.Load, found *listing, batch []source.Piece) error {
-	var record load.Record
+	record := load.Record{Folders: found.folders}
 	isLast := len(batch) == len(found.pieces)
 	batch, err := found.stillNew(ctx, l, batch)
 	if err != nil {

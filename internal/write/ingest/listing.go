@@ -17,6 +17,9 @@ import (
 	"github.com/orcsmith/orcsmith/internal/write/load"
 )
 
+// keptFolders bounds what each snapshot repeats of the sources.
+const keptFolders = 16
+
 // listing is what one look at the sources found.
 type listing struct {
 	// pieces are the files to load.
@@ -25,6 +28,10 @@ type listing struct {
 	shortcuts []ledger.Entry
 	// changed are the files to replace, by the snapshot that loaded them.
 	changed map[int64][]source.Piece
+	// seen are the loaded files whose entries are wrong about whether they have changed.
+	seen map[string]sighting
+	// folders are the first few sources that are more than one file.
+	folders []string
 	// marks become the watermarks once all pieces are loaded.
 	marks map[string]ledger.Watermark
 	// began is the number of the snapshot that was consulted.
@@ -32,7 +39,7 @@ type listing struct {
 }
 
 func (g *Ingester) findNew(ctx context.Context, l *load.Load) (*listing, error) {
-	s := &listing{marks: make(map[string]ledger.Watermark), changed: make(map[int64][]source.Piece)}
+	s := &listing{marks: make(map[string]ledger.Watermark), changed: make(map[int64][]source.Piece), seen: make(map[string]sighting)}
 	if base := l.Txn.Base; base != nil {
 		if s.began = base.Number; base.LastRollback != g.rollback {
 			g.marks, g.rollback = nil, base.LastRollback
@@ -70,6 +77,9 @@ func (g *Ingester) findNewIn(ctx context.Context, l *load.Load, s *listing, src 
 	files, err := g.list(ctx, src, mark.After)
 	if err != nil {
 		return err
+	}
+	if isFile := len(files) == 1 && files[0].Location == key; !isFile && len(s.folders) < keptFolders {
+		s.folders = append(s.folders, key)
 	}
 	locations := make([]string, len(files))
 	for i, file := range files {
@@ -135,6 +145,7 @@ func (g *Ingester) reconsider(ctx context.Context, s *listing, p source.Piece, e
 	case entry.Status == ledger.SetAside:
 		return !untouched || g.RetrySetAside, nil
 	case untouched:
+		s.sawOriginal(entry)
 		return false, nil
 	case entry.Status == ledger.Duplicate, !entry.HadRecords():
 		// None of the table's rows came from it, so nothing can be doubled.
@@ -145,6 +156,7 @@ func (g *Ingester) reconsider(ctx context.Context, s *listing, p source.Piece, e
 			return false, err
 		}
 		if err == nil && hash == entry.Hash {
+			s.sawOriginal(entry)
 			entry.Version = p.Version
 			s.shortcuts = append(s.shortcuts, entry)
 			return false, nil

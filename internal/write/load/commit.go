@@ -24,6 +24,8 @@ type Record struct {
 	Entries    []ledger.Entry              `json:"entries,omitempty"`
 	Watermarks map[string]ledger.Watermark `json:"watermarks,omitempty"`
 	Notes      []ledger.Note               `json:"notes,omitempty"`
+	// Folders is as in [ledger.Feed].
+	Folders []string `json:"folders,omitempty"`
 }
 
 // Result says what a load did.
@@ -56,6 +58,7 @@ type change struct {
 	added      []segment.Added
 	dropped    []string
 	features   []string
+	hours      ledger.Hours
 	// carried has the held rows of the files that an overwrite drops.
 	carried []segment.Added
 	// inherited are the guards of the tables that a new one is a copy of.
@@ -76,7 +79,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 			return nil, err
 		}
 	}
-	c := &change{added: out.Added, features: out.Features, Record: record}
+	c := &change{added: out.Added, features: out.Features, hours: out.Hours, Record: record}
 	c.Entries = slices.Concat(result.Sources, record.Entries)
 	var heldErased guard.Kept
 	for _, intake := range intakes {
@@ -136,7 +139,10 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 		}
 		a.Next.Require(c.features...)
 		result.count(a)
-		return l.apply(ctx, a, c)
+		if err := l.apply(ctx, a, c); err != nil {
+			return err
+		}
+		return l.record(ctx, a, c, result)
 	})
 	if errors.Is(err, commit.ErrNothing) {
 		return &Result{Repeated: result.Repeated}, nil
@@ -259,8 +265,7 @@ func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err err
 	}
 	next.Positions = overlay(next.Positions, l.Settings.Positions)
 	next.Ledger.Watermarks = overlay(next.Ledger.Watermarks, c.Watermarks)
-	next.Ledger, err = l.Ledger.Add(ctx, next.Ledger, snapshot.NewID(), next.Number, c.Entries, l.Settings.Token, c.Notes...)
-	return err
+	return nil
 }
 
 func overlay[V any](dst, src map[string]V) map[string]V {

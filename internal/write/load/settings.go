@@ -9,6 +9,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/write/pipeline"
 	"github.com/orcsmith/orcsmith/sortplan"
@@ -41,6 +42,8 @@ type Settings struct {
 	Template *layout.Definition `json:"template,omitempty"`
 	// Stream says that an append reads messages, and that its Positions follow on from the table's.
 	Stream bool `json:"-"`
+	// Streams is what a stream's commit records of it, by topic.
+	Streams map[string]ledger.Stream `json:"-"`
 	// NoBad stops a stream at any bad message. Without it, no limit means that all are quarantined.
 	NoBad bool `json:"-"`
 	// Correction, if set, makes an ingest replace the earlier versions of its files.
@@ -61,7 +64,7 @@ func (s *Settings) extendsTable(base *snapshot.Snapshot) bool {
 
 // config returns what the pipeline is to write, on top of base, which may be nil.
 func (s *Settings) config(base *snapshot.Snapshot) (config pipeline.Config, err error) {
-	config = pipeline.Config{Table: s.Asked, Workload: s.Workload, Budget: s.Budget.WithDefaults()}
+	config = pipeline.Config{Table: s.Asked, Workload: s.Workload, Budget: s.Budget.WithDefaults(), CountHours: true}
 	switch def := &config.Table; {
 	case s.extendsTable(base):
 		config.Planned = true

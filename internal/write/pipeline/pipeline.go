@@ -21,6 +21,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/infer/shape"
 	"github.com/orcsmith/orcsmith/internal/layout"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/value/widen"
 	"github.com/orcsmith/orcsmith/sortplan"
 	"github.com/orcsmith/orcsmith/storage"
@@ -42,6 +43,8 @@ type Config struct {
 	// MergedHours are the starts of the repeated hours in which some of the rows had
 	// lost their pass before this run.
 	MergedHours []int64 `json:"merged_hours,omitempty"`
+	// CountHours asks for [Output.Hours].
+	CountHours bool `json:"count_hours,omitempty"`
 	// Budget has its defaults filled in.
 	Budget budget.Budget `json:"budget"`
 
@@ -67,6 +70,8 @@ type Output struct {
 	Rows  int64             `json:"rows"`
 	// Features are those of the table format that the files need. They may repeat.
 	Features []string `json:"features,omitempty"`
+	// Hours counts the rows by the table's counted column, if it has one.
+	Hours ledger.Hours `json:"hours,omitempty"`
 }
 
 // Run writes the feed's rows to the store. If it fails, it removes them again.
@@ -91,7 +96,7 @@ func Run(ctx context.Context, store storage.Store, feed Feed, config Config) (_ 
 	if err != nil {
 		return nil, err
 	}
-	out.Added, out.Features = written.Added, written.Features
+	out.Added, out.Features, out.Hours = written.Added, written.Features, written.Hours
 	return out, nil
 }
 
@@ -169,8 +174,9 @@ func (c *Config) finalShape(shapes []*shape.Shape) (*shape.Shape, error) {
 type Written struct {
 	Added []segment.Added `json:"added"`
 	Files []string        `json:"files"`
-	// Features is as in [Output].
-	Features []string `json:"features,omitempty"`
+	// Features and Hours are as in [Output].
+	Features []string     `json:"features,omitempty"`
+	Hours    ledger.Hours `json:"hours,omitempty"`
 }
 
 func (w *Written) remove(ctx context.Context, store storage.Store) error {
@@ -208,6 +214,10 @@ func (c *Config) write(ctx context.Context, store storage.Store, rows sorted, ra
 			defer files.close()
 			w := rangeWriter{sorted: rows, keys: keys, files: files, progress: progress}
 			w.cutter = cutter{out: files, fileSize: float64(rows.table.FileSize), stripeSize: float64(min(rows.table.StripeTarget(), rows.table.FileSize, maxStripe(c.Budget)))}
+			if counted, ok := rows.table.CountedColumn(); ok && c.CountHours {
+				w.hours, w.counted = &hourCounter{zone: rows.table.Clock()}, rows.final.Index(counted.Name)
+				defer func() { results[i].Hours = w.hours.finish() }()
+			}
 			if err := w.write(groupCtx, threads); err != nil {
 				return err
 			}
@@ -219,6 +229,7 @@ func (c *Config) write(ctx context.Context, store storage.Store, rows sorted, ra
 	for _, r := range results {
 		all.Added, all.Files = append(all.Added, r.Added...), append(all.Files, r.Files...)
 		all.Features = append(all.Features, r.Features...)
+		all.Hours.Merge(r.Hours)
 	}
 	if err != nil {
 		return nil, errors.Join(err, all.remove(ctx, store))

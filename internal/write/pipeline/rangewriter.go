@@ -25,6 +25,9 @@ type rangeWriter struct {
 	files    *fileWriter
 	cutter   cutter
 	progress func(rows int64)
+	// hours, if set, counts the times of the column at counted.
+	hours   *hourCounter
+	counted int
 
 	fileSchema  *column.Schema
 	fileColumns []int
@@ -64,6 +67,9 @@ func (w *rangeWriter) writeUnit(u extsort.Unit) error {
 		if err := w.cutter.add(s); err != nil {
 			return err
 		}
+	}
+	if w.hours != nil {
+		w.hours.add(u.Batch.Columns[w.counted].Slice(0, u.Batch.Len))
 	}
 	w.progress(int64(u.Batch.Len))
 	return nil

@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"maps"
 	"sync"
 	"time"
 
@@ -39,17 +40,34 @@ func (p *progress) noteStored(stored positions) {
 }
 
 func (p *progress) reportLag() {
-	if p.stored == nil {
-		return
+	if p.stored != nil {
+		p.report(p.lagOf(p.stored))
 	}
+}
+
+// lagAfter returns the offsets that a table will lack once it has taken the batch.
+func (p *progress) lagAfter(stored positions, batch []stretch) (sum int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	stored = maps.Clone(stored)
+	for _, s := range batch {
+		stored[s.partition] = s.to
+	}
+	for _, lag := range p.lagOf(stored) {
+		sum += lag
+	}
+	return sum
+}
+
+func (p *progress) lagOf(stored positions) map[int32]int64 {
 	lag := make(map[int32]int64, len(p.topic.Partitions))
 	for partition, held := range p.topic.Partitions {
 		// The table may have been read later than the topic.
-		held.End = max(held.End, p.stored[partition].offset)
-		next, _ := resume(p.stored[partition], p.topic.ID, held)
+		held.End = max(held.End, stored[partition].offset)
+		next, _ := resume(stored[partition], p.topic.ID, held)
 		lag[partition] = max(held.Stable-next.offset, 0)
 	}
-	p.report(lag)
+	return lag
 }
 
 // failed returns how long a side has been failing.

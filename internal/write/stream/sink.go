@@ -73,6 +73,7 @@ func (k *sink) write(ctx context.Context, batch []stretch, flaw string) (stored 
 	if err != nil {
 		return nil, err
 	}
+	l.Settings.Streams = k.mark(stored, batch)
 	done := Commit{Repeats: int64(len(repeats)), Messages: int64(len(repeats))}
 	pieces, err := k.pieces(ctx, batch, repeats, l.Config.Table.CDC != nil)
 	if err != nil {

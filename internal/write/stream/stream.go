@@ -259,13 +259,18 @@ func (s *stream) endOf(partition int32) int64 {
 	return s.first.Partitions[partition].Stable
 }
 
-func (s *stream) describe(ctx context.Context) (kafka.Topic, error) {
+func describe(ctx context.Context, client *kgo.Client, address kafka.Address) (kafka.Topic, error) {
 	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
 	defer cancel()
-	topic, err := kafka.Describe(ctx, s.admin, s.Address)
+	topic, err := kafka.Describe(ctx, client, address)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("%s: no broker has answered in %s: check the address, and that the flags for TLS and logins are as the broker expects", s.Address, describeTimeout)
+		err = fmt.Errorf("%s: no broker has answered in %s: check the address, and that the flags for TLS and logins are as the broker expects", address, describeTimeout)
 	}
+	return topic, err
+}
+
+func (s *stream) describe(ctx context.Context) (kafka.Topic, error) {
+	topic, err := describe(ctx, s.admin, s.Address)
 	if err != nil {
 		return topic, brokerError{err}
 	}

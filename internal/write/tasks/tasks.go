@@ -146,6 +146,7 @@ func (d driver) run(ctx context.Context, l *load.Load, job *Job, tasks []Task) (
 	for _, outcome := range outcomes {
 		out.Added = append(out.Added, outcome.Written.Added...)
 		out.Features = append(out.Features, outcome.Written.Features...)
+		out.Hours.Merge(outcome.Written.Hours)
 		for _, added := range outcome.Written.Added {
 			rows += added.Totals().Rows
 		}
