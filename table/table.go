@@ -19,6 +19,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/input/source"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/layout/hive"
+	"github.com/orcsmith/orcsmith/internal/meta/ledger"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/query/prune"
 	"github.com/orcsmith/orcsmith/internal/query/scan"
@@ -69,6 +70,7 @@ type Table struct {
 	index      *prune.Handle
 	footers    scan.Footers
 	definition *layout.Definition
+	troubles   *ledger.Troubles
 }
 
 // Open opens a table. It neither lists the store nor reads a data file. Close
@@ -79,7 +81,7 @@ func Open(ctx context.Context, store storage.Store, options Options) (*Table, er
 	if err != nil {
 		return nil, err
 	}
-	return &Table{store: store, index: index}, nil
+	return &Table{store: store, index: index, troubles: new(ledger.Troubles)}, nil
 }
 
 // OpenFiles opens ORC files as an engine without an index does: it reads the

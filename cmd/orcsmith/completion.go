@@ -9,6 +9,7 @@ import (
 // flagChoices are the words that completion offers after a flag, in any command.
 var flagChoices = map[string]string{
 	"bloom-sizing": "group stripe stock",
+	"by":           "hour day",
 	"compression":  "zstd snappy zlib lz4 none",
 	"ddl":          "hive spark trino",
 	"effort":       "fast default max",

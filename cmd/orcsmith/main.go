@@ -22,6 +22,7 @@ const (
 	exitUsage       = 2
 	exitData        = 3
 	exitConflict    = 4
+	exitUnhealthy   = 5
 	exitInterrupted = 130
 )
 
@@ -109,6 +110,8 @@ func exitCode(ctx context.Context, err error) int {
 		return exitData
 	case errors.Is(err, fault.ErrConflict):
 		return exitConflict
+	case errors.Is(err, errUnhealthy):
+		return exitUnhealthy
 	case errors.Is(err, errClosedPipe):
 		return exitDone
 	default:

@@ -14,7 +14,7 @@ import (
 // changers are the commands that change a table.
 var changers = []string{
 	"alter", "compact", "delete", "erase", "export", "fact create", "fact refresh", "hold add", "hold release",
-	"index", "ingest", "optimize", "quarantine", "rewrite", "rollback", "stream", "vacuum",
+	"index", "ingest", "optimize", "quarantine", "rewrite", "rollback", "status", "stream", "vacuum",
 }
 
 // addReasons gives --reason to each command that changes a table, also where Spark runs it.

@@ -47,7 +47,7 @@ AWS_SECRET_ACCESS_KEY, AWS_SESSION_TOKEN and AWS_PROFILE. For gs://, credentials
 come from GOOGLE_APPLICATION_CREDENTIALS or gcloud's application-default login.
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 bad or damaged data, 4 conflict,
-130 interrupted.`,
+5 a check of status failed, 130 interrupted.`,
 		Example: `  orcsmith demo
   orcsmith rewrite cdr.csv.gz --to cdr --key msisdn
   orcsmith query cdr --where "msisdn = 447700900123"`,

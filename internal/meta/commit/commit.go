@@ -104,7 +104,7 @@ func Resume(store storage.Store, base *snapshot.Snapshot, operation string, warn
 }
 
 func (t *Txn) checkOwner(base *snapshot.Snapshot) error {
-	metadataOnly := slices.Contains([]string{snapshot.Index, snapshot.Export, snapshot.Vacuum, snapshot.Redact}, t.operation)
+	metadataOnly := slices.Contains([]string{snapshot.Index, snapshot.Export, snapshot.Vacuum, snapshot.Redact, snapshot.Accept}, t.operation)
 	if base != nil && base.Definition.Fact != nil && !metadataOnly && t.operation != snapshot.Compact && t.operation != snapshot.Refresh {
 		return fault.Usage("%s is a fact, whose rows follow its query: change its sources and run `%s`, or give it another query or layout with `orcsmith fact create --overwrite`",
 			t.store.Location(), fault.Command("orcsmith", "fact", "refresh", t.store.Location()))

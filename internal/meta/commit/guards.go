@@ -14,7 +14,7 @@ func (t *Txn) checkGuards(base *snapshot.Snapshot) error {
 	if t.Base != nil {
 		began = t.Base.Guards
 	}
-	keepsRows := []string{snapshot.Compact, snapshot.Index, snapshot.Export, snapshot.Vacuum, snapshot.Optimize, snapshot.Redact}
+	keepsRows := []string{snapshot.Compact, snapshot.Index, snapshot.Export, snapshot.Vacuum, snapshot.Optimize, snapshot.Redact, snapshot.Accept}
 	if began.SameAs(base.Guards) || slices.Contains(keepsRows, t.operation) {
 		return nil
 	}

@@ -50,13 +50,14 @@ const (
 	ReleaseHold         = "release"
 	Erase               = "erase"
 	Redact              = "redact"
+	Accept              = "accept"
 )
 
 // Operations lists them all.
 func Operations() []string {
 	return []string{
 		Rewrite, Append, Overwrite, OverwritePartitions, Ingest, Delete, Compact, Alter, Rollback,
-		Vacuum, Index, Export, Optimize, Refresh, AddHold, ReleaseHold, Erase, Redact,
+		Vacuum, Index, Export, Optimize, Refresh, AddHold, ReleaseHold, Erase, Redact, Accept,
 	}
 }
 

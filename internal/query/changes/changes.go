@@ -155,7 +155,7 @@ func onlyMovesRows(before, s *snapshot.Snapshot) bool {
 
 // mayChangeRows allows for the index of an adopted table, which takes in what another engine has done.
 func mayChangeRows(s *snapshot.Snapshot) bool {
-	return s.Operation != snapshot.Vacuum && s.Operation != snapshot.Export && s.Operation != snapshot.Redact &&
+	return s.Operation != snapshot.Vacuum && s.Operation != snapshot.Export && s.Operation != snapshot.Redact && s.Operation != snapshot.Accept &&
 		(s.Operation != snapshot.Index || s.Definition.Adopted)
 }
 

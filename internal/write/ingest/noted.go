@@ -62,6 +62,8 @@ func (g *Ingester) recordSightings(ctx context.Context, seen map[string]sighting
 		if len(entries) == 0 {
 			return commit.ErrNothing
 		}
+		a.Describe("note which loaded files have changed")
+		a.Count("source_files", int64(len(entries)))
 		a.Next.Ledger, err = reader.Add(ctx, a.Next.Ledger, snapshot.NewID(), a.Next.Number, entries, "")
 		return err
 	})
