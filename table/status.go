@@ -16,20 +16,8 @@ import (
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// The defaults of [StatusOptions].
-const (
-	DefaultMaxAge       = 26 * time.Hour
-	DefaultStatusWindow = 30 * 24 * time.Hour
-	DefaultStatusSettle = time.Hour
-	DefaultMaxLag       = 1_000_000
-	DefaultVolumeRatio  = 3.0
-	DefaultMinVolume    = 100
-	DefaultMaxFiles     = 64
-	DefaultMaxDeleted   = 25.0
-)
-
-// StatusOptions are the thresholds of [Status]. A zero field means its default. Where
-// that is not zero, a negative number or duration means zero.
+// StatusOptions are the thresholds of [Status]. A zero field means the default of its flag, which docs/status.md
+// gives. Where that is not zero, a negative number or duration means zero.
 type StatusOptions struct {
 	// Now is the time by which ages are judged.
 	Now time.Time
@@ -109,11 +97,11 @@ func (o StatusOptions) Check() error {
 
 func (o StatusOptions) internal() (s status.Options, err error) {
 	s = status.Options{
-		Now: cmp.Or(o.Now, time.Now()), MaxAge: orDefault(o.MaxAge, DefaultMaxAge), MaxEventAge: o.MaxEventAge, MaxStreamAge: o.MaxStreamAge,
-		MaxLag: orDefault(o.MaxLag, DefaultMaxLag), MaxFactLag: o.MaxFactLag, MaxQuarantined: o.MaxQuarantined,
-		TimeColumn: o.TimeColumn, By: o.By, Window: orDefault(o.Window, DefaultStatusWindow), Settle: orDefault(o.Settle, DefaultStatusSettle),
-		VolumeRatio: cmp.Or(o.VolumeRatio, DefaultVolumeRatio), MinVolume: orDefault(o.MinVolume, DefaultMinVolume), Periods: o.Periods,
-		MaxFiles: orDefault(o.MaxFiles, DefaultMaxFiles), MaxDeleted: orDefault(o.MaxDeleted, DefaultMaxDeleted), Keep: orDefault(o.Keep, DefaultRetention),
+		Now: cmp.Or(o.Now, time.Now()), MaxAge: orDefault(o.MaxAge, status.DefaultMaxAge), MaxEventAge: o.MaxEventAge, MaxStreamAge: o.MaxStreamAge,
+		MaxLag: orDefault(o.MaxLag, status.DefaultMaxLag), MaxFactLag: o.MaxFactLag, MaxQuarantined: o.MaxQuarantined,
+		TimeColumn: o.TimeColumn, By: o.By, Window: orDefault(o.Window, status.DefaultWindow), Settle: orDefault(o.Settle, status.DefaultSettle),
+		VolumeRatio: cmp.Or(o.VolumeRatio, status.DefaultVolumeRatio), MinVolume: orDefault(o.MinVolume, status.DefaultMinVolume), Periods: o.Periods,
+		MaxFiles: orDefault(o.MaxFiles, status.DefaultMaxFiles), MaxDeleted: orDefault(o.MaxDeleted, status.DefaultMaxDeleted), Keep: orDefault(o.Keep, DefaultRetention),
 		Skip: o.Skip, Security: kafka.Security(o.Security), Open: o.Open,
 	}
 	if s.Open == nil {

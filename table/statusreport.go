@@ -27,9 +27,9 @@ type StatusReport struct {
 	LastLoad        time.Time `json:"last_load"`
 	LastLoadIsBound bool      `json:"last_load_is_bound,omitempty"`
 	// NewestEvent is the upper bound in the index, and zero if there is none.
-	NewestEvent time.Time `json:"newest_event,omitzero"`
-	Coverage    Coverage  `json:"coverage"`
-	Periods     []Period  `json:"periods,omitempty"`
+	NewestEvent time.Time      `json:"newest_event,omitzero"`
+	Coverage    StatusCoverage `json:"coverage"`
+	Periods     []StatusPeriod `json:"periods,omitempty"`
 
 	// These count accepted findings too.
 	FilesSetAside int   `json:"files_set_aside"`
@@ -75,8 +75,8 @@ type StatusFinding struct {
 	AcceptedAt time.Time `json:"accepted_at,omitzero"`
 }
 
-// Coverage says how closely gaps were looked for.
-type Coverage struct {
+// StatusCoverage says how closely gaps were looked for.
+type StatusCoverage struct {
 	// Column has the events' times. In another engine's lake it may be several partitions.
 	Column string    `json:"column,omitempty"`
 	Zone   string    `json:"zone"`
@@ -92,8 +92,8 @@ type Coverage struct {
 	Note string `json:"note,omitempty"`
 }
 
-// Period is an hour or a day on the table's clock.
-type Period struct {
+// StatusPeriod is an hour or a day on the table's clock.
+type StatusPeriod struct {
 	Start time.Time `json:"start"`
 	Hours int       `json:"hours"`
 	// Rows is nil if the metadata does not say.
@@ -124,11 +124,11 @@ func describeStatus(store storage.Store, s *snapshot.Snapshot, options status.Op
 	r := &StatusReport{
 		Location: store.Location(), Snapshot: s.Number, Time: options.Now.UTC(), Healthy: true, Checks: []StatusCheck{},
 		Rows: whole.Rows, Files: whole.Files, Bytes: whole.Bytes, Quarantined: whole.Quarantined, DeletedRows: whole.DeletedRows,
-		LastLoad: found.LastLoad, LastLoadIsBound: found.LastLoadIsBound, NewestEvent: found.NewestEvent, Coverage: Coverage(found.Coverage),
+		LastLoad: found.LastLoad, LastLoadIsBound: found.LastLoadIsBound, NewestEvent: found.NewestEvent, Coverage: StatusCoverage(found.Coverage),
 		FilesSetAside: found.SetAside, FilesChanged: found.Changed, SurplusFiles: found.SurplusFiles,
 		Snapshots: s.Number - s.Oldest() + 1, OldestSnapshot: found.OldestSnapshot,
 		Findings: convert(found.Findings, func(f status.Finding) StatusFinding { return StatusFinding(f) }),
-		Periods:  convert(found.Periods, func(p status.Period) Period { return Period(p) }),
+		Periods:  convert(found.Periods, func(p status.Period) StatusPeriod { return StatusPeriod(p) }),
 		Streams:  convert(found.Streams, func(s status.StreamState) StreamStatus { return StreamStatus(s) }),
 		Sources:  convert(found.Sources, func(s status.Source) SourceStatus { return SourceStatus(s) }),
 	}

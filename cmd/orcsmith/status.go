@@ -147,7 +147,7 @@ func printStatus(w io.Writer, name string, r *table.StatusReport) {
 	}
 }
 
-func describeCoverage(c table.Coverage) string {
+func describeCoverage(c table.StatusCoverage) string {
 	if c.By == status.ByNone {
 		return "not checked: " + c.Note
 	}
@@ -168,7 +168,7 @@ func describeCoverage(c table.Coverage) string {
 	return text
 }
 
-func printPeriods(w io.Writer, periods []table.Period) {
+func printPeriods(w io.Writer, periods []table.StatusPeriod) {
 	if len(periods) == 0 {
 		return
 	}

@@ -18,23 +18,23 @@ import (
 // statusFlags adds the thresholds that status and serve share, and returns what reads them.
 func (a *app) statusFlags(cmd *cobra.Command) func() (table.StatusOptions, error) {
 	o := table.StatusOptions{
-		MaxAge: table.DefaultMaxAge, Window: table.DefaultStatusWindow, Settle: table.DefaultStatusSettle,
-		MaxDeleted: table.DefaultMaxDeleted, Keep: table.DefaultRetention, Open: a.openStore,
+		MaxAge: status.DefaultMaxAge, Window: status.DefaultWindow, Settle: status.DefaultSettle,
+		MaxDeleted: status.DefaultMaxDeleted, Keep: table.DefaultRetention, Open: a.openStore,
 	}
 	flags := cmd.Flags()
 	durationFlag(cmd, &o.MaxAge, "max-age", "fail if no row was loaded for this long")
 	durationFlag(cmd, &o.MaxEventAge, "max-event-age", "fail if the newest event is older (default: no limit)")
 	durationFlag(cmd, &o.MaxStreamAge, "max-stream-age", "fail if a stream has not committed for this long (default 15m, or --max-age after --until-end)")
-	flags.Int64Var(&o.MaxLag, "max-lag", table.DefaultMaxLag, "fail if a stream is over `N` messages behind")
+	flags.Int64Var(&o.MaxLag, "max-lag", status.DefaultMaxLag, "fail if a stream is over `N` messages behind")
 	durationFlag(cmd, &o.MaxFactLag, "max-fact-lag", "fail if a fact has been stale for this long (default 0s)")
 	flags.Int64Var(&o.MaxQuarantined, "max-quarantined", 0, "fail if the quarantine has over `N` records")
 	flags.StringVar(&o.TimeColumn, "time-column", "", "take the events' times from `COL` (default: the partitions' column, or the first timestamp)")
 	flags.StringVar(&o.By, "by", "", "look for gaps and unusual volumes by `UNIT`: hour or day (default: hour, unless the table is sparse)")
 	durationFlag(cmd, &o.Window, "window", "look for them this far back from the newest event")
 	durationFlag(cmd, &o.Settle, "settle", "judge an hour only once it has been over for this long")
-	flags.Float64Var(&o.VolumeRatio, "volume-ratio", table.DefaultVolumeRatio, "fail if a volume is over `X` times above or below the usual")
-	flags.Int64Var(&o.MinVolume, "min-volume", table.DefaultMinVolume, "compare no volumes that are both under `N` rows")
-	flags.IntVar(&o.MaxFiles, "max-files", table.DefaultMaxFiles, "fail if compact would save over `N` files in one partition")
+	flags.Float64Var(&o.VolumeRatio, "volume-ratio", status.DefaultVolumeRatio, "fail if a volume is over `X` times above or below the usual")
+	flags.Int64Var(&o.MinVolume, "min-volume", status.DefaultMinVolume, "compare no volumes that are both under `N` rows")
+	flags.IntVar(&o.MaxFiles, "max-files", status.DefaultMaxFiles, "fail if compact would save over `N` files in one partition")
 	flags.Var((*percentValue)(&o.MaxDeleted), "max-deleted", "fail if a larger share of the rows is behind deletion vectors")
 	durationFlag(cmd, &o.Keep, "keep", "advise a vacuum once snapshots are this old, and fail at twice that")
 	flags.StringSliceVar(&o.Skip, "skip", nil, "leave out the checks in `LIST`: "+strings.Join(status.Checks, ", "))

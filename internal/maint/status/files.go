@@ -51,9 +51,13 @@ func (c *checker) changed(entry ledger.Entry) Finding {
 		Check: Changed, ID: digest(entry.File, change.Size, change.Version), File: entry.File,
 		Message: fmt.Sprintf("%s was found changed at %s, and that version is not loaded", entry.File, stamp(change.Time)),
 	}
-	if change.Note != "" {
+	switch {
+	case change.Note != "":
 		f.Message += ": " + change.Note
-	} else {
+	case c.latest.Definition.CDC != nil:
+		// Change events cannot be taken back, and repeated ones do no harm.
+		f.Fix = c.loading("rewrite", []string{entry.File}, "--append")
+	default:
 		f.Fix = c.loading("ingest", []string{entry.File}, "--replace-changed")
 	}
 	return f

@@ -21,7 +21,7 @@ const (
 	sparseRows, sparseShare, sparseGaps = 10, 4, 3
 )
 
-// Coverage is table.Coverage.
+// Coverage is table.StatusCoverage.
 type Coverage struct {
 	Column, Zone string
 	From, To     time.Time
@@ -32,7 +32,7 @@ type Coverage struct {
 	Note         string
 }
 
-// Period is table.Period.
+// Period is table.StatusPeriod.
 type Period struct {
 	Start time.Time
 	Hours int
@@ -52,13 +52,16 @@ type judged struct {
 func (c *checker) checkPeriods(e *evidence, first, last int64) {
 	hourly, daily := e.timeline(first, last)
 	days := judged{series: daily}
-	days.trim(0, len(daily.cells)-1)
+	days.trim(e, 0, len(daily.cells)-1)
 	hours := judged{series: hourly}
-	hours.trim(max(days.first*dayHours, hourly.indexOf(first)), min((days.last+1)*dayHours-1, hourly.indexOf(last)))
+	hours.trim(e, max(days.first*dayHours, hourly.indexOf(first)), min((days.last+1)*dayHours-1, hourly.indexOf(last)))
 	settled, _ := e.zone.Wall(c.Now.Add(-c.Settle).Unix())
 	end := min(hourly.hourOf(hours.last+1)*hourSeconds, settled)
 	for _, j := range []*judged{&hours, &days} {
 		j.from, j.to = max(j.first, j.indexOf(end-int64(c.Window/time.Second))), min(j.last+1, j.indexOf(settled))
+	}
+	if newest := hourly.indexOf(last); hours.last < newest {
+		c.findTrickle(e, hours, min(newest+1, hourly.indexOf(settled)))
 	}
 	if hours.from >= hours.to {
 		c.Coverage.Note = fmt.Sprintf("no hour with rows ended over %s ago (--settle)", Span(c.Settle))
@@ -86,7 +89,12 @@ func (c *checker) checkPeriods(e *evidence, first, last int64) {
 }
 
 // trim sets first and last within some cells. A few rows with wrong times must not make a gap of all that lies between.
-func (j *judged) trim(first, last int) {
+func (j *judged) trim(e *evidence, first, last int) {
+	// Nor must the held rows that a delete of the oldest periods has left.
+	isIntact := func(c cell) bool { return !c.known || c.rows > 0 && 2*c.rows >= c.loaded }
+	if intact := slices.IndexFunc(j.cells[first:last+1], isIntact); e.held && intact > 0 {
+		first += intact
+	}
 	least := typical(j.cells[first : last+1])
 	isStray := func(i int) bool { return j.cells[i].known && j.cells[i].rows*strayShare < max(least, 1) }
 	for first < last && isStray(first) {

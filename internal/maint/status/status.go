@@ -42,6 +42,18 @@ const (
 	Accepted = "accepted"
 )
 
+// The defaults of the thresholds.
+const (
+	DefaultMaxAge      = 26 * time.Hour
+	DefaultWindow      = 30 * day
+	DefaultSettle      = time.Hour
+	DefaultMaxLag      = 1_000_000
+	DefaultVolumeRatio = 3.0
+	DefaultMinVolume   = 100
+	DefaultMaxFiles    = 64
+	DefaultMaxDeleted  = 25.0
+)
+
 // Options are those of table.StatusOptions, with the defaults filled in.
 type Options struct {
 	Now                                           time.Time

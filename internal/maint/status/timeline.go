@@ -52,7 +52,7 @@ type evidence struct {
 	counted   bool
 	counts    ledger.Hours
 	uncounted [2]int64
-	// held means that deletes may have left a few rows of a period, so that loads' counts are the better guide.
+	// held means that deletes may have left a few rows of a period.
 	held bool
 	zone *clock.Zone
 	// horizon is the last second that can be a real event's.
@@ -124,7 +124,7 @@ func (e *evidence) timeline(first, last int64) (hours, days series) {
 		c, hour := &hours.cells[i], hours.hourOf(i)
 		c.loaded = e.counts[hour]
 		complete := e.counted && (hour < e.uncounted[0] || hour >= e.uncounted[1]) && (c.loaded > 0 || !c.present)
-		if complete && (!c.known || e.held) {
+		if complete && !c.known {
 			c.rows, c.known = c.loaded, true
 		}
 		c.present = c.present || !c.known && c.loaded > 0 || c.known && c.rows > 0
@@ -137,7 +137,7 @@ func (e *evidence) timeline(first, last int64) (hours, days series) {
 			sum.rows, sum.loaded = sum.rows+c.rows, sum.loaded+c.loaded
 			sum.known, sum.present, sum.skipped = sum.known && c.known, sum.present || c.present, sum.skipped && c.skipped
 		}
-		if bounds := days.cells[i]; bounds.known && (!sum.known || !e.held) {
+		if bounds := days.cells[i]; bounds.known {
 			sum.rows, sum.known = bounds.rows, true
 		}
 		sum.present = sum.present || days.cells[i].present

@@ -48,8 +48,8 @@ func (c *checker) checkCompact(context.Context) error {
 	}
 	if lagging > 0 {
 		c.add(Finding{
-			Check: Compact, ID: "schema:" + digest(def.Schema()), Fix: fix,
-			Message: fmt.Sprintf("other engines misread %s with an earlier schema", countOf(lagging, "file")),
+			Check: Compact, ID: "schema:" + digest(def.Schema()), Level: Advice, Fix: fix,
+			Message: fmt.Sprintf("other engines may misread %s with an earlier schema", countOf(lagging, "file")),
 		})
 	}
 	if deleted, _ := c.latest.Index.Deleted(); deleted > 0 {

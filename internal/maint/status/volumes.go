@@ -43,6 +43,20 @@ func (c *checker) findVolumes(e *evidence, j judged, wanted func(i int) bool) {
 	}
 }
 
+// findTrickle reports the strays from the feed's last cell up to another. They may have wrong times, but
+// may also be all that is left of the feed, and then they keep the load and the newest event looking fresh.
+func (c *checker) findTrickle(e *evidence, j judged, to int) {
+	var rows int64
+	for i := j.last + 1; i < to; i++ {
+		rows += j.cells[i].rows
+	}
+	if rows > 0 {
+		f, when := j.over(e, Volume, j.last+1, to-1)
+		f.Message, f.Fix = fmt.Sprintf("only %s in %s: the feed has almost stopped, or those times are wrong", countOf(rows, "row"), when), c.reload()
+		c.add(f)
+	}
+}
+
 // judge returns -1 for a cell with too few rows, 1 for one with too many, and else 0.
 func (j judged) judge(i int, ratio float64, least int64) (direction int, usual int64) {
 	own := j.cells[i]

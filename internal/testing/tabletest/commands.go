@@ -172,6 +172,10 @@ func commandsIn(t testing.TB, mode table.WriteMode) []Command {
 			return err
 		}, nil, [][]string{was}},
 		erasing(filled, old),
+		{"accept", false, filled, func(ctx context.Context, store storage.Store) error {
+			_, err := table.AcceptFindings(ctx, store, table.AcceptOptions{Accept: []string{"gap:2026-03-02T03"}})
+			return err
+		}, []string{"status", "--accept=gap:2026-03-02T03"}, [][]string{was}},
 		{"export", false, filled, func(ctx context.Context, store storage.Store) error {
 			_, err := table.ExportIceberg(ctx, store, table.ExportOptions{})
 			return err
