@@ -54,6 +54,7 @@ a secret or a public key with which to check tokens.`,
 	sizeFlag(cmd, &f.MaxEvent, "max-event", "refuse larger events; keep it 1KiB below the topics' max.message.bytes")
 	f.add(cmd, &f.Settings, "127.0.0.1:8481", "batches")
 	kafkaFlags(cmd, &f.security)
+	capacityFlags(cmd, &f.Capacity)
 	return cmd
 }
 

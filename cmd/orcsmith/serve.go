@@ -61,6 +61,7 @@ unless --access-log names a file.`,
 	accessLogFlag(cmd, &f.logFile, "each request")
 	sizeFlag(cmd, &f.CacheBytes, "cache-size", "keep this much of filters, footers and row indexes, for all tables")
 	durationFlag(cmd, &f.Refresh, "refresh", "check this often for a newer snapshot")
+	a.monitoringFlags(cmd, &f.Monitoring)
 	return cmd
 }
 

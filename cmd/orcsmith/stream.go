@@ -4,10 +4,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/orcsmith/orcsmith/internal/app/capacity"
 	"github.com/orcsmith/orcsmith/internal/app/heap"
 	"github.com/orcsmith/orcsmith/internal/input/kafka"
 	"github.com/orcsmith/orcsmith/table"
@@ -36,7 +38,9 @@ of the brokers and of the store.`,
 	var options table.StreamOptions
 	var metrics string
 	var asJSON bool
+	var limits capacity.Limits
 	streamFlags(cmd, &options)
+	capacityFlags(cmd, &limits)
 	cmd.Flags().StringVar(&metrics, "metrics", "", "serve Prometheus metrics at http://`HOST:PORT`/metrics")
 	parsed := a.rewriteFlags(cmd)
 	for _, name := range []string{"append", "overwrite", "overwrite-partitions", "token", "force", "header", "skip-head", "skip-tail", "check-trailer", "types-row"} {
@@ -60,7 +64,11 @@ of the brokers and of the store.`,
 			options.OnCommit = func(r *table.StreamReport) { a.showCommit(to, r, asJSON) }
 		}
 		if metrics != "" {
-			stop, err := a.serveStreamMetrics(metrics, &options)
+			dirs := []string{options.SpillDir}
+			if filepath.IsAbs(store.Location()) {
+				dirs = append(dirs, store.Location())
+			}
+			stop, err := a.serveStreamMetrics(metrics, watching(limits, dirs...), &options)
 			if err != nil {
 				return err
 			}

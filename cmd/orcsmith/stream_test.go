@@ -42,7 +42,7 @@ func TestStreamServesMetricsAndCommitsOnAnInterrupt(t *testing.T) {
 	cluster, to := kafkatest.Start(t, kfake.SeedTopics(1, "calls")), filepath.Join(t.TempDir(), "calls")
 	big := `{"id":1,"note":"` + strings.Repeat("x", 4000) + `"}`
 	cluster.Produce(&kgo.Record{Topic: "calls", Value: []byte(big)})
-	cmd := cliProcess(t, "stream", cluster.URL("calls"), "--to", to, "--commit-every", "1h", "--commit-size", "4KiB", "--metrics", "127.0.0.1:0")
+	cmd := cliProcess(t, "stream", cluster.URL("calls"), "--to", to, "--commit-every", "1h", "--commit-size", "4KiB", "--metrics", "127.0.0.1:0", "--capacity-memory", "1KiB")
 	stderr, err := cmd.StderrPipe()
 	tabletest.Check(t, err)
 	tabletest.Check(t, cmd.Start())
@@ -57,12 +57,12 @@ func TestStreamServesMetricsAndCommitsOnAnInterrupt(t *testing.T) {
 			reply, err := http.Get(strings.TrimSpace(strings.TrimPrefix(note, "Metrics are at ")))
 			tabletest.Check(t, err)
 			page, err = io.ReadAll(reply.Body)
-			if reply.Body.Close(); err == nil && strings.Contains(string(page), "orcsmith_stream_"+lines[0]+"\n") {
+			if reply.Body.Close(); err == nil && strings.Contains(string(page), "\norcsmith_"+lines[0]+"\n") {
 				lines = lines[1:]
 			}
 		}
 	}
-	awaitMetrics("commits_total 1", "rows_total 1", "commit_duration_seconds_count 1", `lag{partition="0"} 0`)
+	awaitMetrics("stream_commits_total 1", "stream_rows_total 1", "stream_commit_duration_seconds_count 1", `stream_lag{partition="0"} 0`, `capacity_binding{resource="memory"} 1`)
 
 	// This one is too small to be committed before its time. The fetch that follows it shows that it has arrived.
 	fetchedPast := cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Observe: true, Count: -1, When: func(r kmsg.Request) bool {
@@ -71,7 +71,7 @@ func TestStreamServesMetricsAndCommitsOnAnInterrupt(t *testing.T) {
 	}})
 	cluster.Produce(&kgo.Record{Topic: "calls", Value: []byte(`{"id":2}`)})
 	tabletest.Check(t, fetchedPast.Wait(t.Context(), 1))
-	awaitMetrics(`lag{partition="0"} 1`)
+	awaitMetrics(`stream_lag{partition="0"} 1`)
 	tabletest.Check(t, cmd.Process.Signal(os.Interrupt))
 	tabletest.Check(t, cmd.Wait())
 	if count := mustRun(t, "query", to, "--count"); count != "2\n" {

@@ -10,13 +10,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/orcsmith/orcsmith/internal/app/capacity"
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/table"
 )
 
 // serveStreamMetrics makes the options report to metrics, and serves those until stop is called.
-func (a *app) serveStreamMetrics(address string, options *table.StreamOptions) (stop func(), _ error) {
+func (a *app) serveStreamMetrics(address string, limits capacity.Limits, options *table.StreamOptions) (stop func(), _ error) {
 	var settings httpd.Settings
 	if err := settings.Complete(); err != nil {
 		return nil, err
@@ -26,7 +27,10 @@ func (a *app) serveStreamMetrics(address string, options *table.StreamOptions) (
 		return nil, fault.Usage("--metrics: %v: give a free HOST:PORT, like 127.0.0.1:9464", err)
 	}
 	registry, routes := httpd.NewRegistry(), http.NewServeMux()
-	measureStream(promauto.With(registry), options)
+	// A stream makes one commit at a time.
+	meter := capacity.New(limits, 1)
+	registry.MustRegister(meter)
+	measureStream(promauto.With(registry), meter, options)
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	a.notef("Metrics are at http://%s/metrics", listener.Addr())
 	ctx, cancel := context.WithCancel(context.Background())
@@ -38,7 +42,7 @@ func (a *app) serveStreamMetrics(address string, options *table.StreamOptions) (
 	return cancel, nil
 }
 
-func measureStream(add promauto.Factory, options *table.StreamOptions) {
+func measureStream(add promauto.Factory, meter *capacity.Meter, options *table.StreamOptions) {
 	counter := func(name, help string) prometheus.Counter {
 		return add.NewCounter(prometheus.CounterOpts{Name: "orcsmith_stream_" + name + "_total", Help: help})
 	}
@@ -57,6 +61,7 @@ func measureStream(add promauto.Factory, options *table.StreamOptions) {
 			counter.Add(float64(n))
 		}
 		durations.Observe(r.Elapsed.Seconds())
+		meter.AddBusy(r.Elapsed)
 		if last.SetToCurrentTime(); show != nil {
 			show(r)
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/orcsmith/orcsmith/internal/app/capacity"
 	"github.com/orcsmith/orcsmith/internal/app/httpd"
 	"github.com/orcsmith/orcsmith/internal/base/eventfile"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
@@ -25,6 +26,8 @@ type Options struct {
 	Tokens Tokens
 	// MaxEvent limits one event, in bytes.
 	MaxEvent int64
+	// Capacity has the limits of the capacity figure.
+	Capacity capacity.Limits
 }
 
 // CheckAddress refuses to take events from the network without a token.
@@ -39,6 +42,7 @@ type Collector struct {
 	slots    httpd.Slots
 	producer *producer
 	metrics  *metrics
+	meter    *capacity.Meter
 	unnamed  numbering
 }
 
@@ -57,7 +61,8 @@ func New(options Options) (_ *Collector, err error) {
 	if c.producer, err = newProducer(&options); err != nil {
 		return nil, err
 	}
-	c.metrics = newMetrics(c.producer.up)
+	c.meter = capacity.New(options.Capacity, options.Concurrency)
+	c.metrics = newMetrics(c.producer.up, c.meter)
 	return c, nil
 }
 
@@ -134,6 +139,7 @@ func (c *Collector) takeEvents(w http.ResponseWriter, request *http.Request, g g
 		return httpd.Refuse(http.StatusForbidden, "the token of team %q does not allow the topic %s: add it to the claim %q", g.team, b.topic, topicsClaim)
 	}
 	return c.slots.Run(request.Context(), func() error {
+		defer func(began time.Time) { c.meter.AddBusy(time.Since(began)) }(time.Now())
 		if err := b.read(request, &c.options); err != nil {
 			return err
 		}

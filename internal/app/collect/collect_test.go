@@ -263,6 +263,7 @@ func TestKafkasRefusalsReachTheSender(t *testing.T) {
 	}
 	s.want(200, "", postCalls, `{"a":"`+strings.Repeat("x", int(s.options.MaxEvent)-8)+`"}`, keyHeader+": the largest event")
 	s.want(200, `orcsmith_collect_events_total{team="local",topic="calls"} 5`, "GET /metrics", "")
+	s.want(200, fmt.Sprintf(`orcsmith_capacity_limit{resource="concurrency"} %d`, s.options.Concurrency), "GET /metrics", "")
 	if n := len(s.messages()); n != 5 {
 		t.Errorf("5 events were acknowledged, and Kafka has %d", n)
 	}

@@ -28,8 +28,9 @@ type metrics struct {
 	accounts map[account]bool
 }
 
-func newMetrics(kafkaUp func() bool) *metrics {
+func newMetrics(kafkaUp func() bool, capacity prometheus.Collector) *metrics {
 	registry := httpd.NewRegistry()
+	registry.MustRegister(capacity)
 	add := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return add.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)

@@ -38,6 +38,7 @@ func TestPromises(t *testing.T) {
 	for _, r := range new(Server).icebergEndpoints() {
 		lines = append(lines, r.method+" "+icebergRoot+r.path)
 	}
+	c.await(t, "GET /metrics", "orcsmith_status_up")
 	for _, line := range metricName.FindAllString(c.want(t, "GET /metrics", http.StatusOK, ""), -1) {
 		lines = append(lines, "metric"+strings.TrimPrefix(line, "# TYPE"))
 	}

@@ -45,6 +45,7 @@ type Options struct {
 	CacheDir string
 	// Refresh is the time between checks for a newer snapshot.
 	Refresh time.Duration
+	Monitoring
 }
 
 // CheckAddress refuses to offer tables to the network without a token.
@@ -85,6 +86,7 @@ func New(ctx context.Context, stores map[string]storage.Store, options Options) 
 	s := &Server{options: options, tables: map[string]*served{}, slots: make(httpd.Slots, options.Concurrency)}
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.metrics = newMetrics(s)
+	s.monitor()
 	for name, store := range stores {
 		if err = s.add(ctx, s.newServed(name, store, false)); err != nil {
 			break

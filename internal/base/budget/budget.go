@@ -48,7 +48,7 @@ type Budget struct {
 // container, and every core. It lowers the threads to what the memory can feed.
 func (b Budget) WithDefaults() Budget {
 	if b.Memory <= 0 {
-		b.Memory = availableMemory() / 2
+		b.Memory = AvailableMemory() / 2
 	}
 	if b.Threads <= 0 {
 		b.Threads = runtime.GOMAXPROCS(0)
@@ -57,7 +57,8 @@ func (b Budget) WithDefaults() Budget {
 	return b
 }
 
-func availableMemory() int64 {
+// AvailableMemory is that of the machine, or of its container.
+func AvailableMemory() int64 {
 	available, err := memlimit.FromSystem()
 	if err != nil {
 		available = 2 * fallbackMemory

@@ -30,3 +30,14 @@ func SyncFolder(string) error { return nil }
 func IsFull(err error) bool {
 	return errors.Is(err, windows.ERROR_DISK_FULL) || errors.Is(err, windows.ERROR_HANDLE_DISK_FULL)
 }
+
+// Space returns the bytes in use on a folder's disk, and those that this user may still fill.
+func Space(dir string) (used, free uint64, err error) {
+	name, err := windows.UTF16PtrFromString(dir)
+	if err != nil {
+		return 0, 0, err
+	}
+	var total uint64
+	err = windows.GetDiskFreeSpaceEx(name, &free, &total, nil)
+	return total - free, free, err
+}
