@@ -13,6 +13,7 @@ func TestPromises(t *testing.T) {
 		"audit --json":   table.AuditReport{},
 		"compact --json": table.CompactReport{}, "delete --json": deleteReport{}, "export --json": table.ExportReport{},
 		"usage --json": usage.Report{}, "users list --json": usersReport{},
+		"status --json":  table.StatusReport{},
 		"history --json": table.Commit{}, "index --json": table.IndexReport{}, "ingest --json": table.IngestReport{}, "stream --json": table.StreamReport{},
 		"inspect --json": table.InspectReport{}, "ledger --json": table.SourceFile{}, "plan --json": table.PlanReport{},
 		"prune --json": pruneReport{}, "quarantine --json": quarantineReport{}, "query --stats-json": timedStats{},
