@@ -50,7 +50,7 @@ type StatusReport struct {
 
 // StatusCheck is the outcome of one check.
 type StatusCheck struct {
-	// Name is "load", "event", "gap", "volume", "set-aside", "changed", "quarantine", "stream", "fact", "compact" or "vacuum".
+	// Name is "load", "event", "gap", "volume", "set-aside", "changed", "quarantine", "stream", "fact", "erasure", "compact" or "vacuum".
 	Name string `json:"name"`
 	// Failed counts its findings that fail.
 	Failed int `json:"failed"`

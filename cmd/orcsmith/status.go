@@ -33,7 +33,8 @@ func newStatusCommand(a *app) *cobra.Command {
 		Short:   "Check a table's health: loads, gaps, files set aside, streams and upkeep",
 		Long: `Check, from metadata alone, that the table is being loaded, that no hour is missing
 or has an unusual volume, that no file is set aside or changed, that its streams
-and its fact are current, and whether it needs compact or vacuum.
+and its fact are current, that no erasure is unfinished, and whether it needs
+compact or vacuum.
 
 Each finding gives its fix. If a check fails, the exit code is 5. --accept records
 that a finding is known: it then fails no check until its cause changes.`,

@@ -15,8 +15,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/orcsmith/orcsmith/internal/base/fault"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/internal/testing/kafkatest"
 	"github.com/orcsmith/orcsmith/internal/testing/tabletest"
+	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -256,6 +261,40 @@ func TestAFactIsStaleOnlyOnceItsSourcesRowsChange(t *testing.T) {
 	f.ingest()
 	wantFailed(t, "", fact, "--max-fact-lag", "1h")
 	runFixes(t, wantFailed(t, "fact", fact))
+	wantFailed(t, "", fact)
+}
+
+func TestAnUnfinishedErasureFailsUntilItIsRunAgain(t *testing.T) {
+	f, fact := newHourlyFeed(t), filepath.Join(t.TempDir(), "copy")
+	f.deliverHours(0, 3)
+	f.ingest()
+	mustRun(t, "fact", "create", fact, "--sql", writeDump(t, fact+".sql", "SELECT id, caller FROM '"+strings.ReplaceAll(f.table, "'", "''")+"'"))
+	killedOnceMarked := func(location string) storage.Store {
+		store, err := storage.Open(t.Context(), location, storage.Options{})
+		tabletest.Check(t, err)
+		return faultstore.New(store, func(faultstore.Op) faultstore.Mode {
+			if s, err := snapshot.Latest(t.Context(), store); err == nil && s.Unpurged {
+				return faultstore.Crash
+			}
+			return faultstore.None
+		})
+	}
+	lists := []predicate.List{{Columns: []string{"caller"}, Values: []string{"3"}}}
+	if _, err := table.Erase(t.Context(), killedOnceMarked(f.table), lists, table.EraseOptions{}); err == nil {
+		t.Fatal("it was not killed")
+	}
+	mustFail(t, exitUsage, "cannot be accepted", "status", f.table, "--accept", "erasure")
+	mustRun(t, "status", f.table, "--accept", "all")
+	findings := wantFailed(t, "erasure", f.table)
+	findings[0].Fix = strings.Replace(findings[0].Fix, "COLUMNS=FILE", fault.Command("caller="+writeDump(t, fact+".txt", "3\n")), 1)
+	runFixes(t, findings)
+	wantFailed(t, "", f.table)
+
+	wantFailed(t, "fact", fact)
+	if _, err := table.RefreshFact(t.Context(), killedOnceMarked(fact), table.RefreshOptions{}); err == nil {
+		t.Fatal("it was not killed")
+	}
+	runFixes(t, wantFailed(t, "erasure", fact))
 	wantFailed(t, "", fact)
 }
 

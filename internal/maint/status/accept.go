@@ -89,12 +89,15 @@ func (s stretch) within(id string) bool {
 // that fail. Hours may be accepted before they are found, as for a planned outage.
 func Choose(findings []Finding, words []string) (ids []string, _ error) {
 	for _, word := range words {
+		if check, _, _ := strings.Cut(word, ":"); check == Erasure {
+			return nil, fault.Usage("--accept %q: an unfinished erasure cannot be accepted. Finish it with the fix that `status` shows", word)
+		}
 		_, known := parseStretch(word)
 		if known {
 			ids = append(ids, word)
 		}
 		for _, f := range findings {
-			if f.ID == word || f.Level == Failed && (word == All || word == f.Check) {
+			if f.ID == word || f.Level == Failed && (word == All && f.Check != Erasure || word == f.Check) {
 				ids, known = append(ids, f.ID), true
 			}
 		}

@@ -28,12 +28,13 @@ const (
 	Quarantine = "quarantine"
 	Stream     = "stream"
 	Fact       = "fact"
+	Erasure    = "erasure"
 	Compact    = "compact"
 	Vacuum     = "vacuum"
 )
 
 // Checks names them in the order of a report.
-var Checks = []string{Load, Event, Gap, Volume, SetAside, Changed, Quarantine, Stream, Fact, Compact, Vacuum}
+var Checks = []string{Load, Event, Gap, Volume, SetAside, Changed, Quarantine, Stream, Fact, Erasure, Compact, Vacuum}
 
 // The levels of a finding.
 const (
@@ -109,7 +110,7 @@ func Run(ctx context.Context, store storage.Store, view *prune.View, troubles *l
 	c := &checker{Options: options, store: store, view: view, latest: view.Snapshot, ledger: ledger.NewReader(store)}
 	for _, step := range []func(context.Context) error{
 		c.checkLoad, c.checkEvents, func(ctx context.Context) error { return c.checkFiles(ctx, troubles) },
-		c.checkStreams, c.checkFact, c.checkCompact, c.checkVacuum, c.markAccepted,
+		c.checkStreams, c.checkFact, c.checkErasure, c.checkCompact, c.checkVacuum, c.markAccepted,
 	} {
 		if err := step(ctx); err != nil {
 			return nil, err

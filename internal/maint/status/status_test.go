@@ -231,6 +231,17 @@ func TestADeletedDayIsAGapThatSaysSo(t *testing.T) {
 	}
 }
 
+func TestHeldRowsOfExpiredDaysMakeNoGap(t *testing.T) {
+	f := tabletest.NewFixture(t)
+	load(f, table.RewriteOptions{PartitionBy: "hour(at)"}, dump(monday, 20, hours(0, 48)))
+	_, err := table.AddHold(t.Context(), f.Store, "case", tabletest.Where(t, "caller = 3 AND id < 9000"), table.HoldOptions{})
+	f.Must(err)
+	f.Delete("at < '2026-03-02 20:00:00'")
+	want(f, usual)
+	f.Delete("id BETWEEN 29000 AND 29999")
+	want(f, usual, missing)
+}
+
 func TestAChangeOfZoneMakesNoGap(t *testing.T) {
 	f := tabletest.NewFixture(t)
 	load(f, table.RewriteOptions{PartitionBy: "day(at)"}, dump(monday, 20, hours(0, 20)))
