@@ -24,7 +24,8 @@ func (n Number) hasLength() bool {
 }
 
 func (n Number) valid() bool {
-	return n.hasLength() && !strings.HasPrefix(n.national, "00") && n.plan.pattern().MatchString(n.national)
+	begins := func(start string) bool { return strings.HasPrefix(n.national, start) }
+	return n.hasLength() && !begins("00") && slices.ContainsFunc(n.plan.starts[len(n.national)], begins)
 }
 
 // Parse reads a number as someone in the plan's country would write it. It fails

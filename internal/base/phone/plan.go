@@ -2,16 +2,14 @@ package phone
 
 import (
 	_ "embed"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/orcsmith/orcsmith/internal/base/fault"
-	"github.com/orcsmith/orcsmith/internal/base/lazy"
 )
 
-// The Go port of libphonenumber parses all its metadata whenever a program starts. This is the little that we need of it.
+// The Go port of libphonenumber takes milliseconds to parse its metadata whenever a program starts. These few facts are all that we need.
 //
 //go:embed plans.tsv
 var planTable string
@@ -21,14 +19,21 @@ type Plan struct {
 	code string
 	// trunk comes before a national number, and exit before an international one. Either may be empty.
 	trunk, exit string
-	pattern     func() *regexp.Regexp
+	// starts has, by the length of a national number, the digits that it may start with.
+	starts [maxDigits + 1][]string
 }
 
 var plans = sync.OnceValue(func() map[string]*Plan {
 	byCode := map[string]*Plan{}
 	for line := range strings.Lines(planTable) {
 		if f := strings.Split(strings.TrimSpace(line), "\t"); len(f) == 4 {
-			byCode[f[0]] = &Plan{f[0], f[1], f[2], lazy.Regexp("^(?:" + f[3] + ")$")}
+			p := &Plan{code: f[0], trunk: f[1], exit: f[2]}
+			for word := range strings.FieldsSeq(f[3]) {
+				length, starts, _ := strings.Cut(word, ":")
+				n, _ := strconv.Atoi(length) // The table is generated.
+				p.starts[n] = strings.Split(starts, ",")
+			}
+			byCode[p.code] = p
 		}
 	}
 	return byCode
