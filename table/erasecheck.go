@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/maint/erase"
 	"github.com/orcsmith/orcsmith/internal/meta/audit"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
@@ -57,13 +58,26 @@ func (e *erasure) searchOtherColumns(ctx context.Context) error {
 		return err
 	}
 	defer t.Close()
+	// Spelling and sorting a long list takes longer than the search, so that is done once for text and once for numbers.
+	type spelling struct {
+		list   int
+		isText bool
+	}
+	spelled := map[spelling][]string{}
 	for _, field := range t.Schema().Fields {
 		var elsewhere []predicate.Expr
-		for _, list := range e.lists {
-			if erase.Identifies(field.Type) && !slices.ContainsFunc(list.Columns, func(name string) bool { return strings.EqualFold(name, field.Name) }) {
-				list.Columns = []string{field.Name}
-				elsewhere = append(elsewhere, list.Expr())
+		for i, list := range e.lists {
+			if !erase.Identifies(field.Type) || slices.ContainsFunc(list.Columns, func(name string) bool { return strings.EqualFold(name, field.Name) }) {
+				continue
 			}
+			as := spelling{i, field.Type.Layout() == column.LayoutBytes}
+			if spelled[as] == nil {
+				if spelled[as], err = list.Spellings(field.Type); err != nil {
+					return err
+				}
+				slices.Sort(spelled[as])
+			}
+			elsewhere = append(elsewhere, predicate.List{Columns: []string{field.Name}, Values: spelled[as]}.Expr())
 		}
 		if len(elsewhere) == 0 {
 			continue
@@ -108,5 +122,5 @@ func (e *erasure) notReached() (places []string) {
 		"values inside longer text or nested columns",
 		"facts that read this table, until each is refreshed",
 		"copies of the table, source files, topics, backups, and old versions in a versioned bucket",
-		"the caches of other machines and users, running servers until they restart, and access logs")
+		"the caches of other machines and users, running servers until they restart, access logs, and what servers have printed")
 }
