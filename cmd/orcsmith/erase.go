@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orcsmith/orcsmith/internal/app/heap"
+	"github.com/orcsmith/orcsmith/internal/app/render"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -68,7 +69,7 @@ table's folder can try every number in minutes.`,
 		if err := a.report(asJSON, report, func(w io.Writer) { printErase(w, report) }); err != nil || len(report.Failures) == 0 {
 			return err
 		}
-		return fault.Data("the erasure is not complete: run the same command again")
+		return fmt.Errorf("%s %w: the erasure is not complete, so run the same command again", render.Printable(args[0]), errUnhealthy)
 	}
 	return cmd
 }
