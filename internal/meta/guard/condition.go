@@ -34,9 +34,15 @@ func WriteHold(ctx context.Context, store storage.Store, schema *column.Schema, 
 	if err != nil {
 		return hold, fault.Usage("the condition cannot be stored as SQL: %w", err)
 	}
-	for _, name := range columnsOf(stored) {
+	names := columnsOf(stored)
+	for _, name := range names {
 		hold.Columns = append(hold.Columns, schema.Fields[schema.Index(name)].Name)
 	}
+	eachTest(stored.Root(), func(n *syntax.Node) {
+		if at := slices.Index(names, n.Column); n.Op == syntax.Like && !slices.Contains(hold.Printed, at) {
+			hold.Printed = append(hold.Printed, at)
+		}
+	})
 	hold.Object, err = holdKind.write(ctx, store, []byte(body))
 	return hold, err
 }

@@ -30,6 +30,8 @@ type Hold struct {
 	Time   time.Time `json:"time"`
 	// Columns are the present names of those that the condition tests, in order of first mention.
 	Columns []string `json:"columns,omitempty"`
+	// Printed are the places in Columns of those that LIKE tests, which sees a value as it is printed.
+	Printed []int `json:"printed,omitempty"`
 	// Object has the condition, which may list many values.
 	Object string `json:"object"`
 }
@@ -87,7 +89,7 @@ func (h Hold) Follow(before, after *layout.Definition) (Hold, error) {
 	h.Columns = slices.Clone(h.Columns)
 	for i, name := range h.Columns {
 		var harm string
-		if h.Columns[i], harm = follow(before, after, name); harm != "" {
+		if h.Columns[i], harm = follow(before, after, name, slices.Contains(h.Printed, i)); harm != "" {
 			return Hold{}, fault.Conflict("hold %q tests %q, which would %s; nothing was changed: keep the column as it is, or add a hold that does without it and release this one", h.Name, name, harm)
 		}
 	}
@@ -95,10 +97,10 @@ func (h Hold) Follow(before, after *layout.Definition) (Hold, error) {
 }
 
 // follow returns the next name of a column or a derived partition, or why a test of it would change its meaning.
-func follow(before, after *layout.Definition, name string) (next, harm string) {
+func follow(before, after *layout.Definition, name string, printed bool) (next, harm string) {
 	if at := before.PartitionIndex(name); at >= 0 && before.Partitions[at].Derived() {
 		was := before.Partitions[at]
-		if was.Column, harm = follow(before, after, was.Column); harm == "" && !slices.Contains(after.Partitions, was) {
+		if was.Column, harm = follow(before, after, was.Column, false); harm == "" && !slices.Contains(after.Partitions, was) {
 			harm = "no longer be the same partition"
 		}
 		return name, harm
@@ -106,7 +108,7 @@ func follow(before, after *layout.Definition, name string) (next, harm string) {
 	switch was, now, stays := successor(before, after, name); {
 	case !stays:
 		return "", "go"
-	case family(was.Type) != family(now.Type):
+	case family(was.Type) != family(now.Type), printed && !printsAlike(was.Type, now.Type):
 		return "", "become " + now.Type.String()
 	case layout.IsTime(was.Type) && before.Clock() != after.Clock():
 		return "", "be in another time zone"
@@ -133,11 +135,19 @@ func family(t *column.Type) column.Kind {
 	switch t.Kind {
 	case column.TinyInt, column.SmallInt, column.Int, column.BigInt, column.Float, column.Double:
 		return column.Decimal
-	case column.Varchar, column.Char:
+	case column.Varchar:
 		return column.String
 	case column.Date:
 		return column.Timestamp
 	default:
 		return t.Kind
 	}
+}
+
+// printsAlike is for two types of one family. 5 is 5.0 once its column has fractions.
+func printsAlike(a, b *column.Type) bool {
+	isWhole := func(t *column.Type) bool {
+		return family(t) == column.Decimal && t.Layout() != column.LayoutFloat && t.Scale == 0
+	}
+	return a.Equal(b) || a.Layout() == column.LayoutBytes || isWhole(a) && isWhole(b)
 }
