@@ -87,6 +87,7 @@ type InputOptions struct {
 
 	// OnDrift says what becomes of a file that brings a new column, lacks one of the table's, or
 	// widens one. With "warn", the default, it is loaded. With "fail" it is refused, with [ErrData].
+	// A table with holds or erased values takes a likely rename of a column that matters only if "warn" is given.
 	OnDrift string `json:"on_drift,omitempty"`
 	// Ignore names the remembered options that this run goes without, as their flags are
 	// named: "check-trailer", for example. "all" stands for all of them.

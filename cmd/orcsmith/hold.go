@@ -199,7 +199,9 @@ func newHoldReleaseCommand(a *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.report(asJSON, report, func(w io.Writer) { fmt.Fprintf(w, "Released hold %q (snapshot %d).\n", report.Name, report.Snapshot) })
+		return a.report(asJSON, report, func(w io.Writer) {
+			fmt.Fprintf(w, "Released hold %q (snapshot %d). The rows that it kept are still there.\n", report.Name, report.Snapshot)
+		})
 	}
 	return cmd
 }

@@ -207,3 +207,36 @@ func TestAHoldTellsOfRowsThatLeftBeforeIt(t *testing.T) {
 		t.Fatal(holds)
 	}
 }
+
+func TestAColumnThatLikeTestsKeepsItsPrint(t *testing.T) {
+	f := tabletest.NewFixture(t)
+	f.Load(tabletest.CallOptions(table.Append), calls)
+	hold(f, "a", "id >= 0 AND caller LIKE '%03'")
+	load := func(csv string) error {
+		_, err := table.Rewrite(t.Context(), f.Store, []string{f.Write("wider.csv", "id,caller,at\n"+csv+",2026-03-02 10:00:00\n")}, tabletest.CallOptions(table.Append))
+		return err
+	}
+	f.WantError(load("50,1.5"), table.ErrConflict, `hold "a" tests "caller"`)
+	_, err := table.Alter(t.Context(), f.Store, table.AlterOptions{Types: map[string]*column.Type{"caller": {Kind: column.Double}}})
+	f.WantError(err, table.ErrConflict, `hold "a" tests "caller"`)
+	_, err = table.Alter(t.Context(), f.Store, table.AlterOptions{Types: map[string]*column.Type{"caller": {Kind: column.Int}}})
+	f.Must(err)
+	f.Must(load("0.5,7"))
+	wantHeld(t, f.Delete("TRUE").Held, `4 held rows (4 for hold "a")`)
+}
+
+func TestAFileThatRenamesATestedColumnIsRefused(t *testing.T) {
+	f := tabletest.NewFixture(t)
+	f.Load(tabletest.CallOptions(table.Append), calls)
+	hold(f, "a", "version = 9")
+	late, options := []string{f.Write("late.csv", "id,caller,revision,at\n50,1,9,2026-03-02 10:00:00\n")}, tabletest.CallOptions(table.Append)
+	_, err := table.Rewrite(t.Context(), f.Store, late, options)
+	f.WantError(err, table.ErrData, "--rename version=revision")
+	_, err = table.Alter(t.Context(), f.Store, table.AlterOptions{Rename: map[string]string{"version": "revision"}})
+	f.Must(err)
+	_, err = table.Rewrite(t.Context(), f.Store, late, options)
+	f.Must(err)
+	wantHeld(t, f.Delete("TRUE").Held, `1 held row (1 for hold "a")`)
+	options.Input.OnDrift = "warn"
+	f.Load(options, calls)
+}

@@ -70,6 +70,14 @@ func (m *model) strands(next *model) bool {
 	})
 }
 
+// onDrift makes a guarded table take a file that seems to rename a column, as the model does.
+func (l *Life) onDrift() string {
+	if l.model != nil && len(l.model.holds)+len(l.model.erased) > 0 {
+		return "warn"
+	}
+	return ""
+}
+
 // someValues returns a column, and up to two of its values.
 func (l *Life) someValues(roles ...string) (name string, values []string) {
 	if name = l.withRole(l.model, roles...); name == "" {

@@ -25,6 +25,7 @@ func (l *Life) loading(d dump, options table.RewriteOptions) step {
 	source := l.Fixture
 	source.Dir = l.TempDir()
 	path := source.Write("dump.csv", d.csv())
+	options.Input.OnDrift = l.onDrift()
 	return step{name: fmt.Sprintf("load %v, by %q and %q, record key %v", d.fields, options.Key, options.PartitionBy, options.RecordKey), run: func(store storage.Store) error {
 		_, err := table.Rewrite(l.Context(), store, []string{path}, options)
 		return err
@@ -76,7 +77,7 @@ func (l *Life) ingesting() step {
 	l.Write(fmt.Sprintf("%03d.csv", len(l.deliveries)), d.csv())
 	l.deliveries = append(l.deliveries, d)
 	return step{name: fmt.Sprintf("ingest %v", d.fields), run: func(store storage.Store) error {
-		_, err := table.Ingest(l.Context(), store, []string{l.Dir}, table.IngestOptions{RewriteOptions: table.RewriteOptions{Resources: tabletest.Resources()}})
+		_, err := table.Ingest(l.Context(), store, []string{l.Dir}, table.IngestOptions{RewriteOptions: table.RewriteOptions{Input: table.InputOptions{OnDrift: l.onDrift()}, Resources: tabletest.Resources()}})
 		return err
 	}, apply: func(m *model) bool {
 		for ; m.ingested < len(l.deliveries); m.ingested++ {

@@ -150,6 +150,7 @@ func (l *Load) Commit(ctx context.Context, out *pipeline.Output, intakes []Intak
 	if err == nil {
 		c.warnings = append(c.warnings, guardWarnings(result, heldErased)...)
 		l.announce(c, result.Committed)
+		l.warnOfLostGuards(c.definition)
 		l.hintAtChanges(c.definition)
 		l.warnOfPaddedFolders(c.definition, intakes)
 		l.warnOfReaders(ctx, result.Committed)

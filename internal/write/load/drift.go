@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -88,9 +89,15 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 			widened = append(widened, fmt.Sprintf("%q from %s to %s", f.Name, was.Type, f.Type))
 		}
 	}
+	harmOf := func(name string) string {
+		if len(added) == 0 {
+			return harmOfLacking(def, name)
+		}
+		return cmp.Or(l.harmToGuards(name, d.Columns), harmOfLacking(def, name))
+	}
 	// The few messages of one commit often lack a column by chance.
 	for _, f := range expected.Fields {
-		if _, ok := present[strings.ToLower(f.Name)]; !ok && d.rows > 0 && (!l.Settings.Stream || harmOfLacking(def, f.Name) != "") {
+		if _, ok := present[strings.ToLower(f.Name)]; !ok && d.rows > 0 && (!l.Settings.Stream || harmOf(f.Name) != "") {
 			missing = append(missing, f.Name)
 		}
 	}
@@ -101,7 +108,7 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 	found := &drift{file: d.name, changes: strings.Join(changes, "; it ")}
 	found.unnamed = hive.Unnamed(added) && len(missing) > 0 || hive.Unnamed(missing) && len(added) > 0
 	for _, name := range missing {
-		if found.harm = harmOfLacking(def, name); found.harm == "" {
+		if found.harm = harmOf(name); found.harm == "" {
 			continue
 		}
 		if len(added) > 0 && l.Config.Planned && !l.Settings.Stream {
@@ -183,15 +190,23 @@ func (d *drift) describe(location, undo string) string {
 	return text
 }
 
-// refuseDrift fails at the first drift, if the user has asked for that.
+// refuseDrift fails at the first drift, if the user has asked for that. A table with holds or erased values
+// also refuses a likely rename unasked: the rows would escape those, and a hold may forbid the rollback.
 func (l *Load) refuseDrift(found []*drift) error {
-	if len(found) == 0 || l.Settings.Input.OnDrift != "fail" {
+	at, who := -1, "--on-drift fail"
+	switch action := l.Settings.Input.OnDrift; {
+	case action == "fail" && len(found) > 0:
+		at = 0
+	case action == "" && l.Settings.Guarded != nil:
+		at, who = slices.IndexFunc(found, func(d *drift) bool { return d.rename != "" }), "a table with holds or erased values"
+	}
+	if at < 0 {
 		return nil
 	}
-	first := *found[0]
+	first := *found[at]
 	first.others = 0
-	return &source.FileError{Location: first.file, Err: fault.Data("--on-drift fail refuses input that --on-drift warn would load: %s",
-		first.describe(l.Settings.location, ""))}
+	return &source.FileError{Location: first.file, Err: fault.Data("%s refuses input that --on-drift warn would load: %s",
+		who, first.describe(l.Settings.location, ""))}
 }
 
 // warnOfDrift tells of the drift in a snapshot. With 0 it is not committed yet.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
@@ -36,6 +37,40 @@ func (l *Load) holds() *guard.Holds {
 		l.opened = guard.OpenHolds(l.Txn.Store(), g.Holds)
 	}
 	return l.opened
+}
+
+// harmToGuards says what it does to them if a column of the table is not among some of the input.
+func (l *Load) harmToGuards(name string, input *column.Schema) string {
+	g := l.Settings.Guarded
+	if g == nil {
+		return ""
+	}
+	for _, hold := range g.Holds {
+		if slices.Contains(guard.OpenHolds(l.Txn.Store(), []snapshot.Hold{hold}).Tested(g.Definition), name) {
+			return fmt.Sprintf("Hold %q tests %q, and may miss rows that lack it", hold.Name, name)
+		}
+	}
+	for _, erased := range g.Erased {
+		if erased.Column() == name && !namesAny(input, erased) {
+			return fmt.Sprintf("Values were erased from %q, and are not kept out under another name", name)
+		}
+	}
+	return ""
+}
+
+func namesAny(columns *column.Schema, erased snapshot.Erased) bool {
+	return slices.ContainsFunc(erased.Columns, func(name string) bool { return columns.Index(name) >= 0 })
+}
+
+// warnOfLostGuards is for an overwrite, which may leave out a column that has erased values.
+func (l *Load) warnOfLostGuards(next *layout.Definition) {
+	if g := l.Settings.Guarded; g != nil {
+		for _, erased := range g.Erased {
+			if namesAny(g.Definition.Schema(), erased) && !namesAny(next.Schema(), erased) {
+				l.events.warnf("values were erased from %q, which the table no longer has: if it has another name now, run `orcsmith erase` again with that", erased.Column())
+			}
+		}
+	}
 }
 
 // carryHeld writes the held rows of the files that an overwrite drops again, unless the input has them too.
@@ -76,11 +111,14 @@ func (l *Load) scrubNotes(ctx context.Context, c *change) error {
 
 // inheritGuards gives a new table the holds and erased values of those that it is a copy of.
 func (l *Load) inheritGuards(ctx context.Context, c *change) error {
-	if l.Txn.Base != nil {
-		return nil
-	}
 	next := &c.inherited
 	for _, o := range l.origins {
+		if l.Txn.Base != nil {
+			if !o.self && guardsOf(o.Snapshot) != nil {
+				l.events.warnf("only a new table inherits the holds and erased values of %s: repeat `orcsmith hold add` or `orcsmith erase` on this one if it needs them", o.Location)
+			}
+			continue
+		}
 		copied, err := guard.Copy(ctx, o.Store, l.Txn.Store(), o.Snapshot.Guards)
 		if err != nil {
 			return err
@@ -93,15 +131,20 @@ func (l *Load) inheritGuards(ctx context.Context, c *change) error {
 		renumbered.Succeed(o.Snapshot.Definition)
 		for _, hold := range copied.Holds {
 			followed, err := hold.Follow(o.Snapshot.Definition, &renumbered)
-			if err != nil || slices.ContainsFunc(next.Holds, func(other snapshot.Hold) bool { return other.Name == hold.Name }) {
-				l.events.warnf("the copy lacks hold %q of %s, as the name is taken or its columns differ: add it with `orcsmith hold add`", hold.Name, o.Location)
+			cause := "a column that it tests has gone, or has another type, time zone or partition"
+			if slices.ContainsFunc(next.Holds, func(other snapshot.Hold) bool { return other.Name == hold.Name }) {
+				cause = "another source has a hold of that name"
+			} else if err == nil {
+				next.Holds = append(next.Holds, followed)
 				continue
 			}
-			next.Holds = append(next.Holds, followed)
+			l.events.warnf("the copy lacks hold %q of %s, as %s: add it with `orcsmith hold add`", hold.Name, o.Location, cause)
 		}
 		next.Erased = append(next.Erased, copied.Erased...)
 	}
-	l.opened = guard.OpenHolds(l.Txn.Store(), next.Holds)
+	if l.Txn.Base == nil {
+		l.opened = guard.OpenHolds(l.Txn.Store(), next.Holds)
+	}
 	return nil
 }
 
