@@ -68,7 +68,7 @@ else, and give it to --head later.`,
 	flags := cmd.Flags()
 	flags.Func("since", "list entries from this `TIME` on, such as 2026-03-02 (UTC), or 7d for so long ago", setMoment(&options.Since))
 	flags.Func("until", "list entries before this `TIME`", setMoment(&options.Until))
-	flags.StringArrayVar(&options.Users, "user", nil, "list the entries of the user of this `NAME`; may be repeated")
+	flags.StringSliceVar(&options.Users, "user", nil, "list the entries of these users: `NAME,...`")
 	flags.StringSliceVar(&options.Operations, "operation", nil, "list the entries of these operations: `NAME,...`")
 	flags.UintVar(&last, "last", 0, "list only the newest `N` of them")
 	flags.StringVar(&options.Head, "head", "", "check that the trail still has this `HASH`, which an earlier audit printed")
@@ -156,5 +156,6 @@ func auditVerdict(store storage.Store, r *table.AuditReport) error {
 	for i, p := range r.Problems {
 		details[i] = render.Printable(p.Detail)
 	}
-	return fault.Data("the audit trail of %s is broken: %s. Restore %s from a copy, and find out who can write to it", store.Location(), firstFew(details), snapshot.Root)
+	return fault.Data("the audit trail of %s is broken: %s. Restore only the objects that it names from a copy, "+
+		"as a whole older copy would undo later loads, holds and erasures. Then find out who can write to the table", store.Location(), firstFew(details))
 }
