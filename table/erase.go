@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/maint/erase"
@@ -107,8 +108,8 @@ type erasure struct {
 	where    syntax.Expr
 	byColumn []erase.List
 	scrubber erase.Scrubber
-	// sourceFiles counts the ledger's names of files that have a value, and namingHolds are the holds whose conditions do.
-	sourceFiles int
+	// ledgerNames counts the tokens and names of files that have a value, and namingHolds are the holds whose conditions do.
+	ledgerNames int
 	namingHolds []string
 }
 
@@ -119,6 +120,10 @@ func (e *erasure) prepare(ctx context.Context, base *snapshot.Snapshot) error {
 		if len(list.Columns) == 0 || len(list.Values) == 0 || slices.Contains(list.Values, "") {
 			return fault.Usage("a list to erase needs a column, and values of which none is empty")
 		}
+		asText, err := textOnly(list)
+		if err != nil {
+			return err
+		}
 		for _, name := range list.Columns {
 			field, err := erase.Column(base, name)
 			if err != nil {
@@ -128,7 +133,7 @@ func (e *erasure) prepare(ctx context.Context, base *snapshot.Snapshot) error {
 			if err != nil {
 				return err
 			}
-			e.Columns, e.byColumn = append(e.Columns, field.Name), append(e.byColumn, erase.List{Column: field.Name, Spellings: spellings, Typed: list.Values})
+			e.Columns, e.byColumn = append(e.Columns, field.Name), append(e.byColumn, erase.List{Column: field.Name, Spellings: spellings, AsText: slices.Concat(list.Values, asText)})
 		}
 		matches = append(matches, list.Expr())
 	}
@@ -151,6 +156,12 @@ func (e *erasure) prepare(ctx context.Context, base *snapshot.Snapshot) error {
 	return nil
 }
 
+// textOnly returns the spellings that no number has. A column of numbers may later become text, and get them.
+func textOnly(list predicate.List) ([]string, error) {
+	spellings, err := list.Spellings(&column.Type{Kind: column.String})
+	return slices.DeleteFunc(spellings, func(text string) bool { return text[0] != '0' && text[0] != '+' }), err
+}
+
 func (e *erasure) editing() edit.Options {
 	options := e.options.internal()
 	options.Erasing = true
@@ -160,7 +171,7 @@ func (e *erasure) editing() edit.Options {
 func (e *erasure) note(d *edit.Deletion, t erase.Traces, base *snapshot.Snapshot) {
 	e.Rows, e.FilesDropped, e.FilesRewritten, e.Held = d.Rows, d.Dropped, d.Rewritten, heldOf(d.Held)
 	e.BadRecords, e.HeldBadRecords, e.OtherBadRecords = t.BadRecords, t.HeldBadRecords, base.Quarantined()-t.BadRecords-t.HeldBadRecords
-	e.LedgerEntries, e.sourceFiles = t.LedgerEntries, t.SourceFiles
+	e.LedgerEntries, e.ledgerNames = t.LedgerEntries, t.Names
 }
 
 func (e *erasure) rehearse(ctx context.Context, base *snapshot.Snapshot) error {

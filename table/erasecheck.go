@@ -116,10 +116,10 @@ func (e *erasure) notReached() (places []string) {
 		add(true, "rows that have a value in column %q (%d): to erase them too, add that column to --in", name, e.OtherColumns[name])
 	}
 	add(e.options.SkipOtherColumns, "other columns, which were not searched")
-	add(e.sourceFiles > 0, "names of source files that have a value (%d), which the ledger needs", e.sourceFiles)
+	add(e.ledgerNames > 0, "tokens and names of source files that have a value (%d), which the ledger needs", e.ledgerNames)
 	add(e.OtherBadRecords > 0, "bad records in which no value was found (%d), though one may be cut or encoded there: --clear-quarantine drops them all", e.OtherBadRecords)
 	return append(places,
-		"values inside longer text or nested columns",
+		"rows that have a value inside longer text or a nested column, or with spaces or dashes that the list lacks",
 		"facts that read this table, until each is refreshed",
 		"copies of the table, source files, topics, backups, and old versions in a versioned bucket",
 		"the caches of other machines and users, running servers until they restart, access logs, and what servers have printed")

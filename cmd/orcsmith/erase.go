@@ -52,13 +52,21 @@ table's folder can try every number in minutes.`,
 		if err != nil {
 			return err
 		}
+		t, err := table.Open(cmd.Context(), store, table.Options{})
+		if err != nil {
+			return err
+		}
+		where.warnOfMisfits(a, t.Schema())
+		if t.Close(); where.doubted {
+			return fault.Usage("nothing was changed, as an erasure cannot be undone: mend the list, and give --country-code (44 for the UK) if it has phone numbers")
+		}
 		options.UpkeepOptions, options.CacheDir = *upkeep, a.cacheDir()
 		defer heap.Limit(options.Resources)()
 		report, err := table.Erase(cmd.Context(), store, where.chosen.In, options)
 		if err != nil {
 			return err
 		}
-		// These warnings name no value, as they are likely to be kept in a log.
+		// This names no value, as it is likely to be kept in a log.
 		if report.Unmatched > 0 {
 			hint := "; if they are phone numbers, --country-code (44 for the UK) matches their other spellings too"
 			if where.countryCode != "" {

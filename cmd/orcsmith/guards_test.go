@@ -41,4 +41,7 @@ func TestEraseGivesAReceiptWithoutTheValues(t *testing.T) {
 	runCLIWithInput(t, spelledCalls, "rewrite", "-", "--to", copied, "--append")
 	wantLines(t, "18", "query", copied, "--count")
 	mustFail(t, exitUsage, "say which values to erase", "erase", calls)
+	mustFail(t, exitUsage, "several columns", "erase", calls, "--in", "text="+listFile(t, "name,phone", "Bob,07700900124"))
+	mustFail(t, exitUsage, "cannot be of type bigint", "erase", calls, "--in", "number="+listFile(t, "7700900124", "+44 7700 900124"))
+	wantLines(t, "12", "query", calls, "--count")
 }

@@ -18,7 +18,7 @@ import (
 )
 
 // readList reads the list that one --in or --not-in names.
-func readList(ctx context.Context, a *app, label, spec string) (predicate.List, error) {
+func readList(ctx context.Context, a *app, spec string, warn func(doubt string)) (predicate.List, error) {
 	columns, location, _ := strings.Cut(spec, "=")
 	if columns == "" || location == "" {
 		return predicate.List{}, fault.Usage("write COL[,COL...]=FILE, such as caller,called=numbers.txt")
@@ -28,7 +28,7 @@ func readList(ctx context.Context, a *app, label, spec string) (predicate.List, 
 		return predicate.List{}, err
 	}
 	list := predicate.List{Columns: splitNames(columns)}
-	list.Values, err = valuelist.Parse(data, list.Columns, func(doubt string) { a.warnf("%s: %s", label, doubt) })
+	list.Values, err = valuelist.Parse(data, list.Columns, warn)
 	return list, err
 }
 
@@ -85,6 +85,7 @@ func (f *whereFlags) warnOfMisfits(a *app, schemas ...*column.Schema) {
 	for i, list := range slices.Concat(f.chosen.In, f.chosen.NotIn) {
 		misfits, shared := valuelist.Doubts(list, schemas...)
 		if misfits != "" {
+			f.doubted = true
 			a.warnf("%s: %s", f.label(i), misfits)
 		}
 		if shared != "" && i < len(f.in) {

@@ -21,6 +21,8 @@ type whereFlags struct {
 	countryCode      string
 	// chosen has the Where, In and NotIn of the flags, once parsed.
 	chosen table.Query
+	// doubted is set once a list has had a warning.
+	doubted bool
 }
 
 func (f *whereFlags) add(cmd *cobra.Command) {
@@ -56,7 +58,11 @@ func (f *whereFlags) parse(ctx context.Context, a *app) error {
 	}
 	lists := make([]predicate.List, len(f.in)+len(f.notIn))
 	for i, spec := range slices.Concat(f.in, f.notIn) {
-		if lists[i], err = readList(ctx, a, f.label(i), spec); err != nil {
+		warn := func(doubt string) {
+			f.doubted = true
+			a.warnf("%s: %s", f.label(i), doubt)
+		}
+		if lists[i], err = readList(ctx, a, spec, warn); err != nil {
 			return fmt.Errorf("%s: %w", f.label(i), err)
 		}
 		lists[i].CountryCode = code

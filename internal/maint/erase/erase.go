@@ -24,8 +24,8 @@ func Identifies(t *column.Type) bool {
 // List is some values to erase from one column.
 type List struct {
 	Column string
-	// Spellings are what the column is searched for. Typed are the values as the user wrote them, as free text may have them so.
-	Spellings, Typed []string
+	// Spellings are what the column is searched for. AsText are further ones that only text may have, such as those that the user wrote.
+	Spellings, AsText []string
 }
 
 // Sets are a table's erased values, with further ones that are not committed yet.
@@ -47,8 +47,8 @@ func Grow(ctx context.Context, store storage.Store, base *snapshot.Snapshot, lis
 		if at < 0 {
 			at, s.columns, s.Erased = len(s.columns), append(s.columns, snapshot.Erased{Columns: []string{c.Name}}), append(s.Erased, guard.NewValues())
 		}
-		texts := slices.Concat(list.Spellings, list.Typed, guard.AsStored(c.Type, list.Spellings))
-		for _, text := range list.Typed {
+		texts := slices.Concat(list.Spellings, list.AsText, guard.AsStored(c.Type, list.Spellings))
+		for _, text := range list.AsText {
 			if strings.Contains(text, "'") {
 				texts = append(texts, strings.ReplaceAll(text, "'", "''")) // as in the SQL of an audit entry
 			}

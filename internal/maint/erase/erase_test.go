@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/export/iceberg"
 	"github.com/orcsmith/orcsmith/internal/testing/columntest"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
@@ -264,5 +265,39 @@ func TestFactsLoseTheRowsAndTheirHistory(t *testing.T) {
 		if rows := second.Rows(); len(rows) != 32 || second.Latest().Unpurged {
 			t.Errorf("the fact has %v", rows)
 		}
+	}
+}
+
+func TestAValueStaysOutWhenItsColumnChanges(t *testing.T) {
+	for kind, spellings := range map[column.Kind][]string{
+		column.String: {"+" + subscriber, "00" + subscriber, "07700900100"},
+		column.Double: {subscriber},
+	} {
+		f, options := tabletest.NewFixture(t), loading(table.CopyMode)
+		load(f, options, dump(0, 10))
+		erase(f, table.EraseOptions{})
+		_, err := table.Alter(t.Context(), f.Store, table.AlterOptions{Types: map[string]*column.Type{"caller": {Kind: kind}}})
+		f.Must(err)
+		csv := "id,caller\n1,5\n2," + strings.Join(spellings, "\n2,") + "\n"
+		if r := load(f, options, csv); r.RowsWritten != 1 || r.Erased != int64(len(spellings)) {
+			t.Errorf("as %v the report is %+v", kind, r)
+		}
+		_, err = table.Rewrite(t.Context(), f.Store, []string{f.Write("renamed.csv", "id,caller,b_number\n1,5,+"+subscriber+"\n")}, options)
+		f.WantError(err, table.ErrData, `erased from "called"`)
+	}
+}
+
+func TestFreeTextLosesANumberThatIsWrittenInGroups(t *testing.T) {
+	f, options := tabletest.NewFixture(t), loading(table.CopyMode)
+	options.Token = "fix-07700900100"
+	load(f, options, dump(0, 10)+"bad,+44 7700-900 100\nbad,44 7700 900 1001\n")
+	_, err := table.Delete(table.WithReason(t.Context(), "for (07700) 900.100, on 2026-03-02"), f.Store, tabletest.Where(t, "id = 2"), table.UpkeepOptions{})
+	f.Must(err)
+	if r := erase(f, table.EraseOptions{}); r.BadRecords != 1 || r.OtherBadRecords != 1 || !strings.Contains(r.NotReached[0], "tokens") {
+		t.Errorf("the receipt is %+v", r)
+	}
+	f.WantNoTrace("900.100")
+	if len(f.Traces("[erased], on 2026-03-02")) == 0 {
+		t.Error("the rest of the reason has gone")
 	}
 }

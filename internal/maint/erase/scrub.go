@@ -20,8 +20,8 @@ type Traces struct {
 	BadRecords, HeldBadRecords int64
 	// LedgerEntries have one in a note, or in the name of a partition.
 	LedgerEntries int
-	// SourceFiles have one in their own name, which the ledger needs.
-	SourceFiles int
+	// Names of source files, and tokens, have one that the ledger needs.
+	Names int
 
 	// objects are the quarantine's that have some of BadRecords.
 	objects []quarantine.Object
@@ -60,12 +60,22 @@ func (s *Scrubber) Find(ctx context.Context, store storage.Store, base *snapshot
 			t.objects = append(t.objects, object)
 		}
 	}
-	err = ledger.NewReader(store).EachStored(ctx, base.Ledger, func(entry ledger.Entry) error {
+	reader := ledger.NewReader(store)
+	tokens, err := reader.AllNotes(ctx, base.Ledger, ledger.Token)
+	if err != nil {
+		return t, err
+	}
+	for token := range tokens {
+		if s.Erased.ScrubDistinctive(token) != token {
+			t.Names++
+		}
+	}
+	err = reader.EachStored(ctx, base.Ledger, func(entry ledger.Entry) error {
 		if s.revise(&entry) {
 			t.LedgerEntries++
 		}
 		if s.Erased.ScrubDistinctive(entry.File) != entry.File {
-			t.SourceFiles++
+			t.Names++
 		}
 		return nil
 	})

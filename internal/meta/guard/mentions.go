@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"strings"
 	"unicode"
 
 	"github.com/orcsmith/orcsmith/internal/base/lazy"
@@ -28,7 +29,27 @@ func (s *Values) lengthAt(text []byte, at, shortest int) int {
 			return length
 		}
 	}
-	return 0
+	return s.spacedAt(text, at)
+}
+
+// spacedAt is lengthAt for a number that is written in groups, as 07700 900123 is.
+func (s *Values) spacedAt(text []byte, at int) (length int) {
+	const longest = len("+") + 17
+	isDigit := func(c byte) bool { return '0' <= c && c <= '9' }
+	if text[at] != '+' && !isDigit(text[at]) || joined(text, at) {
+		return 0
+	}
+	number := append(make([]byte, 0, longest), text[at])
+	for end, gap := at+1, 0; end < len(text) && len(number) < longest && gap <= len(") "); end++ {
+		if c := text[end]; isDigit(c) {
+			if number, gap = append(number, c), 0; len(number) >= distinctive && !joined(text, end+1) && s.has(number) {
+				length = end + 1 - at
+			}
+		} else if gap++; !strings.ContainsRune(" -.()", rune(c)) {
+			break
+		}
+	}
+	return length
 }
 
 // joined reports whether a place in text is inside a word or a number.

@@ -8,6 +8,9 @@ type NoteKind string
 // Sender is the kind that says which of a sender's events a stream has taken.
 const Sender NoteKind = "p"
 
+// Token is the kind that has the tokens of appends.
+const Token NoteKind = tokenKey
+
 // Accepted is the kind that says which findings of `status` a user knows of.
 const Accepted NoteKind = "a"
 
