@@ -290,7 +290,7 @@ func TestAnUnfinishedErasureFailsUntilItIsRunAgain(t *testing.T) {
 	runFixes(t, findings)
 	wantFailed(t, "", f.table)
 
-	wantFailed(t, "fact", fact)
+	wantFailed(t, "erasure", fact, "--max-fact-lag", "24h")
 	if _, err := table.RefreshFact(t.Context(), killedOnceMarked(fact), table.RefreshOptions{}); err == nil {
 		t.Fatal("it was not killed")
 	}

@@ -17,7 +17,7 @@ type Source struct {
 }
 
 func (c *checker) checkFact(ctx context.Context) error {
-	if c.latest.Definition.Fact == nil || c.skips(Fact) {
+	if c.latest.Definition.Fact == nil || c.skips(Fact) && c.skips(Erasure) {
 		return nil
 	}
 	sources, err := fact.Stale(ctx, c.Open, c.store, c.latest)
@@ -29,6 +29,8 @@ func (c *checker) checkFact(ctx context.Context) error {
 		case s.Missing:
 			f.Fix = ""
 			f.Message = fmt.Sprintf("its source %s is no longer a table: put that back, or give the fact another query with `orcsmith fact create --overwrite`", s.Location)
+		case s.Erased:
+			f.Check, f.Level, f.Message = Erasure, Failed, fmt.Sprintf("the fact may still have rows that were erased from %s", s.Location)
 		case s.Since.IsZero():
 			continue
 		case s.Expired:

@@ -173,6 +173,18 @@ func TestVolumesAreJudgedByTheSameHourOfOtherDays(t *testing.T) {
 	want(f, table.StatusOptions{Window: 48 * time.Hour})
 }
 
+func TestAHalvedOrDoubledHourStandsOutButNoWeekend(t *testing.T) {
+	f := tabletest.NewFixture(t)
+	const halved, doubled = 2*24 + 10, 3*24 + 15
+	load(f, table.RewriteOptions{PartitionBy: "day(at)"}, dump(monday, 60, hours(0, 5*24, halved)))
+	load(f, table.RewriteOptions{}, dump(monday, 33, hours(5*24, 7*24)))
+	load(f, table.RewriteOptions{}, dump(monday, 30, []int{halved}))
+	load(f, table.RewriteOptions{}, dump(monday, 60, []int{doubled}))
+	want(f, table.StatusOptions{MinVolume: 10}, "volume:2026-03-04T10", "volume:2026-03-05T15")
+	want(f, table.StatusOptions{MinVolume: 10, VolumeRatio: 5})
+	want(f, table.StatusOptions{MinVolume: 20})
+}
+
 func TestClockChangesMakeNoFinding(t *testing.T) {
 	for _, test := range []struct {
 		zone, start, gap string

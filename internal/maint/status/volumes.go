@@ -2,6 +2,7 @@ package status
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/dustin/go-humanize"
@@ -12,6 +13,8 @@ const (
 	peerDays, leastPeers = 7, 3
 	// Weekends differ, so it is also compared with its like in up to so many weeks before and after.
 	peerWeeks = 4
+	// An hour's rows vary little by chance once they are so many times the least volume.
+	steadyTimes = 5
 )
 
 // findVolumes reports the stretches of the wanted cells that have far fewer or more rows than is usual.
@@ -37,6 +40,8 @@ func (c *checker) findVolumes(e *evidence, j judged, wanted func(i int) bool) {
 		f.Message = fmt.Sprintf("%s in %s, where %s are usual (--volume-ratio %g)", countOf(rows, "row"), when, humanize.Comma(usual), c.VolumeRatio)
 		if direction < 0 {
 			f.Message, f.Fix = "only "+f.Message, c.reload()
+		} else {
+			f.Message += ": if rows came twice, `orcsmith alter` with --record-key and --precombine drops the repeats"
 		}
 		c.add(f)
 		first = last
@@ -85,9 +90,36 @@ func (j judged) judge(i int, ratio float64, least int64) (direction int, usual i
 	usual = peers[len(peers)/2]
 	direction = against(usual)
 	if weekly := j.peers(i, 7*perDay, peerWeeks); len(weekly) > 1 && against(weekly[len(weekly)/2]) != direction {
-		return 0, 0
+		direction = 0
+	}
+	if direction == 0 && j.step == 1 && usual >= steadyTimes*least {
+		return j.standsOut(i, peers, math.Sqrt(ratio))
 	}
 	return direction, usual
+}
+
+// standsOut judges an hour more strictly, against both its neighbours. Those say how busy its day was, so a
+// quiet weekend is no finding, and a file that came twice or was cut short is.
+func (j judged) standsOut(i int, peers []int64, ratio float64) (direction int, usual int64) {
+	own := j.cells[i]
+	if own.repeated || i-1 <= j.first || i+1 >= min(j.last, j.to) {
+		return 0, 0
+	}
+	var expected []float64
+	for _, at := range []int{i - 1, i + 1} {
+		theirs, neighbour := j.peers(at, dayHours, peerDays), j.cells[at]
+		if !neighbour.known || neighbour.rows == 0 || neighbour.repeated || len(theirs) < leastPeers {
+			return 0, 0
+		}
+		expected = append(expected, float64(peers[len(peers)/2])*float64(neighbour.rows)/float64(theirs[len(theirs)/2]))
+	}
+	switch rows := float64(own.rows); {
+	case rows*ratio < slices.Min(expected) && own.rows < peers[0]:
+		direction = -1
+	case rows > slices.Max(expected)*ratio && own.rows > peers[len(peers)-1]:
+		direction = 1
+	}
+	return direction, int64(expected[0]+expected[1]) / 2
 }
 
 // peers returns, in order, the rows of the whole cells that are up to count strides from cell i.

@@ -21,6 +21,8 @@ type Staleness struct {
 	Since time.Time
 	// Expired means that a vacuum has taken the evidence, so Since is only a bound, and the refresh will be a full one.
 	Expired bool
+	// Erased is set if the source has erased values since, so that its reader may still have them.
+	Erased bool
 	// Missing is set if the source is no longer a table.
 	Missing bool
 }
@@ -60,7 +62,7 @@ func Stale(ctx context.Context, open func(context.Context, string) (storage.Stor
 }
 
 func changedSince(ctx context.Context, store storage.Store, latest *snapshot.Snapshot, number int64, id string) (Staleness, error) {
-	s := Staleness{Location: store.Location(), Reflected: number, Newest: latest.Number, Expired: number < latest.Oldest()}
+	s := Staleness{Location: store.Location(), Reflected: number, Newest: latest.Number, Expired: number < latest.Oldest(), Erased: number < latest.Erasure}
 	before, err := snapshot.At(ctx, store, latest, min(max(number, latest.Oldest()), latest.Number))
 	if err != nil {
 		return s, err
