@@ -3,6 +3,9 @@ package usage
 import (
 	"cmp"
 	"context"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/orcsmith/orcsmith/internal/app/accesslog"
 )
@@ -34,6 +37,11 @@ func (s *survey) readLogs(ctx context.Context) error {
 			logs.Last = e.Time
 		}
 		for _, t := range e.Tables {
+			// The server also looks for tables that a client has misspelt.
+			folder, _ := strings.CutSuffix(filepath.ToSlash(t.Location), "/"+t.Name)
+			if at := slices.IndexFunc(s.Folders, func(f string) bool { return filepath.ToSlash(f) == folder }); at >= 0 && e.User == accesslog.Server && !wanted[t.Location] {
+				t.Location, t.Name = s.Folders[at], ""
+			}
 			if on := dayOf(e.Time); t.Location != "" && s.from <= on && on <= s.to {
 				s.addRead(e, t, len(wanted) == 0 || wanted[t.Location])
 			}

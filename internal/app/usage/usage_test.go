@@ -68,6 +68,14 @@ func TestReadsArePricedByTeamTableAndDay(t *testing.T) {
 	}
 }
 
+func TestALookForAMisspeltTableCountsForItsFolder(t *testing.T) {
+	misspelt := accesslog.Table{Name: "CDR", Location: "s3://a/CDR", Cost: accesslog.Cost{Requests: 5}}
+	report, err := Measure(t.Context(), Options{Folders: []string{"s3://a"}, To: march(2, 0), Logs: logOf(t, read(march(2, 0), accesslog.Server, "", misspelt))})
+	if must(t, err); report.Total.Requests != 5 {
+		t.Errorf("got %+v", report)
+	}
+}
+
 func TestStoredBytesLastUntilTheNextCommit(t *testing.T) {
 	commit := func(number int64, at time.Time, user string, size, in int64) audit.Entry {
 		return audit.Entry{Snapshot: number, Time: at, User: user, Hash: "h", Counts: map[string]int64{audit.TableBytes: size * gib, bytesIn: in * gib}}
