@@ -155,9 +155,10 @@ func TestLaterLoadsDropAndCountTheValue(t *testing.T) {
 	erase(f, table.EraseOptions{})
 	for _, way := range []string{"append", "tasks", "overwrite"} {
 		disk, options := onDisk(f), options
-		if way == "tasks" {
+		switch way {
+		case "tasks":
 			options.Engine = table.Engine(tasks.Engine(remotetest.Twice(t, disk.Store)))
-		} else if way == "overwrite" {
+		case "overwrite":
 			options.Mode, options.Force = table.Overwrite, true
 		}
 		r := load(disk, options, dump(10, 20)+"bad,+"+subscriber+"\n99,1,07700900100,2026-03-02 10:00:00\n")
