@@ -216,7 +216,7 @@ func TestAColumnThatLikeTestsKeepsItsPrint(t *testing.T) {
 		_, err := table.Rewrite(t.Context(), f.Store, []string{f.Write("wider.csv", "id,caller,at\n"+csv+",2026-03-02 10:00:00\n")}, tabletest.CallOptions(table.Append))
 		return err
 	}
-	f.WantError(load("50,1.5"), table.ErrConflict, `hold "a" tests "caller"`)
+	f.WantError(load("50,1.5"), table.ErrData, `wider.csv cannot be loaded, as hold "a" tests "caller"`)
 	_, err := table.Alter(t.Context(), f.Store, table.AlterOptions{Types: map[string]*column.Type{"caller": {Kind: column.Double}}})
 	f.WantError(err, table.ErrConflict, `hold "a" tests "caller"`)
 	_, err = table.Alter(t.Context(), f.Store, table.AlterOptions{Types: map[string]*column.Type{"caller": {Kind: column.Int}}})

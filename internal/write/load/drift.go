@@ -30,6 +30,8 @@ type drift struct {
 	harm string
 	// rename is OLD=NEW if that column may have come under another name.
 	rename string
+	// undoesHold, if set, is why no flag lets the files in.
+	undoesHold error
 	// unnamed is set if one side has no names for its columns.
 	unnamed bool
 }
@@ -79,6 +81,7 @@ func byLowerName(schema *column.Schema) map[string]column.Field {
 // compare returns nil if the delivery has the expected columns.
 func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definition) *drift {
 	var added, missing, widened []string
+	var undoesHold error
 	known, present := byLowerName(expected), byLowerName(d.Columns)
 	for _, f := range d.Columns.Fields {
 		if was, ok := known[strings.ToLower(f.Name)]; !ok {
@@ -87,6 +90,7 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 			}
 		} else if l.Config.Planned && !was.Type.Equal(f.Type) {
 			widened = append(widened, fmt.Sprintf("%q from %s to %s", f.Name, was.Type, f.Type))
+			undoesHold = cmp.Or(undoesHold, l.checkHoldsTake(f))
 		}
 	}
 	harmOf := func(name string) string {
@@ -105,7 +109,7 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 	if len(changes) == 0 {
 		return nil
 	}
-	found := &drift{file: d.name, changes: strings.Join(changes, "; it ")}
+	found := &drift{file: d.name, changes: strings.Join(changes, "; it "), undoesHold: undoesHold}
 	found.unnamed = hive.Unnamed(added) && len(missing) > 0 || hive.Unnamed(missing) && len(added) > 0
 	for _, name := range missing {
 		if found.harm = harmOf(name); found.harm == "" {
@@ -193,6 +197,12 @@ func (d *drift) describe(location, undo string) string {
 // refuseDrift fails at the first drift, if the user has asked for that. A table with holds or erased values
 // also refuses a likely rename unasked: the rows would escape those, and a hold may forbid the rollback.
 func (l *Load) refuseDrift(found []*drift) error {
+	for _, d := range found {
+		if d.undoesHold != nil {
+			// As bad data, the file can be set aside, and does not stop the others.
+			return &source.FileError{Location: d.file, Err: fault.Data("%s cannot be loaded, as %s", d.file, d.undoesHold.Error())}
+		}
+	}
 	at, who := -1, "--on-drift fail"
 	switch action := l.Settings.Input.OnDrift; {
 	case action == "fail" && len(found) > 0:

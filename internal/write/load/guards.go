@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -56,6 +57,23 @@ func (l *Load) harmToGuards(name string, input *column.Schema) string {
 		}
 	}
 	return ""
+}
+
+// checkHoldsTake fails if a hold would cover other rows once a column has widened to the field's type.
+func (l *Load) checkHoldsTake(wider column.Field) error {
+	g := l.Settings.Guarded
+	if g == nil {
+		return nil
+	}
+	next := *g.Definition
+	next.Columns = slices.Clone(next.Columns)
+	for i, c := range next.Columns {
+		if strings.EqualFold(c.Name, wider.Name) {
+			next.Columns[i].Type = wider.Type
+		}
+	}
+	_, err := g.Follow(g.Definition, &next)
+	return err
 }
 
 func namesAny(columns *column.Schema, erased snapshot.Erased) bool {
