@@ -144,7 +144,7 @@ func printStatus(w io.Writer, name string, r *table.StatusReport) {
 		}
 	}
 	if !r.Healthy {
-		fmt.Fprintf(w, "\nIf a finding is known and is to stay: %s --accept ID --reason TEXT\n", render.Printable(fault.Command("orcsmith", "status", name)))
+		fmt.Fprintln(w, "\nIf a finding is known and is to stay, add to this command: --accept ID --reason TEXT")
 	}
 }
 

@@ -218,6 +218,21 @@ func TestEachFixOfStatusWorks(t *testing.T) {
 	}
 }
 
+func TestAFixThatAcceptsWorksWithoutTheUsersFlags(t *testing.T) {
+	for check, flags := range map[string][]string{
+		"load":  {"--max-age", "0s"},
+		"event": {"--max-event-age", "1h", "--time-column", "billed at"},
+	} {
+		t.Run(check, func(t *testing.T) {
+			f := newHourlyFeed(t)
+			writeDump(t, f.file(0), "id,at,billed at\n1,"+hourOfMarch(0)+","+hourOfMarch(5)+"\n")
+			mustRun(t, "rewrite", f.file(0), "--to", f.table, "--key", "id")
+			runFixes(t, wantFailed(t, check, f.table, flags...))
+			wantFailed(t, "", f.table, flags...)
+		})
+	}
+}
+
 func TestAStreamWhoseMessagesExpiredHasAFix(t *testing.T) {
 	cluster, to := kafkatest.Start(t, kfake.SeedTopics(1, "calls")), filepath.Join(t.TempDir(), "calls")
 	for id := range 3 {

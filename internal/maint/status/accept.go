@@ -61,6 +61,20 @@ func (c *checker) markAccepted(ctx context.Context) error {
 	return err
 }
 
+// limitsOf returns the flags without which a check would not find the same again, so that it could not be accepted.
+func (c *checker) limitsOf(check string) (flags []string) {
+	add := func(needed bool, name, value string) {
+		if needed {
+			flags = append(flags, name, value)
+		}
+	}
+	add((check == Load || check == Stream) && c.MaxAge != DefaultMaxAge, "--max-age", Span(c.MaxAge))
+	add(check == Stream && c.MaxStreamAge > 0, "--max-stream-age", Span(c.MaxStreamAge))
+	add(check == Event, "--max-event-age", Span(c.MaxEventAge))
+	add(check == Event && c.TimeColumn != "", "--time-column", c.TimeColumn)
+	return flags
+}
+
 // stretch is the ID of a finding about some hours: the check, and the first and last hour.
 type stretch struct {
 	check       string

@@ -128,7 +128,7 @@ func (c *checker) add(f Finding) {
 		f.Level = Failed
 	}
 	if f.Fix == "" {
-		f.Fix = c.command("status", "--accept", f.ID)
+		f.Fix = c.command("status", append(c.limitsOf(f.Check), "--accept", f.ID)...)
 	}
 	if !c.skips(f.Check) {
 		c.Findings = append(c.Findings, f)
