@@ -58,7 +58,8 @@ func Stale(ctx context.Context, open func(context.Context, string) (storage.Stor
 		}
 		return nil
 	}
-	return all, visit(store, fact)
+	err := visit(store, fact)
+	return all, err
 }
 
 func changedSince(ctx context.Context, store storage.Store, latest *snapshot.Snapshot, number int64, id string) (Staleness, error) {
