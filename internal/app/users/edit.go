@@ -131,7 +131,7 @@ func lock(ctx context.Context, file string) (*os.File, error) {
 	}
 }
 
-// replaceFile never shows a server half a file. The new one has mode 0600.
+// replaceFile never shows a server half a file.
 func replaceFile(file, text string) error {
 	next, err := os.CreateTemp(filepath.Dir(file), "."+filepath.Base(file)+".*")
 	if err != nil {

@@ -88,7 +88,8 @@ func TestALineThatIsCutShortGrantsNothing(t *testing.T) {
 
 func TestEditsKeepTheRestOfTheFile(t *testing.T) {
 	ctx, file := t.Context(), filepath.Join(t.TempDir(), "users")
-	must(t, os.WriteFile(file, []byte("# staff\nana   team=risk  # on loan\nbo team=x"), 0o644))
+	must(t, os.WriteFile(file, []byte("# staff\nana   team=risk  # on loan\nbo team=x"), 0o600))
+	must(t, os.Chmod(file, 0o644)) // The server may be in its group.
 	u := reader("ana")
 	u.Team = ""
 	first, err := Add(ctx, file, u, false)
@@ -110,7 +111,7 @@ func TestEditsKeepTheRestOfTheFile(t *testing.T) {
 	if want := "# staff\nana team=risk tables=cdr routes=query revoked=2026-03-02T10:00:00Z # on loan\nbo team=x\n"; string(text) != want {
 		t.Errorf("the file is\n%s", text)
 	}
-	if info, _ := os.Stat(file); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+	if info, _ := os.Stat(file); runtime.GOOS != "windows" && info.Mode().Perm() != 0o640 {
 		t.Errorf("the mode is %v", info.Mode())
 	}
 	if _, err := Revoke(ctx, file, "cy", time.Time{}); !errors.Is(err, fault.ErrUsage) {
@@ -149,5 +150,8 @@ func TestEditsAtOnceAreAllKept(t *testing.T) {
 	edits.Wait()
 	if l, err := Load(file); err != nil || len(l.Users) != 8 {
 		t.Errorf("got %+v, %v", l, err)
+	}
+	if info, _ := os.Stat(file); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
+		t.Errorf("a new file's mode is %v", info.Mode())
 	}
 }
