@@ -38,7 +38,10 @@ func (s *Server) identify(request *http.Request) (*users.User, error) {
 	if token != "" && subtle.ConstantTimeCompare(given[:], shared[:]) == 1 {
 		return sharedToken, nil
 	}
-	if token != "" && s.options.Users != nil {
+	if s.options.Users == nil {
+		return nil, httpd.Refuse(http.StatusUnauthorized, "send the server's token in the header Authorization: Bearer TOKEN")
+	}
+	if token != "" {
 		list, err := s.userList()
 		if err != nil {
 			return nil, httpd.Refuse(http.StatusServiceUnavailable, "the server cannot read its users file, so it takes no user's token: its own log says why")

@@ -186,7 +186,7 @@ func TestAccess(t *testing.T) {
 	c := start(t, store, Options{Token: "sesame"})
 	c.want(t, "GET /healthz", 200, "ok")
 	for _, c.token = range []string{"", "sesam"} {
-		c.want(t, "GET /metrics", 401, "Bearer")
+		c.want(t, "GET /metrics", 401, "send the server's token")
 		c.want(t, "GET /v1/tables/other", 401, "Bearer")
 	}
 	c.token, c.host = "sesame", "tables.example"
