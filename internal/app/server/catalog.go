@@ -142,6 +142,7 @@ func (s *Server) discover(ctx context.Context, wanted ...string) error {
 	s.discovering.Lock()
 	defer s.discovering.Unlock()
 	list := time.Since(s.discovered) >= s.options.Refresh
+	var unreadable []string
 	for _, folder := range s.options.Folders {
 		names := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return !tableName.MatchString(name) })
 		if list {
@@ -150,21 +151,34 @@ func (s *Server) discover(ctx context.Context, wanted ...string) error {
 				return fmt.Errorf("list the tables in %s: %w", folder.Location(), err)
 			}
 		}
-		if err := s.addFrom(ctx, folder, names); err != nil {
+		failed, err := s.addFrom(ctx, folder, names)
+		if err != nil {
 			return err
 		}
+		unreadable = append(unreadable, failed...)
 	}
 	if list {
-		s.discovered = time.Now()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.discovered, s.unreadable = time.Now(), slices.Compact(slices.Sorted(slices.Values(unreadable)))
 	}
 	return nil
 }
 
-// addFrom adds those of some subfolders that are tables. As Hive does, it leaves out names that start with "." or "_".
-func (s *Server) addFrom(ctx context.Context, folder storage.Store, names []string) error {
+// unserved returns the names that have no table, because their folder cannot be read.
+func (s *Server) unserved() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.DeleteFunc(slices.Clone(s.unreadable), func(name string) bool { return s.tables[name] != nil })
+}
+
+// addFrom adds those of some subfolders that are tables, and returns the ones that it cannot read.
+// As Hive does, it leaves out names that start with "." or "_".
+func (s *Server) addFrom(ctx context.Context, folder storage.Store, names []string) (unreadable []string, _ error) {
 	var opens errgroup.Group
 	opens.SetLimit(parallelOpens)
-	for _, name := range names {
+	failed := make([]string, len(names))
+	for i, name := range names {
 		location := storage.Locate(folder, name)
 		switch known := s.table(name); {
 		case strings.IndexAny(name, "._") == 0:
@@ -176,6 +190,7 @@ func (s *Server) addFrom(ctx context.Context, folder storage.Store, names []stri
 				}
 				if err != nil && ctx.Err() == nil && !errors.Is(err, table.ErrNoTable) {
 					s.passOver(location, err)
+					failed[i] = name
 				}
 				return ctx.Err()
 			})
@@ -183,7 +198,9 @@ func (s *Server) addFrom(ctx context.Context, folder storage.Store, names []stri
 			s.passOver(location, fmt.Errorf("%s has that name: serve this one as NAME=%s", known.store.Location(), location))
 		}
 	}
-	return opens.Wait()
+	err := opens.Wait()
+	// A folder whose name is not allowed was never opened, and may be no table.
+	return slices.DeleteFunc(failed, func(name string) bool { return !tableName.MatchString(name) }), err
 }
 
 // passOver logs, once, why a folder is not served. One bad table must not stop the others.

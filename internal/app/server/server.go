@@ -65,6 +65,8 @@ type Server struct {
 
 	mu     sync.RWMutex
 	tables map[string]*served
+	// unreadable names the folders that could not be opened at the last listing.
+	unreadable []string
 
 	discovering sync.Mutex
 	discovered  time.Time

@@ -38,6 +38,8 @@ type statuses struct {
 
 	mu     sync.Mutex
 	tables map[*served]*checked
+	// listing is the last look for new tables, and has no report.
+	listing checked
 }
 
 // checked is a table's last status.
@@ -47,6 +49,11 @@ type checked struct {
 	report *table.StatusReport
 	// running is set while the next check is under way.
 	running bool
+}
+
+func (c *statuses) due(last *checked) bool {
+	s := c.server
+	return !last.running && s.life.Err() == nil && (last.at.IsZero() || time.Since(last.at) >= cmp.Or(s.options.StatusEvery, DefaultStatusEvery))
 }
 
 // monitor adds the metrics of [Monitoring].
@@ -62,29 +69,62 @@ func (*statuses) Describe(chan<- *prometheus.Desc) {}
 func (c *statuses) Collect(out chan<- prometheus.Metric) {
 	patience, cancel := context.WithTimeout(c.server.life, statusWait)
 	defer cancel()
-	for _, done := range c.start() {
-		select {
-		case <-done:
-		case <-patience.Done():
+	for _, start := range []func() []chan struct{}{c.startListing, c.startChecks} {
+		for _, done := range start() {
+			select {
+			case <-done:
+			case <-patience.Done():
+			}
 		}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	// By name, as a series that is sent twice fails the scrape.
+	reports := map[string]*table.StatusReport{}
+	for _, name := range c.server.unserved() {
+		reports[name] = nil
+	}
 	for t, last := range c.tables {
 		if !last.at.IsZero() {
-			statusmetrics.Collect(out, t.name, last.report)
+			reports[t.name] = last.report
 		}
+	}
+	for name, report := range reports {
+		statusmetrics.Collect(out, name, report)
 	}
 }
 
-// start begins the checks that are due, and forgets the tables that have gone.
-func (c *statuses) start() (started []chan struct{}) {
+// startListing looks for new tables if that is due. One that no client asks for must be watched too.
+func (c *statuses) startListing() (started []chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.due(&c.listing) {
+		return nil
+	}
+	s, done := c.server, make(chan struct{})
+	c.listing.running = true
+	s.followers.Go(func() {
+		defer close(done)
+		ctx, cancel := context.WithTimeout(s.life, s.options.Timeout)
+		defer cancel()
+		if err := s.discover(ctx); err != nil && s.life.Err() == nil {
+			s.options.Log.Warn("cannot look for new tables", "error", err)
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.listing = checked{at: time.Now()}
+	})
+	return append(started, done)
+}
+
+// startChecks begins the checks that are due, and forgets the tables that have gone.
+func (c *statuses) startChecks() (started []chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s, tables := c.server, make(map[*served]*checked)
 	for _, t := range s.all() {
 		last := cmp.Or(c.tables[t], new(checked))
-		if tables[t] = last; last.running || s.life.Err() != nil || !last.at.IsZero() && time.Since(last.at) < cmp.Or(s.options.StatusEvery, DefaultStatusEvery) {
+		if tables[t] = last; !c.due(last) {
 			continue
 		}
 		done := make(chan struct{})
