@@ -58,7 +58,7 @@ func SQL(ctx context.Context, statement string, options SQLOptions) (*Result, er
 	q := Query{Limit: options.Limit, UTC: options.UTC, Resources: options.Resources}
 	result, err := newResult(ctx, q, exec.Named(op, len(compiled.Names)), compiled.Scans()...)
 	if err == nil {
-		result.statement = compiled
+		result.statement, result.warnings = compiled, compiled.MissedFolders(ctx)
 	}
 	return result, err
 }

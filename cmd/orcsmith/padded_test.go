@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -98,9 +99,21 @@ func TestANumberThatMissesAFolderIsNotSilent(t *testing.T) {
 		wantWords(t, runCLI(t, "query", lake, flag, "--where", "month IN (1, 10)").stderr, missed)
 		wantWords(t, runCLIWithInput(t, "1\n", "query", lake, flag, "--in", "month=-").stderr, missed)
 		wantWords(t, runCLI(t, "join", months, lake, flag, "--on", "month=id", "--where", "right.month = 1").stderr, missed)
+		for _, statement := range []string{
+			"SELECT id FROM '%[1]s' WHERE 1 = MONTH",
+			"SELECT month FROM '%[1]s' GROUP BY 1 HAVING month IN (1, 10)",
+			"SELECT name FROM '%[2]s' m LEFT JOIN '%[1]s' l ON l.id = m.month AND l.month = 1",
+			"SELECT month FROM '%[2]s' UNION ALL SELECT CASE WHEN month = 1 THEN id END FROM '%[1]s'",
+		} {
+			if result := runCLI(t, "sql", flag, fmt.Sprintf(statement, lake, months)); strings.Count(result.stderr, missed) != 1 {
+				t.Errorf("%s %s: %s", statement, flag, result.stderr)
+			}
+		}
 		for _, where := range []string{"month = '01'", "month = 01", "month = 10", "month = 7"} {
-			if result := runCLI(t, "query", lake, flag, "--where", where); result.stderr != "" {
-				t.Errorf("%s %s: %s", where, flag, result.stderr)
+			for _, args := range [][]string{{"query", lake, "--where", where}, {"sql", "SELECT id FROM '" + lake + "' WHERE " + where}} {
+				if result := runCLI(t, append(args, flag)...); result.stderr != "" {
+					t.Errorf("%s %s: %s", args, flag, result.stderr)
+				}
 			}
 		}
 	}

@@ -21,7 +21,7 @@ func MissedFolders(ctx context.Context, from Relation, where syntax.Expr, scans 
 		for _, child := range n.Children {
 			visit(child)
 		}
-		if n.Op != syntax.Equal && n.Op != syntax.In || !slices.ContainsFunc(n.Values, filter.SpellsNumber) {
+		if !MayMissFolder(n) {
 			return
 		}
 		if col, _, err := from.Resolve(n.Column); err != nil || layout.HoldsDigits(from.Schema().Fields[col].Type) {
@@ -32,7 +32,7 @@ func MissedFolders(ctx context.Context, from Relation, where syntax.Expr, scans 
 			if s.schema.Index(name) < 0 {
 				name = strings.TrimPrefix(strings.ToLower(name), []string{"left.", "right."}[side])
 			}
-			if warning := s.missedFolder(ctx, name, n); warning != "" && !slices.Contains(warnings, warning) {
+			if warning := s.MissedFolder(ctx, name, n); warning != "" && !slices.Contains(warnings, warning) {
 				warnings = append(warnings, warning)
 			}
 		}
@@ -41,7 +41,13 @@ func MissedFolders(ctx context.Context, from Relation, where syntax.Expr, scans 
 	return warnings
 }
 
-func (s *Scan) missedFolder(ctx context.Context, name string, test *syntax.Node) string {
+// MayMissFolder reports whether a test looks for a number.
+func MayMissFolder(test *syntax.Node) bool {
+	return (test.Op == syntax.Equal || test.Op == syntax.In) && slices.ContainsFunc(test.Values, filter.SpellsNumber)
+}
+
+// MissedFolder returns the warning of [MissedFolders] for one test of the named column, or "".
+func (s *Scan) MissedFolder(ctx context.Context, name string, test *syntax.Node) string {
 	col := s.schema.Index(name)
 	if col < 0 {
 		return ""

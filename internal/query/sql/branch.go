@@ -31,6 +31,7 @@ type Branch struct {
 	// regroups is set if DISTINCT follows GROUP BY.
 	regroups    bool
 	sortColumns []int
+	numberTests []numberTest
 }
 
 // grouping has the keys first among its values, and then what the aggregates take.

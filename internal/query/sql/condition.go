@@ -151,5 +151,6 @@ func (c *tester) leaf(op syntax.Op, subject operand, values []syntax.Literal) (*
 		return nil, c.errorAt(subject.term.At, "%v", err)
 	}
 	n.Column = c.nameOf(subject.value)
+	c.noteNumberTest(subject, n)
 	return n, nil
 }

@@ -82,18 +82,23 @@ func (s scope) unknown(t *syntax.Term, uses []*Use) error {
 	return s.errorAt(t.At, "%v", fault.UnknownColumn(t.Name, known))
 }
 
-// column returns a table's column. derived is set for a partition such as day.
-func (s scope) column(t *syntax.Term) (_ *calc.Expr, name string, derived bool, _ error) {
-	position, err := s.find(t)
-	if err != nil {
-		return nil, "", false, err
-	}
+func (s scope) useOf(position int) *Use {
 	use := s.uses[0]
 	for _, later := range s.uses {
 		if later.offset <= position {
 			use = later
 		}
 	}
+	return use
+}
+
+// column returns a table's column. derived is set for a partition such as day.
+func (s scope) column(t *syntax.Term) (_ *calc.Expr, name string, derived bool, _ error) {
+	position, err := s.find(t)
+	if err != nil {
+		return nil, "", false, err
+	}
+	use := s.useOf(position)
 	col := position - use.offset
 	field := use.Scan.Schema().Fields[col]
 	return calc.Column(position, field.Type), field.Name, col >= len(use.Scan.Definition().Columns), nil
