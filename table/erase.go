@@ -220,5 +220,8 @@ func (e *erasure) run(ctx context.Context) error {
 	if err == nil {
 		err = onNewest(ctx, e.store, func(newest *snapshot.Snapshot) error { return e.check(ctx, newest) })
 	}
+	if err == nil && len(e.Failures) > 0 {
+		_, err = inTxn(ctx, e.store, snapshot.Erase, warn, func(txn *commit.Txn) (*snapshot.Snapshot, error) { return erase.Reopen(ctx, txn, len(e.Failures)) })
+	}
 	return unfinishedErasure(err)
 }

@@ -103,3 +103,12 @@ func Finish(ctx context.Context, txn *commit.Txn, erasure int64) (*snapshot.Snap
 		return nil
 	})
 }
+
+// Reopen commits that the check after an erasure has failed, so that status fails until it is run again.
+func Reopen(ctx context.Context, txn *commit.Txn, failures int) (*snapshot.Snapshot, error) {
+	return txn.Commit(ctx, func(a *commit.Attempt) error {
+		a.Next.Unpurged = true
+		a.Count("checks_failed", int64(failures))
+		return nil
+	})
+}

@@ -147,6 +147,13 @@ func TestTheCheckFindsWhatIsLeft(t *testing.T) {
 	if f.Must(err); len(report.Failures) != 1 || !strings.Contains(report.Failures[0], "_orcsmith/replaced/") {
 		t.Fatal(report.Failures)
 	}
+	if !f.Latest().Unpurged {
+		t.Error("the table passes for purged")
+	}
+	if erase(f, table.EraseOptions{}); f.Latest().Unpurged {
+		t.Error("a second run does not finish the erasure")
+	}
+	f.WantNoTrace(subscriber)
 }
 
 func TestLaterLoadsDropAndCountTheValue(t *testing.T) {
