@@ -152,6 +152,19 @@ func TestWhatWouldUndoAHoldIsRefused(t *testing.T) {
 	})
 }
 
+func TestAValueThatDoesNotFitSaysWhatAHoldRulesOut(t *testing.T) {
+	f, options := tabletest.NewFixture(t), table.RewriteOptions{Key: "id"}
+	_, err := table.Rewrite(t.Context(), f.Store, []string{f.Write("a.csv", "id,v\n1,5\n2,none yet\n")}, options)
+	f.Must(err)
+	retype := table.AlterOptions{Types: map[string]*column.Type{"v": {Kind: column.BigInt}}}
+	if _, err = table.Alter(t.Context(), f.Store, retype); err == nil || strings.Contains(err.Error(), "held") {
+		t.Errorf("without a hold: %v", err)
+	}
+	hold(f, "a", "id = 2")
+	_, err = table.Alter(t.Context(), f.Store, retype)
+	f.WantError(err, table.ErrData, "until its hold is released")
+}
+
 func TestAHoldThatComesMidwayStillCounts(t *testing.T) {
 	f := tabletest.NewFixture(t)
 	f.Load(tabletest.CallOptions(table.Append), calls)

@@ -3,11 +3,14 @@ package edit
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
@@ -100,7 +103,9 @@ func newAlterer(ctx context.Context, store storage.Store, base *snapshot.Snapsho
 		return nil, err
 	}
 	if err = a.checkHeldValues(ctx, a.view.Files(), a.next); err == nil {
-		err = a.checkValues(ctx)
+		if err = a.checkValues(ctx); a.Holds != nil && errors.Is(err, fault.ErrData) {
+			err = fmt.Errorf("%w. A held row can be neither deleted nor made null until its hold is released", err)
+		}
 	}
 	if err == nil && a.mayHaveDuplicates() {
 		if a.losers, err = a.findDuplicates(ctx); err == nil {
