@@ -2,6 +2,7 @@ package table
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,6 +27,9 @@ type EraseOptions struct {
 	ClearQuarantine bool
 	// SkipOtherColumns leaves out the search of the columns that no list names.
 	SkipOtherColumns bool
+	// Again also takes out the rows of every value that was erased before, such as those that a hold has
+	// released since. It needs no list, and reads the erased columns whole. An unfinished erasure implies it.
+	Again bool
 }
 
 // EraseReport is the receipt of an erasure. It holds none of the values. Its counts are of this run alone.
@@ -38,6 +42,8 @@ type EraseReport struct {
 	// Values counts those that were listed, and Unmatched those of them that no row had.
 	Values    int `json:"values"`
 	Unmatched int `json:"unmatched"`
+	// Again is set if the counts of rows and files include those of values that were erased before.
+	Again bool `json:"again,omitempty"`
 
 	Rows           int64 `json:"rows_erased"`
 	FilesDropped   int   `json:"files_dropped"`
@@ -72,7 +78,7 @@ type EraseReport struct {
 // so nothing can be rolled back. Later loads drop such rows, and facts lose them at their next refresh. It then
 // checks the result: see [EraseReport.Failures].
 //
-// After an error or a kill, run it again with the same lists.
+// After an error or a kill, run it again with the same lists, or see [EraseOptions.Again].
 func Erase(ctx context.Context, store storage.Store, lists []predicate.List, options EraseOptions) (*EraseReport, error) {
 	base, err := preview(ctx, store, snapshot.Erase)
 	if err != nil {
@@ -137,7 +143,16 @@ func (e *erasure) prepare(ctx context.Context, base *snapshot.Snapshot) error {
 		}
 		matches = append(matches, list.Expr())
 	}
-	if len(matches) == 0 {
+	if e.options.Again {
+		for _, erased := range base.Erased {
+			e.Columns = append(e.Columns, erased.Column())
+		}
+	}
+	switch {
+	case len(e.Columns) > 0:
+	case e.options.Again:
+		return fault.Usage("no value has been erased from %s yet: give a list", e.store.Location())
+	default:
 		return fault.Usage("there is no list of values to erase")
 	}
 	e.where, e.Columns = syntax.Expr(predicate.Or(matches...)), slices.Compact(slices.Sorted(slices.Values(e.Columns)))
@@ -162,6 +177,20 @@ func textOnly(list predicate.List) ([]string, error) {
 	return slices.DeleteFunc(spellings, func(text string) bool { return text[0] != '0' && text[0] != '+' }), err
 }
 
+// addEarlier makes the erasure match the values of earlier ones too, if it is to take out their rows.
+func (e *erasure) addEarlier(ctx context.Context, base *snapshot.Snapshot, sets erase.Sets) error {
+	if e.Again = e.options.Again || sets.Unfinished; !e.Again {
+		return nil
+	}
+	stored, err := edit.ErasedValues(ctx, e.store, base, e.editing())
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		if len(stored[name]) > 0 {
+			e.where = syntax.Expr(predicate.Or(predicate.Expr(e.where), predicate.List{Columns: []string{name}, Values: stored[name]}.Expr()))
+		}
+	}
+	return err
+}
+
 func (e *erasure) editing() edit.Options {
 	options := e.options.internal()
 	options.Erasing = true
@@ -176,6 +205,9 @@ func (e *erasure) note(d *edit.Deletion, t erase.Traces, base *snapshot.Snapshot
 
 func (e *erasure) rehearse(ctx context.Context, base *snapshot.Snapshot) error {
 	sets, err := erase.Grow(ctx, e.store, base, e.byColumn)
+	if err == nil {
+		err = e.addEarlier(ctx, base, sets)
+	}
 	if err != nil {
 		return err
 	}
@@ -201,6 +233,9 @@ func (e *erasure) find(ctx context.Context, s *snapshot.Snapshot) (*edit.Deletio
 func (e *erasure) run(ctx context.Context) error {
 	warn := e.options.Warn
 	sets, err := inTxn(ctx, e.store, snapshot.Erase, warn, func(txn *commit.Txn) (erase.Sets, error) { return erase.Record(ctx, txn, e.byColumn, e.Values) })
+	if err == nil {
+		err = unfinishedErasure(onNewest(ctx, e.store, func(newest *snapshot.Snapshot) error { return e.addEarlier(ctx, newest, sets) }))
+	}
 	if err != nil {
 		return err
 	}
@@ -215,7 +250,7 @@ func (e *erasure) run(ctx context.Context) error {
 		})
 	}
 	if err == nil {
-		err = (&purge{store: e.store, options: e.options, scrub: sets.Scrub, report: &e.EraseReport}).run(ctx)
+		err = (&purge{store: e.store, options: e.options, scrub: sets.Scrub, recorded: sets.Columns, report: &e.EraseReport}).run(ctx)
 	}
 	if err == nil {
 		err = onNewest(ctx, e.store, func(newest *snapshot.Snapshot) error { return e.check(ctx, newest) })

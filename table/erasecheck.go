@@ -108,14 +108,14 @@ func (e *erasure) notReached() (places []string) {
 		}
 	}
 	if e.Held != nil {
-		add(true, "%s: erase again after the release", e.Held)
+		add(true, "%s: run `erase --again` after the release", e.Held)
 	}
-	add(e.HeldBadRecords > 0, "bad records that also have a value which a hold names (%d): erase again after the release", e.HeldBadRecords)
+	add(e.HeldBadRecords > 0, "bad records that also have a value which a hold names (%d): run `erase --again` after the release", e.HeldBadRecords)
 	add(len(e.namingHolds) > 0, "the holds that name a value themselves: %s", strings.Join(e.namingHolds, ", "))
 	for _, name := range slices.Sorted(maps.Keys(e.OtherColumns)) {
 		add(true, "rows that have a value in column %q (%d): to erase them too, add that column to --in", name, e.OtherColumns[name])
 	}
-	add(e.options.SkipOtherColumns, "other columns, which were not searched")
+	add(e.options.SkipOtherColumns || len(e.lists) == 0, "other columns, which were not searched")
 	add(e.ledgerNames > 0, "tokens and names of source files that have a value (%d), which the ledger needs", e.ledgerNames)
 	add(e.OtherBadRecords > 0, "bad records in which no value was found (%d), though one may be cut or encoded there: --clear-quarantine drops them all", e.OtherBadRecords)
 	return append(places,

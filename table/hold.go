@@ -99,7 +99,7 @@ func ReleaseHold(ctx context.Context, store storage.Store, name string, options 
 	}
 	warn := orSilent(options.Warn)
 	if len(committed.Erased) > 0 {
-		warn("if the hold kept rows from an erasure, they are still there: run that `orcsmith erase` again")
+		warn("if the hold kept rows from an erasure, they are still there: run `orcsmith erase --again`")
 	}
 	if def := committed.Definition; len(def.RecordKey) > 0 && def.CDC == nil {
 		warn(fmt.Sprintf("if the hold kept earlier versions of records, they are still there: `%s` drops them",

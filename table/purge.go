@@ -22,8 +22,10 @@ type purge struct {
 	store   storage.Store
 	options EraseOptions
 	// scrub is for the audit trail. It is nil for a fact, whose entries have no value of a row.
-	scrub  func(string) string
-	report *EraseReport
+	scrub func(string) string
+	// recorded are the erased values as this erasure stored them. A fact has none.
+	recorded []snapshot.Erased
+	report   *EraseReport
 }
 
 func (p *purge) run(ctx context.Context) error {
@@ -58,7 +60,9 @@ func (p *purge) run(ctx context.Context) error {
 	if err := prune.ClearDisk(p.options.CacheDir); err != nil {
 		return err
 	}
-	finished, err := inTxn(ctx, p.store, last, p.options.Warn, func(txn *commit.Txn) (*snapshot.Snapshot, error) { return erase.Finish(ctx, txn, base.Erasure) })
+	finished, err := inTxn(ctx, p.store, last, p.options.Warn, func(txn *commit.Txn) (*snapshot.Snapshot, error) {
+		return erase.Finish(ctx, txn, base.Erasure, p.recorded)
+	})
 	if err != nil {
 		return err
 	}

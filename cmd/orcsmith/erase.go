@@ -18,7 +18,7 @@ func init() { register(newEraseCommand) }
 
 func newEraseCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "erase TABLE --in COL[,COL]=FILE",
+		Use:     "erase TABLE --in COL[,COL]=FILE|--again",
 		GroupID: groupMaintain,
 		Short:   "Remove every copy of some subscribers' rows, and keep them out",
 		Long: `Remove the rows that have a listed value, for good: from the data, the index, the
@@ -40,9 +40,10 @@ table's folder can try every number in minutes.`,
 	upkeep := a.upkeepFlags(cmd)
 	cmd.Flags().BoolVar(&options.ClearQuarantine, "clear-quarantine", false, "drop all bad records, and not only those in which a value can be found")
 	cmd.Flags().BoolVar(&options.SkipOtherColumns, "skip-other-columns", false, "do not search the table's other columns for the values")
+	cmd.Flags().BoolVar(&options.Again, "again", false, "take out the rows of every value that was erased before, as after a hold's release; needs no list")
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !where.given() {
+		if !where.given() && !options.Again {
 			return fault.Usage("missing --in COL=FILE: say which values to erase")
 		}
 		if err := where.parse(cmd.Context(), a); err != nil {
@@ -91,7 +92,12 @@ func printErase(w io.Writer, r *table.EraseReport) {
 	} else {
 		fmt.Fprintf(w, "Erased %s from %s at %s (snapshot %d)\n", countOf(r.Rows, "row"), r.Table, r.Time.Format(time.RFC3339), r.Snapshot)
 	}
-	line("values", "%s listed for %s; %s matched no row", formatCount(int64(r.Values)), strings.Join(r.Columns, ", "), formatCount(int64(r.Unmatched)))
+	if r.Values > 0 {
+		line("values", "%s listed for %s; %s matched no row", formatCount(int64(r.Values)), strings.Join(r.Columns, ", "), formatCount(int64(r.Unmatched)))
+	}
+	if r.Again {
+		line("again", "the counts include every value that was erased before")
+	}
 	line("files", "%s rewritten, %s dropped whole", formatCount(int64(r.FilesRewritten)), formatCount(int64(r.FilesDropped)))
 	if r.Held != nil {
 		line("kept", "%s", r.Held)

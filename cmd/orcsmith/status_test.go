@@ -15,7 +15,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/internal/testing/faultstore"
 	"github.com/orcsmith/orcsmith/internal/testing/kafkatest"
@@ -300,10 +299,12 @@ func TestAnUnfinishedErasureFailsUntilItIsRunAgain(t *testing.T) {
 	}
 	mustFail(t, exitUsage, "cannot be accepted", "status", f.table, "--accept", "erasure")
 	mustRun(t, "status", f.table, "--accept", "all")
-	findings := wantFailed(t, "erasure", f.table)
-	findings[0].Fix = strings.Replace(findings[0].Fix, "COLUMNS=FILE", fault.Command("caller="+writeDump(t, fact+".txt", "3\n")), 1)
-	runFixes(t, findings)
+	if mustRun(t, "query", f.table, "--where", "caller = 3", "--count") == "0\n" {
+		t.Fatal("the rows have gone before the kill")
+	}
+	runFixes(t, wantFailed(t, "erasure", f.table))
 	wantFailed(t, "", f.table)
+	wantLines(t, "0", "query", f.table, "--where", "caller = 3", "--count")
 
 	wantFailed(t, "erasure", fact, "--max-fact-lag", "24h")
 	if _, err := table.RefreshFact(t.Context(), killedOnceMarked(fact), table.RefreshOptions{}); err == nil {

@@ -31,8 +31,10 @@ type List struct {
 // Sets are a table's erased values, with further ones that are not committed yet.
 type Sets struct {
 	guard.Erased
-	// columns are as in the snapshot, but have no object where the values have grown.
-	columns []snapshot.Erased
+	// Columns name the sets. Their objects are up to date only after [Record].
+	Columns []snapshot.Erased
+	// Unfinished is set if an earlier erasure has not finished, so that its rows may still be there.
+	Unfinished bool
 }
 
 // Grow returns the erased values of a snapshot, with those of some lists.
@@ -40,12 +42,12 @@ func Grow(ctx context.Context, store storage.Store, base *snapshot.Snapshot, lis
 	if s.Erased, err = guard.ReadErased(ctx, store, base.Erased); err != nil {
 		return s, err
 	}
-	s.columns = slices.Clone(base.Erased)
+	s.Columns, s.Unfinished = slices.Clone(base.Erased), base.Unpurged
 	for _, list := range lists {
 		c, _ := base.Definition.Column(list.Column)
-		at := slices.IndexFunc(s.columns, func(e snapshot.Erased) bool { return e.Column() == c.Name })
+		at := slices.IndexFunc(s.Columns, func(e snapshot.Erased) bool { return e.Column() == c.Name })
 		if at < 0 {
-			at, s.columns, s.Erased = len(s.columns), append(s.columns, snapshot.Erased{Columns: []string{c.Name}}), append(s.Erased, guard.NewValues())
+			at, s.Columns, s.Erased = len(s.Columns), append(s.Columns, snapshot.Erased{Columns: []string{c.Name}}), append(s.Erased, guard.NewValues())
 		}
 		texts := slices.Concat(list.Spellings, list.AsText, guard.AsStored(c.Type, list.Spellings))
 		for _, text := range list.AsText {
@@ -53,19 +55,18 @@ func Grow(ctx context.Context, store storage.Store, base *snapshot.Snapshot, lis
 				texts = append(texts, strings.ReplaceAll(text, "'", "''")) // as in the SQL of an audit entry
 			}
 		}
-		if grown := s.Erased[at].With(texts); grown.Len() > s.Erased[at].Len() {
-			s.Erased[at], s.columns[at].Object = grown, ""
-		}
+		s.Erased[at] = s.Erased[at].With(texts)
 	}
 	return s, nil
 }
 
-// Record commits the hashes of the values, from when on every load drops them.
+// Record commits the hashes of the values, from when on every load drops them. It writes each set
+// anew, so that the objects tell which erasure began last.
 func Record(ctx context.Context, txn *commit.Txn, lists []List, listed int) (Sets, error) {
 	s, err := Grow(ctx, txn.Store(), txn.Base, lists)
-	for i := range s.columns {
-		if err == nil && s.columns[i].Object == "" {
-			s.columns[i].Object, err = s.Erased[i].Write(ctx, txn.Store())
+	for i := range s.Columns {
+		if err == nil {
+			s.Columns[i].Object, err = s.Erased[i].Write(ctx, txn.Store())
 		}
 	}
 	if err != nil {
@@ -75,7 +76,7 @@ func Record(ctx context.Context, txn *commit.Txn, lists []List, listed int) (Set
 		if !a.Base.Definition.HoldsColumnsOf(txn.Base.Definition) {
 			return commit.Overtaken("the table's columns changed meanwhile")
 		}
-		a.Next.Erased = s.columns
+		a.Next.Erased, s.Unfinished = s.Columns, a.Base.Unpurged
 		a.Next.MarkErasure()
 		a.Count("values_erased", int64(listed))
 		return nil
@@ -96,10 +97,12 @@ func Column(base *snapshot.Snapshot, name string) (column.Field, error) {
 	return schema.Fields[at], nil
 }
 
-// Finish commits that the objects from before an erasure have gone, unless another has begun since.
-func Finish(ctx context.Context, txn *commit.Txn, erasure int64) (*snapshot.Snapshot, error) {
+// Finish commits that the objects from before an erasure have gone. recorded are the sets that it stored.
+// If another has begun since, that one takes out the rows of both, and only it may say so.
+func Finish(ctx context.Context, txn *commit.Txn, erasure int64, recorded []snapshot.Erased) (*snapshot.Snapshot, error) {
 	return txn.Commit(ctx, func(a *commit.Attempt) error {
-		a.Next.Unpurged = a.Base.Erasure != erasure
+		last := recorded == nil || slices.EqualFunc(a.Base.Erased, recorded, func(a, b snapshot.Erased) bool { return a.Object == b.Object })
+		a.Next.Unpurged = a.Base.Unpurged && (a.Base.Erasure != erasure || !last)
 		return nil
 	})
 }

@@ -147,6 +147,13 @@ func (s *Values) Find(rows []int32, v *column.Vector) []int32 {
 	return rows
 }
 
+// Collect adds to found those of the vector's values that are in the set, as a list spells them.
+func (s *Values) Collect(found map[string]bool, v *column.Vector) {
+	for _, row := range s.Find(nil, v) {
+		found[string(spell(nil, v, int(row)))] = true
+	}
+}
+
 // Write stores the set, and returns its object.
 func (s *Values) Write(ctx context.Context, store storage.Store) (string, error) {
 	body := binary.AppendUvarint(s.key.appendTo(nil), uint64(len(s.lengths)))

@@ -157,7 +157,17 @@ func (l *Life) erase() {
 	} else {
 		after.erased = append(after.erased, e)
 	}
-	after.rows = slices.DeleteFunc(after.rows, func(r row) bool { return e.in(r) && !after.held(r) })
+	// One that finds another unfinished takes out the rows of every erased value.
+	takeOut := func() {
+		values := []erased{e}
+		if l.Latest().Unpurged {
+			values = after.erased
+		}
+		after.rows = slices.DeleteFunc(slices.Clone(after.rows), func(r row) bool {
+			return !after.held(r) && slices.ContainsFunc(values, func(e erased) bool { return r[e.names[len(e.names)-1]] == e.value })
+		})
+	}
+	takeOut()
 	if l.oneIn(2) {
 		at := 1 + l.rng.IntN(pick(l.rng, 80, 400))
 		l.log = append(l.log, fmt.Sprintf("erase %v, killed at request %d", e, at))
@@ -167,12 +177,13 @@ func (l *Life) erase() {
 		}
 		if latest := l.Latest(); latest.Number > before {
 			if l.model.erased = after.erased; latest.Index.Totals().Rows == int64(len(after.rows)) {
-				l.model = after
+				l.model = after.clone()
 			}
 		}
 		if l.check(); l.oneIn(4) {
 			return
 		}
+		takeOut()
 	}
 	l.log = append(l.log, fmt.Sprint("erase ", e))
 	report, err := run(l.Store)

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/internal/index/segment"
 	"github.com/orcsmith/orcsmith/internal/layout"
 	"github.com/orcsmith/orcsmith/internal/meta/commit"
@@ -142,11 +143,12 @@ func (l *Load) inheritGuards(ctx context.Context, c *change) error {
 			return err
 		}
 		if o.Snapshot.Unpurged && o.Snapshot.Definition.Fact == nil {
-			l.events.warnf("an erasure of %s has not finished, so the copy may have its rows: run that `orcsmith erase` on both", o.Location)
+			l.events.warnf("an erasure of %s has not finished, so the copy may have its rows: run `orcsmith erase --again` on both", o.Location)
 		}
 		// A copy's columns go by their names.
 		renumbered := *c.definition
 		renumbered.Succeed(o.Snapshot.Definition)
+		holds := len(next.Holds)
 		for _, hold := range copied.Holds {
 			followed, err := hold.Follow(o.Snapshot.Definition, &renumbered)
 			cause := "a column that it tests has gone, or has another type, time zone or partition"
@@ -157,6 +159,9 @@ func (l *Load) inheritGuards(ctx context.Context, c *change) error {
 				continue
 			}
 			l.events.warnf("the copy lacks hold %q of %s, as %s: add it with `orcsmith hold add`", hold.Name, o.Location, cause)
+		}
+		if len(next.Holds) < holds+len(copied.Holds) && len(copied.Erased) > 0 {
+			l.events.warnf("the copy may have rows that only such a hold kept from an erasure: once it has the holds that it needs, run `%s`", fault.Command("orcsmith", "erase", l.Settings.location, "--again"))
 		}
 		next.Erased = append(next.Erased, copied.Erased...)
 	}
@@ -172,7 +177,7 @@ func guardWarnings(result *Result, heldErased guard.Kept) (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf("kept %s that would have been replaced or deleted", result.Held))
 	}
 	if heldErased.Rows > 0 {
-		warnings = append(warnings, fmt.Sprintf("kept %s with an erased value: run `orcsmith erase` again after the release", heldErased))
+		warnings = append(warnings, fmt.Sprintf("kept %s with an erased value: run `orcsmith erase --again` after the release", heldErased))
 	}
 	if result.Erased > 0 {
 		warnings = append(warnings, fmt.Sprintf("rows with an erased value were dropped (%s)", humanize.Comma(result.Erased)))

@@ -1,0 +1,45 @@
+package edit
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
+	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
+	"github.com/orcsmith/orcsmith/storage"
+)
+
+// ErasedValues returns, by column, the erased values that a snapshot's files still store, also behind
+// deletion vectors. No index knows their hashes, so it reads those columns whole.
+func ErasedValues(ctx context.Context, store storage.Store, base *snapshot.Snapshot, options Options) (map[string][]string, error) {
+	sets, err := guard.ReadErased(ctx, store, base.Erased)
+	if err != nil {
+		return nil, err
+	}
+	e, err := newEditor(ctx, store, base.Definition, base.Index.WithoutVectors(), options)
+	if err != nil {
+		return nil, err
+	}
+	defer e.close()
+	byColumn := map[string][]string{}
+	for i, erased := range base.Erased {
+		at := e.def.Schema().Index(erased.Column())
+		if at < 0 {
+			continue
+		}
+		found := map[string]bool{}
+		err := e.read(ctx, e.view.Files(), []int{at}, func(b *column.Batch, _ int64) error {
+			sets[i].Collect(found, b.Columns[0])
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		// A copy of several tables has a set from each.
+		name := e.def.Columns[at].Name
+		byColumn[name] = slices.AppendSeq(byColumn[name], maps.Keys(found))
+	}
+	return byColumn, nil
+}
