@@ -295,6 +295,27 @@ func TestAValueStaysOutWhenItsColumnChanges(t *testing.T) {
 	}
 }
 
+func TestAnOverwriteCannotBringAValueBackUnderAnotherName(t *testing.T) {
+	f, options := tabletest.NewFixture(t), loading(table.CopyMode)
+	load(f, options, dump(0, 10))
+	erase(f, table.EraseOptions{})
+	options.Mode, options.Force = table.Overwrite, true
+	renamed := strings.Replace(dump(0, 10), "called", "b_number", 1)
+	_, err := table.Rewrite(t.Context(), f.Store, []string{f.Write("renamed.csv", renamed)}, options)
+	f.WantError(err, table.ErrData, "--rename called=b_number")
+	load(f.Clone(), options, "id,caller,at\n1,5,2026-03-02 10:00:00\n")
+	anyway := options
+	anyway.Input.OnDrift = "warn"
+	if r := load(f.Clone(), anyway, renamed); r.Erased != 1 {
+		t.Errorf("when told to load it, the report is %+v", r)
+	}
+	_, err = table.Alter(t.Context(), f.Store, table.AlterOptions{Rename: map[string]string{"called": "b_number"}})
+	f.Must(err)
+	if r := load(f, options, renamed); r.Erased != 2 {
+		t.Errorf("after the rename, the report is %+v", r)
+	}
+}
+
 func TestFreeTextLosesANumberThatIsWrittenInGroups(t *testing.T) {
 	f, options := tabletest.NewFixture(t), loading(table.CopyMode)
 	options.Token = "fix-07700900100"

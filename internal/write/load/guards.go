@@ -81,14 +81,37 @@ func namesAny(columns *column.Schema, erased snapshot.Erased) bool {
 	return slices.ContainsFunc(erased.Columns, func(name string) bool { return columns.Index(name) >= 0 })
 }
 
-// warnOfLostGuards is for an overwrite, which may leave out a column that has erased values.
-func (l *Load) warnOfLostGuards(next *layout.Definition) {
+// lostErased returns the columns with erased values that an overwrite leaves out.
+func (l *Load) lostErased(next *layout.Definition) (names []string) {
 	if g := l.Settings.Guarded; g != nil {
 		for _, erased := range g.Erased {
 			if namesAny(g.Definition.Schema(), erased) && !namesAny(next.Schema(), erased) {
-				l.events.warnf("values were erased from %q, which the table no longer has: if it has another name now, run `orcsmith erase` again with that", erased.Column())
+				names = append(names, erased.Column())
 			}
 		}
+	}
+	return names
+}
+
+// refuseLostGuards stops an overwrite that may bring erased values back under another name.
+func (l *Load) refuseLostGuards(next *layout.Definition) error {
+	lost := l.lostErased(next)
+	if len(lost) == 0 || l.Settings.Input.OnDrift == "warn" {
+		return nil
+	}
+	was, now := l.Settings.Guarded.Definition.Schema(), next.Schema()
+	added := slices.DeleteFunc(now.Names(), func(name string) bool { return was.Index(name) >= 0 })
+	if len(added) == 0 {
+		return nil
+	}
+	rename := fault.Command("orcsmith", "alter", l.Settings.location, "--rename", lost[0]+"="+successor(lost[0], was, now, added))
+	return fault.Data("values were erased from %q, which the input lacks, and they are not kept out under another name; nothing was changed. "+
+		"--on-drift warn loads it anyway. If it was renamed, run this and then load the input again: %s", lost[0], rename)
+}
+
+func (l *Load) warnOfLostGuards(next *layout.Definition) {
+	for _, name := range l.lostErased(next) {
+		l.events.warnf("values were erased from %q, which the table no longer has: if it has another name now, run `orcsmith erase` again with that", name)
 	}
 }
 

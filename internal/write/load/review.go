@@ -32,6 +32,9 @@ func (l *Load) review(c *change, intakes []Intake, result *Result) error {
 	if err := l.refuseDrift(c.drift); err != nil {
 		return err
 	}
+	if err := l.refuseLostGuards(c.definition); err != nil {
+		return err
+	}
 	spreads := make(map[string]spread, len(deliveries))
 	for _, d := range deliveries {
 		spreads[d.name] = d.Spread
