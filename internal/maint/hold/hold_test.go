@@ -163,6 +163,17 @@ func TestAValueThatDoesNotFitSaysWhatAHoldRulesOut(t *testing.T) {
 	hold(f, "a", "id = 2")
 	_, err = table.Alter(t.Context(), f.Store, retype)
 	f.WantError(err, table.ErrData, "until its hold is released")
+
+	numbers := []string{f.Write("b.csv", "id,v\n3,6\n")}
+	options.Mode, options.Force = table.Overwrite, true
+	_, err = table.Rewrite(t.Context(), f.Store, numbers, options)
+	if f.WantError(err, table.ErrConflict, "give --type"); strings.Contains(err.Error(), "delete") {
+		t.Error(err)
+	}
+	options.Input.Types = map[string]*column.Type{"v": {Kind: column.String}}
+	_, err = table.Rewrite(t.Context(), f.Store, numbers, options)
+	f.Must(err)
+	columntest.EqualRows(t, tabletest.Sorted(f.Rows()), []string{"2|none yet", "3|6"})
 }
 
 func TestAHoldThatComesMidwayStillCounts(t *testing.T) {

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -152,8 +153,14 @@ func (c *cast) misfit() error {
 	if layout.IsTime(c.to) && !layout.IsTime(c.from) {
 		fix = "say how the times are written with --time-format, or " + fix
 	}
-	return fault.Data("column %q holds %s, which %s cannot keep as it is: %s; nothing was changed", c.name, dialect.Excerpt(c.text), c.to, fix)
+	cause := misfitError(fmt.Sprintf("column %q holds %s, which %s cannot keep as it is", c.name, dialect.Excerpt(c.text), c.to))
+	return fault.Data("%w: %s; nothing was changed", cause, fix)
 }
+
+// misfitError names a value that its new type cannot keep. It gives no fix, as a held row has other ones.
+type misfitError string
+
+func (e misfitError) Error() string { return string(e) }
 
 // converter turns some of a table's columns into those of its next definition.
 type converter struct {

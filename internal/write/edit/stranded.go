@@ -116,6 +116,9 @@ func withStranded(ctx context.Context, store storage.Store, leaving, coming File
 
 func convertHeld(b *column.Batch, old, next *layout.Definition) (*column.Batch, error) {
 	converted, err := Convert(b, old, next)
+	if misfit, ok := errors.AsType[misfitError](err); ok {
+		return nil, fault.Conflict("a held row must stay, but %s; nothing was changed: wait for the release, or in a load give --type a type that holds it", misfit)
+	}
 	if errors.Is(err, fault.ErrData) {
 		return nil, fault.Conflict("a held row must stay, but %s", err.Error())
 	}
