@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"github.com/orcsmith/orcsmith/internal/app/render"
 	"github.com/orcsmith/orcsmith/internal/base/fault"
 	"github.com/orcsmith/orcsmith/predicate"
+	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
 
@@ -98,7 +100,7 @@ func (e *exchange) sendRows(result *table.Result, output render.Options) error {
 	return render.All(e, result.Schema(), output, result.Batches())
 }
 
-func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err error) {
+func (r *queryRequest) run(ctx context.Context, e *exchange) (table.Stats, error) {
 	q := table.Query{Select: r.Select, FindMissing: r.Count, Resources: table.Resources{Memory: queryMemory, Threads: queryThreads}}
 	if r.Limit != nil {
 		if q.Limit = *r.Limit; q.Limit < 1 {
@@ -119,7 +121,21 @@ func (r *queryRequest) run(ctx context.Context, e *exchange) (_ table.Stats, err
 	for _, level := range r.OrderBy {
 		q.OrderBy = append(q.OrderBy, locate.ParseOrder(level))
 	}
-	t, err := e.table.at(ctx, string(r.AsOf))
+	return e.onLiveSnapshot(r.AsOf, func(asOf string) (table.Stats, error) { return r.scan(ctx, e, asOf, q, output) })
+}
+
+// onLiveSnapshot reads again from the newest snapshot, if the client chose none and the server's has lost its
+// files. An erasure or a vacuum may delete them before the server has seen their commit.
+func (e *exchange) onLiveSnapshot(asOf word, read func(asOf string) (table.Stats, error)) (table.Stats, error) {
+	stats, err := read(string(asOf))
+	if asOf == "" && e.sent == 0 && errors.Is(err, storage.ErrNotFound) {
+		return read(asOfLatest)
+	}
+	return stats, err
+}
+
+func (r *queryRequest) scan(ctx context.Context, e *exchange, asOf string, q table.Query, output render.Options) (table.Stats, error) {
+	t, err := e.table.at(ctx, asOf)
 	if err != nil {
 		return table.Stats{}, err
 	}

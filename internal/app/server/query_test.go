@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/orcsmith/orcsmith/internal/app/accesslog"
+	"github.com/orcsmith/orcsmith/predicate"
 	"github.com/orcsmith/orcsmith/storage"
 	"github.com/orcsmith/orcsmith/table"
 )
@@ -73,5 +74,22 @@ func TestQueryTakesLists(t *testing.T) {
 		`"in": [{"column": "id", "values": [1]}]`: "unknown field",
 	} {
 		c.want(t, queryRoute+"{"+members+"}", http.StatusBadRequest, reason)
+	}
+}
+
+func TestAQueryOutlivesTheErasureOfItsSnapshot(t *testing.T) {
+	for _, line := range []string{
+		queryRoute + `{"where": "id < 3", "select": ["id"], "format": "csv"%s}`,
+		`POST /v1/sql {"sql": "SELECT id FROM calls WHERE id < 3", "format": "csv"%s}`,
+	} {
+		store := storage.NewMemory()
+		addRows(t, store, 0, 9)
+		c := start(t, store, Options{AllowQuery: true, Refresh: time.Hour})
+		_, err := table.Erase(t.Context(), store, []predicate.List{{Columns: []string{"id"}, Values: []string{"1"}}}, table.EraseOptions{})
+		must(t, err)
+		if status, body, _ := c.send(fmt.Sprintf(line, `, "as_of": 1`)); status == http.StatusOK {
+			t.Errorf("a chosen snapshot gave way to another: %q", body)
+		}
+		c.want(t, fmt.Sprintf(line, ""), http.StatusOK, "id\n0\n2\n")
 	}
 }

@@ -28,12 +28,12 @@ func (s *Server) sql(ctx context.Context, e *exchange) error {
 	}
 	start := time.Now()
 	e.entry.Condition = request.SQL
-	stats, err := s.runSQL(ctx, e, &request)
+	stats, err := e.onLiveSnapshot(request.AsOf, func(asOf string) (table.Stats, error) { return s.runSQL(ctx, e, &request, asOf) })
 	s.logQuery("sql", e, stats, start, err, "client", e.request.RemoteAddr, "sql", s.hide(e, request.SQL))
 	return err
 }
 
-func (s *Server) runSQL(ctx context.Context, e *exchange, r *sqlRequest) (table.Stats, error) {
+func (s *Server) runSQL(ctx context.Context, e *exchange, r *sqlRequest, asOf string) (table.Stats, error) {
 	output, err := outputOf(r.Format, r.TimeUnit)
 	if err != nil {
 		return table.Stats{}, err
@@ -43,7 +43,7 @@ func (s *Server) runSQL(ctx context.Context, e *exchange, r *sqlRequest) (table.
 	find := func(ctx context.Context, name string) (*table.Table, error) {
 		t, err := s.find(ctx, e, name)
 		if err == nil && chosen[t] == nil { // Two spellings of a name are one snapshot.
-			chosen[t], err = t.at(ctx, string(r.AsOf))
+			chosen[t], err = t.at(ctx, asOf)
 		}
 		return chosen[t], err
 	}
