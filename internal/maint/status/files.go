@@ -40,7 +40,7 @@ func (c *checker) setAside(entry ledger.Entry) Finding {
 	}
 	return Finding{
 		Check: SetAside, ID: digest(entry.File, entry.Size, entry.Version), File: entry.File,
-		Message: fmt.Sprintf("%s was set aside %s, and must be mended: %s", entry.File, when, entry.Note),
+		Message: fmt.Sprintf("%s was set aside %s, and must be mended, or accepted if its rows came in another file: %s", entry.File, when, entry.Note),
 		Fix:     c.loading("ingest", []string{entry.File}, "--retry-set-aside"),
 	}
 }

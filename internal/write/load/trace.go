@@ -58,7 +58,7 @@ func (t *tracer) byCopies(context.Context) (edit.Earlier, error) {
 		Feed: func(ctx context.Context, sum edit.Sum) error { return t.feed(ctx, t.earlier, sum, 1) },
 		Prove: func(_, gone int64) error {
 			if gone -= erased; gone > 0 && !t.load.Settings.Force {
-				return unproved("%d rows of the old copy are not in the table: if they were deleted, add --force. If `alter` has changed them, alter them back first. Otherwise give the flags with which it was loaded", gone)
+				return unproved("%d rows of the old copy are not in the table: if they were deleted or erased, add --force. If `alter` has changed them, alter them back first. Otherwise give the flags with which it was loaded", gone)
 			}
 			return nil
 		},
