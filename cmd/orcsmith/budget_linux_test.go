@@ -42,11 +42,12 @@ func peakMemory(pid int) <-chan int {
 
 func TestTenTimesTheBudgetInManyPartitionsWithFewFiles(t *testing.T) {
 	if testing.Short() {
-		t.Skip("reads 960 MiB")
+		t.Skip("reads 1,280 MiB")
 	}
-	const budget, partitions = 96 << 20, 200
+	// This is the least budget that the manual promises to keep.
+	const budget, partitions = 128 << 20, 200
 	spill, to := t.TempDir(), filepath.Join(t.TempDir(), "table")
-	cmd := cliProcess(t, "rewrite", "-", "--to", to, "--key", "id", "--partition-by", "part", "--memory", "96MiB", "--spill-dir", spill)
+	cmd := cliProcess(t, "rewrite", "-", "--to", to, "--key", "id", "--partition-by", "part", "--memory", "128MiB", "--spill-dir", spill)
 	shell, err := exec.LookPath("sh")
 	if err != nil {
 		t.Fatal(err)
