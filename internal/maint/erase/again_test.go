@@ -2,6 +2,7 @@ package erase_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/orcsmith/orcsmith/column"
@@ -97,4 +98,24 @@ func TestAgainFindsReleasedRowsInEveryType(t *testing.T) {
 		f.Must(err)
 		again(1)
 	}
+}
+
+func TestACopyThatLosesAHoldTellsOfItsErasedRows(t *testing.T) {
+	f, copied := onDisk(tabletest.NewFixture(t)), tabletest.NewFixture(t)
+	load(f, loading(table.CopyMode), dump(0, 40))
+	_, err := table.AddHold(t.Context(), f.Store, "a", tabletest.Where(t, "day = '2026-03-03'"), table.HoldOptions{})
+	f.Must(err)
+	erase(f, table.EraseOptions{})
+	var warnings string
+	_, err = table.Rewrite(t.Context(), copied.Store, []string{f.Store.Location()}, table.RewriteOptions{
+		PartitionBy: "month(at)", Warn: func(message string) { warnings += message },
+	})
+	if f.Must(err); !strings.Contains(warnings, "--again") {
+		t.Errorf("the warnings are %q", warnings)
+	}
+	r, err := table.Erase(t.Context(), copied.Store, nil, table.EraseOptions{Again: true})
+	if f.Must(err); r.Rows != 4 {
+		t.Errorf("the receipt is %+v", r)
+	}
+	copied.WantNoTrace(subscriber)
 }
