@@ -117,6 +117,8 @@ type erasure struct {
 	// ledgerNames counts the tokens and names of files that have a value, and namingHolds are the holds whose conditions do.
 	ledgerNames int
 	namingHolds []string
+	// goneColumns had values erased, and are no longer in the table.
+	goneColumns []string
 }
 
 // prepare checks the lists against the table, and counts the values that it lacks.
@@ -181,6 +183,12 @@ func textOnly(list predicate.List) ([]string, error) {
 func (e *erasure) addEarlier(ctx context.Context, base *snapshot.Snapshot, sets erase.Sets) error {
 	if e.Again = e.options.Again || sets.Unfinished; !e.Again {
 		return nil
+	}
+	e.goneColumns = nil
+	for _, erased := range base.Erased {
+		if _, has := base.Definition.Column(erased.Column()); !has {
+			e.goneColumns = append(e.goneColumns, erased.Column())
+		}
 	}
 	stored, err := edit.ErasedValues(ctx, e.store, base, e.editing())
 	for _, name := range slices.Sorted(maps.Keys(stored)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/orcsmith/orcsmith/column"
 	"github.com/orcsmith/orcsmith/internal/maint/erase"
 	"github.com/orcsmith/orcsmith/internal/meta/audit"
+	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/predicate"
 )
@@ -114,6 +115,9 @@ func (e *erasure) notReached() (places []string) {
 	add(len(e.namingHolds) > 0, "the holds that name a value themselves: %s", strings.Join(e.namingHolds, ", "))
 	for _, name := range slices.Sorted(maps.Keys(e.OtherColumns)) {
 		add(true, "rows that have a value in column %q (%d): to erase them too, add that column to --in", name, e.OtherColumns[name])
+	}
+	for _, name := range e.goneColumns {
+		add(true, "the values that were erased from %q, which the table no longer has: %s", name, guard.RenameBack)
 	}
 	add(e.options.SkipOtherColumns || len(e.lists) == 0, "other columns, which were not searched")
 	add(e.ledgerNames > 0, "tokens and names of source files that have a value (%d), which the ledger needs", e.ledgerNames)

@@ -306,8 +306,25 @@ func TestAnOverwriteCannotBringAValueBackUnderAnotherName(t *testing.T) {
 	load(f.Clone(), options, "id,caller,at\n1,5,2026-03-02 10:00:00\n")
 	anyway := options
 	anyway.Input.OnDrift = "warn"
-	if r := load(f.Clone(), anyway, renamed); r.Erased != 1 {
+	told := f.Clone()
+	if r := load(told, anyway, renamed); r.Erased != 1 {
 		t.Errorf("when told to load it, the report is %+v", r)
+	}
+	r, err := table.Erase(t.Context(), told.Store, nil, table.EraseOptions{Again: true})
+	if f.Must(err); !strings.Contains(r.NotReached[0], `"called", which the table no longer has`) {
+		t.Errorf("the receipt is %+v", r)
+	}
+	_, err = table.Alter(t.Context(), told.Store, table.AlterOptions{Rename: map[string]string{"b_number": "called"}})
+	f.Must(err)
+	_, err = table.Erase(t.Context(), told.Store, nil, table.EraseOptions{Again: true})
+	f.Must(err)
+	told.WantNoTrace(subscriber)
+
+	for _, mode := range []table.Mode{table.Append, table.Overwrite} {
+		either := options
+		either.Mode, either.Force = mode, mode == table.Overwrite
+		_, err = table.Rewrite(t.Context(), f.Store, []string{f.Write("two.csv", "id,caller,switch,b_number,at\n1,5,a,6,2026-03-02 10:00:00\n")}, either)
+		f.WantError(err, table.ErrData, `of "switch", "b_number" for NEW`)
 	}
 	_, err = table.Alter(t.Context(), f.Store, table.AlterOptions{Rename: map[string]string{"called": "b_number"}})
 	f.Must(err)

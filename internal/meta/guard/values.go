@@ -191,6 +191,9 @@ func ReadValues(ctx context.Context, store storage.Store, object string) (*Value
 	return s, nil
 }
 
+// RenameBack is the advice for a table that has lost a column with erased values.
+const RenameBack = "if they are in a column of another name now, give it the old one with `alter --rename`, and run `erase --again`"
+
 // Erased has the values of each of a snapshot's erased columns, in its order.
 type Erased []*Values
 

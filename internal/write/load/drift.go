@@ -30,6 +30,8 @@ type drift struct {
 	harm string
 	// rename is OLD=NEW if that column may have come under another name.
 	rename string
+	// candidates, if set, are the columns of which the user must choose one as NEW.
+	candidates []string
 	// undoesHold, if set, is why no flag lets the files in.
 	undoesHold error
 	// unnamed is set if one side has no names for its columns.
@@ -117,6 +119,9 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 		}
 		if len(added) > 0 && l.Config.Planned && !l.Settings.Stream {
 			found.rename = name + "=" + successor(name, expected, d.Columns, added)
+			if l.harmToGuards(name, d.Columns) != "" {
+				found.askForSuccessor(name, added)
+			}
 		}
 		break
 	}
@@ -172,6 +177,13 @@ func successor(missing string, expected, columns *column.Schema, added []string)
 	return added[0]
 }
 
+// askForSuccessor makes no guess among several columns. A wrong one would move a hold or an erasure to other rows.
+func (d *drift) askForSuccessor(missing string, added []string) {
+	if d.rename = missing + "=" + added[0]; len(added) > 1 {
+		d.rename, d.candidates = missing+"=NEW", added
+	}
+}
+
 // describe returns the drift in words. undo, if set, is the command that takes the files out again.
 func (d *drift) describe(location, undo string) string {
 	text := d.file
@@ -189,7 +201,11 @@ func (d *drift) describe(location, undo string) string {
 		if undo != "" {
 			commands = undo + " && " + commands
 		}
-		text += ". If it was renamed, run this and then load the input again: " + commands
+		text += ". If it was renamed, run this and then load the input again"
+		if len(d.candidates) > 0 {
+			text += ", with the right one of " + someOf(quoted(d.candidates), shownColumns) + " for NEW"
+		}
+		text += ": " + commands
 	}
 	return text
 }

@@ -99,19 +99,19 @@ func (l *Load) refuseLostGuards(next *layout.Definition) error {
 	if len(lost) == 0 || l.Settings.Input.OnDrift == "warn" {
 		return nil
 	}
-	was, now := l.Settings.Guarded.Definition.Schema(), next.Schema()
-	added := slices.DeleteFunc(now.Names(), func(name string) bool { return was.Index(name) >= 0 })
+	was := l.Settings.Guarded.Definition.Schema()
+	added := slices.DeleteFunc(next.Schema().Names(), func(name string) bool { return was.Index(name) >= 0 })
 	if len(added) == 0 {
 		return nil
 	}
-	rename := fault.Command("orcsmith", "alter", l.Settings.location, "--rename", lost[0]+"="+successor(lost[0], was, now, added))
-	return fault.Data("values were erased from %q, which the input lacks, and they are not kept out under another name; nothing was changed. "+
-		"--on-drift warn loads it anyway. If it was renamed, run this and then load the input again: %s", lost[0], rename)
+	d := drift{file: "it", changes: fmt.Sprintf("lacks the column %q", lost[0]), harm: l.harmToGuards(lost[0], next.Schema())}
+	d.askForSuccessor(lost[0], added)
+	return fault.Data("a table with erased values refuses input that --on-drift warn would load: %s", d.describe(l.Settings.location, ""))
 }
 
 func (l *Load) warnOfLostGuards(next *layout.Definition) {
 	for _, name := range l.lostErased(next) {
-		l.events.warnf("values were erased from %q, which the table no longer has: if it has another name now, run `orcsmith erase` again with that", name)
+		l.events.warnf("values were erased from %q, which the table no longer has: %s", name, guard.RenameBack)
 	}
 }
 
