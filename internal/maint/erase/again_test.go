@@ -119,3 +119,38 @@ func TestACopyThatLosesAHoldTellsOfItsErasedRows(t *testing.T) {
 	}
 	copied.WantNoTrace(subscriber)
 }
+
+func TestErasedValuesAreKnownAfterAnAlteration(t *testing.T) {
+	f := tabletest.NewFixture(t)
+	_, err := table.Write(t.Context(), f.Store, table.Batches(columntest.Batch(t, "struct<id:int,who:decimal(9,2),other:int>", "1|70.00|1", "2|70.50|2", "3|7.00|3")), table.RewriteOptions{Key: "id"})
+	f.Must(err)
+	_, err = table.AddHold(t.Context(), f.Store, "a", tabletest.Where(t, "id = 1"), table.HoldOptions{})
+	f.Must(err)
+	_, err = table.Erase(t.Context(), f.Store, []predicate.List{{Columns: []string{"who"}, Values: []string{"70"}}}, table.EraseOptions{})
+	f.Must(err)
+	var warnings string
+	alter := func(options table.AlterOptions) error {
+		options.Warn = func(message string) { warnings += message }
+		_, err := table.Alter(t.Context(), f.Store, options)
+		return err
+	}
+	f.Must(alter(table.AlterOptions{Types: map[string]*column.Type{"who": {Kind: column.String}}}))
+	for _, kind := range []column.Kind{column.Binary, column.Timestamp} {
+		f.WantError(alter(table.AlterOptions{Types: map[string]*column.Type{"who": {Kind: kind}}}), table.ErrConflict, "could not be kept out")
+	}
+	_, err = table.ReleaseHold(t.Context(), f.Store, "a", table.HoldOptions{})
+	f.Must(err)
+	_, err = table.Erase(t.Context(), f.Store, nil, table.EraseOptions{Again: true})
+	f.Must(err)
+	columntest.EqualRows(t, f.Rows(), []string{"2|70.50|2", "3|7.00|3"})
+
+	const taken = "an earlier column named"
+	for range 2 {
+		if f.Must(alter(table.AlterOptions{Rename: map[string]string{"who": "other", "other": "who"}})); strings.Contains(warnings, taken) {
+			t.Errorf("a swap warns: %s", warnings)
+		}
+	}
+	if f.Must(alter(table.AlterOptions{Drop: []string{"who"}, Rename: map[string]string{"other": "who"}})); !strings.Contains(warnings, taken) {
+		t.Errorf("the warnings are %q", warnings)
+	}
+}

@@ -152,6 +152,18 @@ func (s *Values) Collect(found map[string]bool, v *column.Vector) {
 	for _, row := range s.Find(nil, v) {
 		found[string(spell(nil, v, int(row)))] = true
 	}
+	// A decimal column that became text has 447700900123.00 for a number that was hashed without those zeros.
+	var text []byte
+	for row := 0; row < v.Len && v.Type.Layout() == column.LayoutBytes; row++ {
+		if v.IsNull(row) {
+			continue
+		}
+		text = spell(text[:0], v, row)
+		whole, zeros, _ := bytes.Cut(text, []byte("."))
+		if len(zeros) > 0 && len(bytes.Trim(zeros, "0")) == 0 && len(bytes.Trim(whole, "-0123456789")) == 0 && s.has(whole) {
+			found[string(text)] = true
+		}
+	}
 }
 
 // Write stores the set, and returns its object.

@@ -67,7 +67,7 @@ func (g Guards) objects() (names []string) {
 func (s *Snapshot) Objects() []string { return append(s.Content.Objects(), s.objects()...) }
 
 // Follow returns the guards with the names that their columns have under another definition.
-// It is a conflict if a hold would cover other rows there.
+// It is a conflict if a hold would cover other rows there, or if erased values would no longer be known.
 func (g Guards) Follow(before, after *layout.Definition) (_ Guards, err error) {
 	g.Holds, g.Erased = slices.Clone(g.Holds), slices.Clone(g.Erased)
 	for i := range g.Holds {
@@ -76,12 +76,21 @@ func (g Guards) Follow(before, after *layout.Definition) (_ Guards, err error) {
 		}
 	}
 	for i, erased := range g.Erased {
-		if _, now, stays := successor(before, after, erased.Column()); stays && now.Name != erased.Column() {
+		was, now, stays := successor(before, after, erased.Column())
+		if stays && respells(was.Type, now.Type) {
+			return Guards{}, fault.Conflict("values were erased from %q, and as %s they could not be kept out; nothing was changed: keep the column's type", was.Name, now.Type)
+		}
+		if stays && now.Name != erased.Column() {
 			others := slices.DeleteFunc(slices.Clone(erased.Columns), func(name string) bool { return name == now.Name })
 			g.Erased[i].Columns = append(others, now.Name)
 		}
 	}
 	return g, nil
+}
+
+// respells reports whether a column's values would have other hashes in another type.
+func respells(was, now *column.Type) bool {
+	return (was.Kind == column.Binary) != (now.Kind == column.Binary) || layout.IsTime(now) && !layout.IsTime(was)
 }
 
 // Follow is [Guards.Follow] for one hold.

@@ -98,6 +98,7 @@ func newAlterer(ctx context.Context, store storage.Store, base *snapshot.Snapsho
 	if _, err = base.Follow(a.old, a.next); err != nil {
 		return nil, err
 	}
+	a.warnOfErasedNames(base.Erased, options.Warn)
 	options.Holds = guard.OpenHolds(store, base.Holds)
 	if a.editor, err = newEditor(ctx, store, a.old, base.Index, options); err != nil {
 		return nil, err

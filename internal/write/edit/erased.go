@@ -2,6 +2,7 @@ package edit
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -42,4 +43,16 @@ func ErasedValues(ctx context.Context, store storage.Store, base *snapshot.Snaps
 		byColumn[name] = slices.AppendSeq(byColumn[name], maps.Keys(found))
 	}
 	return byColumn, nil
+}
+
+// warnOfErasedNames tells of a column that takes the name of a dropped one, and with it that one's erased values.
+func (r *redefinition) warnOfErasedNames(all []snapshot.Erased, warn func(string)) {
+	for _, erased := range all {
+		was, had := r.old.Column(erased.Column())
+		now, has := r.next.Column(erased.Column())
+		if warn != nil && has && (!had || r.next.ColumnWithID(was.ID) < 0) {
+			warn(fmt.Sprintf("values were erased from an earlier column named %q, so loads and `erase --again` now drop the rows that have one in this column: "+
+				"if it means something else, roll back and choose another name", now.Name))
+		}
+	}
 }
