@@ -2,7 +2,6 @@ package table
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -92,7 +91,7 @@ func Erase(ctx context.Context, store storage.Store, lists []predicate.List, opt
 	if options.DryRun {
 		err = e.rehearse(ctx, base)
 	} else {
-		err = e.run(audit.WithCondition(ctx, audit.Condition(e.where)))
+		err = e.run(audit.WithCondition(ctx, e.asked()))
 	}
 	if err == nil && !options.SkipOtherColumns {
 		err = onNewest(ctx, store, func(*snapshot.Snapshot) error { return e.searchOtherColumns(ctx) })
@@ -173,6 +172,14 @@ func (e *erasure) prepare(ctx context.Context, base *snapshot.Snapshot) error {
 	return nil
 }
 
+// asked is what the audit trail says of the erasure.
+func (e *erasure) asked() string {
+	if len(e.lists) == 0 {
+		return "every value that was erased before"
+	}
+	return audit.Condition(e.where)
+}
+
 // textOnly returns the spellings that no number has. A column of numbers may later become text, and get them.
 func textOnly(list predicate.List) ([]string, error) {
 	spellings, err := list.Spellings(&column.Type{Kind: column.String})
@@ -190,11 +197,9 @@ func (e *erasure) addEarlier(ctx context.Context, base *snapshot.Snapshot, sets 
 			e.goneColumns = append(e.goneColumns, erased.Column())
 		}
 	}
-	stored, err := edit.ErasedValues(ctx, e.store, base, e.editing())
-	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		if len(stored[name]) > 0 {
-			e.where = syntax.Expr(predicate.Or(predicate.Expr(e.where), predicate.List{Columns: []string{name}, Values: stored[name]}.Expr()))
-		}
+	earlier, err := edit.ErasedRows(ctx, e.store, base, e.editing())
+	if err == nil {
+		e.where = syntax.Expr(predicate.Or(predicate.Expr(e.where), predicate.Expr(earlier)))
 	}
 	return err
 }

@@ -88,18 +88,21 @@ func AddHold(ctx context.Context, store storage.Store, name string, where predic
 	return report, nil
 }
 
-// ReleaseHold ends a hold. It takes no row out.
+// ReleaseHold ends a hold. It takes no row out. If values were erased from the table, it reads those columns,
+// and [Status] then fails while a freed row has one: see [EraseOptions.Again].
 func ReleaseHold(ctx context.Context, store storage.Store, name string, options HoldOptions) (*HoldReport, error) {
 	ctx = audit.WithCondition(ctx, name)
 	committed, err := inTxn(ctx, store, snapshot.ReleaseHold, options.Warn, func(txn *commit.Txn) (*snapshot.Snapshot, error) {
-		return hold.Release(ctx, txn, name)
+		return hold.Release(ctx, txn, name, edit.Options{Budget: options.budget()})
 	})
 	if err != nil {
 		return nil, err
 	}
 	warn := orSilent(options.Warn)
-	if len(committed.Erased) > 0 {
-		warn("if the hold kept rows from an erasure, they are still there: run `orcsmith erase --again`")
+	if again := fault.Command("orcsmith", "erase", store.Location(), "--again"); committed.Unpurged {
+		warn(fmt.Sprintf("the table still stores erased values, and `status` fails until you run `%s`", again))
+	} else if len(committed.Erased) > 0 {
+		warn(fmt.Sprintf("if the hold named an erased value, or kept bad records that have one, run `%s`", again))
 	}
 	if def := committed.Definition; len(def.RecordKey) > 0 && def.CDC == nil {
 		warn(fmt.Sprintf("if the hold kept earlier versions of records, they are still there: `%s` drops them",

@@ -44,7 +44,7 @@ table's folder can try every number in minutes.`,
 	jsonFlag(cmd, &asJSON)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !where.given() && !options.Again {
-			return fault.Usage("missing --in COL=FILE: say which values to erase")
+			return fault.Usage("missing --in COL=FILE: say which values to erase, or give --again for those that were erased before")
 		}
 		if err := where.parse(cmd.Context(), a); err != nil {
 			return err

@@ -110,11 +110,11 @@ func TestACopyThatLosesAHoldTellsOfItsErasedRows(t *testing.T) {
 	_, err = table.Rewrite(t.Context(), copied.Store, []string{f.Store.Location()}, table.RewriteOptions{
 		PartitionBy: "month(at)", Warn: func(message string) { warnings += message },
 	})
-	if f.Must(err); !strings.Contains(warnings, "--again") {
+	if f.Must(err); !strings.Contains(warnings, "--again") || !copied.Latest().Unpurged {
 		t.Errorf("the warnings are %q", warnings)
 	}
 	r, err := table.Erase(t.Context(), copied.Store, nil, table.EraseOptions{Again: true})
-	if f.Must(err); r.Rows != 4 {
+	if f.Must(err); r.Rows != 4 || copied.Latest().Unpurged {
 		t.Errorf("the receipt is %+v", r)
 	}
 	copied.WantNoTrace(subscriber)
@@ -152,5 +152,34 @@ func TestErasedValuesAreKnownAfterAnAlteration(t *testing.T) {
 	}
 	if f.Must(alter(table.AlterOptions{Drop: []string{"who"}, Rename: map[string]string{"other": "who"}})); !strings.Contains(warnings, taken) {
 		t.Errorf("the warnings are %q", warnings)
+	}
+}
+
+func TestTheReleaseThatFreesErasedRowsReopensTheirErasure(t *testing.T) {
+	f := onDisk(tabletest.NewFixture(t))
+	load(f, loading(table.MergeMode), dump(0, 40))
+	for name, where := range map[string]string{"other rows": "id = 5", "first": "id = 0", "second": "id < 1"} {
+		_, err := table.AddHold(t.Context(), f.Store, name, tabletest.Where(t, where), table.HoldOptions{})
+		f.Must(err)
+	}
+	erase(f, table.EraseOptions{})
+	for _, name := range []string{"other rows", "first", "second"} {
+		_, err := table.ReleaseHold(t.Context(), f.Store, name, table.HoldOptions{})
+		if f.Must(err); f.Latest().Unpurged != (name == "second") {
+			t.Errorf("after the release of %q, unpurged is %v", name, f.Latest().Unpurged)
+		}
+	}
+	copied := tabletest.NewFixture(t)
+	_, err := table.Rewrite(t.Context(), copied.Store, []string{f.Store.Location()}, table.RewriteOptions{})
+	f.Must(err)
+	for _, f := range []tabletest.Fixture{f, copied} {
+		if !f.Latest().Unpurged {
+			t.Errorf("%s passes for purged", f.Store.Location())
+		}
+		_, err = table.Erase(t.Context(), f.Store, nil, table.EraseOptions{Again: true})
+		if f.Must(err); f.Latest().Unpurged {
+			t.Errorf("%s is not purged", f.Store.Location())
+		}
+		f.WantNoTrace(subscriber)
 	}
 }

@@ -64,18 +64,38 @@ func checkRepeat(ctx context.Context, store storage.Store, had, asked snapshot.H
 	return fault.Conflict("hold %q exists, with another condition: add this one under a new name, and only then release the old one", had.Name)
 }
 
-// Release commits the end of a hold.
-func Release(ctx context.Context, txn *commit.Txn, name string) (*snapshot.Snapshot, error) {
+// Release commits the end of a hold. If that frees rows with an erased value, their erasure is unfinished again.
+func Release(ctx context.Context, txn *commit.Txn, name string, options edit.Options) (*snapshot.Snapshot, error) {
 	at := find(txn.Base, name)
 	if at < 0 {
 		location := txn.Store().Location()
 		return nil, fault.Usage("%s has no hold %q: `%s` names those that it has", location, name, fault.Command("orcsmith", "hold", "list", location))
 	}
+	released := *txn.Base
+	released.Holds = slices.Delete(slices.Clone(released.Holds), at, at+1)
+	freed, err := hasErasedRows(ctx, txn.Store(), &released, options)
+	if err != nil {
+		return nil, err
+	}
 	// The commit starts again if the holds have changed.
 	return txn.Commit(ctx, func(a *commit.Attempt) error {
 		a.Next.Holds = slices.Delete(slices.Clone(a.Next.Holds), at, at+1)
+		a.Next.Unpurged = a.Next.Unpurged || freed
 		return nil
 	})
+}
+
+// hasErasedRows reports whether a snapshot has a row with an erased value that no hold keeps.
+func hasErasedRows(ctx context.Context, store storage.Store, s *snapshot.Snapshot, options edit.Options) (bool, error) {
+	if len(s.Erased) == 0 {
+		return false, nil
+	}
+	where, err := edit.ErasedRows(ctx, store, s, options)
+	if err != nil {
+		return false, err
+	}
+	deletion, err := edit.PlanDelete(ctx, store, s, where, options)
+	return err == nil && deletion.Rows > 0, err
 }
 
 // Departed describes the kept commits that took out rows which a hold would have covered. It looks only at

@@ -7,24 +7,26 @@ import (
 	"slices"
 
 	"github.com/orcsmith/orcsmith/column"
+	"github.com/orcsmith/orcsmith/internal/expr/listed"
+	"github.com/orcsmith/orcsmith/internal/expr/syntax"
 	"github.com/orcsmith/orcsmith/internal/meta/guard"
 	"github.com/orcsmith/orcsmith/internal/meta/snapshot"
 	"github.com/orcsmith/orcsmith/storage"
 )
 
-// ErasedValues returns, by column, the erased values that a snapshot's files still store, also behind
+// ErasedRows returns a condition for the erased values that a snapshot's files still store, also behind
 // deletion vectors. No index knows their hashes, so it reads those columns whole.
-func ErasedValues(ctx context.Context, store storage.Store, base *snapshot.Snapshot, options Options) (map[string][]string, error) {
+func ErasedRows(ctx context.Context, store storage.Store, base *snapshot.Snapshot, options Options) (where syntax.Expr, _ error) {
 	sets, err := guard.ReadErased(ctx, store, base.Erased)
 	if err != nil {
-		return nil, err
+		return where, err
 	}
 	e, err := newEditor(ctx, store, base.Definition, base.Index.WithoutVectors(), options)
 	if err != nil {
-		return nil, err
+		return where, err
 	}
 	defer e.close()
-	byColumn := map[string][]string{}
+	var tests []*syntax.Node
 	for i, erased := range base.Erased {
 		at := e.def.Schema().Index(erased.Column())
 		if at < 0 {
@@ -36,13 +38,17 @@ func ErasedValues(ctx context.Context, store storage.Store, base *snapshot.Snaps
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return where, err
 		}
-		// A copy of several tables has a set from each.
-		name := e.def.Columns[at].Name
-		byColumn[name] = slices.AppendSeq(byColumn[name], maps.Keys(found))
+		list, err := listed.New([]string{e.def.Columns[at].Name}, slices.Collect(maps.Keys(found)), 0)
+		if err != nil {
+			return where, err
+		}
+		if len(found) > 0 {
+			tests = append(tests, list.In().Root())
+		}
 	}
-	return byColumn, nil
+	return syntax.Of(syntax.Combine(syntax.Or, tests...)), nil
 }
 
 // warnOfErasedNames tells of a column that takes the name of a dropped one, and with it that one's erased values.

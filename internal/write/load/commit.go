@@ -249,6 +249,7 @@ func (l *Load) apply(ctx context.Context, a *commit.Attempt, c *change) (err err
 	next := a.Next
 	if l.Txn.Base == nil {
 		next.Holds, next.Erased = slices.Concat(next.Holds, c.inherited.Holds), slices.Concat(next.Erased, c.inherited.Erased)
+		next.Unpurged = next.Unpurged || c.inherited.Unpurged
 	}
 	if l.refresh != nil && l.refresh.Erases {
 		next.MarkErasure()

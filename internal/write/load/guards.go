@@ -167,6 +167,7 @@ func (l *Load) inheritGuards(ctx context.Context, c *change) error {
 		}
 		if o.Snapshot.Unpurged && o.Snapshot.Definition.Fact == nil {
 			l.events.warnf("an erasure of %s has not finished, so the copy may have its rows: run `orcsmith erase --again` on both", o.Location)
+			next.Unpurged = true
 		}
 		// A copy's columns go by their names.
 		renumbered := *c.definition
@@ -185,6 +186,7 @@ func (l *Load) inheritGuards(ctx context.Context, c *change) error {
 		}
 		if len(next.Holds) < holds+len(copied.Holds) && len(copied.Erased) > 0 {
 			l.events.warnf("the copy may have rows that only such a hold kept from an erasure: once it has the holds that it needs, run `%s`", fault.Command("orcsmith", "erase", l.Settings.location, "--again"))
+			next.Unpurged = true
 		}
 		next.Erased = append(next.Erased, copied.Erased...)
 	}
