@@ -120,14 +120,17 @@ func spell(dst []byte, v *column.Vector, row int) []byte {
 }
 
 // Find appends the rows whose value is in the set.
-func (s *Values) Find(rows []int32, v *column.Vector) []int32 {
+func (s *Values) Find(rows []int32, v *column.Vector) []int32 { return find(rows, v, s.has) }
+
+// find appends the rows whose value, as it is hashed, passes.
+func find(rows []int32, v *column.Vector, passes func(text []byte) bool) []int32 {
 	if v.Type.Nested() {
 		return rows
 	}
 	var text []byte
 	test := func(row int) bool {
 		text = spell(text[:0], v, row)
-		return s.has(text)
+		return passes(text)
 	}
 	if v.Dict != nil && v.Dict.Len() <= v.Len {
 		tested, found, slow := make([]bool, v.Dict.Len()), make([]bool, v.Dict.Len()), test
@@ -149,21 +152,15 @@ func (s *Values) Find(rows []int32, v *column.Vector) []int32 {
 
 // Collect adds to found those of the vector's values that are in the set, as a list spells them.
 func (s *Values) Collect(found map[string]bool, v *column.Vector) {
-	for _, row := range s.Find(nil, v) {
+	for _, row := range find(nil, v, func(text []byte) bool { return s.has(text) || s.hasWithoutZeros(text) }) {
 		found[string(spell(nil, v, int(row)))] = true
 	}
-	// A decimal column that became text has 447700900123.00 for a number that was hashed without those zeros.
-	var text []byte
-	for row := 0; row < v.Len && v.Type.Layout() == column.LayoutBytes; row++ {
-		if v.IsNull(row) {
-			continue
-		}
-		text = spell(text[:0], v, row)
-		whole, zeros, _ := bytes.Cut(text, []byte("."))
-		if len(zeros) > 0 && len(bytes.Trim(zeros, "0")) == 0 && len(bytes.Trim(whole, "-0123456789")) == 0 && s.has(whole) {
-			found[string(text)] = true
-		}
-	}
+}
+
+// hasWithoutZeros knows 447700900123.00, which a decimal column that became text has for a whole number.
+func (s *Values) hasWithoutZeros(text []byte) bool {
+	whole, zeros, _ := bytes.Cut(text, []byte("."))
+	return len(zeros) > 0 && len(bytes.Trim(zeros, "0")) == 0 && len(bytes.Trim(whole, "-0123456789")) == 0 && s.has(whole)
 }
 
 // Write stores the set, and returns its object.
