@@ -160,7 +160,7 @@ func (s *Server) discover(ctx context.Context, wanted ...string) error {
 	if list {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.discovered, s.unreadable = time.Now(), slices.Compact(slices.Sorted(slices.Values(unreadable)))
+		s.discovered, s.unreadable = time.Now(), unreadable
 	}
 	return nil
 }

@@ -118,9 +118,10 @@ func (l *Load) compare(d *delivery, expected *column.Schema, def *layout.Definit
 			continue
 		}
 		if len(added) > 0 && l.Config.Planned && !l.Settings.Stream {
-			found.rename = name + "=" + successor(name, expected, d.Columns, added)
 			if l.harmToGuards(name, d.Columns) != "" {
 				found.askForSuccessor(name, added)
+			} else {
+				found.rename = name + "=" + successor(name, expected, d.Columns, added)
 			}
 		}
 		break
